@@ -105,3 +105,41 @@ def test_a_pattern_that_backtracks_without_end_is_named(tmp_path):
     config = {"type": "Split", "pattern": {"Regex": "(a|aa)+(?=b)\\1$"}, "behavior": "Isolated", "invert": False}
     with pytest.raises(ValueError, match="backtracks"):
         with_splitter(tmp_path, {"type": "huggingface", "config": config}).encode("a" * 80 + "b!")
+
+
+def test_merges_that_make_endless_bytes_are_refused_quickly(tmp_path):
+    BPETokenizer().save(path := tmp_path / "m.json")
+    file = json.loads(path.read_bytes())
+    file["vocabulary"] += ["a" * 10**6, "a" * 2 * 10**6]
+    for merges in ([[256, 256]] * 10**6, [[257] * 10**6]):
+        path.write_text(json.dumps(file | {"merges": merges}))
+        assert "damaged: its merges make over 2,000,000,000 bytes" in run(f"Tokenizer.load({str(path)!r})", 500)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tokenizer.encode(texts[0])",
+        "tokenizer.encode_batch(texts, threads=2)",
+        "Tokenizer(scripts=['hangul']).encode_batch(texts, threads=2)",
+        "Tokenizer(pretokenizer=regex.compile('l+')).encode_batch(texts, threads=2)",
+        "Tokenizer().train(texts, 500, threads=2)",
+        "Tokenizer().count(time.sleep(0.001) or text for text in texts)",
+    ],
+)
+def test_python_exits_cleanly_while_a_daemon_thread_works(call):
+    program = f"""
+import regex, threading, time
+tokenizer, texts = Tokenizer(), ["hello %d " % number * 99 + chr(0xAC00 + number) for number in range(3000)]
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+def work():
+    while True:
+        {call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+random.slow_exit = SlowExit()
+print("done")
+"""
+    assert run(program, 3000) == "done"

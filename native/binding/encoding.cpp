@@ -20,7 +20,7 @@ class EncoderPool {
     Buffer<TokenId> ids;
     {
       Pulse pulse = signal_pulse();
-      std::optional<nb::gil_scoped_release> released;
+      std::optional<GilReleased> released;
       if (text.length >= kWorthReleasingGil) {
         released.emplace();
       }
@@ -87,7 +87,8 @@ Buffer<char> join_tokens(const Decoder& decoder, const nb::list& items) {
   for (size_t index = 0; index < items.size(); ++index) {
     const auto item = nb::borrow(PyList_GET_ITEM(items.ptr(), index));
     int overflow = 0;
-    const long long id = PyLong_AsLongLongAndOverflow(item.ptr(), &overflow);
+    const auto read = [&] { return PyLong_AsLongLongAndOverflow(item.ptr(), &overflow); };
+    const long long id = PyLong_Check(item.ptr()) ? read() : into_python(read);
     if (id < 0 || std::cmp_greater_equal(id, decoder.size())) {
       if (PyErr_Occurred() != nullptr) {
         PyErr_Format(PyExc_TypeError, "Each item of ids must be an integer, not %s.", Py_TYPE(item.ptr())->tp_name);

@@ -13,6 +13,7 @@
 
 #include "base/pulse.hpp"
 #include "base/vocabulary.hpp"
+#include "binding/gil.hpp"
 #include "text/text.hpp"
 
 namespace ctok {
@@ -27,7 +28,7 @@ void bind_scoring(nb::module_& module);
 
 inline Pulse signal_pulse() {
   return Pulse([] {
-    const nb::gil_scoped_acquire gil;
+    const GilHeld gil;
     if (PyErr_CheckSignals() != 0) {
       throw nb::python_error();
     }
@@ -37,7 +38,7 @@ inline Pulse signal_pulse() {
 template <class Work>
 auto without_gil(Work work) {
   Pulse pulse = signal_pulse();
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return work(pulse);
 }
 
@@ -128,22 +129,6 @@ inline std::vector<Text> texts_of(const nb::tuple& objects) {
   return texts;
 }
 
-// Keeps a helper thread's Python state until the thread ends. Making one for each call costs more than the call.
-class KeptThreadState {
- public:
-  KeptThreadState() : gil_(PyGILState_Ensure()), state_(PyEval_SaveThread()) {}
-  KeptThreadState(const KeptThreadState&) = delete;
-  KeptThreadState& operator=(const KeptThreadState&) = delete;
-  ~KeptThreadState() {
-    PyEval_RestoreThread(state_);
-    PyGILState_Release(gil_);
-  }
-
- private:
-  PyGILState_STATE gil_;
-  PyThreadState* state_;
-};
-
 // A Python function that any thread may call on a string. Its caller keeps it alive: a reference held
 // here would hide cycles from the garbage collector.
 template <class Result>
@@ -152,11 +137,10 @@ std::function<Result(std::string_view)> callback(nb::handle function) {
     return {};
   }
   return [function](std::string_view text) {
-    if (PyGILState_GetThisThreadState() == nullptr) {
-      thread_local const KeptThreadState kept;
-    }
-    const nb::gil_scoped_acquire gil;
-    return nb::cast<Result>(function(to_str(text)));
+    keep_thread_state();
+    const GilHeld gil;
+    const nb::str argument = to_str(text);
+    return nb::cast<Result>(checked(into_python([&] { return PyObject_CallOneArg(function.ptr(), argument.ptr()); })));
   };
 }
 

@@ -70,7 +70,7 @@ void bind_text(nb::module_& module) {
     constexpr size_t kCostOfAText = 16;  // So that endless empty texts end a batch too.
     nb::list batch;
     for (size_t taken = 0; taken < length;) {
-      const auto text = nb::steal(PyIter_Next(texts.ptr()));
+      const auto text = nb::steal(into_python([&] { return PyIter_Next(texts.ptr()); }));
       if (!text.is_valid()) {
         if (PyErr_Occurred() != nullptr) {
           throw nb::python_error();

@@ -120,11 +120,20 @@ void bind_model(nb::module_& module) {
     return result;
   });
   module.def("count_sound_merges", [](const nb::list& tokens, const nb::tuple& merges) {
+    constexpr size_t kMostBytes = 2'000'000'000;  // A small file could otherwise name a long token without end.
     const Vocabulary vocabulary = vocabulary_of(tokens);
     size_t count = 0;
-    for (Merge merge;
-         count < merges.size() && nb::try_cast(merges[count], merge) && vocabulary.find_result(merge) != kNone;) {
-      ++count;
+    size_t bytes = 0;
+    for (Merge merge; count < merges.size() && nb::try_cast(merges[count], merge); ++count) {
+      for (const TokenId id : merge) {
+        bytes += id < vocabulary.size() ? vocabulary[id].size() : 0;
+      }
+      if (bytes > kMostBytes) {
+        throw std::length_error("its merges make over 2,000,000,000 bytes");
+      }
+      if (vocabulary.find_result(merge) == kNone) {
+        break;
+      }
     }
     return count;
   });

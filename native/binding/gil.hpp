@@ -1,0 +1,68 @@
+#pragma once
+
+// Giving up the GIL and taking it back, safely even while Python exits.
+
+#include <Python.h>
+
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+namespace ctok {
+
+// Makes a call of Python's that may wait for the GIL. Before 3.14, an exiting Python ends a daemon thread there by
+// unwinding its stack, which would run our destructors without the GIL and abort. So it sleeps until the process ends.
+template <class Call>
+[[gnu::noinline]] auto into_python(Call call) {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) {
+      std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+}
+
+class GilReleased {
+ public:
+  GilReleased() : state_(PyEval_SaveThread()) {}
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased() {
+    into_python([this] { PyEval_RestoreThread(state_); });
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+class GilHeld {
+ public:
+  GilHeld() {
+    if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) {
+      throw std::runtime_error("Python is exiting.");  // It could not make this thread a state any more.
+    }
+    state_ = into_python([] { return PyGILState_Ensure(); });
+  }
+  GilHeld(const GilHeld&) = delete;
+  GilHeld& operator=(const GilHeld&) = delete;
+  ~GilHeld() {
+    into_python([this] { PyGILState_Release(state_); });
+  }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+// Keeps a helper thread's Python state until the thread ends. Making one for each call costs more than the call.
+inline void keep_thread_state() {
+  struct Kept {
+    GilHeld made;
+    GilReleased released;
+  };
+  if (PyGILState_GetThisThreadState() == nullptr) {
+    thread_local const Kept kept;
+  }
+}
+
+}  // namespace ctok
