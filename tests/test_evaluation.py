@@ -45,6 +45,17 @@ def test_marks_as_parts_split_a_cluster_but_no_character():
     assert rows[2]["round_trips"] == 0.5
 
 
+def test_figures_do_not_depend_on_how_documents_are_batched(monkeypatch):
+    models = {
+        "plain": trained(Tokenizer("utf8"), sample_lines(), 200),
+        "scripts": trained(Tokenizer(scripts=["hebrew", "hangul"], normalizer="nfc"), sample_lines(), 200),
+    }
+    texts = {"t": ["", *sample_lines(), "e", "\u0301e\u0301", "", "ב", "\u05b8"]}
+    together = evaluate(models, texts).rows
+    monkeypatch.setattr("complex_tokenization.evaluation.metrics._BATCH_CHARACTERS", 1)
+    assert evaluate(models, texts).rows == together
+
+
 def test_costs_and_gini():
     result = evaluate({"m": Tokenizer()}, {"a": ["x", "x"], "b": ["xxx", "xxx"]}, reference="a")
     assert ([row["relative_cost"] for row in result.rows], result.gini) == ([1, 3], {"m": 0.25})

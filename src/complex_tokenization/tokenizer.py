@@ -349,7 +349,8 @@ class Tokenizer:
         from .encoding.offsets import offsets_of
 
         ids = self.encode(text, allowed_special=allowed_special)
-        return ids, offsets_of(text, ids, self._model, self._allowed(allowed_special))
+        starts, ends = offsets_of([text], ids, self._model, self._allowed(allowed_special))
+        return ids, list(zip(starts.tolist(), ends.tolist(), strict=True))
 
     def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:
         """Return the text's token strings."""

@@ -1,7 +1,7 @@
 """Where in the text each token came from."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 
@@ -12,39 +12,47 @@ from .. import _native
 from ..model import Model
 from ..text.specials import cut_at_specials
 
-
-def offsets_of(text: str, ids: list[int], model: Model, allowed: frozenset[str]) -> list[tuple[int, int]]:
-    """Return character offsets. A token that holds part of a character, or of a claimed cluster, spans all of it."""
-    if model.settings.normalizer and not unicodedata.is_normalized("NFC", text):
-        return _offsets_through_nfc(text, ids, model, allowed)
-    return _offsets(cut_at_specials(text, allowed), ids, model)
+Places = NDArray[np.int64]
 
 
-def _offsets_through_nfc(text: str, ids: list[int], model: Model, allowed: frozenset[str]) -> list[tuple[int, int]]:
+def offsets_of(
+    texts: Iterable[str], ids: Sequence[int], model: Model, allowed: frozenset[str]
+) -> tuple[Places, Places]:
+    """Return where each token starts and ends among the characters of the texts, taken one after another.
+
+    A token that holds part of a character, or of a claimed cluster, spans all of it.
+    """
+    pieces = [piece for text in texts for piece in (*cut_at_specials(text, allowed), "")]  # Text is at even indices.
+    if model.settings.normalizer and not all(unicodedata.is_normalized("NFC", piece) for piece in pieces):
+        return _offsets_through_nfc(pieces, ids, model)
+    return _offsets(pieces, ids, model)
+
+
+def _offsets_through_nfc(pieces: list[str], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
     """NFC stays within a cluster. Each character of one that it changes comes from all of that cluster."""
-    pieces, origins, at = cut_at_specials(text, allowed), list[tuple[int, int]](), 0
+    normal_pieces, origins, at = [], list[tuple[int, int]](), 0
     for index, piece in enumerate(pieces):
         for cluster in _native.split_clusters(piece):
             normal = cluster if index % 2 else unicodedata.normalize("NFC", cluster)
             end = at + len(cluster)
             origins += pairwise(range(at, end + 1)) if normal == cluster else [(at, end)] * len(normal)
             at = end
-        pieces[index] = piece if index % 2 else unicodedata.normalize("NFC", piece)
-    return [(origins[start][0], origins[end - 1][1]) for start, end in _offsets(pieces, ids, model)]
+        normal_pieces.append(piece if index % 2 else unicodedata.normalize("NFC", piece))
+    (starts, ends), (first, last) = _offsets(normal_pieces, ids, model), np.array(origins).T
+    return first[starts], last[ends - 1]
 
 
-def _offsets(pieces: list[str], ids: list[int], model: Model) -> list[tuple[int, int]]:
+def _offsets(pieces: list[str], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
     if model.settings.scripts:
         sizes = np.fromiter(chain((0, 0), _sizes(pieces, model)), np.int64)
         character_bounds, byte_bounds = sizes.reshape(-1, 2).cumsum(axis=0).T
     else:
         byte_bounds = np.flatnonzero(np.frombuffer("".join(pieces).encode() + b" ", np.uint8) & 0xC0 != 0x80)
         character_bounds = np.arange(len(byte_bounds))
-    lengths: NDArray[np.int64] = np.fromiter((len(model.tokens[token_id]) for token_id in ids), np.int64, len(ids))
+    lengths: Places = np.fromiter(map(len, map(model.tokens.__getitem__, ids)), np.int64, len(ids))
     ends = np.cumsum(lengths)
     first = character_bounds[np.searchsorted(byte_bounds, ends - lengths, side="right") - 1]
-    last = character_bounds[np.searchsorted(byte_bounds, ends)]
-    return list(zip(first.tolist(), last.tolist(), strict=True))
+    return first, character_bounds[np.searchsorted(byte_bounds, ends)]
 
 
 def _sizes(pieces: list[str], model: Model) -> Iterator[int]:

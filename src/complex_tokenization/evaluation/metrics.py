@@ -1,17 +1,25 @@
 """The figures for one tokenizer on one text. docs/evaluation.md defines them."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import chain, pairwise
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _native
 from .ngram import NgramModel
-from .subjects import Span, Subject
+from .subjects import Spans, Subject
 
 RENYI_ALPHA = 2.5
+
+_BATCH_CHARACTERS = 200_000
+
+
+class _Batch(NamedTuple):
+    documents: list[str]
+    cluster_lengths: np.ndarray
 
 
 class Text:
@@ -22,29 +30,40 @@ class Text:
             raise ValueError(f"{name} has no text to measure. Leave it out.")
 
     @cached_property
-    def cluster_lengths(self) -> list[np.ndarray]:
-        return [np.fromiter(map(len, _native.split_clusters(document)), np.int32) for document in self.documents]
+    def batches(self) -> list[_Batch]:
+        """The documents in runs that are long enough for NumPy, and short enough to need little memory."""
+        numbers = np.cumsum([len(document) + 1 for document in self.documents]) // _BATCH_CHARACTERS
+        cuts = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]
+        runs = (self.documents[start:end] for start, end in pairwise(cuts))
+        return [
+            _Batch(run, np.fromiter(map(len, chain.from_iterable(map(_native.split_clusters, run))), np.int32))
+            for run in runs
+        ]
 
 
 def measure(subject: Subject, text: Text) -> dict[str, float]:
-    ids, bounds = subject.encode(text.documents)
-    counts = np.bincount(ids)
-    tokens, characters = max(len(ids), 1), sum(map(len, text.documents))
-    decoded = (subject.decode(ids[start:end].tolist()) for start, end in pairwise(bounds.tolist()))
-    split_characters, split_clusters = np.sum(
-        [_splits(subject, *document) for document in zip(text.documents, text.cluster_lengths, strict=True)], axis=0
-    ).tolist()
+    counts = np.zeros(subject.vocab_size, np.int64)
+    split_characters = split_clusters = round_trips = 0
+    for documents, cluster_lengths in text.batches:
+        spans = subject.spans(documents)
+        counts += np.bincount(spans.ids, minlength=len(counts))
+        split_characters += len(split_places(subject, "".join(documents), spans))
+        split_clusters += _count_split_clusters(cluster_lengths, spans)
+        ids = spans.ids.tolist()
+        decoded = (subject.decode(ids[start:end]) for start, end in pairwise(spans.bounds.tolist()))
+        round_trips += sum(map(str.__eq__, decoded, documents))
+    tokens, characters = int(counts.sum()), sum(map(len, text.documents))
     return {
         "vocab_size": subject.vocab_size,
-        "tokens": len(ids),
-        "bytes_per_token": text.bytes / tokens,
-        "characters_per_token": characters / tokens,
-        "tokens_per_word": len(ids) / max(sum(len(document.split()) for document in text.documents), 1),
+        "tokens": tokens,
+        "bytes_per_token": text.bytes / max(tokens, 1),
+        "characters_per_token": characters / max(tokens, 1),
+        "tokens_per_word": tokens / max(sum(len(document.split()) for document in text.documents), 1),
         "vocabulary_used": int(np.count_nonzero(counts)) / subject.vocab_size,
         "renyi_efficiency": renyi_efficiency(counts, subject.vocab_size),
         "split_characters": split_characters / characters,
-        "split_clusters": split_clusters / sum(map(len, text.cluster_lengths)),
-        "round_trips": sum(map(str.__eq__, decoded, text.documents)) / len(text.documents),
+        "split_clusters": split_clusters / sum(len(batch.cluster_lengths) for batch in text.batches),
+        "round_trips": round_trips / len(text.documents),
     }
 
 
@@ -64,29 +83,29 @@ def bits_per_byte(model: NgramModel, subject: Subject, text: Text) -> float:
     return -float(model.logprobs(*subject.encode(text.documents)).sum()) / log(2) / text.bytes
 
 
-def split_characters(subject: Subject, document: str, spans: list[Span]) -> set[int]:
+def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
     """Return the places of the characters that no token holds whole."""
-    split: set[int] = set()
-    holders: dict[int, str] = {}
-    for before, after in pairwise(spans):
-        split.update(shared := range(after.start, before.end))
-        if len(shared) > 1:  # A script's cluster. Its tokens all span it, though each may hold whole characters.
-            for at in shared:
-                holders[at] = holders.get(at, "") + "".join(_own_text(subject, span) for span in (before, after))
-    return {at for at in split if document[at] not in holders.get(at, "")}
+    ids, starts, ends = _held(spans)
+    shared = ends[:-1] - starts[1:]
+    split, whole = set(starts[1:][shared == 1].tolist()), set()
+    # A script's cluster. Its tokens all span it, though each may hold whole characters.
+    text_of = cache(lambda token_id: (subject.bytes_of(token_id) or b"").decode(errors="ignore"))
+    columns = (column[shared > 1].tolist() for column in (ids[:-1], ids[1:], starts[1:], ends[:-1]))
+    for before, after, start, end in zip(*columns, strict=True):
+        split.update(range(start, end))
+        held = text_of(before) + text_of(after)
+        whole.update(at for at in range(start, end) if text[at] in held)
+    return split - whole
 
 
-def _own_text(subject: Subject, span: Span) -> str:
-    return (subject.bytes_of(span.id) or b"").decode(errors="ignore")
+def _count_split_clusters(cluster_lengths: np.ndarray, spans: Spans) -> int:
+    _, starts, ends = _held(spans)
+    cluster_of = np.repeat(np.arange(len(cluster_lengths)), cluster_lengths)
+    first, last = cluster_of[starts[1:]], cluster_of[ends[:-1] - 1]
+    return int(np.count_nonzero(np.bincount(first[last >= first])))
 
 
-def _splits(subject: Subject, document: str, cluster_lengths: np.ndarray) -> tuple[int, int]:
-    spans = subject.spans(document)
-    cluster_of = np.repeat(np.arange(len(cluster_lengths)), cluster_lengths).tolist()
-    held = [span for span in spans if span.end > span.start]
-    clusters = {
-        cluster_of[after.start]
-        for before, after in pairwise(held)
-        if cluster_of[before.end - 1] >= cluster_of[after.start]
-    }
-    return len(split_characters(subject, document, held)), len(clusters)
+def _held(spans: Spans) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Leave out the tokens that hold no text."""
+    kept = spans.ends > spans.starts
+    return spans.ids[kept], spans.starts[kept], spans.ends[kept]

@@ -14,7 +14,7 @@ from typing import Any
 from .. import _native
 from ..display import printable
 from ..encoding.engines import codec_for
-from .metrics import Text, split_characters
+from .metrics import Text, split_places
 from .subjects import Subject
 from .table import NOTE, cells, short_names
 
@@ -140,19 +140,19 @@ def _samples(text: Text) -> list[str]:
 
 def _coloured(subject: Subject, sample: str) -> str:
     """Only backgrounds tell tokens apart, and no cluster is cut, so that letters join and run as in plain text."""
-    spans = subject.spans(sample)
-    split = split_characters(subject, sample, [span for span in spans if span.end > span.start])
+    spans = subject.spans([sample])
+    ids, split = spans.ids.tolist(), split_places(subject, sample, spans)
     clusters, start = [], 0
     for cluster in _native.split_clusters(sample):
         end = start + len(cluster)
-        holders = [number for number, span in enumerate(spans) if span.start < end and span.end > start]
+        holders = ((spans.starts < end) & (spans.ends > start)).nonzero()[0].tolist()
         clusters.append(((holders, not split.isdisjoint(range(start, end))), cluster))
         start = end
     pieces = []
     for (holders, is_split), run in groupby(clusters, lambda each: each[0]):
         stops = (f"{_TOKENS[n % len(_TOKENS)]} 0 {(at + 1) / len(holders):.0%}" for at, n in enumerate(holders))
         style = f"background:linear-gradient({','.join(stops)})" if holders else ""
-        title = escape(" │ ".join(subject.label(spans[number].id) for number in holders))
+        title = escape(" │ ".join(subject.label(ids[number]) for number in holders))
         text = escape(printable("".join(cluster for _, cluster in run)))
         pieces.append(f'<span class="{"split" if is_split else "whole"}" style="{style}" title="{title}">{text}</span>')
-    return f'<td><div dir="auto" lang="">{"".join(pieces)}</div><small>{len(spans)} tokens</small></td>'
+    return f'<td><div dir="auto" lang="">{"".join(pieces)}</div><small>{len(ids)} tokens</small></td>'

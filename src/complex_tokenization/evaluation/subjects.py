@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..display import printable, readable
 from ..encoding.codec import as_arrays
+from ..encoding.offsets import Places, offsets_of
 from ..extras import import_extra
 from ..formats.model_file import is_model_file, json_in
 from ..interop.huggingface_import import locate
@@ -20,10 +25,13 @@ if TYPE_CHECKING:
     from ..encoding.codec import Arrays
 
 
-class Span(NamedTuple):
-    id: int
-    start: int
-    end: int
+class Spans(NamedTuple):
+    """The tokens of some texts, and where each lies among the characters of all of them."""
+
+    ids: NDArray[np.uint32]
+    bounds: Places  # Of the texts, among the ids.
+    starts: Places
+    ends: Places
 
 
 class OwnSubject:
@@ -37,9 +45,9 @@ class OwnSubject:
     def decode(self, ids: list[int]) -> str:
         return self.own.decode(ids)
 
-    def spans(self, text: str) -> list[Span]:
-        ids, offsets = self.own.encode_with_offsets(text)
-        return [Span(token_id, *span) for token_id, span in zip(ids, offsets, strict=True)]
+    def spans(self, texts: Sequence[str]) -> Spans:
+        ids, bounds = self.encode(texts)
+        return Spans(ids, bounds, *offsets_of(texts, ids.tolist(), self.own._model, self.own._allowed(())))
 
     def label(self, token_id: int) -> str:
         return readable(self.own._model.tokens[token_id], self.own._model)
@@ -65,7 +73,6 @@ class HuggingFaceSubject:
         self._backend.post_processor = None  # It would trim the offsets.
         self._backend.encode_special_tokens = True
         self.vocab_size = max(self._backend.get_vocab().values(), default=0) + 1
-        self._is_empty = cache(lambda token_id: not self.decode([token_id]))
 
     @cached_property
     def own(self) -> Tokenizer | None:
@@ -81,21 +88,22 @@ class HuggingFaceSubject:
     def decode(self, ids: list[int]) -> str:
         return str(self._backend.decode(ids, skip_special_tokens=False))
 
-    def spans(self, text: str) -> list[Span]:
-        encoding = self._backend.encode(text)
-        spans = [Span(token_id, *span) for token_id, span in zip(encoding.ids, encoding.offsets, strict=True)]
+    def spans(self, texts: Sequence[str]) -> Spans:
+        encodings = self._backend.encode_batch(texts)
+        ids, bounds = as_arrays([each.ids for each in encodings])
+        offsets = np.fromiter(chain.from_iterable(chain.from_iterable(each.offsets for each in encodings)), np.int64)
+        starts, ends = offsets.reshape(-1, 2).T + np.repeat(np.cumsum([0, *map(len, texts[:-1])]), np.diff(bounds))
         # A word marker that is not in the text gets the next character's offsets, but holds none of it.
-        return [
-            span._replace(end=span.start) if after.start < span.end and self._is_empty(span.id) else span
-            for span, after in zip(spans, [*spans[1:], Span(0, len(text), len(text))], strict=False)
-        ]
+        overlapping = np.flatnonzero(starts[1:] < ends[:-1])
+        markers = [token_id for token_id in np.unique(ids[overlapping]).tolist() if not self.decode([token_id])]
+        empty = overlapping[np.isin(ids[overlapping], markers)]
+        ends[empty] = starts[empty]
+        return Spans(ids, bounds, starts, ends)
 
     def label(self, token_id: int) -> str:
-        return (
-            printable(self._backend.id_to_token(token_id) or "")
-            if not self.own
-            else OwnSubject(self.own).label(token_id)
-        )
+        if self.own:
+            return OwnSubject(self.own).label(token_id)
+        return printable(self._backend.id_to_token(token_id) or "")
 
     def bytes_of(self, token_id: int) -> bytes | None:
         return OwnSubject(self.own).bytes_of(token_id) if self.own else None
