@@ -28,7 +28,7 @@ from complex_tokenization import (
     Tree,
     UnconnectedGraphs,
 )
-from complex_tokenization.text.units import Units
+from complex_tokenization.units import Units
 
 ALPHABETS = ["ab", "a1  ", "aab \n.", "1    a", "אב\u05bc\u05b8 ", "林木a ", "é👩\u200d🔬e\u0301 '"]
 

@@ -12,7 +12,7 @@ from support import serving
 
 from complex_tokenization import Reader, Tokenizer, _native
 from complex_tokenization.reading import blocks, files
-from complex_tokenization.reading.pieces import documents_in
+from complex_tokenization.reading.lines import documents_in
 
 LINES = ["שלום a", "", "b\rc\x0b\x85\u2028d", "\ufeffq\0", "林" * 20]
 TEXT = "\n".join(LINES) + "\n"

@@ -5,13 +5,18 @@ from __future__ import annotations
 import io
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations, count, pairwise
 from pathlib import Path
 from typing import Any
 
+from . import _native
 from .display import readable
+from .encoding.reference import graph_of, stages_of_replay, unmerged_graph
 from .extras import import_extra
+from .formats.atomic import replacing
 from .graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
+from .model import Model
 from .scripts.protocol import has_part
 
 FORMATS = ("svg", "png", "dot", "gif")
@@ -24,19 +29,42 @@ _TEXT, _PART, _BYTES, _LINES = "#dbeafe", "#fde68a", "#e5e7eb", "#6b7280"
 Label = Callable[[bytes], str]
 
 
-def format_of(path: Path) -> str:
+def draw(text: str, model: Model, path: Path) -> None:
+    format, label = _format_of(path), partial(readable, model=model)
+    _check_size(len(text) // 20, format)  # Refuse a book before its graph is built.
+    with replacing(path) as file:
+        if format == "gif":
+            _check_size((first := unmerged_graph(text, model)).node_count(), format)
+            file.write(_animation(list(stages_of_replay(first, model)), label))
+        else:
+            file.write(_picture(graph_of(text, model), format, label))
+
+
+def _in_a_notebook(graph: Graph) -> str | None:
+    """Without Graphviz, or for a very large graph, the notebook prints its repr."""
+    try:
+        return _picture(graph, "svg").decode()
+    except (ImportError, OSError, ValueError):
+        return None
+
+
+# Set here, so that the shapes need not know how they are drawn.
+Graph._repr_svg_ = _in_a_notebook  # type: ignore[attr-defined]
+
+
+def _format_of(path: Path) -> str:
     if (name := path.suffix.lower()[1:]) not in FORMATS:
         raise ValueError(f"{path} must end in one of {', '.join(f'.{each}' for each in FORMATS)}.")
     return name
 
 
-def check_size(leaves: int, format: str) -> None:
+def _check_size(leaves: int, format: str) -> None:
     if leaves > (most := MOST_LEAVES_IN_MOTION if format == "gif" else MOST_LEAVES):
         raise ValueError(f"A {format} picture shows at most {most} leaves, and this has more. Draw a shorter text.")
 
 
-def picture(graph: Graph, format: str, label: Label = readable) -> bytes:
-    check_size(graph.node_count(), format)
+def _picture(graph: Graph, format: str, label: Label = readable) -> bytes:
+    _check_size(graph.node_count(), format)
     graphviz = import_extra("graphviz", "draw")
     dot = _Drawer(graphviz, label).draw(graph)
     if format == "dot":
@@ -49,10 +77,10 @@ def picture(graph: Graph, format: str, label: Label = readable) -> bytes:
         raise OSError(f"Graphviz failed: {error.stderr.decode(errors='replace').strip()}") from None
 
 
-def animation(graphs: Sequence[Graph], label: Label) -> bytes:
+def _animation(graphs: Sequence[Graph], label: Label) -> bytes:
     """Return a GIF with a frame for each graph."""
     images = import_extra("PIL.Image", "draw")
-    drawn = [images.open(io.BytesIO(picture(graph, "png", label))) for graph in graphs]
+    drawn = [images.open(io.BytesIO(_picture(graph, "png", label))) for graph in graphs]
     size = max(image.width for image in drawn), max(image.height for image in drawn)
     frames = [images.new("RGB", size, "white") for _ in drawn]
     for frame, image in zip(frames, drawn, strict=True):
@@ -106,6 +134,6 @@ class _Drawer:
         text = self._label(leaf).replace(" ", "␣")
         if unicodedata.category(text[0]).startswith("M"):
             text = f"◌{text}"
-        colour = _PART if has_part(leaf) else _TEXT if leaf.decode(errors="ignore").encode() == leaf else _BYTES
+        colour = _PART if has_part(leaf) else _TEXT if _native.is_utf8(leaf) else _BYTES
         # Graphviz reads backslashes, angle brackets and HTML entities in a label.
         parent.node(name, self._graphviz.escape(text.replace("&", "&amp;")), fillcolor=colour)

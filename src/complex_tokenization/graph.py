@@ -29,15 +29,6 @@ class Graph:
         """Count the leaves."""
         return sum(1 for _ in self.leaves())
 
-    def _repr_svg_(self) -> str | None:
-        """Show the graph in a notebook. Without Graphviz, or for a very large one, the notebook prints its repr."""
-        from .drawing import picture
-
-        try:
-            return picture(self, "svg").decode()
-        except (ImportError, OSError, ValueError):
-            return None
-
     def __bytes__(self) -> bytes:
         return b"".join(self.leaves())
 

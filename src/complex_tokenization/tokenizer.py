@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex
 
 import msgspec
 
-from . import _native
+from . import _native, drawing
 from .arguments import items_of, one_of, thread_count, whole_number
 from .corpus.counts import Corpus, Texts
 from .encoding.dropout import Dropout
 from .encoding.engines import codec_for
-from .encoding.reference import graph_of, stages_of_replay, unmerged_graph
+from .encoding.reference import graph_of
 from .encoding.stream import StreamDecoder
 from .formats.atomic import replacing
 from .formats.model_file import model_to_json, read_model
@@ -267,19 +267,7 @@ class Tokenizer:
 
     def draw(self, text: str, path: str | os.PathLike[str], num_merges: int | None = None) -> None:
         """Draw `graph(text, num_merges)` as .svg, .png or .dot, or the merges that lead to it as an animated .gif."""
-        from . import drawing
-        from .display import readable
-
-        format, model = drawing.format_of(Path(path)), self._model_after(num_merges)
-        text = self._normalized(text)
-        drawing.check_size(len(text) // 20, format)  # Refuse a book before its graph is built.
-        label = partial(readable, model=model)
-        with replacing(path) as file:
-            if format == "gif":
-                drawing.check_size((first := unmerged_graph(text, model)).node_count(), format)
-                file.write(drawing.animation(list(stages_of_replay(first, model)), label))
-            else:
-                file.write(drawing.picture(graph_of(text, model), format, label))
+        drawing.draw(self._normalized(text), self._model_after(num_merges), Path(path))
 
     def _normalized(self, text: str) -> str:
         _native.to_utf8(text)

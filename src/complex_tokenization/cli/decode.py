@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from ..model import Model
-from ..reading.pieces import documents_in
+from ..reading.lines import documents_in
 from ..reading.reader import Reader
 from ..tokenizer import Tokenizer
 from .options import EncodingOption, ModelArgument

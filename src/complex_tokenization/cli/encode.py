@@ -7,7 +7,7 @@ import typer
 
 from ..corpus.cluster import connected
 from ..display import printable
-from ..reading.pieces import documents_in
+from ..reading.lines import documents_in
 from ..tokenizer import AllowedSpecial, Tokenizer
 from .options import (
     FILES_HELP,

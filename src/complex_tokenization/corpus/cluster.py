@@ -8,7 +8,8 @@ from typing import Any
 
 from ..extras import import_extra
 from ..progress import progress_bar
-from ..reading.pieces import Piece, Skipped
+from ..reading.faults import Skipped
+from ..reading.pieces import Piece
 from ..reading.reader import Reader
 from ..recipe import Recipe
 from .counts import Corpus

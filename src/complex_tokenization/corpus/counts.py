@@ -14,7 +14,7 @@ from ..formats.atomic import replacing
 from ..formats.counts_file import Arrays, read_counts, write_counts
 from ..progress import progress_bar
 from ..reading.files import File, find_files
-from ..reading.pieces import Batch, documents_in
+from ..reading.lines import Batch, documents_in
 from ..reading.reader import Reader
 from ..recipe import Recipe
 from ..text.specials import cut_at_specials

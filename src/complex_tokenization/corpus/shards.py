@@ -23,7 +23,9 @@ from ..formats.model_file import model_to_json
 from ..formats.shard_files import Manifest, ModelName, Shard, ShardWriter
 from ..model import Model
 from ..progress import progress_bar
-from ..reading.pieces import Piece, Skipped, documents_in
+from ..reading.faults import Skipped
+from ..reading.lines import documents_in
+from ..reading.pieces import Piece
 from ..reading.reader import Reader
 from . import cluster
 from .counts import gathered

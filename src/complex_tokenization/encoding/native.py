@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, SupportsIndex
 
 from .. import _native
 from ..model import Model
-from ..text.units import Units
+from ..units import Units
 
 if TYPE_CHECKING:
     from .codec import Arrays

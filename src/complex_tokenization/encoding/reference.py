@@ -12,7 +12,7 @@ from .. import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model import Model
 from ..text.specials import cut_at_specials
-from ..text.units import Units
+from ..units import Units
 from .codec import as_arrays
 from .dropout import Dropout, leaves_with_dropout
 from .fewest import fewest_spans

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise
 
+from .._native import is_utf8
 from ..model import BYTES, IdMerge, Model
 
 
@@ -55,10 +56,6 @@ def last_pair(token: bytes, rank_of: Callable[[bytes, bytes], int | None]) -> tu
     return None
 
 
-def is_text(token: bytes) -> bool:
-    return token.decode(errors="ignore").encode() == token
-
-
 def _respects_characters(left: bytes, right: bytes) -> bool:
     is_within_one = all(byte & 0xC0 == 0x80 for byte in (left + right)[1:])
-    return is_within_one or (is_text(left) and is_text(right))
+    return is_within_one or (is_utf8(left) and is_utf8(right))

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
+from .._native import is_utf8
 from ..model import Model
 from ..text.splitting import NamedPattern
 from .dialects import to_steps
-from .exactness import InexactError, is_text, plain_merges
+from .exactness import InexactError, plain_merges
 
 _SHOWN = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _HIDDEN = [byte for byte in range(256) if byte not in _SHOWN]
@@ -69,9 +70,9 @@ def _byte_level_names(model: Model) -> list[str]:
 
 
 def _fallback_names(model: Model) -> list[str]:
-    if not all(is_text(part) for merge in model.merges for part in model.parts_of(merge)):
+    if not all(is_utf8(part) for merge in model.merges for part in model.parts_of(merge)):
         raise InexactError("it merges the bytes of a character outside its alphabet, which byte fallback cannot")
     for token in model.tokens:
         if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
             raise InexactError(f"its token {token.decode()} would be decoded there as a byte")
-    return [token.decode() if is_text(token) else f"<0x{token[0]:02X}>" for token in model.tokens]
+    return [token.decode() if is_utf8(token) else f"<0x{token[0]:02X}>" for token in model.tokens]

@@ -9,8 +9,11 @@ from itertools import chain
 from ..arguments import items_of, one_of
 from ..progress import progress_bar
 from .blocks import codec_name
+from .faults import Skipped
 from .files import FORMATS, find_files
-from .pieces import Batch, Options, Piece, Skipped, documents_in
+from .lines import Batch, documents_in
+from .options import Options
+from .pieces import Piece
 
 Location = str | os.PathLike[str]
 

@@ -1,1 +1,1 @@
-"""From text to graph: special tokens, words and units."""
+"""From text to words: special tokens and pretokenizers."""

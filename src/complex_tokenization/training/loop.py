@@ -14,7 +14,7 @@ from .. import _native
 from ..model import Model
 from ..progress import progress_bar
 from ..settings import Settings
-from ..text.units import Units
+from ..units import Units
 from .engine import Engine, Goal, Source, Steps
 from .extension import with_bytes_of
 

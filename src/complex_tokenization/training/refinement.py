@@ -15,7 +15,7 @@ from ..corpus.counts import Corpus
 from ..encoding.fewest import fewest_counts, fewest_spans
 from ..model import BYTES, Model
 from ..progress import progress_bar
-from ..text.units import Units
+from ..units import Units
 
 PARENT_FACTOR = 3  # How much larger a model is trained, when it is trained to be refined. More gains nothing.
 

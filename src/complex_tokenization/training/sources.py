@@ -11,7 +11,7 @@ from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model import Model
 from ..recipe import Recipe
 from ..settings import Phase
-from ..text.units import Units
+from ..units import Units
 from .engine import Engine, Follower, Goal
 from .extension import EncodedWords, complaint_about_marks
 from .reference import ReferenceEngine

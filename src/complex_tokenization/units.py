@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from .. import _native
-from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree, UnconnectedGraphs
-from ..model import BYTES, Model
-from ..scripts.protocol import has_part
+from . import _native
+from .graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree, UnconnectedGraphs
+from .model import BYTES, Model
+from .scripts.protocol import has_part
 
 _BYTE_LEAVES = tuple(map(Node, BYTES))
 _GRAINS = {
@@ -68,8 +68,7 @@ class Units:
         leaf = bytes(graph)
         if has_part(leaf):
             return graph
-        text = leaf.decode(errors="ignore")
-        return NodesSequence(self._children(text) if text.encode() == leaf else _bytes_of(leaf))
+        return NodesSequence(self._children(leaf.decode()) if _native.is_utf8(leaf) else _bytes_of(leaf))
 
     def _checked(self, graph: object, text: str, source: str) -> Graph:
         """Accept only the text's own bytes in sequences and trees. A longer leaf becomes a sequence of its bytes."""
