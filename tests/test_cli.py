@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
+import typer
 from support import CORPORA, SAMPLE, VARIANTS, corpus, ctok, data_file, sample_lines, saved_bytes, trained
 
 from complex_tokenization import Tokenizer
+from complex_tokenization.cli import app
 
 
 @pytest.fixture(scope="module")
@@ -124,3 +126,9 @@ def test_a_closed_pipe_ends_quietly(model, tmp_path):
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_help_is_whole():
+    assert "..." not in ctok("--help").stdout.decode().partition("Commands:")[2]
+    for name, command in typer.main.get_command(app).commands.items():
+        assert [each.name for each in command.params if not each.help] == [], name

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from .arguments import items_of, one_of, whole_number
+from .corpus.counts import Corpus, Texts
 from .evaluation.metrics import Text, bits_per_byte
 from .evaluation.ngram import NgramModel
 from .evaluation.subjects import OwnSubject
@@ -24,7 +25,6 @@ from .reading.reader import Reader
 from .scripts import Han, Hangul, Hebrew, Script, SignWriting
 from .scripts.ids_table import table_at_hand
 from .tokenizer import Tokenizer
-from .training.refinement import PARENT_FACTOR
 from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 
 __all__ = ["Trial", "Tuning", "tune"]
@@ -32,6 +32,7 @@ __all__ = ["Trial", "Tuning", "tune"]
 _SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN = 4_000_000, 150  # Bytes.
 _LONGEST_SAMPLED = 20_000  # Characters. Longer documents are cut, so that one file can be both learned and held out.
 _LEAST_CLAIMED_SHARE = 0.01
+_PARENT_FACTOR = 3  # How much larger a model is trained, when it is trained to be refined. More gains nothing.
 
 _Maker = Callable[..., Tokenizer]
 
@@ -64,15 +65,26 @@ class _Recipe:
         if not self.refines:
             tokenizer.train(corpus, vocab_size=size)
             return tokenizer
-        larger = min(PARENT_FACTOR * size, _native.MAX_VOCABULARY // 4)
-        with warnings.catch_warnings(action="ignore"):  # The parent need not reach its size.
-            tokenizer.train(corpus, vocab_size=max(larger, size))
-            for donor in (make(special_tokens=special_tokens) for make in self.donors):
-                donor.train(texts, vocab_size=larger, threads=threads)
-                tokenizer._learner.model = tokenizer._model.with_tokens(donor._model.ids)
-        result = tokenizer.refined(corpus, min(size, tokenizer.vocab_size), threads=threads)
+        donors = [make(special_tokens=special_tokens) for make in self.donors]
+        result = trained_and_refined(tokenizer, corpus, size, [(donor, texts) for donor in donors], threads=threads)
         result._learner.model = replace(result._model, parent_ids=())  # Nobody has that parent.
         return result
+
+
+def trained_and_refined(
+    parent: Tokenizer, corpus: Corpus, size: int, donors: Sequence[tuple[Tokenizer, Texts]] = (), **options: Any
+) -> Tokenizer:
+    """Train larger, with `train`'s options, and keep the best of these tokens and the donors'."""
+    larger = max(size, min(_PARENT_FACTOR * size, _native.MAX_VOCABULARY // (1 + len(donors))))
+    with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
+        parent.train(corpus, vocab_size=larger, **options)
+        for donor, texts in donors:
+            donor.train(texts, vocab_size=larger, **options)
+            parent._learner.model = parent._model.with_tokens(donor._model.ids)
+    if parent.vocab_size < size:
+        warnings.warn(f"The text has only {parent.vocab_size} tokens to learn. Give it more.", stacklevel=4)
+    shared = {name: options[name] for name in ("progress", "threads") if name in options}
+    return parent.refined(corpus, min(size, parent.vocab_size), **shared)
 
 
 def tune(
@@ -118,10 +130,6 @@ def tune(
     if exportable and not _exports(tokenizer):  # The whole text can teach a token that the sample did not.
         winner = next(iter(trials))
         tokenizer = trials[winner].train(texts, size, specials, threads)
-    if trials[winner].refines and tokenizer.vocab_size < size:
-        warnings.warn(
-            f"The text has only {tokenizer.vocab_size} tokens to learn. Tune on more to go further.", stacklevel=2
-        )
     return Tuning(tokenizer, winner, list(trials))
 
 

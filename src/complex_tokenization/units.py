@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, AnyStr
 
 from . import _native
 from .graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree, UnconnectedGraphs
 from .model import BYTES, Model
+from .scripts.collection import LONGEST_REMEMBERED, MOST_REMEMBERED
 from .scripts.protocol import has_part
 
 _BYTE_LEAVES = tuple(map(Node, BYTES))
@@ -18,7 +19,6 @@ _GRAINS = {
 }
 # As in native/text/units.hpp.
 _SHAPE_CODES: dict[type, int] = {NodesSequence: 0, Tree: 1, FullyConnectedGraph: 2, UnconnectedGraphs: 3}
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 1 << 14, 16
 
 
 def _bytes_of(token: bytes) -> list[Graph]:
@@ -109,22 +109,23 @@ class Units:
         """Each thread asks for a cluster, so the answer is kept for the others."""
         if (codes := self._cluster_codes.get(cluster)) is None:
             claimed = self._scripts.graph(cluster)
-            codes = [] if claimed is None else self._codes_in_units(claimed)
-            if len(self._cluster_codes) < _MOST_REMEMBERED and len(cluster) <= _LONGEST_REMEMBERED:
-                self._cluster_codes[cluster] = codes
+            codes = _remember(self._cluster_codes, cluster, [] if claimed is None else self._codes_in_units(claimed))
         return codes
 
     def _codes_in_units(self, graph: Any) -> list[int]:
         """Equal to `_codes(_in_units(graph))`, without building that graph for each of thousands of clusters."""
         if isinstance(graph, Node):
-            codes = self._codes(self._in_units(graph))
-            if len(self._leaf_codes) < _MOST_REMEMBERED and len(graph) <= _LONGEST_REMEMBERED:
-                self._leaf_codes[graph] = codes
-            return codes
+            return _remember(self._leaf_codes, graph, self._codes(self._in_units(graph)))
         codes, known = [_header(graph)], self._leaf_codes
         for child in graph.nodes:
             codes += (isinstance(child, Node) and known.get(child)) or self._codes_in_units(child)
         return codes
+
+
+def _remember(cache: dict[AnyStr, list[int]], key: AnyStr, codes: list[int]) -> list[int]:
+    if len(cache) < MOST_REMEMBERED and len(key) <= LONGEST_REMEMBERED:
+        cache[key] = codes
+    return codes
 
 
 def _header(vertex: Branch) -> int:

@@ -15,6 +15,7 @@ from .options import Command, with_option_groups
 
 app = typer.Typer(
     help="Train and run tokenizers for every script.",
+    epilog="To begin: ctok train corpus.txt -o model.json --vocab-size 8000",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -17,13 +17,16 @@ from .options import EncodingOption, ModelArgument
 def decode(
     model: ModelArgument,
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILE...]", help="Lines of ids, or a folder of shards.")
+        list[str] | None, typer.Argument(metavar="FILE", help="Lines of ids, or a folder of shards.")
     ] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help='Write {"text": ...} for each document.')] = False,
     skip_special: Annotated[bool, typer.Option("--skip-special", help="Leave special tokens out.")] = False,
     encoding: EncodingOption = "utf-8",
 ) -> None:
-    """Print the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input."""
+    """Turn ids back into text.
+
+    It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
+    """
     tokenizer = Tokenizer.load(model)
     for source in files or ["-"]:
         for name, batches in _batches_of(source, tokenizer._model, encoding):

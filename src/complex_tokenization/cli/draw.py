@@ -13,7 +13,9 @@ def draw(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help=".svg, .png, .dot, or .gif for an animation.")
     ],
-    merges: Annotated[int | None, typer.Option(min=0, help="Apply only this many merges.  [default: all]")] = None,
+    merges: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Apply only this many merges.  [default: all]")
+    ] = None,
 ) -> None:
     """Draw a text's graph, or its merging step by step."""
     Tokenizer.load(model).draw(text, output, merges)

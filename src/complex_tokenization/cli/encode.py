@@ -23,20 +23,25 @@ from .options import (
 def encode(
     model: ModelArgument,
     reading: ReadingOptions,
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=FILES_HELP)] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write NumPy shards. A rerun resumes.")
     ] = None,
     end_of_text: Annotated[
         str | None, typer.Option(metavar="TOKEN", help="A special token to put after each document.")
     ] = None,
-    shard_size: Annotated[float, typer.Option(min=0.001, max=1e6, metavar="MB", help="The input for a shard.")] = 64,
+    shard_size: Annotated[
+        float, typer.Option(min=0.001, max=10**6, metavar="MB", help="How much input makes a shard.")
+    ] = 64,
     allow_special: AllowSpecialOption = False,
     dask: DaskOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
 ) -> None:
-    """Print a line of ids for each document, or write shards. Without a file, it reads standard input."""
+    """Turn text into ids.
+
+    It prints a line for each document, or with -o writes shards. Without a file, it reads standard input.
+    """
     tokenizer, reader = Tokenizer.load(model), reading.reader(files or ["-"])
     allowed: AllowedSpecial = "all" if allow_special else ()
     if progress is None:

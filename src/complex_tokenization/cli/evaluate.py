@@ -11,7 +11,7 @@ from .tables import print_table
 
 def evaluate(
     models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="Our models, tokenizer.json files, folders or hub names.")
+        list[str], typer.Argument(metavar="MODEL", help="Our models, tokenizer.json files, folders or hub names.")
     ],
     text: Annotated[list[str], typer.Option(metavar="FILE...", help="Held-out text. Each file gets its own rows.")],
     reading: ReadingOptions,

@@ -23,17 +23,19 @@ class Format(StrEnum):
 
 
 _BY_EXTENSION = {".json": Format.huggingface, ".tiktoken": Format.tiktoken}
-_Role = Annotated[str | None, typer.Option(metavar="TOKEN", help="transformers: one of the model's special tokens.")]
+_Role = Annotated[str | None, typer.Option(metavar="TOKEN", help="For a folder: the special token in this role.")]
 
 
 def export(
     model: ModelArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", help="NAME.json, NAME.tiktoken, or a folder.")],
-    format: Annotated[Format | None, typer.Option(help="[default: by the output's name]")] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PATH", help="NAME.json, NAME.tiktoken, or a folder.")
+    ],
+    format: Annotated[Format | None, typer.Option(help="What to write.  [default: by the output's name]")] = None,
     bos_token: _Role = None,
     eos_token: _Role = None,
     pad_token: _Role = None,
-    chat_template: Annotated[Path | None, typer.Option(metavar="FILE", help="transformers: a Jinja template.")] = None,
+    chat_template: Annotated[Path | None, typer.Option(metavar="FILE", help="For a folder: a Jinja template.")] = None,
 ) -> None:
     """Write a model for other libraries, with the very same ids.
 

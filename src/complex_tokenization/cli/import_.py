@@ -6,7 +6,7 @@ import typer
 from ..display import printable
 from ..tokenizer import Tokenizer
 from .options import ModelOutputOption, check_outputs
-from .settings import PretokenizerOption, splitters_of
+from .settings import PRETOKENIZER_HELP, splitters_of
 
 
 def import_(
@@ -14,13 +14,15 @@ def import_(
         str, typer.Argument(metavar="SOURCE", help="A hub name, a folder, a tokenizer.json, or a tiktoken rank file.")
     ],
     output: ModelOutputOption,
-    pretokenizer: PretokenizerOption = None,
-    special: Annotated[list[str] | None, typer.Option(metavar="TOKEN=ID", help="For a rank file. Repeatable.")] = None,
+    pretokenizer: Annotated[list[str] | None, typer.Option(metavar="NAME", help=PRETOKENIZER_HELP)] = None,
+    special: Annotated[
+        list[str] | None, typer.Option(metavar="TOKEN=ID", help="A special token of a rank file. Repeatable.")
+    ] = None,
 ) -> None:
-    """Make a model of another library's byte-level BPE tokenizer, keeping every id.
+    """Make a model of another library's tokenizer.
 
-    A rank file holds no pattern, so it needs --pretokenizer. With that option, a file is read as one unless it ends
-    in .json.
+    It must be byte-level BPE, and every id is kept. A rank file holds no pattern, so it needs --pretokenizer. With
+    that option, a file is read as one unless it ends in .json.
     """
     check_outputs([output], [source])
     if source.lower().endswith((".tiktoken", ".model")) and not pretokenizer:

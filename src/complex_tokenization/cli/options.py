@@ -34,16 +34,18 @@ FILES_HELP = "Files, folders, globs or URLs: text, JSON Lines or Parquet, plain 
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
-FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)]
-EncodingOption = Annotated[str, typer.Option(help="The encoding of the input. It is never guessed.")]
-ThreadsOption = Annotated[int | None, typer.Option(min=1, help="How many threads to use.  [default: every core]")]
-VocabSizeOption = Annotated[int, typer.Option(help="How many ids, counting the 256 bytes and special tokens.")]
+FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_HELP)]
+EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. It is never guessed.")]
+ThreadsOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use.  [default: every core]")]
+VocabSizeOption = Annotated[int, typer.Option(metavar="N", help="How many ids, with the 256 bytes and special tokens.")]
 DaskOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler. Its workers must see the same files."),
 ]
-LmTextOption = Annotated[list[str] | None, typer.Option(metavar="FILE...", help="Text to fit an n-gram model on.")]
-OrderOption = Annotated[int, typer.Option(min=1, max=16, help="The n of the n-gram model.")]
+LmTextOption = Annotated[
+    list[str] | None, typer.Option(metavar="FILE...", help="Text to fit an n-gram language model on.")
+]
+OrderOption = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="The n of the n-gram model.")]
 ProgressOption = Annotated[bool | None, typer.Option(help="Show progress.  [default: on a terminal]")]
 AllowSpecialOption = Annotated[
     bool, typer.Option("--allow-special", help="Give special tokens in the text their own ids.")
@@ -55,8 +57,10 @@ class ReadingOptions:
     documents: Annotated[
         Documents, typer.Option(help="In text, a document is a line without its end, or a whole file with its ends.")
     ] = Documents.line
-    field: Annotated[str, typer.Option(help="The field of JSON Lines, or the column of Parquet, to read.")] = "text"
-    format: Annotated[TextFormat | None, typer.Option(help="[default: by each file's extension]")] = None
+    field: Annotated[str, typer.Option(metavar="NAME", help="The field of JSON Lines, or the column of Parquet.")] = (
+        "text"
+    )
+    format: Annotated[TextFormat | None, typer.Option(help="What the input is.  [default: by its extension]")] = None
     encoding: EncodingOption = "utf-8"
     on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = OnError.stop
 

@@ -17,10 +17,10 @@ def score(
     ] = None,
     lm_text: LmTextOption = None,
     order: OrderOption = 5,
-    top: Annotated[int, typer.Option(min=0, help="How many of the likeliest tokens to show at each place.")] = 3,
+    top: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the likeliest tokens to show.")] = 3,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, shaped like OpenAI's logprobs.")] = False,
 ) -> None:
-    """Show each token's log-probability, and what the language model would have chosen."""
+    """Show each token's log-probability under a language model."""
     from .. import _native
     from ..evaluation import scoring, subjects
 

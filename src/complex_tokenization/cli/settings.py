@@ -34,9 +34,8 @@ _OWNERS = {"merge_size": Variant.bne} | dict.fromkeys(
     ("disconnected_merges", "whole_words", "max_words"), Variant.super
 )
 
-PretokenizerOption = Annotated[
-    list[str] | None, typer.Option(help=f"{', '.join(PATTERNS)} or regex:PATTERN. Repeat to apply several.")
-]
+PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
+
 SpecialOption = Annotated[list[str] | None, typer.Option(metavar="TOKEN", help="A special token. Repeatable.")]
 
 
@@ -48,26 +47,40 @@ class SettingOptions:
     ] = None
     variant: Annotated[Variant | None, typer.Option(help="The algorithm.  [default: bpe]")] = None
     units: Annotated[
-        str | None, typer.Option(help=f"What words are made of: {', '.join(UNITS)}.  [default: utf8_characters]")
+        str | None,
+        typer.Option(metavar="NAME", help=f"What words are made of: {', '.join(UNITS)}.  [default: utf8_characters]"),
     ] = None
-    pretokenizer: PretokenizerOption = None
+    pretokenizer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"{PRETOKENIZER_HELP}  [default: gpt4o]")
+    ] = None
     script: Annotated[
         list[str] | None,
-        typer.Option(help=f"{', '.join(BUILT_IN)}, with any settings as in han:depth=2,ids=FILE. Repeatable."),
+        typer.Option(
+            metavar="NAME",
+            help=f"Take a script's characters apart: {', '.join(BUILT_IN)}, with any settings as in "
+            "han:depth=2,ids=FILE. Repeatable.",
+        ),
     ] = None
     special: SpecialOption = None
-    normalizer: Annotated[str | None, typer.Option(help="nfc. Decoding then gives NFC.  [default: none]")] = None
-    merge_size: Annotated[int | None, typer.Option(help="bne: the most tokens in a merge.  [default: 4]")] = None
+    normalizer: Annotated[
+        str | None, typer.Option(metavar="nfc", help="Bring text to NFC first, which decoding then gives.")
+    ] = None
+    merge_size: Annotated[
+        int | None, typer.Option(metavar="N", help="For bne: the most tokens in a merge.  [default: 4]")
+    ] = None
     disconnected_merges: Annotated[
-        int | None, typer.Option(help="super: the merges before words may join.  [default: half]")
+        int | None, typer.Option(metavar="N", help="For super: the merges before words may join.  [default: half]")
     ] = None
     whole_words: Annotated[
-        bool | None, typer.Option(help="super: join only whole words, or parts too.  [default: whole]")
+        bool | None, typer.Option(help="For super: join only whole words, or parts too.  [default: whole]")
     ] = None
     max_words: Annotated[
-        int | None, typer.Option(help="super with --no-whole-words: the most words in a token.  [default: 4]")
+        int | None, typer.Option(metavar="N", help="With --no-whole-words: the most words in a token.  [default: 4]")
     ] = None
-    tie_break: Annotated[str | None, typer.Option(help=f"{' or '.join(TIE_BREAKS)}.  [default: first]")] = None
+    tie_break: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]"),
+    ] = None
 
     def tokenizer(self) -> Tokenizer:
         given = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) not in (None, [])}

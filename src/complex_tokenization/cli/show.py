@@ -19,13 +19,15 @@ _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_gr
 def show(
     model: ModelArgument,
     reading: ReadingOptions,
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT...]", help="Texts to tokenize.")] = None,
-    file: Annotated[str | None, typer.Option(help="Tokenize each document of this file.")] = None,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
+    file: Annotated[
+        str | None, typer.Option("--file", metavar="FILE", help="Tokenize each document of this file.")
+    ] = None,
     ids: Annotated[bool, typer.Option("--ids", help="Print each text's ids too.")] = False,
-    limit: Annotated[int, typer.Option(min=0, help="How many tokens of the vocabulary to list; 0 for all.")] = 40,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
     allow_special: AllowSpecialOption = False,
 ) -> None:
-    """Show a text's tokens in colour, or without a text, the model's settings and vocabulary."""
+    """Show a text's tokens, or a model's settings and vocabulary."""
     from rich.console import Console
     from rich.text import Text
 

@@ -1,5 +1,4 @@
 import sys
-import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,13 +6,11 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from .. import _native
 from ..corpus.counts import Corpus
 from ..display import printable
 from ..formats.atomic import replacing
 from ..formats.model_file import model_to_json
 from ..recipe import Recipe
-from ..tokenizer import Tokenizer
 from ..training.engine import Goal
 from ..training.sources import CorpusSource
 from ..training.stats_file import stats_to_csv
@@ -29,28 +26,33 @@ def train(
     settings: SettingOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
-    min_count: Annotated[int, typer.Option(min=1, help="Drop rarer words before merging, to save memory.")] = 1,
-    min_frequency: Annotated[int, typer.Option(help="Never merge what occurs less often.")] = 1,
-    max_token_bytes: Annotated[int, typer.Option(help="Never make a longer token.")] = 1024,
+    min_count: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Drop rarer words before merging, to save memory.")
+    ] = 1,
+    min_frequency: Annotated[int, typer.Option(metavar="N", help="Never merge what occurs less often.")] = 1,
+    max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = 1024,
     refine: Annotated[
         bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
     ] = False,
     parity: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE...", help="Treat each source as a language: its line-aligned development text."),
+        typer.Option(
+            metavar="FILE...",
+            help="Be fair to each source's language. Give one text's translation for each.",
+        ),
     ] = None,
     ordinary_merges: Annotated[
-        int, typer.Option(min=0, help="With --parity: how many ordinary merges come first.")
+        int, typer.Option(min=0, metavar="N", help="With --parity: how many ordinary merges come first.")
     ] = 0,
     stats: Annotated[Path | None, typer.Option(metavar="FILE", help="Write per-merge statistics as CSV.")] = None,
     spellings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --from: write each new token's old ids as JSON.")
     ] = None,
 ) -> None:
-    """Learn a tokenizer from text, or from files that `ctok count` wrote.
+    """Learn a tokenizer from text.
 
-    By default each line of a text file is a document, so no token holds a newline. For source code, use
-    --documents file.
+    A FILE may also be one that `ctok count` wrote. By default each line of a text file is a document, so no token
+    holds a newline. For source code, use --documents file.
     """
     if spellings and not settings.base:
         raise ValueError("--spellings needs --from.")
@@ -75,9 +77,10 @@ def train(
                 corpora, development, vocab_size=vocab_size, ordinary_merges=ordinary_merges, **limits
             )
         elif refine:
-            tokenizer = _refined(
-                tokenizer, _pruned(sources.count(recipe), min_count), vocab_size, limits, counting.threads
-            )
+            from ..tuning import trained_and_refined
+
+            corpus = _pruned(sources.count(recipe), min_count)
+            tokenizer = trained_and_refined(tokenizer, corpus, vocab_size, threads=counting.threads, **limits)
         else:  # The corpus is made inside, so that it can be freed before merging.
             tokenizer._learner.train(lambda: CorpusSource(_pruned(sources.count(recipe), min_count), "native"), goal)
         model_file.write(model_to_json(tokenizer._model))
@@ -91,16 +94,6 @@ def train(
     if bytes_per_token := tokenizer._learner.bytes_per_token():
         summary += f", {bytes_per_token:.2f} bytes per token on the training text"
     print(f"{summary}.", file=sys.stderr)
-
-
-def _refined(parent: Tokenizer, corpus: Corpus, size: int, limits: dict[str, Any], threads: int | None) -> Tokenizer:
-    from ..training.refinement import PARENT_FACTOR
-
-    with warnings.catch_warnings(action="ignore"):  # The parent need not reach its size.
-        parent.train(corpus, vocab_size=min(PARENT_FACTOR * size, _native.MAX_VOCABULARY), **limits)
-    if parent.vocab_size < size:
-        warnings.warn(f"The text has only {parent.vocab_size} tokens to learn. Train on more.", stacklevel=1)
-    return parent.refined(corpus, min(size, parent.vocab_size), progress=limits["progress"], threads=threads)
 
 
 def _pruned(corpus: Corpus, min_count: int) -> Corpus:

@@ -36,7 +36,10 @@ def tune(
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
 ) -> None:
-    """Try recipes on a sample of the text, and train the best one on all of it."""
+    """Find the settings that suit your text, and train with them.
+
+    It tries recipes on a sample, and trains the best one on all of the text.
+    """
     from .. import tuning
 
     reader = reading.reader(files)

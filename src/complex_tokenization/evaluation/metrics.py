@@ -87,7 +87,7 @@ def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
     """Return the places of the characters that no token holds whole."""
     ids, starts, ends = _held(spans)
     shared = ends[:-1] - starts[1:]
-    split, whole = set(starts[1:][shared == 1].tolist()), set()
+    split, whole = set(starts[1:][shared == 1].tolist()), set[int]()
     # A script's cluster. Its tokens all span it, though each may hold whole characters.
     text_of = cache(lambda token_id: (subject.bytes_of(token_id) or b"").decode(errors="ignore"))
     columns = (column[shared > 1].tolist() for column in (ids[:-1], ids[1:], starts[1:], ends[:-1]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ..arguments import items_of
@@ -19,8 +19,7 @@ from .signwriting import SignWriting
 
 BUILT_IN: dict[str, type[Script]] = {"hebrew": Hebrew, "han": Han, "hangul": Hangul, "signwriting": SignWriting}
 
-_MOST_REMEMBERED = 1 << 16
-_LONGEST_REMEMBERED = 16
+MOST_REMEMBERED, LONGEST_REMEMBERED = 1 << 16, 16  # Clusters, and the characters of each. They bound the caches.
 
 
 class Scripts:
@@ -37,7 +36,7 @@ class Scripts:
                 raise ValueError(f"Two scripts have the part {leaf[1:].decode()!r}. Name yours with another character.")
         self.group_parts = [part(name).value for script in self for name in script.group_parts]
         self._claims = [(each if type(each) in BUILT_IN.values() else CheckedScript(each)).graph for each in self]
-        self._remembered: dict[str, Graph | None] = {}
+        self._remembered = lru_cache(MOST_REMEMBERED)(self._claimed)
 
     def __iter__(self) -> Iterator[Script]:
         return iter(self._scripts)
@@ -49,18 +48,13 @@ class Scripts:
         return Scripts, (self._scripts,)
 
     def graph(self, cluster: str) -> Graph | None:
-        graph = self._remembered.get(cluster, self)
-        if not isinstance(graph, Scripts):
-            return graph
-        claimed = None
+        return self._remembered(cluster) if len(cluster) <= LONGEST_REMEMBERED else self._claimed(cluster)
+
+    def _claimed(self, cluster: str) -> Graph | None:
         for claim in self._claims:
             if (claimed := claim(cluster)) is not None:
-                break
-        if len(self._remembered) >= _MOST_REMEMBERED:
-            self._remembered.clear()
-        if len(cluster) <= _LONGEST_REMEMBERED:
-            self._remembered[cluster] = claimed
-        return claimed
+                return claimed
+        return None
 
     def fitted(self, count_characters: Callable[[], Mapping[str, int]]) -> Scripts:
         if not any(hasattr(script, "fitted") for script in self):

@@ -17,8 +17,6 @@ from ..model import BYTES, Model
 from ..progress import progress_bar
 from ..units import Units
 
-PARENT_FACTOR = 3  # How much larger a model is trained, when it is trained to be refined. More gains nothing.
-
 _DROPPED_SHARE = 0.3  # Of the excess, in a round.
 _RETURNED_SHARES = (0.1, 0.05)
 _DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
