@@ -2,9 +2,9 @@ import pickle
 from random import Random
 
 import pytest
-from support import SAMPLE, VARIANTS, ctok, each_variant, random_texts, sample_lines, saved_bytes, trained
+from support import SAMPLE, VARIANTS, ctok, each_variant, random_texts, sample_lines, saved_bytes, serving, trained
 
-from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Corpus
+from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Corpus, Reader, Tokenizer
 
 
 @each_variant
@@ -69,3 +69,13 @@ def test_the_commands(tmp_path, settings):
     assert b"% of the text" in ctok("train", counts, counts, other, "--min-count", 3, *options).stderr
     assert b"a.counts was counted" in ctok("train", counts, *options, "--special", "<s>", check=False).stderr
     assert b"--weight needs" in ctok("train", counts, "--weight", "x=2", *options, check=False).stderr
+
+
+def test_large_text_and_counts_from_a_plain_web_server(tmp_path, monkeypatch):
+    """This server sends no ranges, and fsspec would ask for 5 MB at a time."""
+    pytest.importorskip("aiohttp")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "a.txt").write_text("".join(f"{number:099}\n" for number in range(120_000)))
+    with serving(tmp_path) as url:
+        Tokenizer(pretokenizer="none").count(Reader(f"{url}/a.txt")).save(tmp_path / "a.counts")
+        assert Corpus.load(f"{url}/a.counts").total_bytes == 99 * 120_000

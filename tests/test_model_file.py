@@ -1,5 +1,7 @@
 import json
 import os
+import tempfile
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -116,3 +118,17 @@ def test_a_merge_that_comes_before_its_part_goes_with_that_part(tmp_path):
     tokenizer.save(path := tmp_path / "model.json")
     path.write_text(path.read_text().replace("[[97,98],[256,99]]", "[[256,99],[97,98]]"))
     assert Tokenizer.load(path).truncated(257).encode("abc") == [97, 98, 99]
+
+
+def test_a_folder_without_write_permission_is_named():
+    user = os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:
+        Tokenizer().save(path := Path(folder, "model.json"))
+        path.parent.chmod(0o555)
+        os.seteuid(user or 65534)  # Root may write anywhere.
+        try:
+            with pytest.raises(PermissionError, match=r"model\.json"):
+                Tokenizer("utf8").save(path)
+        finally:
+            os.seteuid(user)
+        assert "utf8_characters" in repr(Tokenizer.load(path))

@@ -3,6 +3,7 @@ import gzip
 import json
 import lzma
 import warnings
+from http.server import SimpleHTTPRequestHandler
 from importlib import import_module
 from random import Random
 
@@ -10,7 +11,7 @@ import fsspec
 import pytest
 from support import serving
 
-from complex_tokenization import Reader, Tokenizer, _native
+from complex_tokenization import Corpus, Reader, Tokenizer, _native
 from complex_tokenization.reading import blocks, files
 from complex_tokenization.reading.lines import documents_in
 
@@ -155,6 +156,17 @@ def test_http(tmp_path, monkeypatch):
         assert list(Reader(f"{url}/a.jsonl.xz?download=1")) == list(Reader(f"{url}/a.txt")) == LINES
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.counts"])
+def test_a_broken_connection_is_an_error_even_when_skipping(name, tmp_path, monkeypatch):
+    pytest.importorskip("aiohttp")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / name).write_bytes(gzip.compress(TEXT.encode()) if name.endswith("gz") else TEXT.encode())
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda self, source, sink: sink.write(source.read(9)))
+    load = Corpus.load if name.endswith("counts") else lambda url: list(Reader(url, on_error="skip"))
+    with serving(tmp_path) as url, pytest.raises(OSError, match=f"{name} cannot be read"):
+        load(f"{url}/{name}")
+
+
 def test_parquet(tmp_path):
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     columns = {
@@ -170,6 +182,9 @@ def test_parquet(tmp_path):
             list(Reader(path, field=field))
     with pytest.raises(ValueError, match="cut off"):
         read(tmp_path, path.read_bytes()[:-5], "b.parquet")
+    with fsspec.open(f"memory://{path}", "wb") as file:
+        file.write(path.read_bytes())
+    assert by_tasks(Reader(f"memory://{path}"), 10) == LINES
 
 
 def by_tasks(reader, size):

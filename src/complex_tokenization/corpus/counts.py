@@ -34,6 +34,8 @@ class Corpus:
     """
 
     def __init__(self, recipe: Recipe) -> None:
+        if not isinstance(recipe, Recipe):
+            raise TypeError("A Corpus depends on a tokenizer's settings. Make one with tokenizer.count(texts).")
         self._recipe = recipe
         self._counts = {split: _native.WordCounts(keeps) for split, keeps in recipe.splits.items()}
 
@@ -69,7 +71,7 @@ class Corpus:
     def _read(cls, file: File) -> Corpus:
         try:
             with file.open() as (content, _):
-                return cls._of(*read_counts(content, file.name, file.size or 0))
+                return cls._of(*read_counts(content, file.name, file.size))
         except _native.BadCountsError as error:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
 

@@ -17,6 +17,7 @@ Arrays = tuple[bytes, ...]  # For words and then documents: their bytes, their e
 
 _ARRAYS = 6
 _LONGEST_HEADER = 1 << 26
+_LONGEST_ARRAY = 1 << 40  # In a stream, whose size is not known.
 
 
 class _Split(Strict):
@@ -50,7 +51,7 @@ def write_counts(file: BinaryIO, recipe: Recipe, arrays: Iterable[Arrays]) -> No
     file.write(checksum.to_bytes(4, "little"))
 
 
-def read_counts(file: BinaryIO, path: str, size: int) -> tuple[Recipe, list[Arrays]]:
+def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[Recipe, list[Arrays]]:
     line = file.readline(_LONGEST_HEADER)
     try:
         version = msgspec.json.decode(line, type=_Version)
@@ -75,10 +76,11 @@ def read_counts(file: BinaryIO, path: str, size: int) -> tuple[Recipe, list[Arra
     return recipe, [tuple(arrays[start : start + _ARRAYS]) for start in range(0, len(arrays), _ARRAYS)]
 
 
-def _checked_arrays(file: BinaryIO, size: int, count: int, checksum: int) -> Iterator[bytes]:
+def _checked_arrays(file: BinaryIO, size: int | None, count: int, checksum: int) -> Iterator[bytes]:
     for _ in range(count):
         prefix = file.read(8)
-        if (length := int.from_bytes(prefix, "little")) > size - file.tell() - 4:
+        length = int.from_bytes(prefix, "little")
+        if length > (_LONGEST_ARRAY if size is None else size - file.tell() - 4):
             raise ValueError("it is cut off")
         yield (array := file.read(length))
         checksum = zlib.crc32(array, zlib.crc32(prefix, checksum))

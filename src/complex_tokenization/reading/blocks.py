@@ -34,6 +34,8 @@ def chunks_of(file: Any, limit: int | None = None) -> Iterator[bytes]:
     while limit != 0:
         try:
             chunk = read(min(BLOCK_BYTES, limit or BLOCK_BYTES))
+        except ConnectionError:  # The file may be sound, so this is never skipped.
+            raise
         except _archive_errors() as error:
             raise DamagedFileError(error) from None
         if not chunk:

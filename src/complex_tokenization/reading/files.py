@@ -14,6 +14,8 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .remote import is_on_the_web, opened, remote_errors
+
 STANDARD_INPUT = "-"
 FORMATS = ("text", "jsonl", "parquet")
 
@@ -43,18 +45,17 @@ class File:
 
     @property
     def _suffixes(self) -> list[str]:
-        name = self.name.partition("?")[0] if self.name.startswith("http") else self.name
+        name = self.name.partition("?")[0] if is_on_the_web(self.name) else self.name
         return ["", "", *PurePosixPath(name.lower()).suffixes]
 
     @contextmanager
-    def open(self) -> Iterator[tuple[Any, Any]]:
-        """Give the content, and under it the file as it is stored."""
+    def open(self, seeks: bool = False) -> Iterator[tuple[Any, Any]]:
+        """Give the content, and under it the file as it is stored. Unless it `seeks`, a web file is only streamed."""
         with ExitStack() as stack:
             if self.location == STANDARD_INPUT:
                 stored: Any = sys.stdin.buffer
             elif "://" in self.location:
-                with _remote_errors(self.name):
-                    stored = stack.enter_context(import_module("fsspec").open(self.location, expand=False))
+                stored = stack.enter_context(opened(self.location, self.name, seeks))
             else:
                 stored = stack.enter_context(Path(self.location).open("rb"))
             module = self.decompressor
@@ -67,7 +68,7 @@ def find_files(source: str | os.PathLike[str]) -> list[File]:
     if name == STANDARD_INPUT:
         return [File("standard input", name, None)]
     if "://" in name:
-        with _remote_errors(name):
+        with remote_errors(name):
             files = _remote_files(name)
     elif os.path.lexists(name) or not glob.has_magic(name):
         files = _local_files(Path(name))
@@ -109,8 +110,7 @@ def _remote_files(url: str) -> list[File]:
         version = next((details[key] for key in ("ETag", "etag", "mtime", "LastModified") if key in details), "")
         return File(location.removesuffix(chain), location, details.get("size"), str(version))
 
-    is_web = url.startswith(("http://", "https://"))
-    if glob.has_magic(path) and not (is_web and "*" not in path):
+    if glob.has_magic(path) and not (is_on_the_web(url) and "*" not in path):
         found = system.glob(path, detail=True)
         return [file_at(name, found[name]) for name in sorted(found) if found[name]["type"] != "directory"]
     if (details := system.info(path))["type"] != "directory":
@@ -118,16 +118,6 @@ def _remote_files(url: str) -> list[File]:
     found = system.find(path, detail=True)
     shown = (name for name in sorted(found) if all(map(_is_shown, name.removeprefix(path).split("/"))))
     return _data_files([file_at(name, found[name]) for name in shown])
-
-
-@contextmanager
-def _remote_errors(url: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError:
-        raise
-    except Exception as error:  # Each file system has errors of its own.
-        raise OSError(f"{url} cannot be read ({error.__cause__ or error!r}). Check the URL, and your access.") from None
 
 
 def _is_shown(name: str) -> bool:

@@ -16,7 +16,7 @@ _MOST_ROWS = 8192  # At once. A file's own sizes understate rows that repeat.
 def count_row_groups(file: File) -> int:
     """Return 0 for a damaged file. Reading it will say what is wrong."""
     try:
-        with file.open() as (content, _):
+        with file.open(seeks=True) as (content, _):
             return int(import_extra("pyarrow.parquet", "parquet").ParquetFile(content).num_row_groups)
     except (ValueError, OSError):
         return 0
@@ -39,6 +39,8 @@ def row_batches(content: Any, start: int, end: int | None, faults: Faults) -> It
         for rows in file.iter_batches(at_once, groups, [name], use_threads=False):
             yield _texts_in(rows[name], arrow, faults)
             faults.done += len(rows)
+    except ConnectionError:
+        raise
     except (arrow.ArrowException, OSError, EOFError) as error:
         faults.report_damage(error)
 

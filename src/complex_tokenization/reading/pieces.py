@@ -10,6 +10,7 @@ from .files import File
 from .lines import Batch, line_batches
 from .options import Options
 from .parquet import count_row_groups, row_batches
+from .remote import is_on_the_web
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class Piece:
         if options.format_of(file) == "parquet":
             groups = count_row_groups(file)
             return [Piece(file, options, total // groups, group, group + 1) for group in range(groups)] or [self]
-        if options.is_one_document(file) or options.codec != "utf-8" or file.location.startswith("http"):
+        if options.is_one_document(file) or options.codec != "utf-8" or is_on_the_web(file.location):
             return [self]
         return [Piece(file, options, min(size, total - at), at, at + size) for at in range(0, total, size)]
 
     def batches(self, skipped: Skipped, advance: Callable[[int], object] = lambda size: None) -> Iterator[Batch]:
         read = row_batches if self.options.format_of(self.file) == "parquet" else line_batches
-        with self.file.open() as (content, stored):
+        with self.file.open(seeks=read is row_batches) as (content, stored):
             done = 0
             for batch in read(content, self.start, self.end, Faults(self.file, self.options, skipped)):
                 yield batch

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import _native
 from ..arguments import LARGEST_COUNT
 from ..corpus.counts import Corpus, Texts
-from ..graph import Graph, NodesSequence, UnconnectedGraphs
+from ..graph import Branch, Graph, NodesSequence, UnconnectedGraphs, words_of
 from ..model import Model
 from ..recipe import Recipe
 from ..settings import Phase
@@ -15,6 +15,8 @@ from ..units import Units
 from .engine import Engine, Follower, Goal
 from .extension import EncodedWords, complaint_about_marks
 from .reference import ReferenceEngine
+
+_DEEPEST = 200  # The shapes recurse, with some frames of Python's for each level.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class CorpusSource:
 
 class GraphSource:
     def __init__(self, graph: Graph) -> None:
+        _check_depth(graph)
         self._weights = Counter(_connected_parts(graph))
 
     def total_bytes(self, phase: Phase) -> int:
@@ -85,6 +88,14 @@ class GraphSource:
 
     def engine(self, model: Model, phase: Phase, goal: Goal) -> Engine:
         return ReferenceEngine(self._weights.items(), model, goal, phase.max_words)
+
+
+def _check_depth(graph: Graph) -> None:
+    level: Iterable[Graph] = words_of(graph)
+    for _ in range(_DEEPEST + 1):
+        level = {id(child): child for vertex in level if isinstance(vertex, Branch) for child in vertex.nodes}.values()
+    if level:
+        raise ValueError(f"A trainer's graph may be at most {_DEEPEST} levels deep. Put children side by side instead.")
 
 
 def _connected_parts(graph: Graph) -> Iterator[Graph]:
