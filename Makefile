@@ -25,7 +25,7 @@ test: install
 # These need more extras, as in: make lint EXTRAS=test,lint
 # The tests that reach the core in this process, without the slowest repeats of the same paths.
 SANITIZED := $(addprefix tests/test_,$(addsuffix .py,engines_agree scripts own_scripts splitting tokenizer training \
-	counts dropout refinement parity logprobs model_file compatibility fuzz threads))
+	counts dropout refinement parity logprobs model_file compatibility fuzz threads odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
 	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference
 

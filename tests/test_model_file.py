@@ -53,6 +53,8 @@ def test_any_id_layout_works(tmp_path):
     ("change", "cause"),
     [
         (lambda file: file.update(version=99), "version 99.*Upgrade"),
+        (lambda file: file.update(version="1"), r"damaged.*\$.version"),
+        (lambda file: file.update(version=0), r"damaged.*\$.version"),
         (lambda file: file.update(format="other"), "not a model file"),
         (lambda file: file.pop("merges"), "merges"),
         (lambda file: file.update(surprise=1), "surprise"),

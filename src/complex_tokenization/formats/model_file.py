@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -18,7 +18,7 @@ from .script_records import ScriptRecord, WrongHandlerError, record_of, script_o
 from .splitter_records import SplitterRecord, Strict, pretokenizer_of, records_of
 
 FORMAT = "complex_tokenization"
-VERSION = 1
+VERSION: Literal[1] = 1
 LARGEST_FILE = 1_000_000_000
 
 _Id = Annotated[int, msgspec.Meta(ge=0)]
@@ -52,7 +52,7 @@ class _Header(msgspec.Struct):
 
 class _File(Strict):
     format: str
-    version: int
+    version: Literal[1]
     settings: _Settings
     rule: Rule
     ignore_merges: bool
@@ -130,9 +130,9 @@ def read_model(path: str | os.PathLike[str], handlers: Mapping[str, Any]) -> Mod
         raise ValueError(
             f"{path} is not a model file. Pass one that `ctok train` wrote, or convert it with `ctok import`."
         )
-    if header.version != VERSION:
+    if isinstance(header.version, int) and header.version > VERSION:
         raise ValueError(
-            f"{path} has format version {header.version!r}, and this release reads version {VERSION}. "
+            f"{path} has format version {header.version}, and this release reads version {VERSION}. "
             "Upgrade complex_tokenization."
         )
     try:
