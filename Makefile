@@ -20,7 +20,7 @@ demo: install
 	$(BIN)/ctok show build/demo.json --file examples/unseen.txt
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # These need more extras, as in: make lint EXTRAS=test,lint
 # The tests that reach the core in this process, without the slowest repeats of the same paths.
@@ -30,7 +30,7 @@ SLOW := corpora or corpus or every_ or command or tuning or notebook or allocati
 	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference
 
 sanitize: install
-	tools/sanitize address -m pytest -q --numprocesses 2 $(SANITIZED) -k 'not ($(SLOW))'
+	tools/sanitize address -m pytest -q --numprocesses 2 --dist worksteal $(SANITIZED) -k 'not ($(SLOW))'
 	tools/sanitize thread -m pytest -q --numprocesses 2 tests/test_threads.py
 
 # Each target runs for five minutes of processor time, and prints a line for each finding.

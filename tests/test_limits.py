@@ -80,6 +80,43 @@ except MemoryError:
     assert run(program, 500) == "MemoryError, and then [99]"
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tokenizer.encode('hello')",
+        "tokenizer.encode_batch(texts, threads=2)",
+        "Tokenizer().count(texts, threads=2)",
+        "Tokenizer(pretokenizer=regex.compile('.+')).count(texts, threads=2)",
+    ],
+)
+def test_memory_may_run_out_at_any_moment(call):
+    """Each child has a full heap and a little room to grow, some of them just enough for a helper's stack."""
+    program = f"""
+import ctypes, os, regex, resource
+texts = [random.Random(number).randbytes(500).hex() for number in range(1000)]
+tokenizer, malloc, outcomes = Tokenizer(pretokenizer='none'), ctypes.CDLL(None).malloc, set()
+tokenizer.train(texts, 20_000, threads=1)
+stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
+_, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+for room in [base + (4096 << step // 3) * (3 + step % 3) // 3 for base in (0, stack) for step in range(40)]:
+    if os.fork() == 0:
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        roomy = (size + room, ceiling)
+        resource.setrlimit(resource.RLIMIT_AS, (size, ceiling))
+        while malloc(65536) or malloc(256):
+            pass
+        try:
+            resource.setrlimit(resource.RLIMIT_AS, roomy)
+            {call}
+        except MemoryError:
+            os._exit(42)
+        os._exit(0)
+    outcomes.add(os.waitstatus_to_exitcode(os.wait()[1]))
+print(sorted(outcomes))
+"""
+    assert run(program, 3000) == "[0, 42]"
+
+
 def test_a_huge_model_file_is_refused_unread(tmp_path):
     with (tmp_path / "m.json").open("wb") as file:
         file.truncate(model_file.LARGEST_FILE + 1)

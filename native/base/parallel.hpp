@@ -5,11 +5,11 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
 #include "base/pulse.hpp"
+#include "base/thread_storage.hpp"
 
 namespace ctok {
 
@@ -25,11 +25,12 @@ class OrderedJobs {
   void run(size_t threads, Pulse& pulse) {
     std::vector<std::thread> helpers;
     helpers.reserve(threads);
+    outranked_.reserve(threads + 1);  // Recording an error must need no memory.
     try {
       for (size_t worker = 1; worker < std::min(threads, finished_.size()); ++worker) {
         helpers.emplace_back([this, worker] { help(worker); });
       }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
     }
     Pulse own([&] { check_caller(pulse); });
     take_jobs(0, own);
@@ -51,7 +52,10 @@ class OrderedJobs {
         throw Stopped{};
       }
     });
-    take_jobs(worker, pulse);
+    if (has_room_for_thread_storage()) {
+      prepare_to_throw();
+      take_jobs(worker, pulse);
+    }
     const std::scoped_lock lock(mutex_);
     ++helpers_done_;
     helper_done_.notify_one();

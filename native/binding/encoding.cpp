@@ -110,12 +110,12 @@ void bind_encoding(nb::module_& module) {
   nb::class_<EncoderPool>(module, "Encoder")
       .def(
           "__init__",
-          [](EncoderPool* self, const nb::list& tokens, Grain grain, const std::vector<TokenId>& alphabet,
-             nb::handle claim, const std::vector<Merge>& merges, const Splitter& splitter, size_t merge_size,
-             bool connected, bool by_rank, bool ignore_merges, bool fewest) {
+          [](EncoderPool* self, const nb::list& tokens, Grain grain, nb::handle alphabet, nb::handle claim,
+             nb::handle merges, const Splitter& splitter, size_t merge_size, bool connected, bool by_rank,
+             bool ignore_merges, bool fewest) {
             Vocabulary vocabulary = vocabulary_of(tokens);
-            MergeTable table(vocabulary, merges, by_rank);
-            Units units(vocabulary, grain, alphabet, callback<Forest>(claim));
+            MergeTable table(vocabulary, merges_of(merges), by_rank);
+            Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
             auto finder = fewest ? std::optional<TokenFinder>(vocabulary) : std::nullopt;
             new (self) EncoderPool({std::move(vocabulary), std::move(table), std::move(units), splitter, merge_size,
                                     connected, ignore_merges, std::move(finder)});

@@ -5,8 +5,11 @@
 #include <Python.h>
 
 #include <chrono>
+#include <new>
 #include <stdexcept>
 #include <thread>
+
+#include "base/thread_storage.hpp"
 
 namespace ctok {
 
@@ -61,6 +64,9 @@ inline void keep_thread_state() {
     GilReleased released;
   };
   if (PyGILState_GetThisThreadState() == nullptr) {
+    if (!has_room_for_thread_storage()) {
+      throw std::bad_alloc();
+    }
     thread_local const Kept kept;
   }
 }

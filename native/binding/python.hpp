@@ -5,11 +5,9 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
 #include <memory>
+#include <vector>
 
 #include "base/pulse.hpp"
 #include "base/vocabulary.hpp"
@@ -27,6 +25,7 @@ void bind_encoding(nb::module_& module);
 void bind_scoring(nb::module_& module);
 
 inline Pulse signal_pulse() {
+  prepare_to_throw();
   return Pulse([] {
     const GilHeld gil;
     if (PyErr_CheckSignals() != 0) {
@@ -59,6 +58,37 @@ inline nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(
 inline std::string_view view_of(nb::handle bytes) {
   const auto object = nb::cast<nb::bytes>(bytes);
   return {object.c_str(), object.size()};
+}
+
+// nanobind's own conversions to std::vector and std::string abort if memory runs out, so none is used.
+template <class Number>
+bool try_numbers(const nb::tuple& items, std::vector<Number>& numbers) {
+  numbers.resize(items.size());
+  for (size_t index = 0; index < numbers.size(); ++index) {
+    if (!nb::try_cast(items[index], numbers[index])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+template <class Number>
+std::vector<Number> numbers_of(nb::handle sequence) {
+  std::vector<Number> numbers;
+  if (!try_numbers(nb::tuple(sequence), numbers)) {
+    throw nb::type_error("An item is not an integer of the range that the core needs.");
+  }
+  return numbers;
+}
+
+inline std::vector<Merge> merges_of(nb::handle sequence) {
+  const nb::tuple items(sequence);
+  std::vector<Merge> merges;
+  merges.reserve(items.size());
+  for (const nb::handle merge : items) {
+    merges.push_back(numbers_of<TokenId>(merge));
+  }
+  return merges;
 }
 
 inline nb::list to_list(std::span<const uint32_t> numbers) {
@@ -140,7 +170,8 @@ std::function<Result(std::string_view)> callback(nb::handle function) {
     keep_thread_state();
     const GilHeld gil;
     const nb::str argument = to_str(text);
-    return nb::cast<Result>(checked(into_python([&] { return PyObject_CallOneArg(function.ptr(), argument.ptr()); })));
+    const auto call = [&] { return PyObject_CallOneArg(function.ptr(), argument.ptr()); };
+    return numbers_of<typename Result::value_type>(checked(into_python(call)));
   };
 }
 

@@ -35,7 +35,14 @@ void bind_text(nb::module_& module) {
         return words;
       });
 
-  nb::class_<Specials>(module, "Specials").def(nb::init<const std::vector<std::pair<std::string, TokenId>>&>());
+  nb::class_<Specials>(module, "Specials").def("__init__", [](Specials* self, const nb::list& pairs) {
+    std::vector<std::pair<std::string, TokenId>> specials;
+    Buffer<char> scratch;
+    for (const nb::handle pair : pairs) {
+      specials.emplace_back(to_utf8(text_of(pair[0], "A special token"), scratch), nb::cast<TokenId>(pair[1]));
+    }
+    new (self) Specials(specials);
+  });
 
   module.def(
       "to_utf8",

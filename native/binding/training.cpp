@@ -14,8 +14,9 @@ void bind_corpus(nb::module_& module) {
   nb::class_<WordCounts>(module, "WordCounts")
       .def(nb::init<bool>(), "keeps_documents"_a)
       .def("add",
-           [](WordCounts& counts, const nb::tuple& objects, const std::vector<uint64_t>& weights,
-              const Splitter& splitter, const Specials& specials, size_t threads) {
+           [](WordCounts& counts, const nb::tuple& objects, nb::handle weight_objects, const Splitter& splitter,
+              const Specials& specials, size_t threads) {
+             const auto weights = numbers_of<uint64_t>(weight_objects);
              std::vector<Text> texts;
              for (const nb::handle object : objects) {
                texts.push_back(text_or_lines_of(object));
@@ -124,7 +125,7 @@ void bind_model(nb::module_& module) {
     const Vocabulary vocabulary = vocabulary_of(tokens);
     size_t count = 0;
     size_t bytes = 0;
-    for (Merge merge; count < merges.size() && nb::try_cast(merges[count], merge); ++count) {
+    for (Merge merge; count < merges.size() && try_numbers(nb::tuple(merges[count]), merge); ++count) {
       for (const TokenId id : merge) {
         bytes += id < vocabulary.size() ? vocabulary[id].size() : 0;
       }
@@ -144,11 +145,11 @@ void bind_trainer(nb::module_& module) {
   nb::class_<BoundTrainer>(module, "Trainer")
       .def(
           "__init__",
-          [](BoundTrainer* self, const WordCounts& corpus, const nb::list& tokens, Grain grain,
-             const std::vector<TokenId>& alphabet, nb::handle claim, size_t merge_size, bool connected,
-             bool ties_by_ids, int64_t min_frequency, size_t max_token_bytes, size_t max_words, size_t expected_steps) {
+          [](BoundTrainer* self, const WordCounts& corpus, const nb::list& tokens, Grain grain, nb::handle alphabet,
+             nb::handle claim, size_t merge_size, bool connected, bool ties_by_ids, int64_t min_frequency,
+             size_t max_token_bytes, size_t max_words, size_t expected_steps) {
             Vocabulary vocabulary = vocabulary_of(tokens);
-            const Units units(vocabulary, grain, alphabet, callback<Forest>(claim));
+            const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
             const TrainingRules rules{merge_size, connected, ties_by_ids, min_frequency, max_token_bytes, max_words};
             without_gil([&](Pulse& pulse) {
               new (self) BoundTrainer(corpus, units, std::move(vocabulary), rules, expected_steps, pulse);
@@ -157,11 +158,15 @@ void bind_trainer(nb::module_& module) {
           "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a, "connected"_a,
           "ties_by_ids"_a, "min_frequency"_a, "max_token_bytes"_a, "max_words"_a, "expected_steps"_a)
       .def("replay",
-           [](BoundTrainer& trainer, const std::vector<Merge>& merges) {
+           [](BoundTrainer& trainer, nb::handle objects) {
+             const std::vector<Merge> merges = merges_of(objects);
              without_gil([&](Pulse& pulse) { trainer.replay(merges, pulse); });
            })
-      .def("follow", [](BoundTrainer& trainer,
-                        const Merge& merge) { without_gil([&](Pulse& pulse) { trainer.follow(merge, pulse); }); })
+      .def("follow",
+           [](BoundTrainer& trainer, nb::handle ids) {
+             const Merge merge = numbers_of<TokenId>(ids);
+             without_gil([&](Pulse& pulse) { trainer.follow(merge, pulse); });
+           })
       .def("run", run_steps)
       .def_prop_ro("total_tokens", &Trainer::total_tokens);
 }
@@ -170,10 +175,10 @@ void bind_appraiser(nb::module_& module) {
   nb::class_<Appraiser>(module, "Appraiser")
       .def(
           "__init__",
-          [](Appraiser* self, const WordCounts& corpus, const nb::list& tokens, Grain grain,
-             const std::vector<TokenId>& alphabet, nb::handle claim, bool connected) {
+          [](Appraiser* self, const WordCounts& corpus, const nb::list& tokens, Grain grain, nb::handle alphabet,
+             nb::handle claim, bool connected) {
             const Vocabulary vocabulary = vocabulary_of(tokens);
-            const Units units(vocabulary, grain, alphabet, callback<Forest>(claim));
+            const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
             without_gil([&](Pulse& pulse) { new (self) Appraiser(corpus, units, vocabulary, connected, pulse); });
           },
           "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "connected"_a)
