@@ -208,6 +208,7 @@ def encode_with_inherited_tokenizer(texts):
     return INHERITED[-1].encode_batch(texts, threads=2)
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")  # The threads are pytest's own.
 def test_spawned_and_forked_workers_give_the_same_ids():
     tokenizer, texts = trained(Tokenizer(connected=True), sample_lines(), 200), sample_lines() * 60
     expected = tokenizer.encode_batch(texts, threads=2)
