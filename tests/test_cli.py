@@ -83,7 +83,8 @@ def test_show_a_text_readably_and_as_text(model):
     text = "שלום [red]\x1b[2J"
     plain = ctok("show", model, text).stdout.decode()
     assert plain.splitlines()[0].replace("│", "") == "שלום [red]\\x1b[2J"
-    coloured = ctok("show", model, text, env={**os.environ, "FORCE_COLOR": "1", "TERM": "xterm", "NO_COLOR": ""})
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    coloured = ctok("show", model, text, env={**environment, "FORCE_COLOR": "1", "TERM": "xterm"})
     assert b"\x1b[30;106m" in coloured.stdout
     assert b"\x1b[2J" not in coloured.stdout
 
