@@ -10,6 +10,8 @@ SUITES = [
     "training",
     "variants",
     "encoding",
+    "encoding_variants",
+    "calls",
     "growth",
     "scripts",
     "structure",

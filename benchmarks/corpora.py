@@ -1,25 +1,13 @@
 """Counting and encoding from files: memory on a large one, and each format's speed."""
 
-import json
 import shutil
 from functools import partial
 from pathlib import Path
 
-from .data import FOLDER, documents, path_of
+from .clock import Clock
+from .data import FOLDER, converted, path_of
 from .encoders import model_of
-from .harness import Clock, Race, digest, header, row
-
-
-def converted(corpus: str, extension: str) -> Path:
-    if not (path := path_of(corpus).with_suffix(extension)).exists():
-        if extension == ".jsonl":
-            with path.open("w", encoding="utf-8") as file:
-                file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(corpus))
-        else:
-            import pyarrow.parquet
-
-            pyarrow.parquet.write_table(pyarrow.table({"text": list(documents(corpus))}), path, row_group_size=10_000)
-    return path
+from .harness import Race, digest, header, row
 
 
 def count(clock: Clock, path: Path) -> str:

@@ -1,5 +1,6 @@
 """The corpora as plain files, made once under build/."""
 
+import json
 import lzma
 import os
 from array import array
@@ -40,6 +41,34 @@ def documents(name: str) -> Iterator[str]:
     else:
         with path.open(encoding="utf-8", newline="\n") as lines:
             yield from (line[:-1] for line in lines)
+
+
+def converted(name: str, extension: str) -> Path:
+    """The corpus's documents as .jsonl or .parquet."""
+    path = path_of(name).with_suffix(extension)
+    if not path.exists():
+        draft = path.with_suffix(".draft")
+        if extension == ".jsonl":
+            with draft.open("w", encoding="utf-8") as file:
+                file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(name))
+        else:
+            import pyarrow.parquet
+
+            pyarrow.parquet.write_table(pyarrow.table({"text": list(documents(name))}), draft, row_group_size=10_000)
+        draft.replace(path)
+    return path
+
+
+def as_folder(name: str) -> Path:
+    """The corpus with a file for each document, as source code comes."""
+    folder = FOLDER / name
+    if not folder.exists():
+        draft = FOLDER / f"{name}.drafts"
+        draft.mkdir(parents=True, exist_ok=True)
+        for number, text in enumerate(documents(name)):
+            (draft / f"{number:07}.txt").write_bytes(text.encode())
+        draft.replace(folder)
+    return folder
 
 
 def _blocks_of(name: str) -> Iterator[bytes]:

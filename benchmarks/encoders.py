@@ -1,16 +1,23 @@
 """Each tool's way from text to ids and back, with one model."""
 
 import hashlib
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .data import FOLDER, documents
-from .harness import Clock, digest
+from .clock import Clock
+from .data import FOLDER, as_folder, converted, documents, path_of
+from .harness import digest
 from .trainers import VOCAB_SIZE
 
 SENTENCES = 20_000
+SOURCES = ("memory", "text", "JSON Lines")
+TIKTOKEN_CALLS = ("a loop", "its batch call", "a loop on each core")
 
 
 @cache
@@ -49,38 +56,84 @@ def _loaded(tool: str, model: Path) -> Any:
     return tokenizer
 
 
-def ours(clock: Clock, corpus: str, model: Path) -> str:
-    tokenizer, texts = _loaded("ours", model), list(documents(corpus))
-    with clock.timing():
-        ids, _ = tokenizer.encode_to_numpy(texts)
+def _files(corpus: str, source: str) -> tuple[Path, str]:
+    """Return the file or folder to read, and what ends a document in text: LF, or nothing but the file's end."""
+    if source == "JSON Lines":
+        return converted(corpus, ".jsonl"), ""
+    return (as_folder(corpus), "") if corpus.startswith("linux") else (path_of(corpus), "\n")
+
+
+def _listed(path: Path) -> list[str]:
+    return sorted(entry.path for entry in os.scandir(path)) if path.is_dir() else [str(path)]
+
+
+def ours(clock: Clock, corpus: str, model: Path, source: str = "memory") -> str:
+    from complex_tokenization import Reader
+
+    tokenizer = _loaded("ours", model)
+    if source == "memory":
+        texts = list(documents(corpus))
+        with clock.timing():
+            ids, _ = tokenizer.encode_to_numpy(texts)
+    else:
+        path, _ = _files(corpus, source)
+        with clock.timing():
+            ids, _ = tokenizer.encode_to_numpy(Reader(path, documents="file" if path.is_dir() else "line"))
     return _ids_digest(ids)
 
 
-def gigatoken(clock: Clock, corpus: str, model: Path) -> str:
+def gigatoken(clock: Clock, corpus: str, model: Path, source: str) -> str:
     import awkward
-    from gigatoken import Tokenizer
+    from gigatoken import JsonlFileSource, TextFileSource, Tokenizer
 
-    tokenizer, texts = Tokenizer.from_json(_standard(model).read_bytes()), list(documents(corpus))
+    tokenizer = Tokenizer.from_json(_standard(model).read_bytes())
     tokenizer.encode_batch([" "])
-    with clock.timing():
-        ids = tokenizer.encode_batch(texts)
+    if source == "memory":
+        texts = list(documents(corpus))
+        with clock.timing():
+            ids = tokenizer.encode_batch(texts)
+    else:
+        path, separator = _files(corpus, source)
+        with clock.timing():
+            paths = _listed(path)
+            files = JsonlFileSource(paths) if source == "JSON Lines" else TextFileSource(paths, separator or None)
+            ids = tokenizer.encode_files(files)
     return _ids_digest(awkward.to_numpy(awkward.flatten(ids)))
 
 
-def tokie(clock: Clock, corpus: str, model: Path) -> str:
+def tokie(clock: Clock, corpus: str, model: Path, source: str) -> str:
     from tokie import Tokenizer
 
-    tokenizer, texts = Tokenizer.from_json(str(_standard(model))), list(documents(corpus))
+    tokenizer = Tokenizer.from_json(str(_standard(model)))
     tokenizer.encode_batch_flat([" "])
-    with clock.timing():
-        ids, _ = tokenizer.encode_batch_flat(texts)
+    if source == "memory":
+        texts = list(documents(corpus))
+        with clock.timing():
+            ids, _ = tokenizer.encode_batch_flat(texts)
+    else:
+        path, separator = _files(corpus, source)
+        with clock.timing():
+            ids, _ = tokenizer.encode_files(_listed(path), separator=separator.encode())
     return _ids_digest(ids)
 
 
-def tiktoken(clock: Clock, corpus: str, model: Path) -> str:
+def tiktoken(clock: Clock, corpus: str, model: Path, call: str) -> str:
+    """Which call is its fastest depends on the documents' length, so all of TIKTOKEN_CALLS are raced."""
     tokenizer, texts = _loaded("tiktoken", model), list(documents(corpus))
+    cores = len(os.sched_getaffinity(0))
+
+    def encode_each(share: list[str]) -> list[list[int]]:
+        return list(map(tokenizer.encode_ordinary, share))
+
     with clock.timing():
-        ids = list(map(tokenizer.encode_ordinary, texts))  # Its batch call is slower on short documents.
+        if call == "a loop":
+            ids = encode_each(texts)
+        elif call == "its batch call":
+            ids = tokenizer.encode_ordinary_batch(texts, num_threads=cores)
+        else:
+            shares = (texts[start : start + 1000] for start in range(0, len(texts), 1000))
+            with ThreadPoolExecutor(cores) as threads:
+                ids = list(chain.from_iterable(threads.map(encode_each, shares)))
     return _ids_digest(list(chain.from_iterable(ids)))
 
 
@@ -111,18 +164,12 @@ def decode_corpus(clock: Clock, tool: str, corpus: str, model: Path) -> str:
     return digest(text.encode())
 
 
-def start_up(clock: Clock, tool: str, model: Path) -> str:
-    """Import, load, and encode a word, in an interpreter that has imported nothing yet."""
-    import subprocess
-    import sys
-
-    steps = {
-        "ours": f"from complex_tokenization import Tokenizer; ids = Tokenizer.load({str(model)!r}).encode('word')",
-        "tokenizers": "import numpy; from tokenizers import Tokenizer; "
-        f"ids = Tokenizer.from_file({str(_standard(model))!r}).encode('word').ids",
+def start_up(clock: Clock, tool: str, model: Path) -> bytes:
+    """Start Python, import, load, and encode a word."""
+    programs = {
+        "ours": f"from complex_tokenization import Tokenizer; print(Tokenizer.load({str(model)!r}).encode('word'))",
+        "tokenizers": "from tokenizers import Tokenizer; "
+        f"print(Tokenizer.from_file({str(_standard(model))!r}).encode('word').ids)",
     }
-    program = f"import time; start = time.perf_counter(); {steps[tool]}; print(time.perf_counter() - start, ids)"
     with clock.timing():
-        seconds, ids = subprocess.check_output([sys.executable, "-c", program], text=True).split(" ", 1)
-    clock.seconds = float(seconds)
-    return ids
+        return subprocess.check_output([sys.executable, "-c", programs[tool]])

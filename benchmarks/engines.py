@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from .clock import Clock
 from .data import path_of
-from .harness import Clock, Race, digest, header, row
+from .harness import Race, digest, header, row
 
 SIZES = [(5_000, 50), (30_000, 100), (100_000, 150), (270_000, 200)]
 
@@ -25,5 +26,5 @@ def run(race: Race) -> None:
         results = race(
             {name: partial(train, engine=name, characters=characters, merges=merges) for name in engines}, *engines
         )
-        slow, fast = (results[name].seconds for name in engines)
-        row(f"{characters:,}", merges, f"{slow:.2f} s", f"{1000 * fast:.1f} ms", f"{slow / fast:.0f}×")
+        slow, fast = results.values()
+        row(f"{characters:,}", merges, slow.cell(), fast.cell(), f"{slow.seconds / fast.seconds:.0f}×")

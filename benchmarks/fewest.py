@@ -16,4 +16,4 @@ def run(race: Race) -> None:
         own, other = race(
             {key: partial(encoders.ours, corpus=corpus, model=model) for key, model in models.items()}
         ).values()
-        row(f"`{corpus}`", name, f"{own.seconds:.2g} s", f"{other.seconds:.2g} s", f"{other.seconds / own.seconds:.0%}")
+        row(f"`{corpus}`", name, own.cell(), other.cell(), f"{other.seconds / own.seconds:.0%}")

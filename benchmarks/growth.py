@@ -3,8 +3,9 @@
 from functools import partial
 from random import Random
 
+from .clock import Clock
 from .data import path_of
-from .harness import Clock, Race, header, row
+from .harness import Race, header, row
 
 SHAPES = ("prose", "unspaced text", "one endless word", "one connected document")
 CHARACTERS = 8_000_000
@@ -49,6 +50,6 @@ def run(race: Race) -> None:
             small, large = race(
                 {name: partial(measure, job=job, shape=shape, characters=size) for name, size in sizes.items()}
             ).values()
-            cells = (f"{each.output / 1e6:.1f} MB in {each.seconds:.3g} s" for each in (small, large))
+            cells = (f"{each.output / 1e6:.1f} MB in {each.cell()}" for each in (small, large))
             memory = f"{large.added_mb / max(small.added_mb, 1):.1f}×, to {large.added_mb:.0f} MB"
             row(shape, job, *cells, f"{large.seconds / small.seconds:.1f}×", memory)

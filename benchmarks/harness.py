@@ -1,33 +1,15 @@
 """Running cases side by side: a fresh process for each run, in alternating order."""
 
-import ctypes
 import hashlib
-import multiprocessing
-import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
-
-class Clock:
-    """A case imports and prepares what it needs, and then does its job under `timing`."""
-
-    seconds: float
-    peak_mb: float
-    added_mb: float
-
-    @contextmanager
-    def timing(self) -> Iterator[None]:
-        ctypes.CDLL(None).malloc_trim(0)  # Or the job would reuse freed memory, unseen.
-        Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from what is held now.
-        before, start = _peak_mb(), time.perf_counter()
-        yield
-        self.seconds, self.peak_mb = time.perf_counter() - start, _peak_mb()
-        self.added_mb = self.peak_mb - before
-
+from .clock import Clock
+from .data import ROOT
 
 Case = Callable[[Clock], object]
 
@@ -35,12 +17,21 @@ Case = Callable[[Clock], object]
 @dataclass(frozen=True)
 class Result:
     seconds: float
+    busy_cores: float  # Processor time over wall time. It shows a tool that was held to one thread.
     peak_mb: float  # Of the whole process.
     added_mb: float  # Above what it held when the clock started.
     output: object
 
+    def cell(self, figure: str | None = None) -> str:
+        """Return the time, or a figure that follows from it, with the busy cores in brackets."""
+        figure = figure or f"{self.seconds:.3g} s"
+        return f"{figure} ({self.busy_cores:.1f})"
+
+    def speed(self, size: int) -> str:
+        return self.cell(f"{size / 1e6 / self.seconds:.0f} MB/s")
+
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s, {self.peak_mb:,.0f} MB"
+        return f"{self.cell()}, {self.peak_mb:,.0f} MB"
 
 
 @dataclass(frozen=True)
@@ -56,20 +47,30 @@ class Race:
         runs: dict[str, list[tuple[Clock, object]]] = {name: [] for name in cases}
         for number in range(self.rounds):
             for name in reversed(runs) if number % 2 else runs:
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                    runs[name].append(process.submit(_run, cases[name]).result())
+                runs[name].append(_run_alone(cases[name]))
         outputs = {name: {output for _, output in runs[name]} for name in same_output}
         if len(set().union(*outputs.values())) > 1:
             raise SystemExit(f"These should give the same output, and do not: {outputs}")
-        return {
-            name: Result(
-                median(clock.seconds for clock, _ in results),
-                median(clock.peak_mb for clock, _ in results),
-                median(clock.added_mb for clock, _ in results),
-                results[0][1],
-            )
-            for name, results in runs.items()
-        }
+        return {name: _medians(results) for name, results in runs.items()}
+
+
+def _run_alone(case: Case) -> tuple[Clock, object]:
+    """Use a plain process. In a worker of `multiprocessing`, gigatoken keeps to one thread."""
+    command = [sys.executable, "-m", "benchmarks.clock"]
+    finished = subprocess.run(command, input=pickle.dumps(case), stdout=subprocess.PIPE, cwd=ROOT, check=True)
+    figures, output = pickle.loads(finished.stdout)
+    return Clock(**figures), output
+
+
+def _medians(runs: list[tuple[Clock, object]]) -> Result:
+    clocks = [clock for clock, _ in runs]
+    return Result(
+        seconds=median(clock.seconds for clock in clocks),
+        busy_cores=median(clock.processor_seconds / clock.seconds for clock in clocks),
+        peak_mb=median(clock.peak_mb for clock in clocks),
+        added_mb=median(clock.added_mb for clock in clocks),
+        output=runs[0][1],
+    )
 
 
 def digest(value: object) -> str:
@@ -83,13 +84,3 @@ def header(*titles: str) -> None:
 
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def _run(case: Case) -> tuple[Clock, object]:
-    clock = Clock()
-    return clock, case(clock)
-
-
-def _peak_mb() -> float:
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024 / 1e6

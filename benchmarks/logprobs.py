@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from .clock import Clock
 from .data import documents
-from .harness import Clock, Race, header, row
+from .harness import Race, header, row
 
 SIZE, COUNT, CALLS = 262_144, 20, 300
 
@@ -43,6 +44,7 @@ def run(race: Race) -> None:
     header("logits", "ours", "NumPy", "we are faster by")
     for dtype in ("float32", "float64"):
         results = race({tool: partial(select, tool=tool, dtype=dtype) for tool in ("ours", "numpy")}, "ours", "numpy")
-        own, other = (result.seconds / CALLS * 1e6 for result in results.values())
-        row(f"{SIZE:,} {dtype}, the best {COUNT}", f"{own:.0f} µs", f"{other:.0f} µs", f"{other / own:.1f}×")
+        own, other = results.values()
+        cells = (each.cell(f"{each.seconds / CALLS * 1e6:.0f} µs") for each in (own, other))
+        row(f"{SIZE:,} {dtype}, the best {COUNT}", *cells, f"{other.seconds / own.seconds:.1f}×")
     print(f"\nAn n-gram model of order 5 on `en` and `ta`: {race({'fit': fit})['fit']}")

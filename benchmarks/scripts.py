@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from .data import FOLDER, IDS_TABLE, documents
-from .harness import Clock, Race, header, row
+from .clock import Clock
+from .data import FOLDER, IDS_TABLE, documents, path_of
+from .harness import Race, header, row
 from .trainers import VOCAB_SIZE
 
 SCRIPTS = {"he-pointed": "hebrew", "zh": "han", "ko": "hangul", "signwriting": "signwriting"}
@@ -31,14 +32,11 @@ def encode(clock: Clock, corpus: str, script: str | None) -> None:
 
 
 def run(race: Race) -> None:
-    header("corpus", "script", "training", "encoding, first pass", "both")
+    header("corpus", "script", "job", "with it", "without", "times the time")
     for corpus in race.corpora(*SCRIPTS):
-        next(documents(corpus))
-        seconds = []
-        for job in (train, encode):
-            results = race(
-                {str(script): partial(job, corpus=corpus, script=script) for script in (SCRIPTS[corpus], None)}
-            )
-            seconds.append([result.seconds for result in results.values()])
-        seconds.append([sum(column) for column in zip(*seconds, strict=True)])
-        row(f"`{corpus}`", SCRIPTS[corpus], *(f"{own:.2g} s, {own / plain:.1f}×" for own, plain in seconds))
+        path_of(corpus)
+        script = SCRIPTS[corpus]
+        for title, job in {"training": train, "encoding, first pass": encode}.items():
+            cases = {str(each): partial(job, corpus=corpus, script=each) for each in (script, None)}
+            own, plain = race(cases).values()
+            row(f"`{corpus}`", script, title, own.cell(), plain.cell(), f"{own.seconds / plain.seconds:.1f}")

@@ -16,7 +16,8 @@ GPT2_PEERS = {
 
 
 def run(race: Race) -> None:
-    header("corpus", "pattern", "ours", "peer", "its cost", "we are faster by", "our share of its memory")
+    same_job = "ours, on bytes", "our speed over its", "our share of its memory"
+    header("corpus", "pattern", "peer", "its cost", *same_job, "ours, on default units", "their speed over its")
     for corpus in race.corpora(*GPT2_PEERS):
         path_of(corpus)
         peers: dict[str, Case] = {peer.__name__: partial(peer, corpus=corpus) for peer in GPT2_PEERS[corpus]}
@@ -27,14 +28,16 @@ def run(race: Race) -> None:
 
 
 def _compare(race: Race, corpus: str, pattern: str, peers: dict[str, Case]) -> None:
-    ours = partial(trainers.ours, corpus=corpus, pretokenizer=pattern)
-    if "rustbpe" in peers:  # With its units and its tie rule, we must learn its very tokens.
-        twin = partial(ours, units="utf8", tie_break="lowest_ids")
-        results = race({"ours": ours, "twin": twin, **peers}, "twin", "rustbpe")
+    default = partial(trainers.ours, corpus=corpus, pretokenizer=pattern)
+    cases = {"bytes": partial(default, units="utf8"), "default": default, **peers}
+    if "rustbpe" in peers:  # With its tie rule too, we must learn its very tokens.
+        cases["bytes"] = partial(cases["bytes"], tie_break="lowest_ids")
+        results = race(cases, "bytes", "rustbpe")
     else:
-        results = race({"ours": ours, **peers})
-    own = results["ours"]
+        results = race(cases)
+    on_bytes, on_default = results["bytes"], results["default"]
     for name in peers:
         peer = results[name]
-        speed, memory = peer.seconds / own.seconds, own.peak_mb / peer.peak_mb
-        row(f"`{corpus}`", f"`{pattern}`", own, name, peer, f"{speed:.1f}×", f"{memory:.0%}")
+        same_job = on_bytes, f"{peer.seconds / on_bytes.seconds:.1f}×", f"{on_bytes.peak_mb / peer.peak_mb:.0%}"
+        easier_job = on_default, f"{peer.seconds / on_default.seconds:.1f}×"
+        row(f"`{corpus}`", f"`{pattern}`", name, peer, *same_job, *easier_job)
