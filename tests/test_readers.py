@@ -12,12 +12,12 @@ import pytest
 from support import serving
 
 from complex_tokenization import Corpus, Reader, Tokenizer, _native
-from complex_tokenization.reading import blocks, files
+from complex_tokenization.reading import blocks, compression
 from complex_tokenization.reading.lines import documents_in
 
 LINES = ["שלום a", "", "b\rc\x0b\x85\u2028d", "\ufeffq\0", "林" * 20]
 TEXT = "\n".join(LINES) + "\n"
-COMPRESSORS = {"gz": gzip, "XZ": lzma, "bz2": bz2, "zst": import_module(files.ZSTD)}
+COMPRESSORS = {"gz": gzip, "XZ": lzma, "bz2": bz2, "zst": import_module(compression.ZSTD)}
 
 
 @pytest.fixture(autouse=True, params=[1, 5, 1 << 20])
@@ -72,10 +72,12 @@ def jsonl(texts, field="text", **options):
         ("a.jsonl", jsonl(LINES), {}),
         ("a.JSONL", b"\xef\xbb\xbf" + jsonl(LINES, ensure_ascii=False).replace(b"\n", b"\r\n \r\n")[:-5], {}),
         ("a.json.gz", gzip.compress(jsonl(LINES, "body")), {"field": "body"}),
-        ("a.ndjson", jsonl(LINES).replace(b": 1,", b": NaN,"), {"documents": "file"}),
+        ("a.ndjson", jsonl(LINES).replace(b": 1,", b": NaN,"), {}),
+        ("a.jsonlines", jsonl(LINES), {}),
+        ("a.jl", jsonl(LINES, 'a "b"'), {"field": 'a "b"'}),
         ("a", jsonl(LINES, ensure_ascii=False).decode().encode("utf-16"), {"format": "jsonl", "encoding": "utf-16"}),
     ],
-    ids=["plain", "from Windows", "compressed", "NaN", "UTF-16"],
+    ids=["plain", "from Windows", "compressed", "NaN", "jsonlines", "jl", "UTF-16"],
 )
 def test_json_lines(tmp_path, name, data, options):
     assert read(tmp_path, data, name, **options) == LINES

@@ -11,6 +11,7 @@ from ..arguments import thread_count, whole_number
 from ..corpus.cluster import connected, count_on_cluster
 from ..corpus.counts import Corpus
 from ..formats.counts_file import is_counts_file
+from ..reading.pieces import pieces_of
 from ..reading.reader import Reader
 from ..recipe import Recipe
 from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption
@@ -35,8 +36,11 @@ class Sources:
 
     def __init__(self, names: list[str], reading: ReadingOptions, options: CountingOptions) -> None:
         self._options, self._weights = options, dict(_weight(each, names) for each in options.weight or ())
-        self._pieces = [(name, piece) for name in names for piece in reading.reader([name])._pieces]
-        self.paths = [piece.file.location for _, piece in self._pieces]
+        reading_options = reading.checked()
+        self._pieces = [(name, piece) for name in names for piece in pieces_of(name, reading_options)]
+        files = [piece.file for _, piece in self._pieces]
+        self.paths = [file.location for file in files]
+        reading_options.warn_of_unused([file for file in files if not is_counts_file(file.name)])
 
     def count(self, recipe: Recipe, only: str | None = None) -> Corpus:
         options, corpus = self._options, Corpus(recipe)

@@ -1,4 +1,5 @@
 import sys
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -8,8 +9,11 @@ import msgspec
 import typer
 
 from ..model import Model
+from ..reading.blocks import codec_name
+from ..reading.faults import Skipped
 from ..reading.lines import documents_in
-from ..reading.reader import Reader
+from ..reading.options import Options
+from ..reading.pieces import pieces_of
 from ..tokenizer import Tokenizer
 from .options import EncodingOption, ModelArgument
 
@@ -28,8 +32,9 @@ def decode(
     It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
     """
     tokenizer = Tokenizer.load(model)
+    codec = codec_name(encoding)
     for source in files or ["-"]:
-        for name, batches in _batches_of(source, tokenizer._model, encoding):
+        for name, batches in _batches_of(source, tokenizer._model, codec):
             number = 0
             for batch in batches:
                 for document in batch:
@@ -43,19 +48,19 @@ def decode(
                 sys.stdout.buffer.flush()
 
 
-def _batches_of(
-    source: str, model: Model, encoding: str
-) -> Iterator[tuple[str, Iterator[list[str] | list[list[int]]]]]:
+def _batches_of(source: str, model: Model, codec: str) -> Iterator[tuple[str, Iterator[list[str] | list[list[int]]]]]:
     folder = Path(source)
     if folder.is_dir() and any(any(folder.glob(pattern)) for pattern in ("manifest.json", ".plan", "*.ids.npy")):
         from ..formats.shard_files import read_documents
 
+        if codec != Options.codec:
+            warnings.warn(f"--encoding has no effect on {source}, which holds shards.", stacklevel=2)
         documents = read_documents(folder, model)
         yield f"{source}, document", iter(lambda: list(islice(documents, 64)), [])
         return
-    reader = Reader(source, encoding=encoding, format="text")
-    for piece in reader._pieces:
-        yield f"{piece.file.name}, line", map(documents_in, piece.batches(reader._skipped))
+    for piece in pieces_of(source, Options(codec=codec, format="text")):
+        batches = piece.batches(Skipped(), offered=["encoding"])
+        yield f"{piece.file.name}, line", map(documents_in, batches)
 
 
 def _ids_in(line: str) -> list[int]:

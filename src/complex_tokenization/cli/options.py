@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ..reading.options import Options
 from ..reading.reader import Reader
 
 
@@ -27,10 +28,16 @@ class OnError(StrEnum):
 class TextFormat(StrEnum):
     text = "text"
     jsonl = "jsonl"
+    json = "json"
+    csv = "csv"
+    tsv = "tsv"
     parquet = "parquet"
+    arrow = "arrow"
 
 
-FILES_HELP = "Files, folders, globs or URLs: text, JSON Lines or Parquet, plain or compressed. - is standard input."
+FILES_HELP = (
+    "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
+)
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
@@ -57,15 +64,18 @@ class ReadingOptions:
     documents: Annotated[
         Documents, typer.Option(help="In text, a document is a line without its end, or a whole file with its ends.")
     ] = Documents.line
-    field: Annotated[str, typer.Option(metavar="NAME", help="The field of JSON Lines, or the column of Parquet.")] = (
-        "text"
-    )
+    field: Annotated[
+        str, typer.Option(metavar="NAME", help="The field of JSON, or the column of a table. a.b is b inside a.")
+    ] = "text"
     format: Annotated[TextFormat | None, typer.Option(help="What the input is.  [default: by its extension]")] = None
     encoding: EncodingOption = "utf-8"
     on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = OnError.stop
 
     def reader(self, sources: Iterable[str]) -> Reader:
         return Reader(sources, **asdict(self))
+
+    def checked(self) -> Options:
+        return Options.checked(**asdict(self))
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,13 +1,12 @@
-"""A file as blocks of whole lines in UTF-8."""
+"""A file as blocks of whole lines in UTF-8, or as decoded text."""
 
 import codecs
 import io
 from collections.abc import Iterable, Iterator
-from importlib import import_module
+from contextlib import contextmanager
 from typing import Any
 
 from .. import _native
-from .files import ZSTD
 
 BLOCK_BYTES = 1 << 18
 
@@ -16,7 +15,7 @@ _BAD_BYTE = "complex_tokenization.bad_byte"
 codecs.register_error(_BAD_BYTE, lambda error: ("\udcff", getattr(error, "end", 0)))
 
 
-class DamagedFileError(Exception):
+class LongDocumentError(Exception):
     pass
 
 
@@ -28,26 +27,49 @@ def codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
+def head_of(file: Any) -> bytes:
+    """Return the first bytes and leave them unread. Of a pipe, they are only what has come so far."""
+    return file.peek(1)[:4096] if hasattr(file, "peek") else b""
+
+
 def chunks_of(file: Any, limit: int | None = None) -> Iterator[bytes]:
     """Yield what has come so far, so that a pipe is answered line by line, and a damaged archive gives all it can."""
     read = getattr(file, "read1", file.read)
     while limit != 0:
-        try:
-            chunk = read(min(BLOCK_BYTES, limit or BLOCK_BYTES))
-        except ConnectionError:  # The file may be sound, so this is never skipped.
-            raise
-        except _archive_errors() as error:
-            raise DamagedFileError(error) from None
+        chunk = read(min(BLOCK_BYTES, limit or BLOCK_BYTES))
         if not chunk:
             return
         limit = limit and limit - len(chunk)
         yield chunk
 
 
+def decoded(chunks: Iterable[bytes], codec: str) -> Iterator[str]:
+    """Bad bytes give text that is not `is_valid`."""
+    return codecs.iterdecode(chunks, codec, _BAD_BYTE)
+
+
+@contextmanager
+def decoded_lines(file: Any, codec: str) -> Iterator[Iterator[str]]:
+    """Like `decoded`, by lines with their ends, which may be CR too."""
+    lines = io.TextIOWrapper(file, codec, _BAD_BYTE, newline="")
+    try:
+        yield lines
+    finally:
+        lines.detach()  # Or it would close the file.
+
+
+def is_valid(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
 def in_utf8(chunks: Iterable[bytes], codec: str) -> Iterable[bytes]:
     if codec == "utf-8":
         return chunks
-    return (text.encode(errors="surrogateescape") for text in codecs.iterdecode(chunks, codec, _BAD_BYTE))
+    return (text.encode(errors="surrogatepass") for text in decoded(chunks, codec))
 
 
 def whole_lines(chunks: Iterable[bytes], at_line_ends: bool = True) -> Iterator[bytes]:
@@ -59,14 +81,22 @@ def whole_lines(chunks: Iterable[bytes], at_line_ends: bool = True) -> Iterator[
             yield b"".join([*held, memoryview(chunk)[:end]])
             held, size, chunk = [], 0, chunk[end:]
         held.append(chunk)
-        if (size := size + len(chunk)) > _native.MAX_DOCUMENT_BYTES:
-            raise DamagedFileError(f"a document may have at most {_native.MAX_DOCUMENT_BYTES:,} bytes")
+        size += len(chunk)
+        if size > _native.MAX_DOCUMENT_BYTES:
+            raise LongDocumentError
     if size or not at_line_ends:
         yield b"".join(held)
 
 
-def _archive_errors() -> tuple[type[Exception], ...]:
-    import lzma
-    import zlib
-
-    return EOFError, OSError, lzma.LZMAError, zlib.error, import_module(ZSTD).ZstdError
+def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch = []
+    length = 0
+    for text in texts:
+        batch.append(text)
+        length += len(text) + 1
+        if length >= BLOCK_BYTES:
+            yield batch
+            batch = []
+            length = 0
+    if batch:
+        yield batch

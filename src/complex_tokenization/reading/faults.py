@@ -1,13 +1,22 @@
 """What is wrong in a file: an error that names the place, or a count of what was skipped."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .. import _native
-from .blocks import chunks_of
-from .files import File
-from .options import Options
+from .blocks import LongDocumentError, chunks_of
+from .compression import DamagedFileError
+from .opening import File
+
+if TYPE_CHECKING:
+    from .options import Options
+
+EVERY_OPTION = ("field", "documents", "encoding", "on_error", "format")
 
 _MOST_NAMED = 3
 
@@ -36,24 +45,57 @@ class Faults:
     file: File
     options: Options
     skipped: Skipped
-    done: int = 0  # Lines or rows before that block.
+    offered: Collection[str] = EVERY_OPTION  # The options that the user can set, and so may be told to.
+    unit: str = "line"
+    done: int = 0  # Units before that block.
     uncounted_bytes: int = 0  # Before the reading began. Their lines are counted only for an error.
 
-    def report(self, index: int, problem: str, way_out: str) -> None:
+    def report(self, index: int, problem: str, remedy: str, **remedy_by_option: str) -> None:
+        """Raise an error for bad content, or count it as skipped."""
         if self.uncounted_bytes and len(self.skipped.first) < _MOST_NAMED:
             with self.file.open() as (content, _):
                 self.done += sum(map(_native.count_lines, chunks_of(content, self.uncounted_bytes)))
             self.uncounted_bytes = 0
-        unit = "row" if self.options.format_of(self.file) == "parquet" else "line"
-        reason = f"{self.file.name}, {unit} {self.done + index + 1}: {problem}"
-        if not self.options.skips:
-            raise ValueError(f"{reason}. {way_out}, or pass --on-error skip.") from None
-        self.skipped.add(1, [reason])
+        reason = f"{self.file.name}, {self.unit} {self.done + index + 1}: {problem}"
+        self._report(reason, remedy, remedy_by_option)
+
+    def report_file(self, problem: str, remedy: str, **remedy_by_option: str) -> None:
+        self._report(f"{self.file.name} {problem}", remedy, remedy_by_option)
+
+    def refusal(self, message: str, remedy: str, **remedy_by_option: str) -> ValueError:
+        """Return the error for a fault that skipping would not mend."""
+        remedies = [remedy]
+        remedies += [each for option, each in remedy_by_option.items() if option in self.offered]
+        return ValueError(f"{message}. {', or '.join(remedies)}.")
 
     def report_bytes(self, index: int) -> None:
-        way_out = "Name the file's real encoding with --encoding (such as utf-16 or cp1252), mend the line"
-        self.report(index, f"the bytes are not valid {self.options.codec}", way_out)
+        problem = f"the bytes are not valid {self.options.codec}"
+        naming = "name its real encoding with --encoding (such as cp1252 or utf-16)"
+        self.report(index, problem, f"Save the file as {self.options.codec}", encoding=naming)
 
-    def report_damage(self, error: Exception) -> None:
-        problem = f"the file is cut off, damaged, or not what its extension says ({str(error).rstrip('.')})"
-        self.report(0, problem, "Fetch it again, rename it")
+    def report_damage(self, error: object) -> None:
+        detail = " ".join(str(error).split()).rstrip(".")
+        if self.options.format and not self.file.decompressor:
+            problem = f"the file is cut off, damaged, or not {self.options.format} ({detail})"
+            self.report(0, problem, "Fetch it again", format="name its real format with --format")
+        else:
+            problem = f"the file is cut off, damaged, or not what its extension says ({detail})"
+            self.report(0, problem, "Fetch it again, or give it the right extension")
+
+    @contextmanager
+    def reporting_bad_ends(self) -> Iterator[None]:
+        """Report the faults past which a file cannot be read."""
+        try:
+            yield
+        except DamagedFileError as error:
+            self.report_damage(error)
+        except LongDocumentError:
+            problem = f"a document may have at most {_native.MAX_DOCUMENT_BYTES:,} bytes, so reading ends here"
+            self.report(0, problem, "Split it")
+        except UnicodeError:  # A codec may refuse a whole file.
+            self.report_bytes(0)
+
+    def _report(self, reason: str, remedy: str, remedy_by_option: dict[str, str]) -> None:
+        if not self.options.skips:
+            raise self.refusal(reason, remedy, **remedy_by_option, on_error="pass --on-error skip") from None
+        self.skipped.add(1, [reason])

@@ -3,14 +3,14 @@
 import codecs
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from .. import _native
-from .blocks import DamagedFileError, chunks_of, in_utf8, whole_lines
+from .blocks import chunks_of, head_of, in_utf8, whole_lines
 from .faults import Faults
-from .records import record_parser
+from .signatures import check_is_text
 
 # Documents, or valid UTF-8 with a document on each line, which the native counter takes as it is.
 Batch = list[str] | bytes
@@ -23,24 +23,30 @@ def documents_in(batch: Batch) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def line_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
-    """Read the lines that begin between two bytes, or without an `end`, all."""
-    options, size = faults.options, None
-    is_one_document = options.is_one_document(faults.file)
-    parse: Any = partial(_whole_file if is_one_document else _valid_lines, faults)
-    if options.format_of(faults.file) == "jsonl":
-        parse = record_parser(faults)
+def text_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
+    parse = _whole_file if faults.options.whole_files else _valid_lines
+    return line_batches(content, start, end, faults, partial(parse, faults))
+
+
+def line_batches(
+    content: Any, start: int, end: int | None, faults: Faults, parse: Callable[[bytes], Batch]
+) -> Iterator[Batch]:
+    """Parse the lines that begin between two bytes, or without an `end`, all."""
+    options = faults.options
+    size = None
     if end is not None:
-        last, first = _next_line_from(end, content), _next_line_from(start, content)
-        faults.uncounted_bytes, size = first, last - first
+        last = _next_line_from(end, content)
+        first = _next_line_from(start, content)
+        faults.uncounted_bytes = first
+        size = last - first
         content.seek(first)
-    try:
-        blocks = whole_lines(in_utf8(chunks_of(content, size), options.codec), not is_one_document)
-        for number, block in enumerate(blocks):
-            yield parse(_without_mark(block, faults) if number == start == 0 else block)
-            faults.done += _native.count_lines(block)
-    except (DamagedFileError, UnicodeError) as error:  # A codec may refuse a whole file.
-        faults.report_damage(error)
+    elif not check_is_text(head_of(content), faults):
+        return
+    chunks = in_utf8(chunks_of(content, size), options.codec)
+    blocks = whole_lines(chunks, not options.is_one_document(faults.file))
+    for number, block in enumerate(blocks):
+        yield parse(_without_mark(block, faults) if number == start == 0 else block)
+        faults.done += _native.count_lines(block)
 
 
 def _next_line_from(position: int, content: Any) -> int:
@@ -53,10 +59,6 @@ def _next_line_from(position: int, content: Any) -> int:
 
 def _without_mark(block: bytes, faults: Faults) -> bytes:
     name, options = faults.file.name, faults.options
-    if options.codec == "utf-8" and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise ValueError(
-            f"{name}, line 1: the bytes are not valid utf-8, but begin as UTF-16 does. Try --encoding utf-16."
-        )
     if not options.is_one_document(faults.file) and not block.endswith(b"\n") and b"\r" in block.rstrip():
         warnings.warn(f"{name} is one single line: only LF or CRLF ends a line, and it has CR alone.", stacklevel=2)
     return block if options.codec in ("utf-16", "utf-32") else block.removeprefix(codecs.BOM_UTF8)

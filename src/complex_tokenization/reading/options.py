@@ -1,8 +1,15 @@
 """How files are to be read."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .files import File
+from ..arguments import one_of
+from .blocks import codec_name
+from .formats import ALSO_SOURCE_CODE, FORMAT_OF_EXTENSION, FORMATS
+from .opening import File
 
 
 @dataclass(frozen=True)
@@ -13,8 +20,44 @@ class Options:
     skips: bool = False
     format: str | None = None
 
+    @classmethod
+    def checked(cls, field: str, documents: str, encoding: str, on_error: str, format: str | None) -> Options:
+        if not isinstance(field, str):
+            raise TypeError(f"field must be the name of a field or a column, not {field!r}.")
+        return cls(
+            field,
+            one_of("documents", documents, ("line", "file")) == "file",
+            codec_name(encoding),
+            one_of("on_error", on_error, ("raise", "skip")) == "skip",
+            format and one_of("format", format, tuple(FORMATS)),
+        )
+
     def format_of(self, file: File) -> str:
-        return self.format or ("text" if self.whole_files and file.extension == ".json" else file.format)
+        if self.format:
+            return self.format
+        if self.whole_files and file.extension in ALSO_SOURCE_CODE:
+            return "text"
+        return FORMAT_OF_EXTENSION.get(file.extension, "text")
 
     def is_one_document(self, file: File) -> bool:
         return self.whole_files and self.format_of(file) == "text"
+
+    def warn_of_unused(self, files: Sequence[File]) -> None:
+        """Warn of each option that was set, and that applies to none of the files."""
+        formats = {self.format_of(file) for file in files}
+        unused = []
+        if self.field != Options.field and formats <= {"text"}:
+            unused.append(("--field", "JSON, CSV, TSV, Parquet and Arrow"))
+        if self.whole_files and "text" not in formats:
+            unused.append(("--documents", "text"))
+        if self.codec != Options.codec and all(FORMATS[name].is_binary for name in formats):
+            unused.append(("--encoding", "text, JSON, CSV and TSV"))
+        if self.skips and not files:
+            unused.append(("--on-error", "files of documents"))
+        if self.format and not files:
+            unused.append(("--format", "files of documents"))
+        for option, scope in unused:
+            reason = "none is read"
+            if files:
+                reason = f"{files[0].name} is read as {self.format_of(files[0])}. --format overrules an extension"
+            warnings.warn(f"{option} has no effect: it is for {scope}, and {reason}.", stacklevel=3)

@@ -1,64 +1,62 @@
 """Documents from a column of Parquet."""
 
-import io
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import _native
 from ..extras import import_extra
+from .arrow_source import ArrowSource, arrow_source
 from .blocks import BLOCK_BYTES
+from .columns import column_at, path_to_column, rows_at_once, texts_in
+from .compression import DamagedFileError
+from .cuts import Part
 from .faults import Faults
-from .files import File
+from .opening import File
 
-_MOST_ROWS = 8192  # At once. A file's own sizes understate rows that repeat.
-
-
-def count_row_groups(file: File) -> int:
-    """Return 0 for a damaged file. Reading it will say what is wrong."""
-    try:
-        with file.open(seeks=True) as (content, _):
-            return int(import_extra("pyarrow.parquet", "parquet").ParquetFile(content).num_row_groups)
-    except (ValueError, OSError):
-        return 0
+if TYPE_CHECKING:
+    from .options import Options
 
 
-def row_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
+def cut_at_row_groups(file: File, options: Options, size: int) -> list[Part]:
+    with file.open(seeks=True) as (content, _), arrow_source(content, file) as source:
+        try:
+            with source.sorting_errors():
+                groups = _parquet_file(source).num_row_groups
+        except DamagedFileError:  # Reading it will say what is wrong.
+            return []
+    return [Part(source.size // groups, group, group + 1) for group in range(groups)]
+
+
+def parquet_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
     """Read a range of row groups, or without an `end`, all."""
-    parquet, arrow = import_extra("pyarrow.parquet", "parquet"), import_extra("pyarrow", "parquet")
-    name = faults.options.field
-    try:
-        source = content if faults.file.size is not None else io.BytesIO(content.read())
-        file = parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False)
-        if name not in (names := file.schema_arrow.names):
-            raise ValueError(f"{faults.file.name} has no column {name!r}, only {names[:10]}. Name one with --field.")
-        faults.done = sum(file.metadata.row_group(group).num_rows for group in range(start))
-        groups = range(start, end or file.num_row_groups)
-        stored = sum(file.metadata.row_group(group).total_byte_size for group in groups)
-        count = sum(file.metadata.row_group(group).num_rows for group in groups)
-        at_once = min(4 * BLOCK_BYTES * count // max(stored, 1) + 1, _MOST_ROWS)
-        for rows in file.iter_batches(at_once, groups, [name], use_threads=False):
-            yield _texts_in(rows[name], arrow, faults)
-            faults.done += len(rows)
-    except ConnectionError:
-        raise
-    except (arrow.ArrowException, OSError, EOFError) as error:
-        faults.report_damage(error)
+    faults.unit = "row"
+    with arrow_source(content, faults.file) as source, source.sorting_errors():
+        file = _parquet_file(source)
+        path = path_to_column(file.schema_arrow, faults)
+        rows_before = sum(file.metadata.row_group(group).num_rows for group in range(start))
+        for group in range(start, end or file.num_row_groups):
+            faults.done = rows_before
+            try:
+                with source.sorting_errors():
+                    yield from _group_batches(file, group, path, faults)
+            except DamagedFileError as error:  # Only this group is lost, whether the file was cut or not.
+                faults.report_damage(error)
+            rows_before += file.metadata.row_group(group).num_rows
 
 
-def _texts_in(column: Any, arrow: Any, faults: Faults) -> list[str]:
-    kind = getattr(column.type, "value_type", None) if arrow.types.is_dictionary(column.type) else column.type
-    if not any(word in str(kind).partition("<")[0] for word in ("string", "binary", "null")):
-        raise ValueError(f"{faults.file.name} has {kind} in {faults.options.field!r}. Name text with --field.")
-    is_text = "string" in str(kind)
-    try:
-        if not column.null_count:
-            return list(column.to_pylist() if is_text else column.cast(arrow.large_string()).to_pylist())
-    except (arrow.ArrowException, UnicodeError):
-        pass
-    texts = []
-    for index, cell in enumerate(column.cast(arrow.large_binary()).to_pylist()):
-        if cell is not None and _native.is_utf8(cell):
-            texts.append(cell.decode())
-        else:
-            faults.report(index, f"the field is {'null' if cell is None else 'not valid UTF-8'}", "Mend the row")
-    return texts
+def _parquet_file(source: ArrowSource) -> Any:
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    return parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True)
+
+
+def _group_batches(file: Any, group: int, path: list[str], faults: Faults) -> Iterator[list[str]]:
+    sizes = file.metadata.row_group(group)
+    at_once = rows_at_once(sizes.num_rows, sizes.total_byte_size)
+    unread = sizes.num_rows
+    for rows in file.iter_batches(at_once, [group], [faults.options.field], use_threads=False):
+        yield texts_in(column_at(path, rows), faults)
+        faults.done += len(rows)
+        unread -= len(rows)
+    if unread:  # No checksum covers a page's header, and pyarrow passes over a page of an unknown type.
+        raise DamagedFileError(f"a row group lacks {unread:,} of its rows")

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from .faults import Faults, Skipped
-from .files import File
-from .lines import Batch, line_batches
+from .faults import EVERY_OPTION, Faults, Skipped
+from .files import Location, find_files
+from .formats import FORMATS
+from .lines import Batch
+from .opening import File
 from .options import Options
-from .parquet import count_row_groups, row_batches
-from .remote import is_on_the_web
 
 
 @dataclass(frozen=True)
@@ -24,25 +24,34 @@ class Piece:
     end: int | None = None
 
     def cut(self, size: int) -> list[Piece]:
-        file, options, total = self.file, self.options, self.size
-        if total <= size or file.decompressor:
+        if self.size <= size or self.file.decompressor:
             return [self]
-        if options.format_of(file) == "parquet":
-            groups = count_row_groups(file)
-            return [Piece(file, options, total // groups, group, group + 1) for group in range(groups)] or [self]
-        if options.is_one_document(file) or options.codec != "utf-8" or is_on_the_web(file.location):
-            return [self]
-        return [Piece(file, options, min(size, total - at), at, at + size) for at in range(0, total, size)]
+        format = FORMATS[self.options.format_of(self.file)]
+        parts = format.cut(self.file, self.options, size)
+        return [Piece(self.file, self.options, *part) for part in parts] or [self]
 
-    def batches(self, skipped: Skipped, advance: Callable[[int], object] = lambda size: None) -> Iterator[Batch]:
-        read = row_batches if self.options.format_of(self.file) == "parquet" else line_batches
-        with self.file.open(seeks=read is row_batches) as (content, stored):
-            done = 0
-            for batch in read(content, self.start, self.end, Faults(self.file, self.options, skipped)):
+    def batches(
+        self,
+        skipped: Skipped,
+        advance: Callable[[int], object] = lambda size: None,
+        offered: Collection[str] = EVERY_OPTION,
+    ) -> Iterator[Batch]:
+        """An error suggests only the options that are `offered` to the user."""
+        format = FORMATS[self.options.format_of(self.file)]
+        faults = Faults(self.file, self.options, skipped, offered)
+        done = 0
+        with self.file.open(seeks=format.is_binary) as (content, stored), faults.reporting_bad_ends():
+            for batch in format.batches(content, self.start, self.end, faults):
                 yield batch
                 if self.file.size is None:
                     advance(len(batch) if isinstance(batch, bytes) else sum(map(len, batch)))
-                elif read is line_batches:
-                    advance((now := min(stored.tell() - self.start, self.size)) - done)
-                    done = now
-            advance(self.size - done)
+                elif not format.is_binary:
+                    position = min(stored.tell() - self.start, self.size)
+                    advance(position - done)
+                    done = position
+        advance(self.size - done)
+
+
+def pieces_of(source: Location, options: Options) -> list[Piece]:
+    """Return a piece for each whole file."""
+    return [Piece(file, options, file.size or 0) for file in find_files(source, options)]

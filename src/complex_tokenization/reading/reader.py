@@ -6,16 +6,13 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from ..arguments import items_of, one_of
+from ..arguments import items_of
 from ..progress import progress_bar
-from .blocks import codec_name
 from .faults import Skipped
-from .files import FORMATS, find_files
+from .files import Location
 from .lines import Batch, documents_in
 from .options import Options
-from .pieces import Piece
-
-Location = str | os.PathLike[str]
+from .pieces import Piece, pieces_of
 
 
 class Reader:
@@ -23,11 +20,11 @@ class Reader:
 
     Args:
         sources: a file, folder, glob or fsspec URL, or "-" for standard input, or a list of those.
-        field: the field of JSON Lines, or the column of Parquet, that holds the text.
+        field: the field of JSON, or the column of a table, that holds the text. "a.b" is b inside a.
         documents: in a text file, each "line" without its end is a document, or the whole "file".
-        encoding: of text and JSON Lines. It is never guessed.
+        encoding: of text, JSON, CSV and TSV. It is never guessed.
         on_error: "raise", or "skip" to leave out what is bad, count it in `skipped`, and warn at the end.
-        format: "text", "jsonl" or "parquet", where the extension does not tell.
+        format: "text", "jsonl", "json", "csv", "tsv", "parquet" or "arrow", where the extension does not tell.
     """
 
     def __init__(
@@ -40,15 +37,10 @@ class Reader:
         on_error: str = "raise",
         format: str | None = None,
     ) -> None:
-        options = Options(
-            field,
-            one_of("documents", documents, ("line", "file")) == "file",
-            codec_name(encoding),
-            one_of("on_error", on_error, ("raise", "skip")) == "skip",
-            format and one_of("format", format, FORMATS),
-        )
+        options = Options.checked(field, documents, encoding, on_error, format)
         listed = [sources] if isinstance(sources, str | os.PathLike) else items_of("sources", sources)
-        self._pieces = [Piece(file, options, file.size or 0) for source in listed for file in find_files(source)]
+        self._pieces = [piece for source in listed for piece in pieces_of(source, options)]
+        options.warn_of_unused([piece.file for piece in self._pieces])
         self._skipped = Skipped()
 
     @property

@@ -2,24 +2,59 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 
 from .. import _native
+from .blocks import is_valid
 from .faults import Faults
+from .fields import first_names, path_to
+from .lines import Batch, line_batches
 
 
-def record_parser(faults: Faults) -> Callable[[bytes], list[str]]:
+def record_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
+    return line_batches(content, start, end, faults, _record_parser(faults))
+
+
+def text_of_record(record: dict[str, Any], index: int, faults: Faults) -> str | None:
+    """Return None for a record that is skipped."""
+    name = faults.options.field
+    path = path_to(name, record)
+    if path is None:
+        faults.report(index, f"there is no field {name!r}, only {first_names(record)}", "Name one with --field")
+        return None
+    value: Any = record
+    for key in path:
+        value = value[key]
+    if not isinstance(value, str):
+        problem = f"the field {name!r} is {_described(value)}, not a string"
+        faults.report(index, problem, f"Mend the {faults.unit}", field="name another with --field")
+        return None
+    if not is_valid(value):
+        faults.report(index, f"the field {name!r} has half of a surrogate pair", f"Mend the {faults.unit}")
+        return None
+    return value
+
+
+def _described(value: object) -> str:
+    if isinstance(value, dict):
+        return f"an object with {first_names(value)}, which a dot reaches"
+    if isinstance(value, list):
+        return "an array"
+    return json.dumps(value)[:30]
+
+
+def _record_parser(faults: Faults) -> Callable[[bytes], list[str]]:
     """Return a function from a block of whole lines to their documents."""
-    record = msgspec.defstruct("Record", [("text", str)], rename={"text": faults.options.field}, gc=False)
-    decode = msgspec.json.Decoder(record).decode
+    decode = _quick_decoder(faults.options.field)
 
     def parse(block: bytes) -> list[str]:
         lines = io.BytesIO(block).readlines()
         try:
-            if _native.is_utf8(block):
+            if decode and _native.is_utf8(block):
                 return list(map(attrgetter("text"), map(decode, lines)))
         except (msgspec.DecodeError, RecursionError):
             pass
@@ -29,26 +64,32 @@ def record_parser(faults: Faults) -> Callable[[bytes], list[str]]:
     return parse
 
 
+def _quick_decoder(name: str) -> Callable[[bytes], Any] | None:
+    try:
+        record = msgspec.defstruct("Record", [("text", str)], rename={"text": name}, gc=False)
+    except ValueError:  # It takes no name with a quote or a backslash.
+        return None
+    return msgspec.json.Decoder(record).decode
+
+
 def _text_in(line: bytes, index: int, faults: Faults) -> str | None:
-    """The slow way, which says what is wrong. Unlike msgspec it takes NaN, which Python writes."""
-    name = faults.options.field
+    """The slow way, which finds nested fields and says what is wrong. It also takes NaN, which Python writes."""
     try:
         record = json.loads(line.decode())
-        if isinstance(record, dict) and isinstance(text := record.get(name), str):
-            text.encode()
-            return text
     except UnicodeDecodeError:
         faults.report_bytes(index)
-    except UnicodeEncodeError:
-        faults.report(index, f"the field {name!r} has half of a surrogate pair", "Mend the line")
+        return None
     except (ValueError, RecursionError) as error:
-        way_out = "JSON Lines has one whole object on each line. Mend it, read it with --format text"
-        faults.report(index, f"the line is not JSON ({getattr(error, 'msg', error)})", way_out)
-    else:
-        if not isinstance(record, dict):
-            faults.report(index, "the line is not a JSON object", "Write one object on each line")
-        elif name in record:
-            faults.report(index, f"the field {name!r} is {json.dumps(record[name])[:30]}, not a string", "Mend it")
-        else:
-            faults.report(index, f"there is no field {name!r}, only {list(record)[:10]}", "Name one with --field")
-    return None
+        _report_line(line, index, f"the line is not JSON ({getattr(error, 'msg', error)})", faults)
+        return None
+    if not isinstance(record, dict):
+        _report_line(line, index, "the line is not a JSON object", faults)
+        return None
+    return text_of_record(record, index, faults)
+
+
+def _report_line(line: bytes, index: int, problem: str, faults: Faults) -> None:
+    other_format = "read raw lines with --format text"
+    if line.lstrip().startswith(b"[") and faults.options.format_of(faults.file) != "json":
+        other_format = "read a file that is one array with --format json"
+    faults.report(index, problem, "Write one whole object on each line", format=other_format)

@@ -1,0 +1,45 @@
+"""Documents from a column of an Arrow file or stream."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..extras import import_extra
+from .arrow_source import ArrowSource, arrow_source
+from .columns import column_at, path_to_column, rows_at_once, texts_in
+from .compression import DamagedFileError
+from .faults import Faults
+
+_FILE_SIGNATURE = b"ARROW1"
+
+
+def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
+    faults.unit = "row"
+    with arrow_source(content, faults.file) as source, source.sorting_errors():
+        is_file = source.read(len(_FILE_SIGNATURE)) == _FILE_SIGNATURE
+        source.seek(0)
+        for rows in _file_rows(source) if is_file else _stream_rows(source):
+            path = path_to_column(rows.schema, faults)
+            rows.validate()
+            rows.column(path[0]).validate(full=True)  # pyarrow trusts the offsets in a file, and would crash.
+            column = column_at(path, rows)
+            at_once = rows_at_once(len(column), column.get_total_buffer_size())
+            for first in range(0, len(column), at_once):
+                cells = column.slice(first, at_once)
+                yield texts_in(cells, faults)
+                faults.done += len(cells)
+
+
+def _file_rows(source: ArrowSource) -> Iterator[Any]:
+    file = import_extra("pyarrow.ipc", "parquet").open_file(source)
+    for number in range(file.num_record_batches):
+        yield file.get_batch(number)
+
+
+def _stream_rows(source: ArrowSource) -> Iterator[Any]:
+    """Streams may follow each other, as in files that were joined."""
+    while True:
+        yield from import_extra("pyarrow.ipc", "parquet").open_stream(source)
+        if source.ran_out:
+            raise DamagedFileError("the stream lacks the mark of its end")
+        if source.tell() == source.size:
+            return

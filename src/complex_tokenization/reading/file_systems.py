@@ -1,0 +1,95 @@
+"""Listing local files and those behind a URL, through the same methods."""
+
+import glob
+import os
+from pathlib import Path
+from typing import Any
+
+from .opening import File
+from .remote import Url, is_on_the_web, remote_errors, version_in
+
+_HIDDEN = ("_SUCCESS", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__")
+
+
+def is_shown(name: str) -> bool:
+    return not name.startswith(".") and name not in _HIDDEN
+
+
+class LocalFiles:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.is_glob = glob.has_magic(path) and not os.path.lexists(path)
+
+    def matches(self) -> list[str]:
+        return glob.glob(self.path, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern.)
+
+    def is_folder(self, path: str) -> bool:
+        return Path(path).is_dir()
+
+    def file_at(self, path: str | Path) -> File:
+        path = Path(path)
+        status = path.stat()
+        size = status.st_size if path.is_file() else None
+        return File(str(path), str(path.absolute()), size, str(status.st_mtime_ns))
+
+    def files_under(self, path: str) -> list[File]:
+        paths: list[Path] = []
+        for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
+            here = Path(folder).resolve()
+            shown = filter(is_shown, folders)
+            # A link back to a folder above would never end.
+            folders[:] = [name for name in shown if not here.is_relative_to((here / name).resolve())]
+            paths += (Path(folder, name) for name in names if is_shown(name))
+        return [self.file_at(each) for each in sorted(paths, key=str) if each.is_file() or not each.exists()]
+
+
+def _refuse(error: OSError) -> None:
+    raise error
+
+
+class RemoteFiles:
+    def __init__(self, url: str) -> None:
+        self._name = url
+        self._url = Url.parse(url)
+        self._details: dict[str, dict[str, Any]] = {}
+        with remote_errors(url):
+            self._system, self.path = self._url.file_system()
+            self._system.invalidate_cache()
+        self._is_on_the_web = is_on_the_web(self.path)
+        self.is_glob = "*" in self.path if self._is_on_the_web else glob.has_magic(self.path)
+
+    def matches(self) -> list[str]:
+        with remote_errors(self._name):
+            self._details = self._system.glob(self.path, detail=True)
+        return list(self._details)
+
+    def is_folder(self, path: str) -> bool:
+        if path not in self._details:
+            self._look_up(path)
+        details = self._details[path]
+        is_index_page = path.endswith("/") and details.get("mimetype") == "text/html"
+        return details["type"] == "directory" or is_index_page
+
+    def file_at(self, path: str) -> File:
+        if self._is_on_the_web and "url" not in self._details[path]:  # An index page gives only names.
+            self._look_up(path)
+        details = self._details[path]
+        name = self._system.unstrip_protocol(path)
+        return File(name, self._url.around(name), details.get("size"), version_in(details))
+
+    def files_under(self, path: str) -> list[File]:
+        with remote_errors(self._name):
+            found = self._system.find(path, detail=True)
+        self._details.update(found)
+        files = []
+        for name in sorted(found):
+            parts = name.removeprefix(path).split("/")
+            # An index page links to itself, in other orders.
+            is_own_link = self._is_on_the_web and parts[-1][:1] in ("", "?")
+            if all(map(is_shown, parts)) and not is_own_link:
+                files.append(self.file_at(name))
+        return files
+
+    def _look_up(self, path: str) -> None:
+        with remote_errors(self._name):
+            self._details[path] = self._system.info(path)
