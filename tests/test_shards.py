@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import json
 import resource
 import signal
@@ -11,6 +12,7 @@ import pytest
 from support import SAMPLE, ctok, files_in, sample_lines, trained
 
 from complex_tokenization import BPETokenizer, Reader
+from complex_tokenization.corpus.shard_folder import ShardFolder
 
 LINES = [*sample_lines(), "", "<end> a"] * 4
 TEXT = "\n".join(LINES).encode() + b"\n"
@@ -65,6 +67,106 @@ def test_a_killed_run_resumes_and_keeps_its_finished_shards(model, tmp_path, sou
     ctok(*arguments, folder)
     assert files_in(folder) == files_in(tmp_path / "whole")
     assert {path: path.stat().st_ino for path in finished} == finished
+
+
+def start_slow_job(model, folder):
+    """It has begun, and waits for more of its input."""
+    command = [sys.executable, "-m", "complex_tokenization", "encode", model, "-", "-o", folder]
+    job = subprocess.Popen(command, stdin=subprocess.PIPE)
+    while not (folder / ".plan").exists():
+        assert job.poll() is None
+        time.sleep(0.005)
+    return job
+
+
+def test_a_second_job_in_a_folder_is_refused_unless_the_first_was_killed(model, tmp_path):
+    BPETokenizer().save(other := tmp_path / "other.json")
+    with start_slow_job(model, tmp_path / "shards") as job:
+        assert b"Another job" in ctok("encode", other, SAMPLE, "-o", tmp_path / "shards", check=False).stderr
+        job.communicate(TEXT)
+    assert ctok("decode", model, tmp_path / "shards").stdout == TEXT
+    with start_slow_job(model, tmp_path / "killed") as job:
+        job.kill()
+    ctok("encode", other, SAMPLE, "-o", tmp_path / "killed")
+    assert sorted(files_in(tmp_path / "killed")) == ["00000-0000.bounds.npy", "00000-0000.ids.npy", "manifest.json"]
+
+
+def test_a_worker_that_outlives_its_job_adds_nothing_to_the_next(model, tmp_path):
+    folder = tmp_path / "shards"
+    with start_slow_job(model, folder) as job:
+        (folder / ".lock").unlink()  # As if the command that held it had been killed.
+        ctok("encode", model, SAMPLE, "-o", folder)
+        before = files_in(folder)
+        job.communicate(TEXT)
+    assert job.returncode == 1
+    assert files_in(folder) == before
+
+
+DAMAGES = {
+    "deleted": lambda path: path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "cut in its header": lambda path: path.write_bytes(path.read_bytes()[:30]),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:-2]),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("name", ["00001-0000.ids.npy", "00000-0000.bounds.npy", "00005-0003.ids.npy"])
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_damaged_shard_is_made_again(model, tmp_path, monkeypatch, damage, name, is_finished):
+    tokenizer, folder = BPETokenizer.load(model), tmp_path / "shards"
+    reader = Reader([tmp_path / "a.txt", tmp_path / "b.txt.gz"])
+    size = len(TEXT) // 5 + 1
+    manifest = tokenizer.encode_to_shards(reader, tmp_path / "whole", shard_size=size)
+    with monkeypatch.context() as patches:
+        if not is_finished:
+            patches.setattr(ShardFolder, "finish", lambda *arguments: None)
+        tokenizer.encode_to_shards(reader, folder, shard_size=size)
+    sound = (folder / "00002-0000.ids.npy").stat()
+    DAMAGES[damage](folder / name)
+    assert tokenizer.encode_to_shards(reader, folder, shard_size=size) == manifest
+    assert files_in(folder) == files_in(tmp_path / "whole")
+    assert (folder / "00002-0000.ids.npy").stat().st_mtime_ns == sound.st_mtime_ns
+
+
+def test_decode_names_a_missing_shard_and_its_remedy_works(model, tmp_path):
+    command = ["encode", model, tmp_path / "a.txt", "-o", tmp_path / "shards"]
+    ctok(*command)
+    (tmp_path / "shards" / "00000-0000.ids.npy").unlink()
+    assert b"Run the command that wrote it again" in ctok("decode", model, tmp_path / "shards", check=False).stderr
+    ctok(*command)
+    assert ctok("decode", model, tmp_path / "shards").stdout == TEXT
+
+
+def test_a_job_is_the_same_however_its_files_are_spelled(model, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    ctok("encode", model, "a.txt", "-o", "shards", cwd=tmp_path)
+    before = files_in(tmp_path / "shards")
+    for name in (tmp_path / "a.txt", "shards/../a.txt", "link/a.txt", "a.t*"):
+        ctok("encode", model, name, "-o", "shards", cwd=tmp_path)
+    assert files_in(tmp_path / "shards") == before
+
+
+def test_a_job_with_a_changed_file_or_model_is_refused(model, tmp_path):
+    tokenizer, text = BPETokenizer.load(model), tmp_path / "a.txt"
+    tokenizer.encode_to_shards(Reader(text), tmp_path / "shards")
+    with pytest.raises(ValueError, match="another folder"):
+        tokenizer.with_pretokenizer("gpt2").encode_to_shards(Reader(text), tmp_path / "shards")
+    text.write_bytes(TEXT[::-1])
+    with pytest.raises(ValueError, match="another folder"):
+        tokenizer.encode_to_shards(Reader(text), tmp_path / "shards")
+
+
+def test_a_folder_of_the_first_release_is_resumed(model, tmp_path):
+    """Its plan was a digest of the files as they were spelled, and of the model file."""
+    tokenizer, text, folder = BPETokenizer.load(model), tmp_path / "a.txt", tmp_path / "shards"
+    manifest = tokenizer.encode_to_shards(Reader(text), folder)
+    file = {"name": str(text), "location": str(text), "size": len(TEXT), "version": str(text.stat().st_mtime_ns)}
+    options = {"field": "text", "whole_files": False, "codec": "utf-8", "skips": False, "format": None}
+    job = json.dumps([[[file, options]], [], None, 64_000_000], separators=(",", ":"))
+    (folder / "manifest.json").unlink()
+    (folder / ".plan").write_text(hashlib.sha256(job.encode() + model.read_bytes()).hexdigest())
+    assert tokenizer.encode_to_shards(Reader(text), folder) == manifest
 
 
 def no_room():

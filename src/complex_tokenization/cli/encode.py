@@ -1,4 +1,5 @@
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,8 @@ from .options import (
     ThreadsOption,
 )
 
+_SHARD_MB = 64
+
 
 def encode(
     model: ModelArgument,
@@ -32,7 +35,7 @@ def encode(
     ] = None,
     shard_size: Annotated[
         float, typer.Option(min=0.001, max=10**6, metavar="MB", help="How much input makes a shard.")
-    ] = 64,
+    ] = _SHARD_MB,
     allow_special: AllowSpecialOption = False,
     dask: DaskOption = None,
     threads: ThreadsOption = None,
@@ -64,6 +67,8 @@ def encode(
         return
     if dask:
         raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
+    if shard_size != _SHARD_MB:
+        warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
     end = [] if end_of_text is None else [tokenizer._model.special_id(end_of_text)]
     for batch in reader._batches(progress):
         ids = tokenizer.encode_batch(documents_in(batch), allowed_special=allowed, threads=threads)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from tokenize import TokenError
 from typing import Annotated, Any, BinaryIO, Literal
 
 import msgspec
@@ -21,6 +22,9 @@ from .splitter_records import Strict
 FORMAT = "complex_tokenization.shards"
 VERSION = 1
 MANIFEST = "manifest.json"
+PLAN = ".plan"  # It is there while a job is unfinished.
+
+_REPAIR = "Run the command that wrote it again, to have it made anew."
 
 
 class Shard(Strict):
@@ -53,13 +57,23 @@ def vocabulary_digest(model: Model) -> str:
     return hashlib.sha256(b"".join(len(token).to_bytes(4, "little") + token for token in model.tokens)).hexdigest()
 
 
+def shard_name(task: int, number: int) -> str:
+    return f"{task:05}-{number:04}"
+
+
+def task_of(name: str) -> int:
+    return int(name.partition("-")[0])
+
+
 def paths_of(folder: Path, name: str) -> tuple[Path, Path]:
     return folder / f"{name}.ids.npy", folder / f"{name}.bounds.npy"
 
 
 def read_manifest(folder: Path) -> Manifest:
     if not (path := folder / MANIFEST).exists():
-        raise ValueError(f"{folder} has no {MANIFEST}. If `ctok encode` was stopped, run it again to finish.")
+        if (folder / PLAN).exists():
+            raise ValueError(f"{folder} has no {MANIFEST} yet. If `ctok encode` was stopped, run it again to finish.")
+        raise ValueError(f"{folder} has no {MANIFEST}. Restore it, or encode the text into another folder.")
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict)
         if (fields.get("format"), fields.get("version")) == (FORMAT, VERSION):
@@ -104,8 +118,8 @@ def load_shard(folder: Path, name: str) -> tuple[NDArray[Any], NDArray[np.int64]
         ids, bounds = np.load(ids_path, mmap_mode="r"), np.load(bounds_path, mmap_mode="r")
         if ids.ndim != 1 or bounds.ndim != 1 or bounds[0] != 0 or bounds[-1] != len(ids) or (np.diff(bounds) < 0).any():
             raise ValueError("its bounds do not fit its ids")
-    except (ValueError, EOFError, IndexError) as error:
-        raise ValueError(f"The shard {folder / name} is damaged ({error}). Encode the text again.") from None
+    except (ValueError, EOFError, IndexError, FileNotFoundError, TokenError) as error:
+        raise ValueError(f"The shard {folder / name} is missing or damaged ({error}). {_REPAIR}") from None
     return ids, bounds
 
 
@@ -117,7 +131,7 @@ def read_documents(folder: str | os.PathLike[str], model: Model) -> Iterator[lis
     for shard in manifest.shards:
         ids, bounds = load_shard(Path(folder), shard.name)
         if (len(ids), len(bounds)) != (shard.tokens, shard.documents + 1):
-            raise ValueError(f"The shard {Path(folder, shard.name)} is not the manifest's. Encode the text again.")
+            raise ValueError(f"The shard {Path(folder, shard.name)} is not the manifest's. {_REPAIR}")
         ids = np.asarray(ids)
         for start, end in pairwise(bounds.tolist()):
             yield ids[start : end - (manifest.end_of_text is not None)].tolist()
