@@ -45,3 +45,17 @@ def test_the_chance_and_the_seed():
     for dropout in (-0.1, 1.5, float("nan"), "0.1"):
         with pytest.raises(ValueError, match="dropout"):
             tokenizer.encode(sample_lines()[0], dropout=dropout)
+
+
+def test_a_repeated_pair_keeps_its_first_rank(engine):
+    def by_rank(merges):
+        tokenizer = BPETokenizer("utf8", engine=engine)
+        tokenizer.add_merges(merges)
+        tokenizer._learner.model = replace(tokenizer._model, rule="rank")
+        return tokenizer
+
+    merges = [(" ", "t"), ("t", "h")]
+    once, twice = by_rank(merges), by_rank([*merges, (" ", "t")])
+    assert twice.encode(" th", dropout=1e-12) == twice.encode(" th") == [256, ord("h")]
+    for seed in range(20):
+        assert twice.encode(" th t" * 9, dropout=0.5, seed=seed) == once.encode(" th t" * 9, dropout=0.5, seed=seed)

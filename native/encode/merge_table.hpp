@@ -56,7 +56,7 @@ class MergeTable {
         key = extension_key(trie.emplace(key, prefixes++), merge[index]);
       }
       const uint32_t first = trie.emplace(key, step);
-      if (first != step) {
+      if (first != step && !by_rank) {  // By rank, a repeated pair has its first rank alone, under dropout too.
         steps_[latest[first]].again = step;
       }
       latest[first] = step;

@@ -54,7 +54,10 @@ def leaves_with_dropout(graph: Graph, position: int, model: Model, dropout: Drop
     """Replay the merges, but pass over each occurrence that the dropout skips."""
     if model.rule == "rank":
         placed = _placed(UnconnectedGraphs, words_of(graph), position).children
-        return [token for word in placed for token in _by_rank(list(_leaves(word)), model, dropout)]
+        steps: dict[tuple[bytes, ...], int] = {}
+        for step, merge in enumerate(map(model.parts_of, model.merges), start=1):
+            steps.setdefault(merge, step)  # A repeated pair has its first rank.
+        return [token for word in placed for token in _by_rank(list(_leaves(word)), steps, dropout)]
     root: _Leaf | _Vertex = _placed(UnconnectedGraphs, [graph], position)
     for step, merge in enumerate(map(model.parts_of, model.merges), start=1):
         root = _merged(root, merge, step, model.settings.merge_size, dropout)
@@ -99,8 +102,7 @@ def _occurrence(shape: type, start: int, tokens: list[bytes | None], merge: tupl
     return list(range(start, start + len(merge))) if fits and tuple(tokens[start : start + len(merge)]) == merge else []
 
 
-def _by_rank(word: list[_Leaf], model: Model, dropout: Dropout) -> list[bytes]:
-    steps = {model.parts_of(merge): step for step, merge in enumerate(model.merges, start=1)}
+def _by_rank(word: list[_Leaf], steps: dict[tuple[bytes, ...], int], dropout: Dropout) -> list[bytes]:
     while True:
         found = ((steps.get((left.token, right.token)), at) for at, (left, right) in enumerate(pairwise(word)))
         if not (due := [(step, at) for step, at in found if step and not dropout.skips(step, word[at].position)]):
