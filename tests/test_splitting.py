@@ -133,3 +133,51 @@ def test_a_hugging_face_pretokenizer_cuts_at_its_offsets_and_is_saved(tmp_path):
 def test_other_pretokenizers_are_refused(value, error, advice):
     with pytest.raises(error, match=advice):
         Tokenizer(pretokenizer=value)
+
+
+def test_every_kind_of_hugging_face_pretokenizer_works(tmp_path):
+    tokenizers = pytest.importorskip("tokenizers")
+    pre = tokenizers.pre_tokenizers
+    assert Pretokenizer.of(pre.Split(" ", "isolated")).split("a b") == ["a", " ", "b"]
+    arguments = {"Split": [tokenizers.Regex(r"\d+"), "removed"], "CharDelimiterSplit": [" "], "Sequence": [[]]}
+    for kind in pre.PreTokenizer.__subclasses__():
+        assert_survives_saving(kind(*arguments.get(kind.__name__, [])), tmp_path)
+
+
+UUID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        UUID + "|[0-9a-f]{40}",
+        f"({UUID})|([[:xdigit:]]{{40}})",
+        f"(?x) {UUID}  # (an id\n | [0-9a-f]{{40}}",
+        r"(?:x{400}){2}|(?:\({400}[)]{400}){2}|\p{Ll}{40}",
+    ],
+)
+def test_counts_side_by_side_do_not_multiply(pattern):
+    assert Pretokenizer.of(regex.compile(pattern)).split("." + "a" * 40) == [".", "a" * 40]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "a{100001}",
+        "a{" + "9" * 5000 + "}",
+        "((a{1000}){1000}){1000}",
+        "(a{1000}|b){1000,}",
+        "a{60000}b{60000}",
+        r"(a{1000}\)[)]){1000}",
+        "(a{1000}[])]){1000}",
+        "(?V1)(a{1000}[[a])]){1000}",
+        "(a{1000})(?i)(?#c){1000}",
+        "(a{1000}){e<=0}{1000}",
+        "(?x)(a{1 000} # )\n) {1000}",
+        "b(?x:(a{1000} # )\n) {1000})",
+    ],
+    ids=lambda pattern: pattern[:30],
+)
+def test_huge_repeats_are_refused_before_they_are_compiled(pattern):
+    with pytest.raises(ValueError, match="repeats too much"):
+        RegexPattern(pattern, 0).split("a")

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from math import prod
 from typing import Any
 
 from .. import _native
 from ..extras import import_extra
+from .repeats import MOST_REPEATS, repeats_too_much
 
 # What the native scanners do, as regular expressions.
 PATTERNS = {
@@ -30,7 +30,6 @@ PATTERNS = {
 }
 
 _SECONDS, _SECONDS_PER_CHARACTER = 3, 1e-4  # What a pattern may take: hundreds of times what a sound one does.
-_MOST_REPEATS = 100_000
 
 
 def _endless(pattern: str, text: str) -> ValueError:
@@ -68,10 +67,10 @@ class RegexPattern:
     def compiled(self) -> Any:
         import regex
 
-        # `regex` unrolls the least count of each repeat, and repeats may nest.
-        if prod(max(int(count[:9]), 1) for count in re.findall(r"\{\s*0*([0-9]+)", self.pattern)) > _MOST_REPEATS:
+        if repeats_too_much(self.pattern, is_verbose=bool(self.flags & regex.VERBOSE)):
             raise ValueError(
-                f"The pattern {self.pattern!r} repeats too much: its counts multiply to over {_MOST_REPEATS:,}."
+                f"The pattern {self.pattern!r} repeats too much: its counts come to over {MOST_REPEATS:,}. "
+                "Lower them, or use + in their place."
             )
         try:
             return regex.compile(self.pattern, self.flags)
@@ -169,7 +168,8 @@ def _splitter_of(value: Any) -> Splitter:
         return NamedPattern(value)
     if isinstance(value, re.Pattern):
         raise TypeError("pretokenizer takes patterns of the `regex` package, not of `re`. Use regex.compile(pattern).")
-    if isinstance(getattr(value, "pattern", None), str) and hasattr(value, "finditer"):
+    # In this order, since Hugging Face's Split has a `pattern` that raises when it is read.
+    if hasattr(value, "finditer") and isinstance(getattr(value, "pattern", None), str):
         return _named_if_ours(RegexPattern(value.pattern, int(value.flags)))
     if any(base.__name__ == "PreTokenizer" for base in type(value).__mro__):
         try:
