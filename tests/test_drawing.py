@@ -41,7 +41,7 @@ def test_what_cannot_be_drawn_is_refused(tmp_path, monkeypatch):
         with pytest.raises(ValueError, match=message):
             Tokenizer().draw(text, tmp_path / name)
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(OSError, match="Install the package graphviz"):
+    with pytest.raises(OSError, match="system's package graphviz"):
         Tokenizer().draw("a", tmp_path / "a.svg")
     assert Node(b"a")._repr_svg_() is None
     assert not list(tmp_path.iterdir())

@@ -137,3 +137,22 @@ def test_the_command_tunes_for_export(tmp_path):
     assert ("flat BPE" in printed, "refined" in printed, printed.count("* ")) == (True, False, 1)
     ctok("export", tmp_path / "m.json", "-o", tmp_path / "t.json")
     assert len(json.loads((tmp_path / "t.json").read_bytes())["model"]["vocab"]) == 600
+
+
+def test_tuning_drops_only_the_recipes_whose_base_tokens_do_not_fit(monkeypatch):
+    texts = sample_lines()[:40] + ["".join(map(chr, range(0x4E00, 0x4E40)))] * 10
+    recipes = [trial.recipe for trial in tune(texts, 270).trials]
+    assert "BNE" in recipes
+    assert "BPE, characters units" not in recipes
+
+    def broken(**settings):
+        raise ValueError("a fault")
+
+    monkeypatch.setattr("complex_tokenization.tuning.BNETokenizer", broken)
+    with pytest.raises(ValueError, match="a fault"):
+        tune(texts, 270)
+
+
+def test_tuning_for_export_gives_nothing_that_cannot_be_exported():
+    with pytest.raises(ValueError, match=r"No recipe.*named 'a'"):
+        tune(sample_lines()[:40], 270, exportable=True, special_tokens=["a"])

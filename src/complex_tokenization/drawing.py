@@ -72,7 +72,10 @@ def _picture(graph: Graph, format: str, label: Label = readable) -> bytes:
     try:
         return bytes(dot.pipe(format, quiet=True))
     except graphviz.ExecutableNotFound:
-        raise OSError("Drawing needs Graphviz's `dot` program. Install the package graphviz, or write .dot.") from None
+        raise OSError(
+            "Drawing needs Graphviz's `dot` program, which pip does not install. Install your system's package "
+            "graphviz, or write .dot."
+        ) from None
     except graphviz.CalledProcessError as error:
         raise OSError(f"Graphviz failed: {error.stderr.decode(errors='replace').strip()}") from None
 

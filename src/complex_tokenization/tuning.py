@@ -25,6 +25,7 @@ from .reading.reader import Reader
 from .scripts import Han, Hangul, Hebrew, Script, SignWriting
 from .scripts.ids_table import table_at_hand
 from .tokenizer import Tokenizer
+from .training.loop import NoRoomError
 from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 
 __all__ = ["Trial", "Tuning", "tune"]
@@ -117,26 +118,37 @@ def tune(
     trials: dict[Trial, _Recipe] = {}
     with progress_bar(progress, "Trying", "recipes", len(recipes)) as advance:
         for recipe in recipes:
-            # A sample may run out of merges. A recipe fails if its base tokens do not fit, and flat BPE's always do.
-            with warnings.catch_warnings(action="ignore"), suppress(*(() if recipe is recipes[0] else (ValueError,))):
+            # A sample may run out of merges. A recipe is dropped if its base tokens do not fit. Flat BPE's always do.
+            with warnings.catch_warnings(action="ignore"), suppress(NoRoomError):
                 subject = OwnSubject(recipe.train(training, size, specials, threads))
-                if recipe is recipes[0] or not exportable or _exports(subject.own):
+                if recipe is recipes[0] or not exportable or _obstacle_to_export(subject.own) is None:
                     model = NgramModel(*subject.encode(training), subject.vocab_size)
                     tokens = len(subject.encode(held_out.documents)[0])
                     trials[Trial(recipe.name, tokens, bits_per_byte(model, subject, held_out))] = recipe
             advance(1)
-    winner = min(trials, key=lambda trial: getattr(trial, measure))
-    tokenizer = trials[winner].train(texts, size, specials, threads)
-    if exportable and not _exports(tokenizer):  # The whole text can teach a token that the sample did not.
-        winner = next(iter(trials))
-        tokenizer = trials[winner].train(texts, size, specials, threads)
-    return Tuning(tokenizer, winner, list(trials))
+    # The whole text can have a larger alphabet than the sample, or teach a token that does not export.
+    ranking = sorted(trials, key=lambda trial: getattr(trial, measure))
+    if exportable:
+        ranking.insert(1, next(iter(trials)))  # Flat BPE is the likeliest to export.
+    obstacle = None
+    for winner in dict.fromkeys(ranking):
+        with suppress(NoRoomError):
+            tokenizer = trials[winner].train(texts, size, specials, threads)
+            obstacle = _obstacle_to_export(tokenizer) if exportable else None
+            if obstacle is None:
+                return Tuning(tokenizer, winner, list(trials))
+    raise ValueError(
+        f"No recipe gives a model that tokenizer.json expresses: {obstacle}. Change that, or do not ask for an "
+        "exportable one."
+    )
 
 
-def _exports(tokenizer: Tokenizer) -> bool:
-    with suppress(InexactError):
-        return bool(to_tokenizer_json(tokenizer._model))
-    return False
+def _obstacle_to_export(tokenizer: Tokenizer) -> str | None:
+    try:
+        to_tokenizer_json(tokenizer._model)
+    except InexactError as error:
+        return str(error)
+    return None
 
 
 def _sample(texts: Iterable[str], size: int) -> list[str]:

@@ -21,6 +21,10 @@ from .extension import with_bytes_of
 _STEPS_PER_CALL = 512
 
 
+class NoRoomError(ValueError):
+    """The size that was asked for cannot hold the base tokens."""
+
+
 class MergeStats(TypedDict):
     step: int
     pair: tuple[str, ...]
@@ -150,9 +154,11 @@ class Learner:
                 _native.release_free_memory(total_bytes)
         model = self.model
         if _steps_left(model, goal) > 0:
+            advice = ", or lower the minimum frequency" if goal.min_frequency > 1 else ""
             _warn(
                 f"Training stopped at {len(model.merges)} merges and a vocabulary of {len(model.tokens)}, short of "
-                f"{goal.size_name}={goal.size}, because no candidate is left. Train on more text to go further."
+                f"{goal.size_name}={goal.size}, because no candidate is left. Train on more text to go further"
+                f"{advice}."
             )
 
     def _run_phase(
@@ -194,8 +200,10 @@ def _check_room(model: Model, goal: Goal) -> None:
     """Refuse a size that cannot hold the base tokens, once they are all known."""
     alphabet_is_known = model.trained or model.settings.units != "characters"
     if alphabet_is_known and not model.merges and _steps_left(model, goal) < 0:
-        advice = ", or start from bytes with units='utf8_characters'" if model.alphabet else ""
-        raise ValueError(
+        advice = ""
+        if model.alphabet:
+            advice = ", or start a new model from bytes with --units utf8_characters (units='utf8_characters')"
+        raise NoRoomError(
             f"vocab_size={goal.size} cannot hold the base tokens. The smallest possible is {len(model.tokens)}: "
             f"raise it{advice}."
         )

@@ -27,9 +27,10 @@ def check_refinable(model: Model, vocab_size: int) -> None:
         raise ValueError("This model lacks some bytes, and a refined one needs them all. Train one of your own.")
     lowest, highest = len(model.base_ids()), len(model.ids) + len(model.special_tokens)
     if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
+        advice = "For more, train it larger first." if vocab_size > highest else "It keeps every base token."
         raise ValueError(
             f"vocab_size={vocab_size} is out of reach: this model can be refined to between {lowest} and {highest} "
-            "tokens. For more, train it larger first."
+            f"tokens. {advice}"
         )
 
 
