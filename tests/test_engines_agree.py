@@ -1,5 +1,6 @@
 """Seeded property tests. Small alphabets bring ties, overlaps, and two merges with one token."""
 
+import warnings
 from functools import partial
 from itertools import pairwise
 from random import Random
@@ -109,7 +110,9 @@ def test_encoders_agree_on_merges_in_any_order():
         pair = [Tokenizer(merge_size=2 + seed % 2, engine=name) for name in ("native", "reference")]
         texts = random_texts(random, "ab", length=400 if seed % 3 else 30)
         for tokenizer in pair:
-            tokenizer.add_merges(merges)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Encoding never gives")  # Some of these are shadowed or too long.
+                tokenizer.add_merges(merges)
         assert pair[0].encode_batch(texts) == pair[1].encode_batch(texts)
         assert trained(pair[0], texts, 30).stats == trained(pair[1], texts, 30).stats
 

@@ -92,3 +92,25 @@ def test_an_error_in_a_script_crosses_the_threads():
 def test_register_script_needs_a_unicode_script():
     with pytest.raises(ValueError, match="not a Unicode script"):
         Tokenizer().register_script("Tahi", marks_under_their_letter)
+
+
+@pytest.mark.parametrize(("name", "text"), [("hebrew", "ב\u05bc\u05b8"), ("hangul", "한")])
+def test_a_function_goes_before_the_built_in_script_of_its_name(engine, tmp_path, name, text):
+    tokenizer = trained(Tokenizer(scripts=[name], engine=engine), [text], 2)
+    old_ids = tokenizer.encode(text)
+    tokenizer.register_script(name, lambda cluster: None)
+    assert tokenizer.encode(text) == old_ids
+    tokenizer.register_script(name, marks_under_their_letter)
+    tokenizer.save(tmp_path / "model.json")
+    for each in (tokenizer, Tokenizer.load(tmp_path / "model.json", handlers={name: marks_under_their_letter})):
+        assert len(each.scripts) == 2
+        assert each.encode(text) != old_ids
+        assert each.decode(old_ids) == each.decode(each.encode(text)) == text
+
+
+def test_a_function_cannot_take_the_name_of_an_object_with_parts():
+    tokenizer = Tokenizer(scripts=[script(lambda cluster: None, name="thai")])
+    with pytest.raises(ValueError, match="as 'THAI'"):
+        tokenizer.register_script("thai", marks_under_their_letter)
+    tokenizer.register_script("THAI", marks_under_their_letter)
+    assert type(tokenizer.graph("ที่")) is Tree

@@ -4,10 +4,12 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
+import regex
 from support import VARIANTS, each_units, each_variant, sample_lines, saved_bytes, trained
 
 import complex_tokenization
@@ -223,3 +225,35 @@ def test_many_threads_share_one_tokenizer():
     texts = [" ".join(Random(seed).sample(sample_lines(), 20)) for seed in range(200)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(tokenizer.encode, texts)) == copy.copy(tokenizer).encode_batch(texts, threads=1)
+
+
+def test_the_count_of_merges_holds_where_whole_words_skip_them():
+    tokenizer = Tokenizer("utf8")
+    tokenizer.add_merges([("a", "b"), ("ab", "c")])
+    tokenizer._learner.model = replace(tokenizer._model, rule="rank", ignore_merges=True)
+    assert [tokenizer.graph("abc", count).node_count() for count in (0, 1, 2, 3, None)] == [3, 2, 1, 1, 1]
+
+
+def test_a_refined_models_graph_has_a_start_and_an_end():
+    refined = trained(Tokenizer(), ["abc"], 2).refined(["abc"], 257)
+    assert [refined.graph("abc", count).node_count() for count in (0, None)] == [3, 1]
+    with pytest.raises(ValueError, match="no merges"):
+        refined.graph("abc", 1)
+
+
+@pytest.mark.parametrize("whole_words", [True, False])
+def test_another_pretokenizer_cuts_superbpe_past_its_transition(whole_words, tmp_path):
+    tokenizer = trained(VARIANTS["super"](1, whole_words), ["ab"], 1)
+    trained(tokenizer, ["ab ab"], 4)
+    assert tokenizer.tokenize("ab ab") == ["ab ab"]
+    changed = tokenizer.with_pretokenizer(regex.compile("b "))
+    changed.save(tmp_path / "model.json")
+    for each in (changed, Tokenizer.load(tmp_path / "model.json")):
+        assert each.tokenize("ab ab") == ["a", "b", " ", "ab"]
+        assert each.get_vocab() == tokenizer.get_vocab()
+    assert "SuperBPE" in repr(tokenizer.with_pretokenizer("superword"))
+
+
+def test_a_limit_on_words_that_cannot_apply_gets_a_warning():
+    with pytest.warns(UserWarning, match="max_words=2 has no effect"):
+        VARIANTS["super"](max_words=2)

@@ -14,7 +14,7 @@ from complex_tokenization import (
     Tokenizer,
     _native,
 )
-from complex_tokenization.text.specials import cut_at_specials
+from complex_tokenization.text.specials import SpecialFinder
 from complex_tokenization.text.splitting import NamedPattern
 
 EDGE_CORPORA = [
@@ -122,7 +122,7 @@ def test_a_mapping_is_its_texts_repeated():
 def test_the_native_counter_matches_plain_counting():
     random, specials, splitter = Random(0), ["<a>", "<a>b", "b<"], NamedPattern("gpt4o")
     texts = ["".join(random.choices(["a", "b", " ", "林" * 6, "<a>", "<"], k=12)) for _ in range(20000)]
-    documents = [tuple(splitter.split(piece)) for text in texts for piece in cut_at_specials(text, specials)[::2]]
+    documents = [tuple(splitter.split(piece)) for text in texts for piece in SpecialFinder(specials).cut(text)[::2]]
     counts = _native.WordCounts(True)
     counts.add(tuple(texts), [], splitter.native(), _native.Specials([(text, 0) for text in specials]), 3)
     words = counts.words()

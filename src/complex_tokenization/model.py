@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from . import _native
 from .arguments import items_of, whole_number
 from .settings import Phase, Settings
+from .text.specials import SpecialFinder
 from .tokens import token_bytes, token_string, token_strings
 
 BYTES = tuple(bytes([value]) for value in range(256))
 
 IdMerge = tuple[int, ...]
 Rule = Literal["replay", "rank", "fewest"]
+
+REMEMBERED_CHOICES = 16  # Of which special tokens to find.
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,36 @@ class Model:
     @cached_property
     def strings(self) -> list[str]:
         return token_strings(self.tokens)
+
+    # A frozenset keeps its hash, and a cache compares by identity first. So handing out the very same set each time
+    # makes a call cost nothing for each special token.
+
+    @cached_property
+    def all_specials(self) -> frozenset[str]:
+        return frozenset(self.special_tokens)
+
+    @cached_property
+    def added_specials(self) -> frozenset[str]:
+        added = frozenset(self.added_tokens)
+        return self.all_specials if added == self.all_specials else added
+
+    @cached_property
+    def specials_to_find(self) -> Callable[[frozenset[str]], frozenset[str]]:
+        """A function from the special tokens that a call allows to those and the added ones."""
+        every, added = self.all_specials, self.added_specials
+
+        @lru_cache(REMEMBERED_CHOICES)
+        def with_added(allowed: frozenset[str]) -> frozenset[str]:
+            found = allowed | added
+            if len(found) == len(added):
+                return added
+            return every if len(found) == len(every) else found
+
+        return with_added
+
+    @cached_property
+    def special_finder(self) -> Callable[[frozenset[str]], SpecialFinder]:
+        return lru_cache(REMEMBERED_CHOICES)(SpecialFinder)
 
     @property
     def phase(self) -> Phase:
@@ -127,7 +160,7 @@ class Model:
         self.require_merges("add_merges")
         parsed = [_parse_merge(merge) for merge in items_of("merges", merges)]
         if self.rule == "rank" and any(len(parts) > 2 for parts in parsed):
-            raise ValueError("An imported model merges pairs only.")
+            raise ValueError("An imported model merges pairs only. Join a longer tuple two tokens at a time.")
         model = self
         if self.settings.units == "characters" and not self.trained:
             made = {b"".join(parts) for parts in parsed}
@@ -140,7 +173,7 @@ class Model:
                 if part not in ids:
                     raise ValueError(
                         f"The merge {tuple(map(token_string, parts))} uses {token_string(part)!r}, which is not "
-                        "a token yet. Add the merge that makes it first."
+                        f"a token yet. {_how_to_get(part)}"
                     )
             added.append(tuple(ids[part] for part in parts))
             if ids.setdefault(token := b"".join(parts), len(tokens)) == len(tokens):
@@ -195,6 +228,14 @@ class Model:
             if (result := self.ids[b"".join(self.parts_of(merge))]) >= first_new and result not in spellings:
                 spellings[result] = [old for part in merge for old in spellings.get(part, [part]) if old < first_new]
         return {new: spellings.get(new, []) for new in range(first_new, len(self.tokens))}
+
+
+def _how_to_get(token: bytes) -> str:
+    if not token:
+        return "Leave it out."
+    if len(token) == 1:
+        return "Train the model further on text that has this byte."
+    return "Add the merge that makes it first."
 
 
 def _parse_merge(merge: Sequence[str]) -> tuple[bytes, ...]:

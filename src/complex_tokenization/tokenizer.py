@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import unicodedata
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,8 +27,8 @@ from .reading.reader import Reader
 from .recipe import Recipe
 from .scripts.collection import Scripts
 from .scripts.protocol import Handler, Script
-from .scripts.registered import RegisteredScript
 from .settings import Settings
+from .text.nfc import nfc
 from .text.splitting import Pretokenizer
 from .tokens import token_bytes
 from .training.engine import Goal, OnMerge
@@ -117,8 +117,8 @@ class Tokenizer:
         """Let `handler` give the graph of each cluster that begins in the Unicode script `name`, or None."""
         if self._model.rule == "rank":
             raise ValueError("An imported model cannot take a script. Train one of your own.")
-        others = (script for script in self.scripts if script.name != name)
-        self._learner.model = self._model.with_settings(scripts=Scripts([RegisteredScript(name, handler), *others]))
+        scripts = self._model.settings.scripts.with_function(name, handler)
+        self._learner.model = self._model.with_settings(scripts=scripts)
 
     # Training
 
@@ -182,6 +182,8 @@ class Tokenizer:
             return Corpus(Recipe.of(self._model))._count(texts, thread_count(threads), progress)
         from .corpus.cluster import checked_reader, count_on_cluster
 
+        if threads is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
         return count_on_cluster(client, checked_reader(texts), Recipe.of(self._model), progress)
 
     def get_merges(self) -> list[tuple[str, ...]]:
@@ -189,8 +191,15 @@ class Tokenizer:
         return self._model.merge_strings()
 
     def add_merges(self, merges: Iterable[Sequence[str]]) -> None:
-        """Append merges, written as `get_merges` gives them."""
-        self._learner.model = self._model.with_merges(merges)
+        """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give."""
+        from .encoding.unreachable import complaint_about_merges
+
+        old = self._model
+        new = old.with_merges(merges)
+        complaint = complaint_about_merges(old, new)
+        self._learner.model = new
+        if complaint:
+            warnings.warn(complaint, stacklevel=2)
 
     @property
     def stats(self) -> list[MergeStats]:
@@ -219,7 +228,10 @@ class Tokenizer:
 
     def with_pretokenizer(self, pretokenizer: object) -> Self:
         """Return a tokenizer with the same ids and merges, which cuts words another way."""
-        model = self._model.with_settings(pretokenizer=Pretokenizer.of(pretokenizer))
+        chosen = Pretokenizer.of(pretokenizer)
+        model = self._model.with_settings(pretokenizer=chosen)
+        if model.phase.pretokenizer != chosen:  # SuperBPE's second phase is plain BPE under a pattern of its own.
+            model = model.with_settings(second_phase=None)
         return self._of(self._learner.branch(model), self._engine)
 
     def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:
@@ -271,12 +283,23 @@ class Tokenizer:
 
     def _normalized(self, text: str) -> str:
         _native.to_utf8(text)
-        return unicodedata.normalize("NFC", text) if self._model.settings.normalizer else text
+        return nfc(text) if self._model.settings.normalizer else text
 
     def _model_after(self, num_merges: int | None) -> Model:
+        model = self._model
         if num_merges is None:
-            return self._model
-        return replace(self._model, merges=self._model.merges[: whole_number("num_merges", num_merges)])
+            return model
+        count = whole_number("num_merges", num_merges)
+        if count == 0:
+            return replace(model, merges=(), rule="replay", ignore_merges=False)
+        if model.rule == "fewest":
+            raise ValueError(
+                f"A refined model has no merges, so it cannot stop after {count}. Give no number of merges for its "
+                "tokens, or 0 for the graph that it starts from."
+            )
+        if count >= len(model.merges):
+            return model
+        return replace(model, merges=model.merges[:count], ignore_merges=False)
 
     def encode(
         self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
@@ -346,16 +369,16 @@ class Tokenizer:
         return [strings[token_id] for token_id in self.encode(text, allowed_special=allowed_special)]
 
     def _allowed(self, allowed_special: AllowedSpecial) -> frozenset[str]:
-        special_tokens = self._model.special_tokens
+        model = self._model
         if allowed_special == "all":
-            return frozenset(special_tokens)
+            return model.all_specials
         allowed = frozenset(items_of("allowed_special", allowed_special))
-        if unknown := allowed.difference(special_tokens):
+        if unknown := allowed - model.all_specials:
             raise ValueError(
                 f"allowed_special names {min(unknown, key=repr)!r}, which is not a special token of this tokenizer. "
                 "Add it with add_special_tokens."
             )
-        return allowed.union(self._model.added_tokens)
+        return model.specials_to_find(allowed)
 
     # Decoding
 

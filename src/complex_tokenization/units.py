@@ -97,12 +97,13 @@ class Units:
         """What the native trainer and encoder need to build the same graphs."""
         arguments = {"tokens": self._model.ordinary_tokens, "alphabet": self._model.alphabet}
         if callable(self._units):
-            return {**arguments, "grain": _native.Grain.word, "claim": lambda word: self._codes(self.graph(word))}
+            return {**arguments, "grain": _native.Grain.word, "claim": lambda word: self.codes(self.graph(word))}
         return {**arguments, "grain": _GRAINS[self._units], "claim": self._claim if self._scripts else None}
 
-    def _codes(self, graph: Graph) -> list[int]:
+    def codes(self, graph: Graph) -> list[int]:
+        """Write a graph as the native core reads it."""
         if isinstance(graph, Branch):
-            return [_header(graph), *(code for child in graph.nodes for code in self._codes(child))]
+            return [_header(graph), *(code for child in graph.nodes for code in self.codes(child))]
         return [self._model.ids[bytes(graph)]]
 
     def _claim(self, cluster: str) -> list[int]:
@@ -113,9 +114,9 @@ class Units:
         return codes
 
     def _codes_in_units(self, graph: Any) -> list[int]:
-        """Equal to `_codes(_in_units(graph))`, without building that graph for each of thousands of clusters."""
+        """Equal to `codes(_in_units(graph))`, without building that graph for each of thousands of clusters."""
         if isinstance(graph, Node):
-            return _remember(self._leaf_codes, graph, self._codes(self._in_units(graph)))
+            return _remember(self._leaf_codes, graph, self.codes(self._in_units(graph)))
         codes, known = [_header(graph)], self._leaf_codes
         for child in graph.nodes:
             codes += (isinstance(child, Node) and known.get(child)) or self._codes_in_units(child)

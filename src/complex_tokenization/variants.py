@@ -1,5 +1,6 @@
 """The named variants. Each only sets `Tokenizer`'s arguments."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TypedDict, Unpack
 
@@ -8,6 +9,8 @@ from .arguments import whole_number
 from .scripts.protocol import Handler, Script
 from .settings import SecondPhase
 from .tokenizer import Tokenizer
+
+_MAX_WORDS = 4
 
 
 class _Options(TypedDict, total=False):
@@ -51,10 +54,16 @@ class SuperBPETokenizer(Tokenizer):
         self,
         disconnected_merges: int | None = None,
         whole_words: bool = True,
-        max_words: int = 4,
+        max_words: int = _MAX_WORDS,
         units: str | Handler = "utf8_characters",
         **options: Unpack[_Options],
     ) -> None:
         super().__init__(units, **options)
         second_phase = SecondPhase(disconnected_merges, whole_words, max_words)
+        if whole_words and second_phase.max_words != _MAX_WORDS:
+            warnings.warn(
+                f"max_words={max_words} has no effect while whole words are joined. To limit the words in a token, "
+                "add --no-whole-words, or in Python whole_words=False.",
+                stacklevel=2,
+            )
         self._learner.model = self._model.with_settings(second_phase=second_phase)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice, repeat
 from typing import Any
 
@@ -17,7 +17,8 @@ from ..reading.files import File, find_files
 from ..reading.lines import Batch, documents_in
 from ..reading.reader import Reader
 from ..recipe import Recipe
-from ..text.specials import cut_at_specials
+from ..text.nfc import nfc
+from ..text.specials import SpecialFinder
 from ..text.splitting import Pretokenizer
 
 Texts = Iterable[str] | Mapping[str, int]
@@ -119,17 +120,30 @@ class Corpus:
         return self
 
     def _count_texts(self, texts: tuple[Any, ...], weights: list[int], threads: int) -> None:
-        special_tokens = self._recipe.special_tokens
-        if self._recipe.normalizer:  # Special tokens are found first, in the text as it is.
-            pieces = [
-                (unicodedata.normalize("NFC", piece), weight)
-                for text, weight in zip(texts, weights or repeat(1), strict=False)
-                for piece in cut_at_specials(_native.to_utf8(text).decode(), special_tokens)[::2]
-            ]
-            texts, weights, special_tokens = tuple(text for text, _ in pieces), [weight for _, weight in pieces], ()
-        specials = _native.Specials([(text, 0) for text in special_tokens])
+        if self._recipe.normalizer:
+            texts, weights = self._normal_documents(texts, weights)
         for split, words in self._counts.items():
-            words.add(texts, weights, split.native(), specials, threads)
+            words.add(texts, weights, split.native(), self._native_specials, threads)
+
+    def _normal_documents(self, texts: tuple[str, ...], weights: list[int]) -> tuple[tuple[str, ...], list[int]]:
+        """Special tokens are found first, in the text as it is."""
+        documents, document_weights = [], []
+        for text, weight in zip(texts, weights or repeat(1), strict=False):
+            _native.to_utf8(text)  # So that an error gives a position in the caller's text.
+            for document in self._special_finder.cut(text)[::2]:
+                documents.append(nfc(document))
+                document_weights.append(weight)
+        return tuple(documents), document_weights
+
+    @cached_property
+    def _special_finder(self) -> SpecialFinder:
+        return SpecialFinder(self._recipe.special_tokens)
+
+    @cached_property
+    def _native_specials(self) -> _native.Specials:
+        """With a normalizer, the text is cut already, and what NFC makes of it is no special token."""
+        texts = () if self._recipe.normalizer else self._recipe.special_tokens
+        return _native.Specials([(text, 0) for text in texts])
 
 
 def gathered(batches: Iterable[Batch]) -> Iterator[tuple[Any, ...]]:

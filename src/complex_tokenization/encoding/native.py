@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, SupportsIndex
 
 from .. import _native
-from ..model import Model
+from ..model import REMEMBERED_CHOICES, Model
 from ..units import Units
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class NativeCodec:
         self._units = Units(model).native_arguments()
         self._splitter = model.phase.pretokenizer.native()
 
-        @lru_cache(maxsize=16)
+        @lru_cache(REMEMBERED_CHOICES)
         def specials(allowed: frozenset[str]) -> _native.Specials:
             return _native.Specials([(text, model.special_tokens[text]) for text in allowed])
 

@@ -1,6 +1,5 @@
 """Where in the text each token came from."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..model import Model
-from ..text.specials import cut_at_specials
+from ..text.nfc import nfc
 
 Places = NDArray[np.int64]
 
@@ -22,22 +21,28 @@ def offsets_of(
 
     A token that holds part of a character, or of a claimed cluster, spans all of it.
     """
-    pieces = [piece for text in texts for piece in (*cut_at_specials(text, allowed), "")]  # Text is at even indices.
-    if model.settings.normalizer and not all(unicodedata.is_normalized("NFC", piece) for piece in pieces):
-        return _offsets_through_nfc(pieces, ids, model)
+    finder = model.special_finder(allowed)
+    pieces = [piece for text in texts for piece in (*finder.cut(text), "")]  # Text is at even indices.
+    if model.settings.normalizer:
+        normal_pieces = [piece if index % 2 else nfc(piece) for index, piece in enumerate(pieces)]
+        if normal_pieces != pieces:
+            return _offsets_through_nfc(pieces, normal_pieces, ids, model)
     return _offsets(pieces, ids, model)
 
 
-def _offsets_through_nfc(pieces: list[str], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
+def _offsets_through_nfc(
+    pieces: list[str], normal_pieces: list[str], ids: Sequence[int], model: Model
+) -> tuple[Places, Places]:
     """NFC stays within a cluster. Each character of one that it changes comes from all of that cluster."""
-    normal_pieces, origins, at = [], list[tuple[int, int]](), 0
+    nfc_of_cluster = cache(nfc)
+    origins: list[tuple[int, int]] = []
+    at = 0
     for index, piece in enumerate(pieces):
         for cluster in _native.split_clusters(piece):
-            normal = cluster if index % 2 else unicodedata.normalize("NFC", cluster)
+            normal = cluster if index % 2 else nfc_of_cluster(cluster)
             end = at + len(cluster)
             origins += pairwise(range(at, end + 1)) if normal == cluster else [(at, end)] * len(normal)
             at = end
-        normal_pieces.append(piece if index % 2 else unicodedata.normalize("NFC", piece))
     (starts, ends), (first, last) = _offsets(normal_pieces, ids, model), np.array(origins).T
     return first[starts], last[ends - 1]
 

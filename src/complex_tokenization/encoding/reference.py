@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, SupportsIndex
 
 from .. import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model import Model
-from ..text.specials import cut_at_specials
 from ..units import Units
 from .codec import as_arrays
 from .dropout import Dropout, leaves_with_dropout
@@ -69,11 +69,15 @@ class ReferenceCodec:
     def __init__(self, model: Model) -> None:
         self.model = model
 
+    @cached_property
+    def _always_merging(self) -> Model:
+        return replace(self.model, ignore_merges=False)
+
     def encode(self, text: str, allowed: frozenset[str]) -> list[int]:
         return self._encode(text, allowed, lambda document: graph_of(document, self.model).leaves())
 
     def encode_with_dropout(self, text: str, allowed: frozenset[str], dropout: Dropout) -> list[int]:
-        model, position = replace(self.model, ignore_merges=False), 0
+        model, position = self._always_merging, 0
 
         def leaves_of(document: str) -> list[bytes]:
             nonlocal position
@@ -86,7 +90,7 @@ class ReferenceCodec:
     def _encode(self, text: str, allowed: frozenset[str], leaves_of: Callable[[str], Iterable[bytes]]) -> list[int]:
         _native.to_utf8(text)
         ids: list[int] = []
-        for index, piece in enumerate(cut_at_specials(text, allowed)):
+        for index, piece in enumerate(self.model.special_finder(allowed).cut(text)):
             ids += [self.model.special_tokens[piece]] if index % 2 else map(self._id_of, leaves_of(piece))
         return ids
 

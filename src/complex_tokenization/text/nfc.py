@@ -1,0 +1,61 @@
+"""NFC with the very result of `unicodedata`, in linear time.
+
+`unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a text
+in short stretches, and a long run of marks only once that is in order.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from unicodedata import combining, normalize
+
+_STRETCH = 2048  # Characters. At worst, ordering so many takes a few microseconds for each.
+
+
+def nfc(text: str) -> str:
+    if len(text) <= _STRETCH or text.isascii():
+        return normalize("NFC", text)
+    done = []
+    last = ""  # The next stretch begins with a starter, which can compose with this character and no earlier one.
+    for stretch in _stretches(text):
+        normal = normalize("NFC", last + stretch)
+        done.append(normal[:-1])
+        last = normal[-1]
+    done.append(last)
+    return "".join(done)
+
+
+def _stretches(text: str) -> Iterator[str]:
+    """Cut the text before starters, which no mark moves past."""
+    start = 0
+    while start < len(text):
+        end = start + _STRETCH
+        while end < len(text) and _begins_with_a_mark(text[end]):
+            end += 1
+        stretch = text[start:end]
+        yield stretch if len(stretch) < 2 * _STRETCH else _in_canonical_order(stretch)
+        start = end
+
+
+def _begins_with_a_mark(character: str) -> bool:
+    """Some Tibetan vowels have no combining class themselves, but decompose into marks that do."""
+    return combining(normalize("NFD", character)[0]) != 0
+
+
+def _in_canonical_order(text: str) -> str:
+    """Return the text's NFD, by gathering each run's marks by their class."""
+    ordered: list[str] = []
+    run: defaultdict[int, list[str]] = defaultdict(list)
+
+    def end_run() -> None:
+        for mark_class in sorted(run):
+            ordered.append("".join(run.pop(mark_class)))
+
+    for composed in text:
+        for character in normalize("NFD", composed):
+            if mark_class := combining(character):
+                run[mark_class].append(character)
+            else:
+                end_run()
+                ordered.append(character)
+    end_run()
+    return "".join(ordered)
