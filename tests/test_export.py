@@ -1,12 +1,14 @@
 import json
+import warnings
 from functools import cache, partial
 from random import Random
 
 import pytest
 import regex
-from support import CORPORA, corpus, ctok, random_texts, sample_lines, trained
+from support import CORPORA, GPT2, corpus, ctok, hub_file, random_texts, sample_lines, trained
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, Tokenizer
+from complex_tokenization.interop.tiktoken_file import to_rank_file
 
 tokenizers = pytest.importorskip("tokenizers")
 pytest.importorskip("tiktoken")
@@ -59,6 +61,7 @@ def test_exports_give_our_ids_on_tricky_text(name):
         assert_same_ids(tokenizer, random_texts(random, [*alphabet * 4, *TRICKY], 30, 50), name != "characters")
 
 
+@pytest.mark.filterwarnings("ignore:Encoding never gives")
 def test_merges_in_any_order_export_exactly_or_not_at_all():
     exported = {"to_huggingface": 0, "to_tiktoken": 0}
     for seed in range(400):
@@ -79,7 +82,8 @@ def test_merges_in_any_order_export_exactly_or_not_at_all():
 
 
 def with_merges(tokenizer, *merges):
-    tokenizer.add_merges(map(tuple, merges))
+    with warnings.catch_warnings(action="ignore"):  # Some are never applied.
+        tokenizer.add_merges(map(tuple, merges))
     return tokenizer
 
 
@@ -101,6 +105,45 @@ def with_merges(tokenizer, *merges):
 def test_what_cannot_be_exact_is_refused_with_the_way_out(tokenizer, reason):
     with pytest.raises(ValueError, match=f"{reason}.*save_pretrained"):
         tokenizer.to_huggingface()
+
+
+def test_a_repeated_pair_keeps_its_first_rank(tmp_path):
+    tokenizer = Tokenizer.from_huggingface(hub_file(GPT2))
+    with warnings.catch_warnings(action="ignore"):
+        tokenizer.add_merges([(" ", "t")])
+    assert tokenizer.encode(" the") == [262]
+    assert_same_ids(tokenizer, [" the", *sample_lines()])
+    tokenizer.save_pretrained(tmp_path)
+    assert tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(" the").ids == [262]
+
+
+def assert_only_its_own_text_gets_a_special_id(tokenizer, texts, folder):
+    assert_same_ids(tokenizer, texts, with_tiktoken=False)
+    tokenizer.save_pretrained(folder)
+    loaded = pytest.importorskip("transformers").AutoTokenizer.from_pretrained(folder)
+    assert loaded(texts).input_ids == tokenizer.encode_batch(texts, allowed_special="all")
+    assert loaded(texts, split_special_tokens=True).input_ids == tokenizer.encode_batch(texts)
+
+
+@pytest.mark.parametrize("normalizer", [None, "nfc"])
+def test_a_special_character_under_byte_fallback(normalizer, tmp_path):
+    early = trained(BPETokenizer("characters", normalizer=normalizer, special_tokens=["é"]), ["ab ab"], 2)
+    with pytest.raises(ValueError, match=r"ordinary text could get.*after training"):
+        early.to_huggingface()
+    late = trained(BPETokenizer("characters", normalizer=normalizer, special_tokens=["<s>"]), ["ab ab"], 2)
+    late.add_special_tokens(["<t>", "é", "<u>"])
+    assert_only_its_own_text_gets_a_special_id(late, ["e\u0301", "abé<s><t><u>"], tmp_path)
+
+
+def test_a_special_word_under_ignore_merges(tmp_path):
+    (tmp_path / "ranks").write_bytes(to_rank_file({bytes([byte]): byte for byte in range(256)}))
+    specials = {"<|end|>": 256, "END": 257}
+    tokenizer = Tokenizer.from_tiktoken(tmp_path / "ranks", pretokenizer="gpt4", special_tokens=specials)
+    assert_only_its_own_text_gets_a_special_id(tokenizer, ["END", "a\nEND<|end|>"], tmp_path / "folder")
+    with pytest.raises(ValueError, match=r"ordinary text could get.*'END'"):
+        trained(tokenizer, ["ab ab"], 1).to_huggingface()
+    tokenizer = Tokenizer.from_tiktoken(tmp_path / "ranks", pretokenizer="gpt4", special_tokens={"<|end|>": 256})
+    assert_only_its_own_text_gets_a_special_id(trained(tokenizer, ["ab ab"], 1), ["ab<|end|>"], tmp_path / "folder")
 
 
 def test_tiktoken_is_refused_more():

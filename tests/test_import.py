@@ -135,6 +135,16 @@ def test_anything_else_is_refused_by_name(tmp_path, change, name):
         Tokenizer.from_huggingface(tmp_path / "t.json")
 
 
+@pytest.mark.parametrize(("added", "text"), [("Ġab", " ab"), ("OK", "O\u212a")])
+def test_an_added_token_that_other_text_reaches_is_refused(tmp_path, added, text):
+    theirs = byte_level([], [added], ignore_merges=True)
+    theirs.normalizer = tokenizers.normalizers.NFC()
+    theirs.add_special_tokens([added])
+    assert theirs.encode(text).ids == [theirs.token_to_id(added)]
+    with pytest.raises(ValueError, match="other text gets the id"):
+        imported(theirs, tmp_path)
+
+
 def test_rank_files_keep_their_ids_and_their_gaps(tmp_path):
     tiktoken = pytest.importorskip("tiktoken")
     for seed in range(40):

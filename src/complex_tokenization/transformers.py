@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .extras import import_extra
+from .formats.script_records import WrongHandlerError
 from .interop.pretrained import MODEL_FILE, OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map
 from .interop.rows import Encoded, Row, RowMaker
 from .interop.tokenizer_json import UNUSED, byte_level_name
@@ -31,7 +32,10 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
     _auto_map = auto_map(OWN_CLASS)
 
     def __init__(self, model_file: str, handlers: Mapping[str, Any] | None = None, **options: Any) -> None:
-        self._use(Tokenizer.load(model_file, handlers=handlers))
+        try:
+            self._use(Tokenizer.load(model_file, handlers=handlers))
+        except WrongHandlerError as error:
+            raise WrongHandlerError(f"{error} `from_pretrained` takes the same `handlers`.") from None
         model = self._tokenizer._model
         options["added_tokens_decoder"] = {
             token_id: _transformers.AddedToken(text, special=text not in model.added_tokens, normalized=False)

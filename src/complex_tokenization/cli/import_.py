@@ -1,9 +1,12 @@
+import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..display import printable
+from ..formats.model_lookalikes import FileKind, kind_of_file
 from ..tokenizer import Tokenizer
 from .options import ModelOutputOption, check_outputs
 from .settings import PRETOKENIZER_HELP, splitters_of
@@ -21,23 +24,38 @@ def import_(
 ) -> None:
     """Make a model of another library's tokenizer.
 
-    It must be byte-level BPE, and every id is kept. A rank file holds no pattern, so it needs --pretokenizer. With
-    that option, a file is read as one unless it ends in .json.
+    It must be byte-level BPE, and every id is kept. A rank file holds no pattern, so it needs --pretokenizer.
     """
     check_outputs([output], [source])
-    if source.lower().endswith((".tiktoken", ".model")) and not pretokenizer:
-        raise ValueError("A rank file holds no pattern. Name it with --pretokenizer, such as gpt4 for cl100k_base.")
-    if pretokenizer and not source.lower().endswith(".json"):
+    if _is_rank_file(source, pretokenizer):
+        if not pretokenizer:
+            raise FileKind.RANKS.refusal(source)
         special_tokens = dict(map(_special_token, special or ()))
-        tokenizer = Tokenizer.from_tiktoken(
-            source, pretokenizer=splitters_of(pretokenizer), special_tokens=special_tokens
-        )
-    elif pretokenizer or special:
-        raise ValueError("--pretokenizer and --special are for rank files. A tokenizer.json has its own.")
+        splitters = splitters_of(pretokenizer)
+        tokenizer = Tokenizer.from_tiktoken(source, pretokenizer=splitters, special_tokens=special_tokens)
     else:
-        tokenizer = Tokenizer.from_huggingface(source)
+        tokenizer = Tokenizer.from_huggingface(source)  # First, as no change of options mends a wrong file.
+        if pretokenizer or special:
+            raise ValueError(
+                "--pretokenizer and --special are for rank files. A tokenizer.json has its own, so leave them out."
+            )
     tokenizer.save(output)
     print(f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
+
+
+def _is_rank_file(source: str, pretokenizer: list[str] | None) -> bool:
+    """Go by the content where it tells, and otherwise by the name and the options."""
+    path = Path(source)
+    kind = kind_of_file(path)
+    if kind:
+        return kind is FileKind.RANKS
+    if (path / "tokenizer.json").is_file() or path.suffix.lower() == ".json":
+        return False
+    has_rank_name = ".tiktoken" in path.name.lower() or path.suffix.lower() == ".model"
+    if has_rank_name and not pretokenizer:
+        return path.exists() or "://" in source
+    is_hub_name = re.fullmatch(r"[\w-]+/[\w.-]+", source) and not path.parent.exists()
+    return bool(pretokenizer) and (has_rank_name or not is_hub_name)
 
 
 def _special_token(option: str) -> tuple[str, int]:

@@ -89,7 +89,7 @@ class SettingOptions:
         variant = given.pop("variant", Variant.bpe)
         for name in given:
             if _OWNERS.get(name, variant) is not variant:
-                raise ValueError(f"--{name.replace('_', '-')} needs --variant {_OWNERS[name]}.")
+                raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
         given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
         given["script"] = list(map(_script, self.script or ()))
         arguments = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}
@@ -98,12 +98,19 @@ class SettingOptions:
     def _continued(self, given: dict[str, Any]) -> Tokenizer:
         assert self.base
         if fixed := given.keys() - {"pretokenizer", "special"}:
-            raise ValueError(f"--from keeps the model's settings, so --{min(fixed).replace('_', '-')} cannot be given.")
+            option = _option(min(fixed), given)
+            raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
         tokenizer = (
             Tokenizer.load(self.base) if is_model_file(Path(self.base)) else Tokenizer.from_huggingface(self.base)
         )
         tokenizer.add_special_tokens(self.special or ())
         return tokenizer.with_pretokenizer(splitters_of(self.pretokenizer)) if self.pretokenizer else tokenizer
+
+
+def _option(name: str, given: dict[str, Any]) -> str:
+    """Return a setting's option as it was typed."""
+    prefix = "--no-" if given[name] is False else "--"
+    return prefix + name.replace("_", "-")
 
 
 def splitters_of(names: list[str]) -> list[object]:

@@ -60,7 +60,9 @@ def train(
         raise ValueError("--ordinary-merges needs --parity.")
     if refine and (parity or stats or spellings):
         raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
-    if parity and not len(parity) == len(files) == len(set(files)):
+    if parity and len(set(files)) < len(files):
+        raise ValueError("With --parity, each source is one language. Name each only once.")
+    if parity and len(parity) != len(files):
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
     tokenizer, sources = settings.tokenizer(), Sources(files, reading, counting)
     check_outputs([output, stats, spellings], [*sources.paths, *(parity or ())])

@@ -27,7 +27,7 @@ class Text:
         self.name, self.documents = name, list(documents)
         self.bytes = sum(len(_native.to_utf8(document, "Each document")) for document in self.documents)
         if not self.bytes:
-            raise ValueError(f"{name} has no text to measure. Leave it out.")
+            raise ValueError(f"{name} has no text to measure. Leave it out, or pass one that is not empty.")
 
     @cached_property
     def batches(self) -> list[_Batch]:

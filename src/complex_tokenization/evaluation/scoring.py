@@ -22,10 +22,17 @@ def causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     """The model's start token comes first. If it has none, nothing predicts the first token, whose row is None."""
     torch, transformers = import_extra("torch", "lm"), import_extra("transformers", "lm")
     transformers.logging.disable_progress_bar()
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, trust_remote_code=False).eval()
-    if (
-        size := model.get_input_embeddings().num_embeddings
-    ) < subject.vocab_size or size > 1.1 * subject.vocab_size + 512:
+    try:
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, trust_remote_code=False).eval()
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise ValueError(
+            f"{name} needs code of its own, which this command never runs. Pass a model that transformers has built "
+            "in, or --lm-text FILE instead."
+        ) from None
+    size = model.get_input_embeddings().num_embeddings
+    if size < subject.vocab_size or size > 1.1 * subject.vocab_size + 512:
         raise ValueError(
             f"{name} has {size:,} tokens, and the tokenizer {subject.vocab_size:,}. Pass its own tokenizer."
         )

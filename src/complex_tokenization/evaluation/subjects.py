@@ -17,8 +17,8 @@ from ..display import printable, readable
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
 from ..extras import import_extra
-from ..formats.model_file import is_model_file, json_in
-from ..interop.huggingface_import import locate
+from ..formats.model_file import is_model_file
+from ..interop.huggingface_import import tokenizer_json_in, unreadable
 from ..tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -61,13 +61,14 @@ class HuggingFaceSubject:
     """Any tokenizer.json, run by its own library, with nothing added or cut."""
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
-        self._source, path = source, locate(source)
-        text = json_in(path).decode(errors="replace")
+        self._source = source
+        path, data = tokenizer_json_in(source)
+        text = data.decode(errors="replace")
         tokenizers = import_extra("tokenizers", "huggingface")
         try:
             self._backend = tokenizers.Tokenizer.from_str(text)
         except Exception as error:  # tokenizers raises nothing more specific.
-            raise ValueError(f"{path} is neither a whole model of ours nor a tokenizer.json ({error}).") from None
+            raise unreadable(path, data, str(error)) from None
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.post_processor = None  # It would trim the offsets.

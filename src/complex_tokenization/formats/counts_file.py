@@ -58,11 +58,14 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[Recipe, li
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         version = _Version("", 0)
     if version.format != FORMAT:
-        raise ValueError(f"{path} is not a counts file. Pass one that `ctok count` wrote, or rename it.")
-    if version.version != VERSION:
         raise ValueError(
-            f"{path} has format version {version.version}, and this release reads version {VERSION}. "
-            "Upgrade complex_tokenization."
+            f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote. If it is text, train "
+            "on it under a name that does not end in .counts."
+        )
+    if version.version != VERSION:
+        remedy = "Upgrade complex_tokenization." if version.version > VERSION else "Count the text again."
+        raise ValueError(
+            f"{path} has format version {version.version}, and this release reads version {VERSION}. {remedy}"
         )
     try:
         header = msgspec.json.decode(line, type=_Header)

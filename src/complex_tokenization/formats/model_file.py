@@ -1,6 +1,7 @@
 """The model file: one JSON object. docs/formats.md describes it."""
 
 import codecs
+import errno
 import os
 from collections.abc import Mapping
 from dataclasses import astuple
@@ -14,6 +15,7 @@ from ..scripts.collection import Scripts
 from ..settings import SecondPhase, Settings
 from ..tokens import token_bytes
 from .model_checks import checked
+from .model_lookalikes import FileKind, kind_of_data, kind_of_file
 from .script_records import ScriptRecord, WrongHandlerError, record_of, script_of
 from .splitter_records import SplitterRecord, Strict, pretokenizer_of, records_of
 
@@ -97,7 +99,9 @@ def model_to_json(model: Model) -> bytes:
         b'"%s": %s' % (key.encode(), msgspec.json.encode(value)) for key, value in fields
     )
     if len(data) > LARGEST_FILE:  # It could never be loaded.
-        raise ValueError(f"A model file may have at most {LARGEST_FILE:,} bytes. Save a truncated model.")
+        raise ValueError(
+            f"A model file may have at most {LARGEST_FILE:,} bytes. Train a smaller one, or save it truncated."
+        )
     return data
 
 
@@ -106,30 +110,38 @@ def json_in(path: Path) -> bytes:
         size = os.fstat(file.fileno()).st_size  # A pipe has none.
         data = b"" if size > LARGEST_FILE else file.read(size or LARGEST_FILE + 1)
     if max(size, len(data)) > LARGEST_FILE:
+        if kind_of_file(path) is FileKind.GGUF:  # It holds the weights too.
+            raise FileKind.GGUF.refusal(path)
         raise ValueError(f"{path} is too large: a tokenizer's file may have at most {LARGEST_FILE:,} bytes.")
     return data.removeprefix(codecs.BOM_UTF8)
 
 
 def is_model_file(path: Path) -> bool:
+    """A damaged one is too, so that loading it can say what is wrong."""
     try:
+        if kind_of_file(path) is FileKind.MODEL:
+            return True
         return msgspec.json.decode(json_in(path), type=_Header).format == FORMAT
     except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
         return False
 
 
 def read_model(path: str | os.PathLike[str], handlers: Mapping[str, Any]) -> Model:
+    if Path(path).is_dir():
+        advice = "Is a folder. Pass a model file, which `ctok import FOLDER -o MODEL` makes of a tokenizer.json"
+        raise IsADirectoryError(errno.EISDIR, advice, str(path))
     data = json_in(Path(path))
     try:
         header = msgspec.json.decode(data, type=_Header)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        _refuse_other_kinds(path, data)
         raise ValueError(
             f"{path} is not a model file, or is cut off or not saved as UTF-8 ({error}). "
             "Pass a file that `ctok train` or `Tokenizer.save` wrote."
         ) from None
     if header.format != FORMAT:
-        raise ValueError(
-            f"{path} is not a model file. Pass one that `ctok train` wrote, or convert it with `ctok import`."
-        )
+        _refuse_other_kinds(path, data)
+        raise ValueError(f"{path} is not a model file. Pass one that `ctok train` or `ctok import` wrote.")
     if isinstance(header.version, int) and header.version > VERSION:
         raise ValueError(
             f"{path} has format version {header.version}, and this release reads version {VERSION}. "
@@ -141,6 +153,12 @@ def read_model(path: str | os.PathLike[str], handlers: Mapping[str, Any]) -> Mod
         raise
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. Restore it, or train it again.") from None
+
+
+def _refuse_other_kinds(path: str | os.PathLike[str], data: bytes) -> None:
+    kind = kind_of_data(data)
+    if kind not in (None, FileKind.MODEL):
+        raise ValueError(f"{path} is not a model file. It is {kind.value}") from None
 
 
 def _handler(name: str, handlers: Mapping[str, Any]) -> Any:

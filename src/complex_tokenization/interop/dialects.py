@@ -1,13 +1,15 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
+from ..extras import import_extra
 from ..text.splitting import PATTERNS, HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
-from .exactness import InexactError
+from .character_classes import Dialect
+from .exactness import InexactError, another_pretokenizer
+from .portable_patterns import portable_pattern
 
 Step = dict[str, Any]
 
@@ -18,14 +20,6 @@ _ONIGURUMA = PATTERNS | {
 }
 _NAMES = {pattern: name for name, pattern in _ONIGURUMA.items()}
 
-_WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200c}\x{200d}"  # The three engines differ on \w.
-_ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
-# The syntax that means the same to all three.
-_PORTABLE = re.compile(
-    rf"{_ESCAPE}|\[\^?(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])+\]|\((?:\?(?:[:=!>]|<[=!])|(?![?*]))"
-    r"|\(\?i:(?:'[a-z]{1,2}\|?)+\)|\{[0-9]+(?:,[0-9]*)?\}(?![+?])|[^\\\[\](){}^$]|\)"
-)
-
 
 def to_steps(pretokenizer: Pretokenizer) -> list[Step]:
     """Return steps for tokenizer.json that only cut."""
@@ -34,10 +28,16 @@ def to_steps(pretokenizer: Pretokenizer) -> list[Step]:
         if isinstance(splitter, HuggingFacePreTokenizer):
             for step in flattened(msgspec.json.decode(splitter.config)):
                 if not only_cuts(step):
-                    raise InexactError(f"its pretokenizer {step['type']} would drop or change text there")
+                    raise InexactError(
+                        f"its pretokenizer {step['type']} would drop or change text there",
+                        another_pretokenizer("a pattern such as gpt4o"),
+                    )
                 steps.append(step)
         elif splitter != NamedPattern("none"):
-            pattern = _ONIGURUMA[splitter.name] if isinstance(splitter, NamedPattern) else _portable(splitter)
+            if isinstance(splitter, NamedPattern):
+                pattern = _ONIGURUMA[splitter.name]
+            else:
+                pattern = _portable(splitter, Dialect.ONIGURUMA)
             steps.append({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False})
     return steps
 
@@ -69,22 +69,43 @@ def to_tiktoken_pattern(pretokenizer: Pretokenizer) -> str:
         case [NamedPattern(name)]:
             return PATTERNS[name]
         case [RegexPattern() as splitter]:
-            return rf"{_portable(splitter)}|(?:(?!{_portable(splitter)})[\s\S])+"
-        case [HuggingFacePreTokenizer(config)]:
+            return _covering(_portable(splitter, Dialect.FANCY_REGEX))
+        case [HuggingFacePreTokenizer(config) as splitter]:
             step = msgspec.json.decode(config)
             if step["type"] == "Split" and step["behavior"] == "Isolated" and "Regex" in step["pattern"]:
-                return to_tiktoken_pattern(Pretokenizer((RegexPattern(step["pattern"]["Regex"], 0),)))
-    raise InexactError("its pretokenizer is not one single pattern")
+                splitter.split("")  # Compiles it, so that only a valid pattern is rewritten.
+                return _covering(portable_pattern(step["pattern"]["Regex"], Dialect.ONIGURUMA, Dialect.FANCY_REGEX))
+    raise InexactError(
+        "its pretokenizer is not one single pattern", another_pretokenizer("a single pattern such as gpt4o")
+    )
 
 
-def _portable(splitter: RegexPattern) -> str:
+def _covering(pattern: str) -> str:
+    covering = rf"{pattern}|(?:(?!{pattern})[\s\S])+"
+    _check_size(covering)
+    return covering
+
+
+def _check_size(pattern: str) -> None:
+    """fancy-regex unrolls counts up to a size that only it can tell. A rank file can be written without it."""
+    try:
+        tiktoken = import_extra("tiktoken", "tiktoken")
+    except ImportError:
+        return
+    try:
+        tiktoken.Encoding("trial", pat_str=pattern, mergeable_ranks={b"a": 0}, special_tokens={})
+    except ValueError as error:
+        raise InexactError(
+            f"tiktoken cannot compile its pattern ({error})", another_pretokenizer("a pattern with smaller counts")
+        ) from None
+
+
+def _portable(splitter: RegexPattern, target: Dialect) -> str:
     import regex
 
-    if splitter.flags & ~(regex.UNICODE | regex.VERSION0):
-        raise InexactError("its pattern has flags, which other regex engines read differently")
-    if odd := _PORTABLE.sub("", splitter.pattern):
-        raise InexactError(f"its pattern has syntax ({odd[:20]}) that other regex engines may read differently")
-    if splitter.compiled.fullmatch("") or any(not match[0] for match in splitter.compiled.finditer("aB 1.\n林")):
-        raise InexactError("its pattern can match nothing at all, where other engines cut")
-    classes = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
-    return re.sub(r"\\.", lambda escape: classes.get(escape[0], escape[0]), splitter.pattern)
+    if splitter.compiled.flags & ~(regex.UNICODE | regex.VERSION0):
+        raise InexactError(
+            "its pattern has flags, which other regex engines read differently",
+            another_pretokenizer("a pattern without flags"),
+        )
+    return portable_pattern(splitter.pattern, Dialect.REGEX, target)

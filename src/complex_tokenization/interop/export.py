@@ -1,7 +1,5 @@
 """Handing a model to other libraries, exactly or not at all."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ..extras import import_extra
@@ -10,25 +8,44 @@ from .exactness import InexactError
 from .tiktoken_file import to_tiktoken_arguments
 from .tokenizer_json import to_tokenizer_json
 
+_AS_A_FOLDER = "`save_pretrained` (`ctok export MODEL -o FOLDER --format transformers`) serves it to transformers"
+_AS_TOKENIZER_JSON = "`to_huggingface` (`ctok export MODEL -o NAME.json`) gives a tokenizer.json of it"
 
-@contextmanager
-def exactly(format: str) -> Iterator[None]:
+
+def exact_tokenizer_json(model: Model) -> bytes:
     try:
-        yield
-    except InexactError as reason:
-        raise ValueError(
-            f"{format} cannot express this model exactly: {reason}. `save_pretrained` (`ctok export --format "
-            "transformers`) serves any model to transformers. For a standard file, train plain BPE."
-        ) from None
+        return to_tokenizer_json(model)
+    except InexactError as error:
+        raise _refusal("tokenizer.json", error, _AS_A_FOLDER) from None
+
+
+def exact_tiktoken_arguments(model: Model) -> dict[str, Any]:
+    try:
+        return to_tiktoken_arguments(model)
+    except InexactError as error:
+        other_way = _AS_TOKENIZER_JSON if _fits_tokenizer_json(model) else _AS_A_FOLDER
+        raise _refusal("tiktoken", error, other_way) from None
+
+
+def _fits_tokenizer_json(model: Model) -> bool:
+    try:
+        to_tokenizer_json(model)
+    except InexactError:
+        return False
+    return True
+
+
+def _refusal(format: str, error: InexactError, other_way: str) -> ValueError:
+    reason = f"{format} cannot express this model exactly: {error}."
+    as_it_is = f"As it is, {other_way}."
+    return ValueError(" ".join(filter(None, (reason, error.remedy, as_it_is))))
 
 
 def to_huggingface(model: Model) -> Any:
-    with exactly("tokenizer.json"):
-        file = to_tokenizer_json(model)
+    file = exact_tokenizer_json(model)
     return import_extra("tokenizers", "huggingface").Tokenizer.from_buffer(file)
 
 
 def to_tiktoken(model: Model) -> Any:
-    with exactly("tiktoken"):
-        arguments = to_tiktoken_arguments(model)
+    arguments = exact_tiktoken_arguments(model)
     return import_extra("tiktoken", "tiktoken").Encoding("complex_tokenization", **arguments)

@@ -1,5 +1,6 @@
 """Reading a byte-level BPE tokenizer.json, with every id as it is."""
 
+import errno
 import os
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -10,10 +11,13 @@ from .. import _native
 from ..extras import import_extra
 from ..formats.model_checks import checked
 from ..formats.model_file import json_in
+from ..formats.model_lookalikes import FileKind, kind_of_data
 from ..model import Model
 from ..settings import Settings
 from ..text.splitting import NamedPattern, Pretokenizer, Splitter
 from .dialects import Step, flattened, only_cuts, splitter_of
+from .pretrained import MODEL_FILE
+from .reachable_specials import can_be_a_word, may_come_from_nfc
 from .tokenizer_json import LETTERS, UNUSED
 
 ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
@@ -66,18 +70,58 @@ def locate(source: str | os.PathLike[str], name: str = "tokenizer.json") -> Path
         raise OSError(f"{source} is no file or folder, and the hub gave no {name} for it ({reason})") from None
 
 
+def tokenizer_json_in(source: str | os.PathLike[str]) -> tuple[Path, bytes]:
+    """Return a tokenizer.json's path and content. A file that is plainly something else is refused as what it is."""
+    path = locate(source)
+    if Path(source).is_dir() and not path.exists():
+        raise FileNotFoundError(errno.ENOENT, f"Has no tokenizer.json. {_advice_for_folder(Path(source))}", str(source))
+    data = json_in(path)
+    kind = kind_of_data(data)
+    if kind not in (None, FileKind.TOKENIZER_JSON):
+        raise kind.refusal(path)
+    return path, data
+
+
+def _advice_for_folder(folder: Path) -> str:
+    if (folder / MODEL_FILE).is_file():
+        return f"Its model is one of ours: pass {folder / MODEL_FILE} to any command that takes a MODEL, or load it"
+    return "Pass a folder that has one, or the tokenizer's own file"
+
+
+def unreadable(path: Path, data: bytes, reason: str) -> ValueError:
+    """Return the error for what could not be read as a tokenizer.json. Only a broken file is worth fetching again."""
+    try:
+        content = msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        if data.lstrip()[:1] in (b"{", b""):
+            return ValueError(f"{path} is not a whole tokenizer.json in UTF-8: {reason}. Fetch it again.")
+        return ValueError(f"{path} is not JSON. Pass a tokenizer.json, its folder, or its name on the hub.")
+    if isinstance(content, dict) and "model" in content:
+        return ValueError(f"{path} is not a whole tokenizer.json: {reason}. Pass one as tokenizers saved it.")
+    return ValueError(f"{path} is JSON, but no tokenizer.json. Pass that file, its folder, or its name on the hub.")
+
+
 def read_huggingface(source: str | os.PathLike[str]) -> Model:
-    data = json_in(path := locate(source))
+    path, data = tokenizer_json_in(source)
+    configuration = _configuration(source)
     try:
         file = msgspec.json.decode(data, type=_File)
-        return checked(_model_of(file, _configuration(source)))
+        return _sound(_model_of(file, configuration))
     except UnsupportedError as error:
         raise ValueError(
-            f"{source} cannot be imported, because of {error}. Only byte-level BPE can, as in GPT-2, Llama 3 and Qwen."
+            f"{source} cannot be imported, because of {error}. An import needs byte-level BPE with the options of "
+            "GPT-2, Llama 3 or Qwen. `ctok evaluate` and `ctok score` need none, and take any tokenizer.json."
         ) from None
     except (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{path} is not a whole tokenizer.json in UTF-8: {reason}. Fetch it again.") from None
+        raise unreadable(path, data, reason) from None
+
+
+def _sound(model: Model) -> Model:
+    try:
+        return checked(model)
+    except (ValueError, msgspec.DecodeError) as error:
+        _refuse(f"what a model of ours cannot hold ({str(error).rstrip('.')})")
 
 
 def _refuse(what: str) -> NoReturn:
@@ -94,6 +138,7 @@ def _model_of(file: _File, configuration: dict[str, Any]) -> Model:
     settings = Settings("utf8", pretokenizer=_pretokenizer(file.pre_tokenizer), normalizer=normalizer)
     bpe = msgspec.convert(file.model, _Bpe)
     specials = _special_tokens(file.added_tokens, bpe.vocab, normalizer)
+    _check_out_of_reach(specials, bpe, settings)
     by_id = {token_id: _token(name, token_id) for name, token_id in bpe.vocab.items() if name not in specials}
     by_id |= {token_id: text.encode() for text, token_id in specials.items()}
     if len(by_id) < len(bpe.vocab.keys() | specials.keys()):
@@ -167,6 +212,22 @@ def _special_tokens(added: list[_Added], vocab: dict[str, int], normalizer: str 
     return specials
 
 
+def _check_out_of_reach(specials: dict[str, int], bpe: _Bpe, settings: Settings) -> None:
+    """Refuse an added token that the BPE model also gives for another text, since ours never would."""
+    for text in specials:
+        is_looked_up = text in bpe.vocab and (len(text) == 1 or bpe.ignore_merges)
+        if not (is_looked_up and _ALL_LETTERS.issuperset(text)):
+            continue
+        if text.isascii():
+            is_reached = (
+                bool(settings.normalizer) and may_come_from_nfc(text) and can_be_a_word(text, settings.pretokenizer)
+            )
+        else:  # Its letters stand for other bytes.
+            is_reached = len(text) > 1 and _native.is_utf8(_token(text, specials[text]))
+        if is_reached:
+            _refuse(f"its added token {text!r}, which other text gets the id of too")
+
+
 def _can_overlap(late: str, early: str) -> bool:
     return early in late or any(early.startswith(late[start:]) for start in range(1, len(late)))
 
@@ -185,13 +246,25 @@ def _text_of(token: object) -> object:
 
 
 def _configuration(source: str | os.PathLike[str]) -> dict[str, Any]:
-    def read(name: str) -> str | None:
-        try:
-            return locate(source, name).read_text(encoding="utf-8-sig")
-        except OSError:  # Both files are optional.
-            return None
-
     if Path(source).is_file() and Path(source).name != "tokenizer.json":  # What lies beside it is not its own.
         return {}
-    configuration = msgspec.json.decode(read("tokenizer_config.json") or "{}", type=dict[str, Any])
-    return configuration | {"chat_template": read("chat_template.jinja") or configuration.get("chat_template")}
+    text = _optional_text(source, "tokenizer_config.json")
+    try:
+        configuration = msgspec.json.decode(text or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _damaged(source, "tokenizer_config.json", error) from None
+    template = _optional_text(source, "chat_template.jinja")
+    return configuration | {"chat_template": template or configuration.get("chat_template")}
+
+
+def _optional_text(source: str | os.PathLike[str], name: str) -> str | None:
+    try:
+        return locate(source, name).read_text(encoding="utf-8-sig")
+    except OSError:
+        return None
+    except UnicodeError as error:
+        raise _damaged(source, name, error) from None
+
+
+def _damaged(source: str | os.PathLike[str], name: str, error: Exception) -> ValueError:
+    return ValueError(f"The {name} of {source} cannot be read ({error}). Mend it, or remove it to import without it.")

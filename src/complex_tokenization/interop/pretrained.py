@@ -1,5 +1,6 @@
 """A folder that transformers' AutoTokenizer loads."""
 
+import errno
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,7 +41,11 @@ def save_pretrained(model: Model, folder: Path, roles: Mapping[str, str | None],
     for role, text in roles.items():
         if text is not None:
             if text not in model.special_tokens:
-                raise ValueError(f"{role}={text!r} is not a special token. Add it first, with add_special_tokens.")
+                raise ValueError(
+                    f"{text!r} cannot be the {role}, as it is not among the special tokens, "
+                    f"{list(model.special_tokens)[:20]}. Add it with add_special_tokens in Python, or train with it "
+                    "(`ctok train --special TOKEN`)."
+                )
             configuration[role] = text
     if chat_template is not None:
         configuration["chat_template"] = chat_template
@@ -54,6 +59,8 @@ def save_pretrained(model: Model, folder: Path, roles: Mapping[str, str | None],
     if isinstance(configuration.get("chat_template"), str):
         files["chat_template.jinja"] = configuration.pop("chat_template").encode()
     files["tokenizer_config.json"] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
+    if folder.exists() and not folder.is_dir():
+        raise FileExistsError(errno.EEXIST, "Is a file, so choose another name for the folder", str(folder))
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         with replacing(folder / name) as file:

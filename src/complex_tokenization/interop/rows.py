@@ -70,7 +70,10 @@ class RowMaker:
             return [room] if len(lengths) == 1 else [shorter, room - shorter][:: -1 if lengths[0] > lengths[1] else 1]
         index = int(self.truncation == "only_second")
         if index >= len(lengths) or lengths[index] <= excess:
-            raise ValueError(f"truncation={self.truncation!r} cannot reach max_length={self.max_length}. Raise it.")
+            raise ValueError(
+                f"truncation={self.truncation!r} cannot reach max_length={self.max_length}. Raise max_length, or "
+                "pass truncation='longest_first'."
+            )
         return [length - excess * (at == index) for at, length in enumerate(lengths)]
 
     def _windows(self, text: Encoded, size: int) -> list[Encoded]:

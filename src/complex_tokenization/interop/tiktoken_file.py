@@ -1,13 +1,16 @@
 """tiktoken's rank files: a token in Base64 and its id on each line."""
 
 import base64
+import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from .. import _native
 from ..arguments import whole_number
+from ..formats.model_lookalikes import FileKind, kind_of_file
 from ..model import BYTES, IdMerge, Model
 from ..reading.reader import Reader
 from ..settings import Settings
@@ -22,14 +25,20 @@ def to_tiktoken_arguments(model: Model) -> dict[str, Any]:
     """Return the arguments of `tiktoken.Encoding`."""
     merges = plain_merges(model)
     if model.settings.units == "characters":
-        raise InexactError("its units are characters, and tiktoken starts from bytes")
+        raise InexactError(
+            "its units are characters, and tiktoken starts from bytes", "Train it with utf8_characters units."
+        )
     if model.settings.normalizer:
-        raise InexactError("it has a normalizer")
+        remedy = "" if model.rule == "rank" else "Train it without one."  # An imported model keeps its own.
+        raise InexactError("it has a normalizer", remedy)
     if not all(byte in model.ids for byte in BYTES):
         raise InexactError("it lacks some bytes")
     for shorter, longer in pairwise(sorted(model.special_tokens)):
         if longer.startswith(shorter):
-            raise InexactError(f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either")
+            raise InexactError(
+                f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either",
+                "Give one of them another text.",
+            )
     ranks = {model.parts_of(merge): rank for rank, merge in enumerate(merges)}
     pairs = [last_pair(token, lambda *pair: ranks.get(pair)) for token in model.ids if len(token) > 1]
     applied = [merges[rank] for rank in sorted(ranks[pair] for pair in pairs if pair)]
@@ -50,7 +59,7 @@ def read_rank_file(
     path: str | os.PathLike[str], pretokenizer: Pretokenizer, special_tokens: Mapping[str, int]
 ) -> Model:
     by_id: dict[int, bytes] = {}
-    for number, line in enumerate(Reader(path, format="text"), start=1):
+    for number, line in enumerate(_lines_of(path), start=1):
         if fields := line.split():
             try:
                 encoded, rank = fields
@@ -75,6 +84,19 @@ def read_rank_file(
     tokens = tuple(by_id.get(token_id, b"") for token_id in range(max(by_id) + 1))
     settings = Settings("utf8", pretokenizer=pretokenizer)
     return Model(settings, tokens, specials, tuple(_merges_of(ids)), trained=True, rule="rank", ignore_merges=True)
+
+
+def _lines_of(path: str | os.PathLike[str]) -> Iterator[str]:
+    kind = kind_of_file(Path(path))
+    if kind not in (None, FileKind.RANKS):
+        raise kind.refusal(path)
+    # Latin-1 takes any bytes, so that a wrong file is refused as no rank file, and not for its encoding.
+    lines = iter(Reader(path, format="text", encoding="latin-1"))
+    try:
+        yield next(lines, "").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
+        yield from lines
+    except ValueError:  # The reader's remedies are options that an import lacks.
+        raise ValueError(f"{path} cannot be read as lines of text. Pass a whole tiktoken rank file.") from None
 
 
 def _merges_of(ids: Mapping[bytes, int]) -> list[IdMerge]:

@@ -10,6 +10,7 @@ from ..model import Model
 from ..text.splitting import NamedPattern
 from .dialects import to_steps
 from .exactness import InexactError, plain_merges
+from .reachable_specials import safe_vocabulary_size
 
 _SHOWN = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _HIDDEN = [byte for byte in range(256) if byte not in _SHOWN]
@@ -18,6 +19,9 @@ LETTERS = {byte: chr(byte) for byte in _SHOWN} | {byte: chr(0x100 + index) for i
 UNUSED = "<unused id {}>"  # No text reaches it, as a space has another letter.
 
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
+
+_ANOTHER_SPECIAL = "Give the special token another text, such as '<|end|>'."
+_NO_BYTE_FALLBACK = "Train it with utf8_characters units."
 
 
 def byte_level_name(token: bytes) -> str:
@@ -36,7 +40,12 @@ def to_tokenizer_json(model: Model) -> bytes:
     vocab = {name: token_id for token_id, name in enumerate(names)}
     if len(vocab) < len(names):
         twice = next(name for token_id, name in enumerate(names) if vocab[name] != token_id)
-        raise InexactError(f"two of its tokens would both be named {twice!r} there, and share an id")
+        raise InexactError(
+            f"two of its tokens would both be named {twice!r} there, and share an id",
+            _ANOTHER_SPECIAL if twice in model.special_tokens else _NO_BYTE_FALLBACK,
+        )
+    for name in names[safe_vocabulary_size(model) :]:
+        del vocab[name]
     decoder: dict[str, Any] = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     file = {
@@ -65,14 +74,19 @@ def to_tokenizer_json(model: Model) -> bytes:
 def _byte_level_names(model: Model) -> list[str]:
     for text in model.special_tokens:
         if not text.isascii() and set(LETTERS.values()).issuperset(text):
-            raise InexactError(f"its special token {text!r} would be decoded there as if its letters stood for bytes")
+            raise InexactError(
+                f"its special token {text!r} would be decoded there as if its letters stood for bytes", _ANOTHER_SPECIAL
+            )
     return [byte_level_name(token) or UNUSED.format(token_id) for token_id, token in enumerate(model.tokens)]
 
 
 def _fallback_names(model: Model) -> list[str]:
     if not all(is_utf8(part) for merge in model.merges for part in model.parts_of(merge)):
-        raise InexactError("it merges the bytes of a character outside its alphabet, which byte fallback cannot")
+        raise InexactError(
+            "it merges the bytes of a character outside its alphabet, which byte fallback cannot", _NO_BYTE_FALLBACK
+        )
     for token in model.tokens:
         if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
-            raise InexactError(f"its token {token.decode()} would be decoded there as a byte")
+            remedy = _ANOTHER_SPECIAL if token.decode() in model.special_tokens else _NO_BYTE_FALLBACK
+            raise InexactError(f"its token {token.decode()} would be decoded there as a byte", remedy)
     return [token.decode() if is_utf8(token) else f"<0x{token[0]:02X}>" for token in model.tokens]

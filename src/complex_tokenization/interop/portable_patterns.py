@@ -1,0 +1,201 @@
+"""A pattern of one engine, rewritten so that Oniguruma or fancy-regex cuts every text as that engine does."""
+
+import re
+from dataclasses import dataclass, replace
+from math import inf
+
+from .character_classes import NO_CHARACTER, Dialect, portable_class, spelled_out
+from .exactness import InexactError, another_pretokenizer
+
+_ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
+_BRACKETS = rf"\[\^?+(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])+\]"
+_ONE_CHARACTER = re.compile(rf"{_ESCAPE}|{_BRACKETS}|[^\\\[\](){{}}^$|*+?]")
+_OPENING = re.compile(r"\((?:\?(?:[:=!>]|<[=!])|(?![?*]))")
+_CLOSING = re.compile(r"\)")
+_BAR = re.compile(r"\|")
+_CONTRACTIONS = re.compile(r"\(\?i:((?:'[a-z]{1,2}\|?)+)\)")
+# Oniguruma reads a + or ? after braces as one more repeat.
+_REPEAT = re.compile(r"(?P<sign>[*+?])(?P<mode>[+?]?)|\{(?P<least>[0-9]{1,6})(?:,(?P<most>[0-9]{0,6}))?\}(?![+?])")
+_COUNTS_OF_SIGNS = {"*": (0, inf), "+": (1, inf), "?": (0, 1)}
+_LIGATURES = re.compile("ss|st|ff|fi|fl")  # Without case, Oniguruma alone takes ß or a ligature for these.
+
+_LOOKAHEADS = ("(?=", "(?!")
+_LOOKBEHINDS = ("(?<=", "(?<!")
+_HIGHEST_COUNT = 100_000  # Oniguruma's limit.
+_DEEPEST = 60  # fancy-regex stops at 64, and the branch for skipped text takes two.
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A rewritten part of a pattern, and what its structure says about its matches."""
+
+    text: str
+    shortest: float = 1
+    longest: float = 1
+    tries_nothing_early: bool = False  # Whether it may try an empty match before a longer one.
+    is_plain: bool = True  # Whether it is free of lookarounds, atomic groups and possessive repeats.
+
+
+def portable_pattern(pattern: str, dialect: Dialect, target: Dialect) -> str:
+    """Return the rewritten pattern, or raise InexactError. The pattern must be valid in its own dialect."""
+    whole = _Parser(pattern, dialect, target).whole()
+    if whole.shortest == 0:
+        raise InexactError(
+            "its pattern can match nothing at all, where other engines cut",
+            another_pretokenizer("a pattern in which every branch takes at least one character"),
+        )
+    return whole.text
+
+
+def _unportable(what: str) -> InexactError:
+    return InexactError(
+        f"its pattern has {what}, which other regex engines may read differently",
+        another_pretokenizer("a pattern without that"),
+    )
+
+
+class _Parser:
+    def __init__(self, pattern: str, dialect: Dialect, target: Dialect) -> None:
+        self._pattern = pattern
+        self._dialect = dialect
+        self._target = target
+        self._position = 0
+
+    def whole(self) -> _Part:
+        part = self._branches(depth=0)
+        if self._position < len(self._pattern):
+            raise self._unknown_syntax()
+        return part
+
+    def _take(self, syntax: re.Pattern[str]) -> re.Match[str] | None:
+        match = syntax.match(self._pattern, self._position)
+        if match:
+            self._position = match.end()
+        return match
+
+    def _unknown_syntax(self) -> InexactError:
+        rest = self._pattern[self._position :]
+        return _unportable(f"the syntax at the start of `{rest[:20]}`")
+
+    def _branches(self, depth: int) -> _Part:
+        if depth > _DEEPEST:
+            raise _unportable(f"groups more than {_DEEPEST} deep")
+        branches = [self._sequence(depth)]
+        while self._take(_BAR):
+            branches.append(self._sequence(depth))
+        either = _either(branches)
+        all_vary = len(branches) > 1 and all(branch.shortest < branch.longest for branch in branches)
+        if all_vary and depth > 0 and self._target is Dialect.FANCY_REGEX:
+            # It would factor out a beginning that all branches share, and so try them in another order.
+            return replace(either, text=f"{either.text}|{NO_CHARACTER}")
+        return either
+
+    def _sequence(self, depth: int) -> _Part:
+        parts = []
+        while part := self._item(depth):
+            repeat = self._take(_REPEAT)
+            parts.append(_repeated(part, repeat) if repeat else part)
+        return _in_turn(parts)
+
+    def _item(self, depth: int) -> _Part | None:
+        if character := self._take(_ONE_CHARACTER):
+            return _Part(portable_class(character[0], self._dialect))
+        if contractions := self._take(_CONTRACTIONS):
+            return _without_case(contractions[1], self._dialect)
+        opening = self._take(_OPENING)
+        if not opening:
+            return None
+        inner = self._branches(depth + 1)
+        if not self._take(_CLOSING):
+            raise self._unknown_syntax()
+        return _group(opening[0], inner, self._target)
+
+
+def _either(branches: list[_Part]) -> _Part:
+    has_early_empty_branch = any(branch.shortest == 0 for branch in branches[:-1])
+    return _Part(
+        text="|".join(branch.text for branch in branches),
+        shortest=min(branch.shortest for branch in branches),
+        longest=max(branch.longest for branch in branches),
+        tries_nothing_early=has_early_empty_branch or branches[-1].tries_nothing_early,
+        is_plain=all(branch.is_plain for branch in branches),
+    )
+
+
+def _in_turn(parts: list[_Part]) -> _Part:
+    shortest = sum(part.shortest for part in parts)
+    return _Part(
+        text="".join(part.text for part in parts),
+        shortest=shortest,
+        longest=sum(part.longest for part in parts),
+        tries_nothing_early=shortest == 0 and any(part.tries_nothing_early for part in parts),
+        is_plain=all(part.is_plain for part in parts),
+    )
+
+
+def _group(opening: str, inner: _Part, target: Dialect) -> _Part:
+    text = f"{opening}{inner.text})"
+    if opening in _LOOKBEHINDS and not inner.is_plain:
+        _check_lookbehind(opening, inner, target)
+    elif opening in _LOOKBEHINDS and inner.shortest == 0:  # It always matches, and Oniguruma cannot compile some.
+        text = f"{opening})"
+    if opening in _LOOKAHEADS + _LOOKBEHINDS:
+        return _Part(text, shortest=0, longest=0, is_plain=False)
+    if opening == "(?>":
+        return replace(inner, text=text, is_plain=False)
+    return replace(inner, text=f"(?:{inner.text})")  # Oniguruma takes no capture in a negative lookbehind.
+
+
+def _check_lookbehind(opening: str, inner: _Part, target: Dialect) -> None:
+    """Check one that holds a lookaround, an atomic group or a possessive repeat."""
+    if inner.shortest != inner.longest or inner.longest == 0:  # `regex` alone matches it backwards.
+        raise _unportable("a lookaround, an atomic group or a possessive repeat in a lookbehind of no fixed length")
+    unsupported = (*_LOOKAHEADS, "(?<!") if opening == "(?<=" else _LOOKAHEADS
+    if target is Dialect.ONIGURUMA and any(each in inner.text for each in unsupported):
+        raise _unportable("a lookaround inside a lookbehind")
+
+
+def _counts(repeat: re.Match[str]) -> tuple[float, float]:
+    if repeat["sign"]:
+        return _COUNTS_OF_SIGNS[repeat["sign"]]
+    least = int(repeat["least"])
+    if repeat["most"] is None:
+        return least, least
+    return least, int(repeat["most"]) if repeat["most"] else inf
+
+
+def _repeated(part: _Part, repeat: re.Match[str]) -> _Part:
+    least, most = _counts(repeat)
+    if least > most or least > _HIGHEST_COUNT or _HIGHEST_COUNT < most < inf:
+        raise _unportable(f"the count {repeat[0]}")
+    if part.longest == 0:
+        raise _unportable("a repeat of what takes no character")
+    is_empty_in_places = part.shortest == 0 and not part.is_plain
+    if least > 1 and is_empty_in_places:  # Oniguruma leaves a repeat at an empty round, with rounds still due.
+        raise _unportable(f"the count {repeat[0]} on a group that can match nothing in some places")
+    if most > 1 and part.tries_nothing_early:  # The engines differ on whether an empty round ends the repeat.
+        raise _unportable("a repeat of a group that tries to match nothing first")
+    is_lazy = repeat["mode"] == "?"
+    is_possessive = repeat["mode"] == "+"
+    shortest = part.shortest * least
+    text = f"({part.text})" if is_empty_in_places else part.text  # Oniguruma repeats a lookaround only in a capture.
+    return _Part(
+        text=text + repeat[0],
+        shortest=shortest,
+        longest=part.longest * most if most else 0,
+        tries_nothing_early=part.tries_nothing_early or (is_lazy and shortest == 0),
+        is_plain=part.is_plain and not is_possessive,
+    )
+
+
+def _without_case(contractions: str, dialect: Dialect) -> _Part:
+    """Rewrite the inside of a group such as (?i:'s|'ll)."""
+    has_ligature = _LIGATURES.search(contractions)
+    if has_ligature and dialect is Dialect.ONIGURUMA:
+        raise _unportable(f"the letters {has_ligature[0]} without case")
+    text = f"(?i:{contractions})"
+    if has_ligature or "i" in contractions:  # `regex` alone takes İ for an i.
+        in_all_cases = re.sub("[a-z]", lambda letter: spelled_out(f"(?i:{letter[0]})", dialect), contractions)
+        text = f"(?:{in_all_cases})"
+    lengths = [len(branch) for branch in contractions.split("|")]
+    return _Part(text, shortest=min(lengths), longest=max(lengths))

@@ -1,0 +1,54 @@
+"""Special tokens that the BPE model of tokenizers would give for ordinary text, if its vocabulary held them."""
+
+from itertools import product
+
+from ..model import Model
+from ..text.splitting import NamedPattern, Pretokenizer
+from .exactness import InexactError
+
+_ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FEF.
+_NEIGHBOURS = ("", " ", "\n", "a", "A", "1", ".", "林")
+
+
+def safe_vocabulary_size(model: Model) -> int:
+    """Return how many ids the BPE model may hold, or raise InexactError.
+
+    tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
+    """
+    reachable = {token_id: text for text, token_id in model.special_tokens.items() if _is_reachable(text, model)}
+    if not reachable:
+        return len(model.tokens)
+    first = min(reachable)
+    later_ids = range(first, len(model.tokens))
+    if not set(model.special_tokens.values()).issuperset(later_ids):
+        raise InexactError(
+            f"ordinary text could get the id of its special token {reachable[first]!r} there",
+            "Use a text of several characters that is no single word, such as '<|end|>', or add this one after "
+            "training, with `add_special_tokens` in Python.",
+        )
+    return first
+
+
+def may_come_from_nfc(text: str) -> bool:
+    """Whether normalizing can make this text, which is then too late for it to be found as an added token."""
+    return not text.isascii() or not _ASCII_FROM_NFC.isdisjoint(text)
+
+
+def _is_reachable(text: str, model: Model) -> bool:
+    is_made_late = bool(model.settings.normalizer) and may_come_from_nfc(text)
+    if text in model.added_tokens and not is_made_late:  # It is always found before the model sees the text.
+        return False
+    if model.settings.units == "characters":
+        return len(text) == 1
+    is_own_byte_level_name = all("!" <= character <= "~" for character in text)
+    if not (model.ignore_merges and is_own_byte_level_name):
+        return False
+    splitters = model.phase.pretokenizer.splitters
+    if is_made_late and not all(isinstance(splitter, NamedPattern) for splitter in splitters):
+        return True  # Another pattern may make it a word only among neighbours that are not tried here.
+    return can_be_a_word(text, model.phase.pretokenizer)
+
+
+def can_be_a_word(text: str, pretokenizer: Pretokenizer) -> bool:
+    surrounded = (before + text + after for before, after in product(_NEIGHBOURS, repeat=2))
+    return any(text in pretokenizer.split(each) for each in surrounded)
