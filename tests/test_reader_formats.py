@@ -56,6 +56,8 @@ TABLES = {
     "blank.csv": "\r\n;;\r\n" + table(delimiter=";") + ";;\r\n\r\n \r\n",
     "unended.csv": table().removesuffix("\r\n"),
     "joined.csv": table(TEXTS[:2]) + "\ufeff" + table(TEXTS[2:]),
+    "typed.csv": table().replace("id,text", "ID,Text "),
+    "commas.tsv": table(),
     "plain.tsv": table(dialect="excel-tab"),
 }
 
@@ -71,6 +73,7 @@ def test_tables_as_spreadsheets_save_them(name, tmp_path):
 def test_other_tables(tmp_path):
     assert read(tmp_path, "a.csv", b'text\na;b\n""\n\ntext\n') == ["a;b", "", "text"]
     assert read(tmp_path, "a.csv", b'id, a.b\n1, "x, y"\n', field="a.b") == ["x, y"]
+    assert read(tmp_path, "a.csv", b"Text,text\na,b\n") == ["b"]
     assert read(tmp_path, "a.csv", b"") == read(tmp_path, "a.csv", b"id,text\n") == []
     assert read(tmp_path, "a.csv", b"id,text\n1,a\n", format="text") == ["id,text", "1,a"]
     assert read(tmp_path, "a.csv", b"id,text\n1,a\n", documents="file") == ["id,text\n1,a\n"]

@@ -56,7 +56,8 @@ class ArrowSource:
         except MemoryError:
             raise
         except arrow.ArrowNotImplementedError as error:
-            raise ValueError(f"{self._name} has what this pyarrow cannot read ({error}). Upgrade pyarrow.") from None
+            problem = f"{self._name} has what this pyarrow cannot read ({error})"
+            raise ValueError(f"{problem}. Upgrade pyarrow, or if the file is damaged, fetch it again.") from None
         except (arrow.ArrowException, OSError, EOFError, UnicodeError) as error:
             raise self._failure or DamagedFileError(error) from None
 

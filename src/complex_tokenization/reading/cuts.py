@@ -1,17 +1,13 @@
 """Where a large file is cut, so that its parts can be read apart."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .blocks import head_of
 from .opening import File
+from .options import Options
 from .remote import is_on_the_web
 from .signatures import looks_like_text
-
-if TYPE_CHECKING:
-    from .options import Options
 
 
 class Part(NamedTuple):
@@ -21,7 +17,7 @@ class Part(NamedTuple):
 
 
 # Gives parts of about so many bytes, or none if the file must stay whole.
-Cut = Callable[[File, "Options", int], list[Part]]
+Cut = Callable[[File, Options, int], list[Part]]
 
 
 def uncut(file: File, options: Options, size: int) -> list[Part]:

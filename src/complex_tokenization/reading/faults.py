@@ -1,20 +1,15 @@
 """What is wrong in a file: an error that names the place, or a count of what was skipped."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from .. import _native
 from .blocks import LongDocumentError, chunks_of
 from .compression import DamagedFileError
 from .opening import File
-
-if TYPE_CHECKING:
-    from .options import Options
+from .options import Options
 
 EVERY_OPTION = ("field", "documents", "encoding", "on_error", "format")
 
@@ -57,10 +52,16 @@ class Faults:
                 self.done += sum(map(_native.count_lines, chunks_of(content, self.uncounted_bytes)))
             self.uncounted_bytes = 0
         reason = f"{self.file.name}, {self.unit} {self.done + index + 1}: {problem}"
-        self._report(reason, remedy, remedy_by_option)
+        if not self.options.skips:
+            raise self.refusal(reason, remedy, **remedy_by_option, on_error="pass --on-error skip") from None
+        self.skipped.add(1, [reason])
 
     def report_file(self, problem: str, remedy: str, **remedy_by_option: str) -> None:
-        self._report(f"{self.file.name} {problem}", remedy, remedy_by_option)
+        """Skipping is not suggested, as it would lose all of a file that is sound."""
+        reason = f"{self.file.name} {problem}"
+        if not self.options.skips:
+            raise self.refusal(reason, remedy, **remedy_by_option)
+        self.skipped.add(1, [reason])
 
     def refusal(self, message: str, remedy: str, **remedy_by_option: str) -> ValueError:
         """Return the error for a fault that skipping would not mend."""
@@ -94,8 +95,3 @@ class Faults:
             self.report(0, problem, "Split it")
         except UnicodeError:  # A codec may refuse a whole file.
             self.report_bytes(0)
-
-    def _report(self, reason: str, remedy: str, remedy_by_option: dict[str, str]) -> None:
-        if not self.options.skips:
-            raise self.refusal(reason, remedy, **remedy_by_option, on_error="pass --on-error skip") from None
-        self.skipped.add(1, [reason])

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,8 @@ class LocalFiles:
     def is_folder(self, path: str) -> bool:
         return Path(path).is_dir()
 
-    def file_at(self, path: str | Path) -> File:
-        path = Path(path)
-        status = path.stat()
-        size = status.st_size if path.is_file() else None
-        return File(str(path), str(path.absolute()), size, str(status.st_mtime_ns))
+    def file_at(self, path: str) -> File:
+        return _local_file(Path(path))
 
     def files_under(self, path: str) -> list[File]:
         paths: list[Path] = []
@@ -40,7 +38,14 @@ class LocalFiles:
             # A link back to a folder above would never end.
             folders[:] = [name for name in shown if not here.is_relative_to((here / name).resolve())]
             paths += (Path(folder, name) for name in names if is_shown(name))
-        return [self.file_at(each) for each in sorted(paths, key=str) if each.is_file() or not each.exists()]
+        files = map(_local_file, sorted(paths, key=str))
+        return [file for file in files if file.size is not None]  # A pipe or a socket is read only when it is named.
+
+
+def _local_file(path: Path) -> File:
+    status = path.stat()
+    size = status.st_size if stat.S_ISREG(status.st_mode) else None
+    return File(str(path), str(path.absolute()), size, str(status.st_mtime_ns))
 
 
 def _refuse(error: OSError) -> None:

@@ -1,11 +1,9 @@
 """Documents from a .json file, which holds one array, or else JSON Lines."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _native
 from .blocks import LongDocumentError, chunks_of, decoded, head_of, in_batches, is_valid
@@ -13,11 +11,9 @@ from .cuts import Part, cut_at_lines
 from .faults import Faults
 from .lines import Batch
 from .opening import File
+from .options import Options
 from .records import record_batches, text_of_record
 from .signatures import check_is_text, looks_like_text
-
-if TYPE_CHECKING:
-    from .options import Options
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _LONGEST_WORD = 16  # More than -Infinity, or a pair of \u escapes.

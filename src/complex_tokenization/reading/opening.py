@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from posixpath import splitext
 from typing import Any
 
 from . import remote
@@ -37,11 +38,13 @@ class File:
     @property
     def base_name(self) -> str:
         name = self.name.partition("?")[0] if remote.is_on_the_web(self.name) else self.name
-        return PurePosixPath(name).name
+        return name.rpartition("/")[2]
 
     @property
-    def _suffixes(self) -> list[str]:
-        return ["", "", *PurePosixPath(self.base_name.lower()).suffixes]
+    def _suffixes(self) -> tuple[str, str]:
+        """The last two. A `Path` would double the time for a folder of small files."""
+        stem, last = splitext(self.base_name.lower())
+        return splitext(stem)[1], last
 
     @contextmanager
     def open(self, seeks: bool = False) -> Iterator[tuple[Any, Any]]:

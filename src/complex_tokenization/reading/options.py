@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..arguments import one_of
 from .blocks import codec_name
-from .formats import ALSO_SOURCE_CODE, FORMAT_OF_EXTENSION, FORMATS
+from .formats import ALSO_SOURCE_CODE, BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
 from .opening import File
 
 
@@ -50,7 +50,7 @@ class Options:
             unused.append(("--field", "JSON, CSV, TSV, Parquet and Arrow"))
         if self.whole_files and "text" not in formats:
             unused.append(("--documents", "text"))
-        if self.codec != Options.codec and all(FORMATS[name].is_binary for name in formats):
+        if self.codec != Options.codec and formats <= BINARY_FORMATS:
             unused.append(("--encoding", "text, JSON, CSV and TSV"))
         if self.skips and not files:
             unused.append(("--on-error", "files of documents"))

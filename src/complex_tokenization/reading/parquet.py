@@ -1,9 +1,7 @@
 """Documents from a column of Parquet."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..extras import import_extra
 from .arrow_source import ArrowSource, arrow_source
@@ -13,9 +11,7 @@ from .compression import DamagedFileError
 from .cuts import Part
 from .faults import Faults
 from .opening import File
-
-if TYPE_CHECKING:
-    from .options import Options
+from .options import Options
 
 
 def cut_at_row_groups(file: File, options: Options, size: int) -> list[Part]:

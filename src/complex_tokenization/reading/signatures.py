@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import cache
 from typing import NamedTuple
 
 from .faults import Faults
@@ -84,7 +85,14 @@ def _check_mark(head: bytes, faults: Faults) -> None:
 
 
 def _kind_of(head: bytes) -> _Kind | None:
-    return next((kind for kind in _KINDS if re.match(kind.signature, head, re.DOTALL)), None)
+    if not _any_signature().match(head):  # One search is enough for text.
+        return None
+    return next(kind for kind in _KINDS if re.match(kind.signature, head, re.DOTALL))
+
+
+@cache
+def _any_signature() -> re.Pattern[bytes]:
+    return re.compile(b"|".join(kind.signature for kind in _KINDS), re.DOTALL)
 
 
 def _marked_codec(head: bytes) -> str | None:
@@ -92,7 +100,7 @@ def _marked_codec(head: bytes) -> str | None:
 
 
 def _unmarked_codec(head: bytes) -> str | None:
-    if head.count(0) < 2:
+    if b"\0" not in head or head.count(0) < 2:
         return None
     for order, ordered in (("le", head), ("be", head[: len(head) // 4 * 4][::-1])):
         if len(ordered) >= 8 and _is_utf32_le(ordered):

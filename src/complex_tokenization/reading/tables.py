@@ -24,7 +24,7 @@ def csv_batches(content: Any, start: int, end: int | None, faults: Faults) -> It
 
 
 def tsv_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
-    return in_batches(_texts(content, "\t", faults))
+    return in_batches(_texts(content, "\t,;|", faults))
 
 
 @cache
@@ -64,7 +64,7 @@ def _find_dialect(lines: Iterator[str], separators: str, faults: Faults) -> tupl
             continue
         if not header:
             return None, lines
-        if faults.options.field in header:
+        if _columns_named(faults.options.field, header):
             return dialect, lines
         headers.append(header)
     raise _missing_column(max(headers, key=len, default=[]), faults)
@@ -72,6 +72,13 @@ def _find_dialect(lines: Iterator[str], separators: str, faults: Faults) -> tupl
 
 def _header(rows: Iterator[list[str]]) -> list[str]:
     return next((row for row in rows if "".join(row).strip()), [])
+
+
+def _columns_named(name: str, header: list[str]) -> list[int]:
+    """People type headers, so failing the exact name, another case or a space after it will do."""
+    if name in header:
+        return [index for index, cell in enumerate(header) if cell == name]
+    return [index for index, cell in enumerate(header) if cell.rstrip().casefold() == name.casefold()]
 
 
 def _missing_column(header: list[str], faults: Faults) -> ValueError:
@@ -89,9 +96,10 @@ def _missing_column(header: list[str], faults: Faults) -> ValueError:
 def _column(rows: Any, faults: Faults) -> Iterator[str]:
     name = faults.options.field
     header = _header(rows)
-    if header.count(name) > 1:
-        raise ValueError(f"{faults.file.name} has {header.count(name)} columns named {name!r}. Rename all but one.")
-    column = header.index(name)
+    columns = _columns_named(name, header)
+    if len(columns) > 1:
+        raise ValueError(f"{faults.file.name} has {len(columns)} columns named {name!r}. Rename all but one.")
+    column = columns[0]
     while True:
         faults.done = rows.line_num
         try:
