@@ -346,6 +346,8 @@ class Tokenizer:
         from .corpus.cluster import checked_reader
         from .corpus.shards import ShardJob
 
+        if threads is not None and client is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
         end = None if end_of_text is None else self._model.special_id(end_of_text)
         size = whole_number("shard_size", shard_size, 1)
         job = ShardJob(self._model, Path(folder).absolute(), self._allowed(allowed_special), end, size)

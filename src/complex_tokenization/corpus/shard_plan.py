@@ -10,7 +10,7 @@ from ..formats.model_file import model_to_json
 from ..model import Model
 from ..reading.pieces import Piece
 
-_FIRST_FORMATS = ("text", "jsonl", "parquet")
+_FIRST_FORMATS = ("text", "jsonl", "json", "parquet")
 
 
 def plan_of(model: Model, pieces: list[Piece], settings: list[object]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..extras import import_extra
-from ..reading.reader import Reader
+from ..reading.plain_lines import plain_lines
 
 # BabelStone's table, by Andrew West, as of 2025-06-27.
 URL = "https://raw.githubusercontent.com/mandel59/babelstone-ids/26ca7c6127110b831e0f099ac2ab70b830cc505d/IDS.TXT"
@@ -100,7 +100,7 @@ def _is_one_expression(outline: str) -> bool:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(Reader(path, format="text"), start=1):
+    for number, line in enumerate(plain_lines(path), start=1):
         if entry := _ENTRY.match(line):
             if len(entry[1]) == 1:  # CHISE also describes entities, which no text holds.
                 yield entry[1], entry[2]
