@@ -17,7 +17,7 @@ GPT2_PEERS = {
 
 def run(race: Race) -> None:
     same_job = "ours, on bytes", "our speed over its", "our share of its memory"
-    header("corpus", "pattern", "peer", "its cost", *same_job, "ours, on default units", "their speed over its")
+    header("corpus", "pattern", "peer", "its cost", *same_job, "ours, on default units", "that speed over its")
     for corpus in race.corpora(*GPT2_PEERS):
         path_of(corpus)
         peers: dict[str, Case] = {peer.__name__: partial(peer, corpus=corpus) for peer in GPT2_PEERS[corpus]}
