@@ -24,10 +24,13 @@ test: install
 
 # These need more extras, as in: make lint EXTRAS=test,lint
 # The tests that reach the core in this process, without the slowest repeats of the same paths.
-SANITIZED := $(addprefix tests/test_,$(addsuffix .py,engines_agree scripts own_scripts splitting tokenizer training \
-	counts dropout refinement parity logprobs model_file compatibility fuzz threads odd_values))
+SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scripts/test_scripts scripts/test_own_scripts \
+	text/test_splitting api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
+	editing/test_refinement training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
+	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
-	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference
+	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference or \
+	transformers
 
 sanitize: install
 	tools/sanitize address -m pytest -q --numprocesses 2 --dist worksteal $(SANITIZED) -k 'not ($(SLOW))'
@@ -36,12 +39,13 @@ sanitize: install
 # Each target runs for five minutes of processor time, and prints a line for each finding.
 fuzz: install
 	tools/sanitize address -c pass
-	printf '%s\n' scanners models counts tables importers decoding | xargs -P 2 -I {} tools/sanitize address tests/fuzz.py {} 300
+	printf '%s\n' scanners models counts tables importers decoding | xargs -P 2 -I {} tools/sanitize address -m tests.fuzz {} 300
 
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 	@mkdir -p build  # As one unit, so that the headers are parsed once.
 	printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' $(filter %.cpp,$(NATIVE)) > build/all.cpp

@@ -1,5 +1,6 @@
 """Counting and encoding from files: memory on a large one, and each format's speed."""
 
+import pickle
 import shutil
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ def count(clock: Clock, path: Path) -> str:
         import pyarrow.parquet  # noqa: F401  (Its import is not timed.)
     with clock.timing():
         corpus = Tokenizer().count(Reader(path))
-    return digest(b"".join(next(corpus._arrays())))
+    return digest(pickle.dumps(corpus))
 
 
 def encode(clock: Clock, path: Path, model: Path) -> object:

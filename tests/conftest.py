@@ -1,9 +1,10 @@
 import os
 
 import pytest
-import sanitized  # noqa: F401
 
-pytest.register_assert_rewrite("support")
+import tests.sanitized  # noqa: F401
+
+pytest.register_assert_rewrite("tests.support")
 
 
 @pytest.fixture(params=["native", "reference"])

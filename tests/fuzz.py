@@ -1,4 +1,4 @@
-"""Fuzzing what the package parses. Usage: python tests/fuzz.py TARGET SECONDS"""
+"""Fuzzing what the package parses. Usage: python -m tests.fuzz TARGET SECONDS"""
 
 import json
 import sys
@@ -12,14 +12,14 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
-import sanitized  # noqa: F401  (It must come before the package.)
-from support import SMALL_IDS, STORED
-
+import tests.sanitized  # noqa: F401  (It must come before the package.)
 from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Tokenizer, _native
+from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.tiktoken_file import to_rank_file
 from complex_tokenization.interop.tokenizer_json import to_tokenizer_json
 from complex_tokenization.scripts import Han
-from complex_tokenization.text.splitting import PATTERNS, RegexPattern
+from complex_tokenization.text.splitters import PATTERNS, RegexPattern
+from tests.support import SMALL_IDS, STORED, on_engine
 
 TEXT = "The children 12 שָׁלוֹם 森林 한글\n  a<s>\U00040001"
 ODD_VALUES = [None, True, -1, 0, 1, 255, 256, 300, 2**31, 2**70, 0.5, "", "a", "\\xff", "(", "<s>", [], [0], [0, 0], {}]
@@ -77,12 +77,12 @@ def exercise(random, tokenizer, folder):
     """A model that loads must be lossless, and must not fail but with a clear error."""
     with may_refuse():
         decoded = tokenizer.decode(tokenizer.encode_with_offsets(TEXT, allowed_special="all")[0])
-        assert decoded == TEXT or tokenizer._model.settings.normalizer, decoded
+        assert decoded == TEXT or model_of(tokenizer).settings.normalizer, decoded
     with may_refuse():
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
     with may_refuse():
-        to_tokenizer_json(tokenizer.truncated(tokenizer.vocab_size - 3)._model)
+        to_tokenizer_json(model_of(tokenizer.truncated(tokenizer.vocab_size - 3)))
     with may_refuse():
         tokenizer.refined([TEXT], tokenizer.vocab_size - 3).encode(TEXT)
     with may_refuse():
@@ -176,13 +176,13 @@ def tables(random, folder):
 
 
 def importers(random, folder):
-    model, tokenizer = Tokenizer.load(STORED / "models" / "imported.json")._model, None
+    model, tokenizer = model_of(Tokenizer.load(STORED / "models" / "imported.json")), None
     with may_refuse():
         if random.random() < 0.6:
             (folder / "t.json").write_bytes(mutated_json(random, to_tokenizer_json(model)))
             tokenizer = Tokenizer.from_huggingface(folder / "t.json")
         else:
-            (folder / "ranks").write_bytes(mutated(random, to_rank_file(model.ids)))
+            (folder / "ranks").write_bytes(mutated(random, to_rank_file(model.vocabulary.ids)))
             tokenizer = Tokenizer.from_tiktoken(folder / "ranks", pretokenizer="gpt4")
     if tokenizer:
         exercise(random, tokenizer, folder)
@@ -191,7 +191,7 @@ def importers(random, folder):
 @cache
 def decoders():
     native = Tokenizer.load(STORED / "models" / "scripts.json")
-    return native, Tokenizer._of(native._learner, "reference")
+    return native, on_engine(native, "reference")
 
 
 def decoding(random, folder):

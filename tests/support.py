@@ -7,13 +7,16 @@ import sys
 import threading
 import warnings
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, Node, SuperBPETokenizer, Tree
+from complex_tokenization.api.tokenizer import learner_of, model_of, tokenizer_of
+from complex_tokenization.training.learner import Learner
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("CTOK_TEST_DATA", ROOT.parent / "shared"))
@@ -70,6 +73,22 @@ def trained(tokenizer, *arguments, **options):
         warnings.filterwarnings("ignore", "Training stopped|Nothing was learned")
         tokenizer.train(*arguments, **options)
     return tokenizer
+
+
+def with_model(tokenizer, **changes):
+    learner_of(tokenizer).model = replace(model_of(tokenizer), **changes)
+    return tokenizer
+
+
+def on_engine(tokenizer, engine):
+    """Return a tokenizer of its own for the same model."""
+    return tokenizer_of(Learner(model_of(tokenizer)), engine)
+
+
+def marks_under_their_letter(cluster):
+    """A stored pickle names this function."""
+    letter, *marks = (Node(character.encode()) for character in cluster)
+    return Tree(letter, marks)
 
 
 def random_texts(random, alphabet, count=6, length=24):

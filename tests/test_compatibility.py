@@ -2,17 +2,25 @@
 
 import inspect
 import json
+import os
+import pickle
+import pickletools
+import re
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
 import typer
-from support import ROOT, STORED, trained
 
 from complex_tokenization import BoundlessBPETokenizer, Corpus, Tokenizer
+from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.cli import app
-from complex_tokenization.formats.shard_files import read_documents
+from complex_tokenization.shards.files import read_documents
+from tests.support import ROOT, STORED, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
+PICKLED = json.loads((STORED / "pickles" / "expected.json").read_bytes())
 MODULES = ["", ".scripts", ".evaluation", ".tuning"]
 
 
@@ -29,8 +37,70 @@ def test_stored_counts_give_their_model():
 
 
 def test_stored_shards_give_their_ids():
-    model = Tokenizer.load(STORED / "models" / "boundless.json")._model
+    model = model_of(Tokenizer.load(STORED / "models" / "boundless.json"))
     assert list(read_documents(STORED / "shards", model)) == EXPECTED["ids"]["boundless"]
+
+
+def stored_pickle(name):
+    return pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["scripts", "imported", "refined", "characters"])
+def test_a_stored_pickle_is_its_model(name, tmp_path):
+    tokenizer = stored_pickle(name)
+    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == EXPECTED["ids"][name]
+    assert saved_bytes(tokenizer, tmp_path) == (STORED / "models" / f"{name}.json").read_bytes()
+
+
+@pytest.mark.parametrize("name", PICKLED)
+def test_a_stored_pickle_keeps_its_class_and_statistics_also_when_pickled_again(name):
+    if name == "huggingface":
+        pytest.importorskip("tokenizers")
+    stored = stored_pickle(name)
+    for tokenizer in (stored, pickle.loads(pickle.dumps(stored))):
+        assert type(tokenizer).__name__ == PICKLED[name]["class"]
+        assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == PICKLED[name]["ids"]
+        assert json.loads(json.dumps(tokenizer.stats)) == PICKLED[name]["stats"]
+
+
+def test_a_stored_pickle_of_counts_is_its_file(tmp_path):
+    stored_pickle("counts").save(tmp_path / "text.counts")
+    assert (tmp_path / "text.counts").read_bytes() == (STORED / "text.counts").read_bytes()
+
+
+def modules_named_in_a_pickle_of(value):
+    strings = (argument for _, argument, _ in pickletools.genops(pickle.dumps(value)) if isinstance(argument, str))
+    return {string for string in strings if re.fullmatch(r"complex_tokenization[\w.]*", string)}
+
+
+@pytest.mark.parametrize("name", ["scripts", "imported", "trained", "regex", "function", "counts"])
+def test_a_new_pickle_names_no_private_module(name):
+    assert modules_named_in_a_pickle_of(stored_pickle(name)) == {"complex_tokenization"}
+
+
+@pytest.mark.parametrize("name", ["boundless", "bpe"])
+def test_a_stored_folder_loads_in_transformers(name, tmp_path):
+    pytest.importorskip("transformers")
+    program = (
+        "import json, sys, transformers\n"
+        "loaded = transformers.AutoTokenizer.from_pretrained(sys.argv[1], trust_remote_code=True)\n"
+        "print(json.dumps([loaded(json.loads(sys.argv[2])).input_ids, loaded.eos_token, bool(loaded.chat_template)]))"
+    )
+    command = [sys.executable, "-c", program, STORED / "folders" / name, json.dumps(EXPECTED["texts"])]
+    printed = subprocess.check_output(command, env=os.environ | {"HF_MODULES_CACHE": str(tmp_path)})
+    assert json.loads(printed) == [EXPECTED["ids"][name], "<s>", True]
+
+
+def test_a_stored_pickle_of_our_transformers_class_loads():
+    pytest.importorskip("transformers")
+    loaded = stored_pickle("transformers")
+    assert loaded(EXPECTED["texts"]).input_ids == EXPECTED["ids"]["boundless"]
+    assert modules_named_in_a_pickle_of(loaded) == {"complex_tokenization", "complex_tokenization.transformers"}
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)
+def test_a_stored_model_is_saved_as_the_same_bytes(path, tmp_path):
+    assert saved_bytes(Tokenizer.load(path), tmp_path) == path.read_bytes()
 
 
 def parameters_of(name, function):
@@ -56,8 +126,25 @@ def public_names():
             yield f"ctok {name} {'/'.join(each.opts + each.secondary_opts)}"
 
 
+def assert_pinned(current, is_covered):
+    lines = (ROOT / "tests" / "data" / "public_names.txt").read_text(encoding="utf-8").splitlines()
+    pinned = set(filter(is_covered, lines))
+    assert not pinned - set(current), "These are promised."
+    assert not set(current) - pinned, "Pin these, or make them private."
+
+
 def test_public_names_and_signatures_stay():
-    pinned = (ROOT / "tests" / "data" / "public_names.txt").read_text(encoding="utf-8").splitlines()
-    current = set(public_names())
-    assert not set(pinned) - current, "These are promised."
-    assert not current - set(pinned), "Pin these, or make them private."
+    assert_pinned(list(public_names()), lambda line: not line.startswith("transformers."))
+
+
+def test_the_class_that_exported_folders_import_stays():
+    """What it inherits is promised by transformers."""
+    pytest.importorskip("transformers")
+    module = import_module("complex_tokenization.transformers")
+    assert module.__all__ == ["ComplexTokenizer"]
+    path, own_class = "transformers.ComplexTokenizer", module.ComplexTokenizer
+    current = [
+        *parameters_of(path, own_class),
+        *parameters_of(f"{path}.stopping_criteria", own_class.stopping_criteria),
+    ]
+    assert_pinned(current, lambda line: line.startswith("transformers."))

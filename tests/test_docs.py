@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from support import GPT2, ROOT, hub_file
+
+from tests.support import GPT2, ROOT, hub_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -1,7 +1,8 @@
 from random import Random
 
 import pytest
-from fuzz import TARGETS
+
+from tests.fuzz import TARGETS
 
 
 @pytest.mark.parametrize("name", TARGETS)

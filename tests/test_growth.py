@@ -4,17 +4,19 @@ import re
 import subprocess
 import sys
 import unicodedata
-from dataclasses import replace
 from random import Random
 
 import pytest
-from support import random_texts
 
 from complex_tokenization import Tokenizer, _native
-from complex_tokenization.corpus import counts
+from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.corpus import counting as counts
+from complex_tokenization.model.vocabulary import Kind
+from complex_tokenization.reading import batches
 from complex_tokenization.text import nfc as nfc_module
 from complex_tokenization.text.nfc import nfc
-from complex_tokenization.text.specials import SpecialFinder
+from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
+from tests.support import random_texts, with_model
 
 MARKS = "\u0301\u0323\u0308\u0344\u0345\u0334\u05b8\u0f71\u0f72\u0f73\u0f75\u0f81\u3099\U0001d165"
 STARTERS = "aeuαᾂǖệ각가\u1100\u1161\u11a8\u0b47\u0b3e\u0dd9\u0dcf\u0dca\u0958\u212bか\ud800"
@@ -100,8 +102,11 @@ class Watched(str):
 @pytest.mark.parametrize("allowed", ["all", (), ["<7>"]])
 def test_later_calls_do_not_go_through_the_special_tokens(engine, normalizer, allowed):
     specials = [Watched(f"<{number}>") for number in range(2000)]
-    tokenizer = Tokenizer(special_tokens=specials, normalizer=normalizer, engine=engine)
-    tokenizer._learner.model = replace(tokenizer._model, added_tokens=tuple(specials[1000:]))
+    tokenizer = Tokenizer(special_tokens=specials[:1000], normalizer=normalizer, engine=engine)
+    vocabulary = model_of(tokenizer).vocabulary.with_special_tokens(specials[1000:], Kind.ADDED)
+    # Its own texts are decoded from its tokens, and would not be watched.
+    vars(vocabulary)["specials"] = SpecialTokens(dict(zip(specials, range(256, 2256), strict=True)), specials[1000:])
+    with_model(tokenizer, vocabulary=vocabulary)
     text = "e\u0301<7><1999>"
 
     def use():
@@ -114,7 +119,7 @@ def test_later_calls_do_not_go_through_the_special_tokens(engine, normalizer, al
     Watched.touches = 0
     use()
     assert Watched.touches < 200
-    assert tokenizer._allowed(allowed) is tokenizer._allowed(allowed)
+    assert vocabulary.specials.to_find(allowed) is vocabulary.specials.to_find(allowed)
 
 
 @pytest.mark.parametrize("normalizer", [None, "nfc"])
@@ -123,6 +128,6 @@ def test_counting_prepares_the_special_tokens_once(monkeypatch, normalizer):
     for module, name in ((_native, "Specials"), (counts, "SpecialFinder")):
         make = getattr(module, name)
         monkeypatch.setattr(module, name, lambda given, make=make: made.append(make) or make(given))
-    monkeypatch.setattr(counts, "_BATCH_LENGTH", 10)
+    monkeypatch.setattr(batches, "BLOCK_LENGTH", 10)
     assert Tokenizer(special_tokens=["<s>"], normalizer=normalizer).count(["a<s>b"] * 50).total_bytes == 100
     assert len(made) == len(set(made))

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.formats import model_file
+from complex_tokenization.storage import model_file
 
 PRELUDE = "import random; from complex_tokenization import *\n"
 

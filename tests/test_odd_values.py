@@ -7,9 +7,10 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from support import trained
 
 from complex_tokenization import Corpus, Node, NodesSequence, Tokenizer, Trainer, top_logprobs
+from complex_tokenization.api.tokenizer import model_of
+from tests.support import trained
 
 
 class Text(str):
@@ -59,7 +60,7 @@ def test_a_tokenizer_stays_lossless_whatever_it_is_passed(method):
 
     results = list(try_each_argument(make_call))
     for each in copies + results:
-        if isinstance(each, Tokenizer) and each._model is not original._model:
+        if isinstance(each, Tokenizer) and model_of(each) is not model_of(original):
             assert each.decode(each.encode("hello 한 é")) == "hello 한 é"
     assert original.tokenize("hello") == ["hello"]
 

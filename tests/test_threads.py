@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
-from support import VARIANTS, each_variant, sample_lines, trained
 
 from complex_tokenization import BPETokenizer
+from tests.support import VARIANTS, each_variant, on_engine, sample_lines, trained
 
 WORDS = " ".join(sample_lines()).split()
 TEXTS = [" ".join(Random(seed).choices(WORDS, k=seed % 200)) for seed in range(400)]
@@ -19,7 +19,7 @@ def test_one_tokenizer_encodes_from_many_threads(variant, refined):
     tokenizer = trained(VARIANTS[variant](scripts=["hangul", "hebrew"]), TEXTS, 300, threads=4)
     if refined:
         tokenizer = tokenizer.refined(TEXTS, 500, threads=4)
-    expected = tokenizer._of(tokenizer._learner).encode_batch(TEXTS, threads=1)
+    expected = on_engine(tokenizer, "native").encode_batch(TEXTS, threads=1)
     start = threading.Barrier(6)  # So that they also race to build the encoder.
 
     def work(number):

@@ -1,8 +1,8 @@
 #include "binding/python.hpp"
-#include "encode/decoder.hpp"
+#include "decode/decoder.hpp"
+#include "decode/restorer.hpp"
 #include "encode/dropout_encoder.hpp"
 #include "encode/encoder.hpp"
-#include "encode/restorer.hpp"
 
 namespace ctok {
 namespace {
@@ -36,8 +36,7 @@ class EncoderPool {
         [&](Pulse& pulse) { return DropoutEncoder(model_, {seed, threshold}, pulse).encode(text, specials); }));
   }
 
-  EncodedBatch encode_batch(const nb::tuple& objects, const Specials& specials, size_t threads) {
-    const std::vector<Text> texts = texts_of(objects);
+  EncodedBatch encode_batch(const std::vector<Text>& texts, const Specials& specials, size_t threads) {
     const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
     std::vector<std::unique_ptr<Encoder>> encoders(
         std::clamp<size_t>(model_.splitter.useful_threads(threads), 1, jobs));
@@ -80,6 +79,10 @@ class EncoderPool {
   std::vector<std::unique_ptr<Encoder>> idle_;
 };
 
+nb::tuple to_arrays(EncodedBatch batch) {
+  return nb::make_tuple(to_array(std::move(batch.ids)), to_array(std::move(batch.bounds)));
+}
+
 Buffer<char> join_tokens(const Decoder& decoder, const nb::list& items) {
   Buffer<TokenId> ids;
   ids.reserve(items.size());
@@ -107,26 +110,27 @@ Buffer<char> join_tokens(const Decoder& decoder, const nb::list& items) {
 
 void bind_encoding(nb::module_& module) {
   module.attr("MAX_CACHE_BYTES") = EncoderPool::kMaxBytesEach;
+  nb::class_<Rule>(module, "Rule")
+      .def_static("replay", [](nb::handle merges) { return Rule{Rule::Kind::kReplay, merges_of(merges)}; })
+      .def_static("rank", [](nb::handle merges,
+                             bool ignore_merges) { return Rule{Rule::Kind::kRank, merges_of(merges), ignore_merges}; })
+      .def_static("fewest", [] { return Rule{Rule::Kind::kFewest, {}}; });
+
   nb::class_<EncoderPool>(module, "Encoder")
       .def(
           "__init__",
           [](EncoderPool* self, const nb::list& tokens, Grain grain, nb::handle alphabet, nb::handle claim,
-             nb::handle merges, const Splitter& splitter, size_t merge_size, bool connected, bool by_rank,
-             bool ignore_merges, bool fewest) {
+             const Rule& rule, const Splitter& splitter, size_t merge_size, bool connected) {
             Vocabulary vocabulary = vocabulary_of(tokens);
-            MergeTable table(vocabulary, merges_of(merges), by_rank);
             Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
-            auto finder = fewest ? std::optional<TokenFinder>(vocabulary) : std::nullopt;
-            new (self) EncoderPool({std::move(vocabulary), std::move(table), std::move(units), splitter, merge_size,
-                                    connected, ignore_merges, std::move(finder)});
+            new (self) EncoderPool({std::move(vocabulary), rule, std::move(units), splitter, merge_size, connected});
           },
-          "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merges"_a, "splitter"_a, "merge_size"_a,
-          "connected"_a, "by_rank"_a, "ignore_merges"_a, "fewest"_a)
+          "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "rule"_a, "splitter"_a, "merge_size"_a, "connected"_a)
       .def("encode_with_dropout", &EncoderPool::encode_with_dropout, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("encode", &EncoderPool::encode, nb::arg().none(), nb::arg())
       .def("encode_batch",
            [](EncoderPool& pool, const nb::tuple& texts, const Specials& specials, size_t threads) {
-             const EncodedBatch batch = pool.encode_batch(texts, specials, threads);
+             const EncodedBatch batch = pool.encode_batch(texts_of(texts), specials, threads);
              Pulse pulse = signal_pulse();
              nb::list lists;
              for (size_t index = 0; index < texts.size(); ++index) {
@@ -138,8 +142,11 @@ void bind_encoding(nb::module_& module) {
            })
       .def("encode_to_numpy",
            [](EncoderPool& pool, const nb::tuple& texts, const Specials& specials, size_t threads) {
-             EncodedBatch batch = pool.encode_batch(texts, specials, threads);
-             return nb::make_tuple(to_array(std::move(batch.ids)), to_array(std::move(batch.bounds)));
+             return to_arrays(pool.encode_batch(texts_of(texts), specials, threads));
+           })
+      .def("encode_block",
+           [](EncoderPool& pool, const nb::tuple& block, const Specials& specials, size_t threads) {
+             return to_arrays(pool.encode_batch(texts_in_block(block), specials, threads));
            })
       .def_prop_ro("bytes_held", &EncoderPool::bytes_held);
 

@@ -1,6 +1,6 @@
 #include "binding/python.hpp"
+#include "split/splitter.hpp"
 #include "text/specials.hpp"
-#include "text/splitter.hpp"
 #include "text/units.hpp"
 
 namespace ctok {

@@ -1,5 +1,5 @@
 #include "binding/python.hpp"
-#include "train/appraiser.hpp"
+#include "segment/loss_scorer.hpp"
 #include "train/trainer.hpp"
 
 #ifdef __GLIBC__
@@ -14,13 +14,10 @@ void bind_corpus(nb::module_& module) {
   nb::class_<WordCounts>(module, "WordCounts")
       .def(nb::init<bool>(), "keeps_documents"_a)
       .def("add",
-           [](WordCounts& counts, const nb::tuple& objects, nb::handle weight_objects, const Splitter& splitter,
+           [](WordCounts& counts, const nb::tuple& block, nb::handle weight_objects, const Splitter& splitter,
               const Specials& specials, size_t threads) {
              const auto weights = numbers_of<uint64_t>(weight_objects);
-             std::vector<Text> texts;
-             for (const nb::handle object : objects) {
-               texts.push_back(text_or_lines_of(object));
-             }
+             const std::vector<Text> texts = texts_in_block(block);
              without_gil([&](Pulse& pulse) {
                counts.add(texts, weights, splitter, specials, std::max<size_t>(threads, 1), pulse);
              });
@@ -171,20 +168,20 @@ void bind_trainer(nb::module_& module) {
       .def_prop_ro("total_tokens", &Trainer::total_tokens);
 }
 
-void bind_appraiser(nb::module_& module) {
-  nb::class_<Appraiser>(module, "Appraiser")
+void bind_loss_scorer(nb::module_& module) {
+  nb::class_<LossScorer>(module, "LossScorer")
       .def(
           "__init__",
-          [](Appraiser* self, const WordCounts& corpus, const nb::list& tokens, Grain grain, nb::handle alphabet,
+          [](LossScorer* self, const WordCounts& corpus, const nb::list& tokens, Grain grain, nb::handle alphabet,
              nb::handle claim, bool connected) {
             const Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
-            without_gil([&](Pulse& pulse) { new (self) Appraiser(corpus, units, vocabulary, connected, pulse); });
+            without_gil([&](Pulse& pulse) { new (self) LossScorer(corpus, units, vocabulary, connected, pulse); });
           },
           "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "connected"_a)
-      .def("appraise", [](const Appraiser& appraiser, const nb::bytes& in_use, bool with_unused, size_t threads) {
+      .def("score", [](const LossScorer& scorer, const nb::bytes& in_use, bool with_unused, size_t threads) {
         const std::string_view flags = view_of(in_use);
-        auto worth = without_gil([&](Pulse& pulse) { return appraiser.appraise(flags, with_unused, threads, pulse); });
+        auto worth = without_gil([&](Pulse& pulse) { return scorer.score(flags, with_unused, threads, pulse); });
         return nb::make_tuple(to_array(std::move(worth.places)), to_array(std::move(worth.tokens)));
       });
 }
@@ -195,7 +192,7 @@ void bind_training(nb::module_& module) {
   bind_corpus(module);
   bind_model(module);
   bind_trainer(module);
-  bind_appraiser(module);
+  bind_loss_scorer(module);
 }
 
 }  // namespace ctok

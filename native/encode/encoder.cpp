@@ -11,6 +11,20 @@ void put(Item& out, Item item) { out = item; }
 
 }  // namespace
 
+EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_units, Splitter word_splitter,
+                             size_t longest_merge, bool joins_words)
+    : vocabulary(std::move(tokens)),
+      table(vocabulary, rule),
+      units(std::move(word_units)),
+      splitter(std::move(word_splitter)),
+      merge_size(longest_merge),
+      connected(joins_words),
+      ignore_merges(rule.ignore_merges) {
+  if (rule.kind == Rule::Kind::kFewest) {
+    finder.emplace(vocabulary);
+  }
+}
+
 Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.table, model.merge_size) {
   const uint32_t step = model.table.first_across_spaces();
   // A larger piece than a character might reach over a cut.
@@ -21,8 +35,19 @@ Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.tabl
 }
 
 void Encoder::encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse) {
+  encode_utf8(to_utf8(text, utf8_), specials, ids, pulse);
+}
+
+void Encoder::encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Pulse& pulse) {
+  for_each_document(text, utf8_, [&](std::string_view document) {
+    encode_utf8(document, specials, batch.ids, pulse);
+    batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
+  });
+}
+
+void Encoder::encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse) {
   specials.cut(
-      to_utf8(text, utf8_), [&](std::string_view document) { encode_document(document, ids, pulse); },
+      text, [&](std::string_view document) { encode_document(document, ids, pulse); },
       [&](TokenId id) { ids.push_back(id); });
 }
 
@@ -228,8 +253,7 @@ EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, st
     share.ids.clear();
     share.bounds.clear();
     for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
-      encoders[worker]->encode(texts[index], specials, share.ids, own_pulse);
-      share.bounds.push_back(static_cast<int64_t>(share.ids.size()));
+      encoders[worker]->encode_documents(texts[index], specials, share, own_pulse);
     }
   };
   const auto append = [&batch](const EncodedBatch& share) {

@@ -7,10 +7,11 @@
 
 #include "base/word_map.hpp"
 #include "encode/merge_table.hpp"
-#include "encode/token_finder.hpp"
+#include "encode/rule.hpp"
 #include "encode/vertex_merger.hpp"
+#include "segment/token_finder.hpp"
+#include "split/splitter.hpp"
 #include "text/specials.hpp"
-#include "text/splitter.hpp"
 #include "text/text.hpp"
 #include "text/units.hpp"
 
@@ -18,14 +19,23 @@ namespace ctok {
 
 // All that encoding reads. It never changes, so threads share it.
 struct EncodingModel {
+  EncodingModel(Vocabulary tokens, const Rule& rule, Units word_units, Splitter word_splitter, size_t longest_merge,
+                bool joins_words);
+
   Vocabulary vocabulary;
   MergeTable table;
   Units units;
   Splitter splitter;
   size_t merge_size;
   bool connected;
-  bool ignore_merges;                 // A word that is a token is that token.
-  std::optional<TokenFinder> finder;  // If given, there are no merges, and text is spelled with the fewest tokens.
+  bool ignore_merges;
+  std::optional<TokenFinder> finder;  // For a rule that segments text instead of merging it.
+};
+
+// Document i is ids[bounds[i], bounds[i + 1]).
+struct EncodedBatch {
+  Buffer<TokenId> ids;
+  Buffer<int64_t> bounds{1, 0};
 };
 
 // One thread's encoder. It remembers what words and pieces came to, and forgets all of it at a bound.
@@ -37,6 +47,9 @@ class Encoder {
 
   // Appends the text's ids. After an exception, an encoder must not be used.
   void encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse);
+
+  // Appends the ids and the end of each of the text's documents.
+  void encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Pulse& pulse);
 
   size_t bytes_held() const;
 
@@ -57,6 +70,7 @@ class Encoder {
     uint32_t more_end;
   };
 
+  void encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse);
   void encode_document(std::string_view document, Buffer<TokenId>& ids, Pulse& pulse);
   void encode_by_segments(std::string_view word, Buffer<TokenId>& ids, Pulse& pulse);
   void finish_sequence(Buffer<TokenId>& ids, Pulse& pulse);
@@ -88,12 +102,6 @@ class Encoder {
   Buffer<char> utf8_;
   Buffer<Item> word_items_;
   Buffer<Item> document_items_;
-};
-
-// Document i is ids[bounds[i], bounds[i + 1]).
-struct EncodedBatch {
-  Buffer<TokenId> ids;
-  Buffer<int64_t> bounds{1, 0};
 };
 
 // Runs on as many threads as there are encoders.

@@ -6,6 +6,7 @@
 
 #include "base/fixed_map.hpp"
 #include "base/vocabulary.hpp"
+#include "encode/rule.hpp"
 
 namespace ctok {
 
@@ -27,8 +28,9 @@ inline bool is_space_cut(char before, char after) { return static_cast<bool>((be
 // By rank, every token counts as born at the start, so a tuple is due at its step whenever it turns up.
 class MergeTable {
  public:
-  MergeTable(const Vocabulary& vocabulary, const std::vector<Merge>& merges, bool by_rank)
-      : steps_(merges.size() + 1), by_rank_(by_rank) {
+  MergeTable(const Vocabulary& vocabulary, const Rule& rule)
+      : steps_(rule.merges.size() + 1), by_rank_(rule.kind == Rule::Kind::kRank) {
+    const std::vector<Merge>& merges = rule.merges;
     if (merges.size() > kMaxMerges) {
       throw std::length_error("A model may have at most 2^24 merges.");
     }
@@ -56,7 +58,7 @@ class MergeTable {
         key = extension_key(trie.emplace(key, prefixes++), merge[index]);
       }
       const uint32_t first = trie.emplace(key, step);
-      if (first != step && !by_rank) {  // By rank, a repeated pair has its first rank alone, under dropout too.
+      if (first != step && !by_rank_) {  // By rank, a repeated pair has its first rank alone, under dropout too.
         steps_[latest[first]].again = step;
       }
       latest[first] = step;

@@ -6,8 +6,8 @@
 #include "base/flat_map.hpp"
 #include "base/pulse.hpp"
 #include "base/vocabulary.hpp"
+#include "count/word_counts.hpp"
 #include "text/units.hpp"
-#include "train/word_counts.hpp"
 
 namespace ctok {
 

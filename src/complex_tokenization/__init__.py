@@ -10,13 +10,16 @@ except ImportError as error:
         "`pip install .` in the project's folder, which needs a C++20 compiler."
     ) from error
 
-from .corpus.counts import Corpus
+from .api.first_pickles import register_old_modules as _register_old_modules
+from .api.logprobs import top_logprobs
+from .api.tokenizer import Tokenizer
+from .api.trainers import FastBPETrainer, Trainer
+from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from .corpus.corpus import Corpus
 from .graph import FullyConnectedGraph, Node, NodesSequence, Tree, UnconnectedGraphs
-from .logprobs import top_logprobs
 from .reading.reader import Reader
-from .tokenizer import Tokenizer
-from .trainers import FastBPETrainer, Trainer
-from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+
+_register_old_modules()
 
 __all__ = [
     "BNETokenizer",

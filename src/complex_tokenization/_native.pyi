@@ -86,7 +86,7 @@ class Trainer:
     @property
     def total_tokens(self) -> int: ...
 
-class Appraiser:
+class LossScorer:
     def __init__(
         self,
         corpus: WordCounts,
@@ -96,9 +96,17 @@ class Appraiser:
         claim: Callable[[str], list[int]] | None,
         connected: bool,
     ) -> None: ...
-    def appraise(
+    def score(
         self, in_use: bytes, with_unused: bool, threads: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+
+class Rule:
+    @staticmethod
+    def replay(merges: Sequence[tuple[int, ...]], /) -> Rule: ...
+    @staticmethod
+    def rank(merges: Sequence[tuple[int, ...]], ignore_merges: bool, /) -> Rule: ...
+    @staticmethod
+    def fewest() -> Rule: ...
 
 class Encoder:
     def __init__(
@@ -107,19 +115,19 @@ class Encoder:
         grain: Grain,
         alphabet: Sequence[int],
         claim: Callable[[str], list[int]] | None,
-        merges: Sequence[tuple[int, ...]],
+        rule: Rule,
         splitter: Splitter,
         merge_size: int,
         connected: bool,
-        by_rank: bool,
-        ignore_merges: bool,
-        fewest: bool,
     ) -> None: ...
     def encode_with_dropout(self, text: str, specials: Specials, seed: int, threshold: int, /) -> list[int]: ...
     def encode(self, text: str, specials: Specials) -> list[int]: ...
     def encode_batch(self, texts: tuple[str, ...], specials: Specials, threads: int, /) -> list[list[int]]: ...
     def encode_to_numpy(
         self, texts: tuple[str, ...], specials: Specials, threads: int, /
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
+    def encode_block(
+        self, block: tuple[str | bytes, ...], specials: Specials, threads: int, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
     @property
     def bytes_held(self) -> int: ...

@@ -83,9 +83,9 @@ class Branch(Graph):
                 continue
             if not isinstance(child, Branch):
                 raise TypeError(f"A {cls.__name__} holds graphs, not {type(child).__name__}. Wrap bytes in a Node.")
-            has_empty |= not child._children
+            has_empty |= not child.nodes
         if has_empty:
-            children = tuple(child for child in children if not isinstance(child, Branch) or child._children)
+            children = tuple(child for child in children if not isinstance(child, Branch) or child.nodes)
         if len(children) == 1:
             return children[0]
         branch = object.__new__(cls)

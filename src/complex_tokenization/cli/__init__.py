@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
+from ..display.readable import printable
 from . import count, decode, draw, encode, evaluate, export, import_, score, show, train, tune
 from .options import Command, with_option_groups
 

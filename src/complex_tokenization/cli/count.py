@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
-from ..formats.atomic import replacing
-from ..formats.counts_file import is_counts_file, write_counts
-from ..recipe import Recipe
-from .counting import CountingOptions, Sources
+from ..api.tokenizer import model_of
+from ..base.arguments import thread_count
+from ..base.atomic import replacing
+from ..display.readable import printable
+from ..model.count_settings import CountSettings
+from ..storage.counts_file import is_counts_file
+from .counting import CountingOptions
 from .options import FilesArgument, ReadingOptions, check_outputs
 from .settings import SettingOptions
 
@@ -26,9 +28,11 @@ def count(
     """
     if not is_counts_file(output.name):
         raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
-    recipe, sources = Recipe.of(settings.tokenizer()._model), Sources(files, reading, counting)
-    check_outputs([output], sources.paths)
+    tokenizer = settings.tokenizer()
+    sources = counting.sources(files, reading)
+    check_outputs([output], sources.locations)
     with replacing(output) as file:
-        corpus = sources.count(recipe)
-        write_counts(file, recipe, corpus._arrays())
-    print(f"Wrote {printable(str(output))}: the counts of {corpus.total_bytes:,} bytes.", file=sys.stderr)
+        count_settings = CountSettings.of(model_of(tokenizer))
+        counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
+        counts.write(file)
+    print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)

@@ -1,19 +1,14 @@
 """From the command line's sources to one corpus."""
 
 import sys
-from dataclasses import dataclass
-from itertools import groupby
+import warnings
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import typer
 
-from ..arguments import thread_count, whole_number
-from ..corpus.cluster import connected, count_on_cluster
-from ..corpus.counts import Corpus
-from ..formats.counts_file import is_counts_file
-from ..reading.pieces import pieces_of
-from ..reading.reader import Reader
-from ..recipe import Recipe
+from ..base.arguments import whole_number
+from ..corpus.sources import WeightedSources
 from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption
 
 
@@ -30,34 +25,11 @@ class CountingOptions:
     def shows_progress(self) -> bool:
         return sys.stderr.isatty() if self.progress is None else self.progress
 
-
-class Sources:
-    """Finds all files at once, so that a wrong name costs no counting."""
-
-    def __init__(self, names: list[str], reading: ReadingOptions, options: CountingOptions) -> None:
-        self._options, self._weights = options, dict(_weight(each, names) for each in options.weight or ())
-        reading_options = reading.checked()
-        self._pieces = [(name, piece) for name in names for piece in pieces_of(name, reading_options)]
-        files = [piece.file for _, piece in self._pieces]
-        self.paths = [file.location for file in files]
-        reading_options.warn_of_unused([file for file in files if not is_counts_file(file.name)])
-
-    def count(self, recipe: Recipe, only: str | None = None) -> Corpus:
-        options, corpus = self._options, Corpus(recipe)
-        chosen = (each for each in self._pieces if only in (None, each[0]))
-        # Neighbours of one weight are read as one, with one progress bar and full batches.
-        runs = groupby(chosen, lambda each: (self._weights.get(each[0], 1), is_counts_file(each[1].file.name)))
-        with connected(options.dask) as client:
-            for (weight, are_counts), run in runs:
-                pieces = [piece for _, piece in run]
-                if are_counts:
-                    for piece in pieces:
-                        corpus._add(Corpus._read(piece.file), weight, name=piece.file.name)
-                elif client:
-                    corpus._add(count_on_cluster(client, Reader._of(pieces), recipe, options.shows_progress), weight)
-                else:
-                    corpus._count(Reader._of(pieces), thread_count(options.threads), options.shows_progress, weight)
-        return corpus
+    def sources(self, names: list[str], reading: ReadingOptions) -> WeightedSources:
+        weights = dict(_weight(each, names) for each in self.weight or ())
+        if self.dask and self.threads:
+            warnings.warn("--threads has no effect on the counting, which Dask's workers do.", stacklevel=1)
+        return replace(WeightedSources.find(names, weights, reading.checked()), dask_address=self.dask)
 
 
 def _weight(option: str, names: list[str]) -> tuple[str, int]:

@@ -8,13 +8,13 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..model import Model
+from ..api.tokenizer import Tokenizer, model_of
+from ..model.model import Model
+from ..reading.batches import documents_in
 from ..reading.blocks import codec_name
 from ..reading.faults import Skipped
-from ..reading.lines import documents_in
 from ..reading.options import Options
-from ..reading.pieces import pieces_of
-from ..tokenizer import Tokenizer
+from ..reading.sections import sections_of
 from .options import EncodingOption, ModelArgument
 
 
@@ -34,7 +34,7 @@ def decode(
     tokenizer = Tokenizer.load(model)
     codec = codec_name(encoding)
     for source in files or ["-"]:
-        for name, batches in _batches_of(source, tokenizer._model, codec):
+        for name, batches in _batches_of(source, model_of(tokenizer), codec):
             number = 0
             for batch in batches:
                 for document in batch:
@@ -51,16 +51,16 @@ def decode(
 def _batches_of(source: str, model: Model, codec: str) -> Iterator[tuple[str, Iterator[list[str] | list[list[int]]]]]:
     folder = Path(source)
     if folder.is_dir() and any(any(folder.glob(pattern)) for pattern in ("manifest.json", ".plan", "*.ids.npy")):
-        from ..formats.shard_files import read_documents
+        from ..shards.files import read_documents
 
         if codec != Options.codec:
             warnings.warn(f"--encoding has no effect on {source}, which holds shards.", stacklevel=2)
         documents = read_documents(folder, model)
         yield f"{source}, document", iter(lambda: list(islice(documents, 64)), [])
         return
-    for piece in pieces_of(source, Options(codec=codec, format="text")):
-        batches = piece.batches(Skipped(), offered=["encoding"])
-        yield f"{piece.file.name}, line", map(documents_in, batches)
+    for section in sections_of(source, Options(codec=codec, format="text")):
+        batches = section.batches(Skipped(), offered=["encoding"])
+        yield f"{section.file.name}, line", map(documents_in, batches)
 
 
 def _ids_in(line: str) -> list[int]:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..tokenizer import Tokenizer
+from ..api.tokenizer import Tokenizer
 from .options import ModelArgument
 
 

@@ -6,10 +6,12 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..corpus.cluster import connected
-from ..display import printable
-from ..reading.lines import documents_in
-from ..tokenizer import AllowedSpecial, Tokenizer
+from ..api.tokenizer import Tokenizer, model_of
+from ..corpus.dask_jobs import dask_client
+from ..display.readable import printable
+from ..reading.batches import documents_in
+from ..reading.reader import inputs_of
+from ..text.specials import AllowedSpecial
 from .options import (
     FILES_HELP,
     AllowSpecialOption,
@@ -50,7 +52,7 @@ def encode(
     if progress is None:
         progress = sys.stderr.isatty() and bool(output or (files and not sys.stdout.isatty()))
     if output:
-        with connected(dask) as client:
+        with dask_client(dask) as client:
             manifest = tokenizer.encode_to_shards(
                 reader,
                 output,
@@ -69,8 +71,8 @@ def encode(
         raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
     if shard_size != _SHARD_MB:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
-    end = [] if end_of_text is None else [tokenizer._model.special_id(end_of_text)]
-    for batch in reader._batches(progress):
+    end = [] if end_of_text is None else [model_of(tokenizer).vocabulary.specials.id_of(end_of_text)]
+    for batch in inputs_of(reader).batches(progress):
         ids = tokenizer.encode_batch(documents_in(batch), allowed_special=allowed, threads=threads)
         # JSON Lines without the punctuation: several times as fast as str() on each id.
         lines = msgspec.json.Encoder().encode_lines([each + end for each in ids] if end else ids)

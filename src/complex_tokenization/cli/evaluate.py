@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..formats.atomic import replacing
+from ..base.atomic import replacing
 from .options import LmTextOption, OrderOption, ReadingOptions, check_outputs
 from .tables import print_table
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
-from ..formats.atomic import replacing
+from ..api.tokenizer import Tokenizer, model_of
+from ..base.atomic import replacing
+from ..display.readable import printable
 from ..interop.export import exact_tiktoken_arguments, exact_tokenizer_json
 from ..interop.pretrained import save_pretrained
 from ..interop.tiktoken_file import to_rank_file
-from ..tokenizer import Tokenizer
 from .options import ModelArgument, check_outputs
 
 
@@ -50,7 +50,7 @@ def export(
 
     tokenizer.json and tiktoken express plain BPE only. A folder for transformers takes any model.
     """
-    loaded = Tokenizer.load(model)._model
+    loaded = model_of(Tokenizer.load(model))
     format = format or _format_named_by(output)
     roles = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
     check_outputs([output], [model])

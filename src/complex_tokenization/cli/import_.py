@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
-from ..formats.model_lookalikes import FileKind, kind_of_file
-from ..tokenizer import Tokenizer
+from ..api.tokenizer import Tokenizer
+from ..display.readable import printable
+from ..storage.lookalikes import FileKind, kind_of_file
 from .options import ModelOutputOption, check_outputs
 from .settings import PRETOKENIZER_HELP, splitters_of
 

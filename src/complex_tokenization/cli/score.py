@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
+from ..display.readable import printable
 from .options import LmTextOption, OrderOption, ReadingOptions
 from .tables import print_table
 

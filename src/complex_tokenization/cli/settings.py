@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ..formats.model_file import is_model_file
+from ..api.tokenizer import Tokenizer
+from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.collection import BUILT_IN
-from ..settings import TIE_BREAKS, UNITS
-from ..text.splitting import PATTERNS, RegexPattern
-from ..tokenizer import Tokenizer
-from ..variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..storage.model_file import is_model_file
+from ..text.splitters import PATTERNS, RegexPattern
 
 
 class Variant(StrEnum):

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..display import printable, readable
-from ..model import BYTES, Model
-from ..tokenizer import Tokenizer
+from ..api.tokenizer import Tokenizer, model_of
+from ..display.readable import printable, readable
+from ..model.model import Model
+from ..model.vocabulary import BYTES
 from .options import AllowSpecialOption, ModelArgument, ReadingOptions
 
 if TYPE_CHECKING:
@@ -34,10 +35,12 @@ def show(
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     tokenizer = Tokenizer.load(model)
     if not texts and not file:
-        _show_model(console, tokenizer._model, limit)
+        _show_model(console, model_of(tokenizer), limit)
     for text in chain(texts or (), reading.reader([file] if file else [])):
         encoded = tokenizer.encode(text, allowed_special="all" if allow_special else ())
-        tokens = (readable(tokenizer._model.tokens[token_id], tokenizer._model) for token_id in encoded)
+        tokens = (
+            readable(model_of(tokenizer).vocabulary.tokens[token_id], model_of(tokenizer)) for token_id in encoded
+        )
         separator = "" if console.color_system and not console.no_color else "│"
         console.print(Text(separator).join(map(Text, tokens, cycle(_STYLES))))
         if ids:
@@ -56,22 +59,24 @@ def _show_model(console: Console, model: Model, limit: int) -> None:
         "scripts": ", ".join(map(repr, settings.scripts)) or "none",
         "merge size": settings.merge_size,
         "normalizer": settings.normalizer or "none",
-        "rule": model.rule,
+        "rule": model.rule.name,
         "tie break": settings.tie_break,
     }
     if second := settings.second_phase:
         joins = "whole words" if second.whole_words else f"parts of up to {second.max_words} words"
         rows["second phase"] = f"{joins}, after {second.start} merges"
     rows |= {
-        "vocabulary": f"{len(model.tokens):,}",
+        "vocabulary": f"{len(model.vocabulary):,}",
         "merges": f"{len(model.merges):,}",
-        "special tokens": " ".join(model.special_tokens) or "none",
+        "special tokens": " ".join(model.vocabulary.specials.ids) or "none",
     }
     for name, value in rows.items():
         console.print(f"{name:<16}{printable(str(value))}")
-    single_bytes = {model.ids.get(byte) for byte in BYTES}
-    listed = [token_id for token_id in range(len(model.tokens)) if not limit or token_id not in single_bytes]
-    lines = [f'{token_id:>8}  "{readable(model.tokens[token_id], model)}"' for token_id in listed[: limit or None]]
+    single_bytes = {model.vocabulary.ids.get(byte) for byte in BYTES}
+    listed = [token_id for token_id in range(len(model.vocabulary)) if not limit or token_id not in single_bytes]
+    lines = [
+        f'{token_id:>8}  "{readable(model.vocabulary.tokens[token_id], model)}"' for token_id in listed[: limit or None]
+    ]
     console.out("", *lines, sep="\n")
     if limit:
-        console.print(f"{len(lines):,} of {len(model.tokens):,} tokens, without the bytes. --limit 0 lists all.")
+        console.print(f"{len(lines):,} of {len(model.vocabulary):,} tokens, without the bytes. --limit 0 lists all.")

@@ -1,20 +1,20 @@
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from ..corpus.counts import Corpus
-from ..display import printable
-from ..formats.atomic import replacing
-from ..formats.model_file import model_to_json
-from ..recipe import Recipe
-from ..training.engine import Goal
-from ..training.sources import CorpusSource
+from ..api.tokenizer import Tokenizer, learner_of, model_of
+from ..base.atomic import replacing
+from ..display.readable import printable
+from ..storage.model_file import model_to_json
+from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
 from ..training.stats_file import stats_to_csv
-from .counting import CountingOptions, Sources
+from .counting import CountingOptions
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
 from .settings import SettingOptions
 
@@ -29,8 +29,10 @@ def train(
     min_count: Annotated[
         int, typer.Option(min=1, metavar="N", help="Drop rarer words before merging, to save memory.")
     ] = 1,
-    min_frequency: Annotated[int, typer.Option(metavar="N", help="Never merge what occurs less often.")] = 1,
-    max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = 1024,
+    min_frequency: Annotated[
+        int, typer.Option(metavar="N", help="Never merge what occurs less often.")
+    ] = MIN_FREQUENCY,
+    max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = MAX_TOKEN_BYTES,
     refine: Annotated[
         bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
     ] = False,
@@ -64,44 +66,47 @@ def train(
         raise ValueError("With --parity, each source is one language. Name each only once.")
     if parity and len(parity) != len(files):
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
-    tokenizer, sources = settings.tokenizer(), Sources(files, reading, counting)
-    check_outputs([output, stats, spellings], [*sources.paths, *(parity or ())])
-    old_size, recipe, progress = tokenizer.vocab_size, Recipe.of(tokenizer._model), counting.shows_progress
-    limits: dict[str, Any] = {"min_frequency": min_frequency, "max_token_bytes": max_token_bytes, "progress": progress}
-    goal = Goal(None, vocab_size, on_merge=None, **limits)
+    tokenizer = settings.tokenizer()
+    old_size = tokenizer.vocab_size
+    sources = counting.sources(files, reading)
+    sources = replace(sources, min_count=min_count, on_dropped=partial(_report_dropped, min_count))
+    check_outputs([output, stats, spellings], [*sources.locations, *(parity or ())])
+    options: dict[str, Any] = {
+        "vocab_size": vocab_size,
+        "min_frequency": min_frequency,
+        "max_token_bytes": max_token_bytes,
+        "progress": counting.shows_progress,
+        "threads": counting.threads,
+    }
     with ExitStack() as drafts:  # Opened first, so that a path that cannot work costs no training.
         model_file = drafts.enter_context(replacing(output))
-        stats_file, spellings_file = (path and drafts.enter_context(replacing(path)) for path in (stats, spellings))
+        stats_file = stats and drafts.enter_context(replacing(stats))
+        spellings_file = spellings and drafts.enter_context(replacing(spellings))
         if parity:
-            development = {name: list(reading.reader([path])) for name, path in zip(files, parity, strict=True)}
-            corpora = {name: _pruned(sources.count(recipe, only=name), min_count) for name in files}
-            tokenizer.train_with_parity(
-                corpora, development, vocab_size=vocab_size, ordinary_merges=ordinary_merges, **limits
-            )
+            corpora = {name: sources.only(name) for name in files}
+            development = {name: reading.reader([path]) for name, path in zip(files, parity, strict=True)}
+            tokenizer.train_with_parity(corpora, development, ordinary_merges=ordinary_merges, **options)
         elif refine:
-            from ..tuning import trained_and_refined
+            from ..tuning import train_refined
 
-            corpus = _pruned(sources.count(recipe), min_count)
-            tokenizer = trained_and_refined(tokenizer, corpus, vocab_size, threads=counting.threads, **limits)
-        else:  # The corpus is made inside, so that it can be freed before merging.
-            tokenizer._learner.train(lambda: CorpusSource(_pruned(sources.count(recipe), min_count), "native"), goal)
-        model_file.write(model_to_json(tokenizer._model))
+            tokenizer = train_refined(tokenizer, sources, **options)
+        else:
+            tokenizer.train(sources, **options)
+        model_file.write(model_to_json(model_of(tokenizer)))
         if stats_file:
             stats_file.write(stats_to_csv(tokenizer.stats))
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
-    summary = (
-        f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens, {len(tokenizer._model.merges):,} merges"
-    )
-    if bytes_per_token := tokenizer._learner.bytes_per_token():
+    print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
+
+
+def _summary(tokenizer: Tokenizer) -> str:
+    summary = f"{tokenizer.vocab_size:,} tokens, {len(model_of(tokenizer).merges):,} merges"
+    bytes_per_token = learner_of(tokenizer).bytes_per_token()
+    if bytes_per_token:
         summary += f", {bytes_per_token:.2f} bytes per token on the training text"
-    print(f"{summary}.", file=sys.stderr)
+    return summary
 
 
-def _pruned(corpus: Corpus, min_count: int) -> Corpus:
-    if min_count == 1:
-        return corpus
-    kept = corpus.without_rare_words(min_count)
-    lost = 1 - kept.total_bytes / corpus.total_bytes if corpus.total_bytes else 0
-    print(f"--min-count {min_count} dropped {lost:.2%} of the text.", file=sys.stderr)
-    return kept
+def _report_dropped(min_count: int, share: float) -> None:
+    print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)

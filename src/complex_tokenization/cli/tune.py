@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ..display import printable
-from ..formats.atomic import replacing
-from ..formats.model_file import model_to_json
+from ..api.tokenizer import model_of
+from ..base.atomic import replacing
+from ..display.readable import printable
+from ..reading.reader import inputs_of
+from ..storage.model_file import model_to_json
 from .options import (
     FilesArgument,
     ModelOutputOption,
@@ -40,10 +42,10 @@ def tune(
 
     It tries recipes on a sample, and trains the best one on all of the text.
     """
-    from .. import tuning
+    from ..tuning import search as tuning
 
     reader = reading.reader(files)
-    check_outputs([output], (piece.file.location for piece in reader._pieces))
+    check_outputs([output], (section.file.location for section in inputs_of(reader).sections))
     with replacing(output) as file:
         tokenizer, winner, trials = tuning.tune(
             reader,
@@ -54,7 +56,7 @@ def tune(
             progress=sys.stderr.isatty() if progress is None else progress,
             threads=threads,
         )
-        file.write(model_to_json(tokenizer._model))
+        file.write(model_to_json(model_of(tokenizer)))
     table, flat = [["recipe", "tokens", "vs. flat", "bits / byte", "vs. flat"]], trials[0]
     for name, tokens, bits in trials:
         changes = f"{tokens / flat.tokens - 1:+.1%}", f"{bits / flat.bits_per_byte - 1:+.1%}"

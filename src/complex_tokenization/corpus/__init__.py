@@ -1,1 +1,1 @@
-"""Corpora: counting their words, and encoding them into shards, here or on a Dask cluster."""
+"""Counting the words of a corpus, here or on a Dask cluster."""

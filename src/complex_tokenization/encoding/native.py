@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, SupportsIndex
 
 from .. import _native
-from ..model import REMEMBERED_CHOICES, Model
-from ..units import Units
+from ..model.model import Model
+from ..model.units import Units
 
 if TYPE_CHECKING:
+    from ..reading.batches import Block
     from .codec import Arrays
     from .dropout import Dropout
 
@@ -20,28 +21,22 @@ class NativeCodec:
         # The native encoder borrows the functions in these two, so they live as long as it does.
         self._units = Units(model).native_arguments()
         self._splitter = model.phase.pretokenizer.native()
+        self._finder_of = model.vocabulary.specials.native_finder
 
-        @lru_cache(REMEMBERED_CHOICES)
-        def specials(allowed: frozenset[str]) -> _native.Specials:
-            return _native.Specials([(text, model.special_tokens[text]) for text in allowed])
-
-        @lru_cache
+        @cache
         def decoder(skip_special_tokens: bool) -> _native.Decoder:
-            return _native.Decoder(model.tokens_to_decode(skip_special_tokens))
+            return _native.Decoder(model.vocabulary.tokens_to_decode(skip_special_tokens))
 
-        self._specials, self._decoder = specials, decoder
+        self._decoder = decoder
 
     @cached_property
     def encoder(self) -> _native.Encoder:
         return _native.Encoder(
             **self._units,
-            merges=self.model.merges,
+            rule=self.model.rule.native(),
             splitter=self._splitter,
             merge_size=self.model.settings.merge_size,
             connected=self.model.phase.connected,
-            by_rank=self.model.rule == "rank",
-            ignore_merges=self.model.ignore_merges,
-            fewest=self.model.rule == "fewest",
         )
 
     @cached_property
@@ -49,17 +44,20 @@ class NativeCodec:
         scripts = self.model.settings.scripts
         return _native.Restorer(scripts.parts, scripts.group_parts, scripts.characters()) if scripts.parts else None
 
-    def encode(self, text: str, allowed: frozenset[str]) -> list[int]:
-        return self.encoder.encode(text, self._specials(allowed))
+    def encode(self, text: str, specials: frozenset[str]) -> list[int]:
+        return self.encoder.encode(text, self._finder_of(specials))
 
-    def encode_with_dropout(self, text: str, allowed: frozenset[str], dropout: Dropout) -> list[int]:
-        return self.encoder.encode_with_dropout(text, self._specials(allowed), *dropout)
+    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
+        return self.encoder.encode_with_dropout(text, self._finder_of(specials), dropout.seed, dropout.threshold)
 
-    def encode_batch(self, texts: tuple[str, ...], allowed: frozenset[str], threads: int) -> list[list[int]]:
-        return self.encoder.encode_batch(texts, self._specials(allowed), threads)
+    def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
+        return self.encoder.encode_batch(texts, self._finder_of(specials), threads)
 
-    def encode_to_numpy(self, texts: tuple[str, ...], allowed: frozenset[str], threads: int) -> Arrays:
-        return self.encoder.encode_to_numpy(texts, self._specials(allowed), threads)
+    def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
+        return self.encoder.encode_to_numpy(texts, self._finder_of(specials), threads)
+
+    def encode_block(self, block: Block, specials: frozenset[str], threads: int) -> Arrays:
+        return self.encoder.encode_block(block, self._finder_of(specials), threads)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         return self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)

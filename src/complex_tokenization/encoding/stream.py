@@ -2,7 +2,7 @@
 
 import codecs
 
-from ..model import Model
+from ..model.model import Model
 
 
 class StreamDecoder:
@@ -10,13 +10,13 @@ class StreamDecoder:
 
     def __init__(self, model: Model, skip_special_tokens: bool) -> None:
         self._model = model
-        self._tokens = model.tokens_to_decode(skip_special_tokens)
+        self._tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
         self._restorer = model.settings.scripts.restorer
         self._unsorted = self._spelled = b""
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
 
     def step(self, id: int) -> str:
-        return self._decode(self._tokens[self._model.checked_id(id)], final=False)
+        return self._decode(self._tokens[self._model.vocabulary.checked_id(id)], final=False)
 
     def flush(self) -> str:
         """Return what was held back, and start afresh."""

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..arguments import items_of
-from ..display import printable
-from ..formats.atomic import replacing
-from ..reading.reader import Reader
+from ..base.arguments import items_of
+from ..base.atomic import replacing
+from ..display.readable import printable
+from ..reading.reader import Reader, inputs_of
 from .metrics import RENYI_ALPHA, Text, bits_per_byte, gini, measure
 from .ngram import NgramModel
 from .report import report_page
@@ -66,7 +66,7 @@ def evaluate(
         lm_text: documents to fit an n-gram model of this `order` on, for bits per byte.
     """
     if not isinstance(texts, Mapping):
-        texts = (texts if isinstance(texts, Reader) else Reader(texts))._by_file()
+        texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()
     loaded = [Text(name, items_of("Each of texts", documents)) for name, documents in texts.items()]
     base = None if reference is None else _reference_among(loaded, os.fspath(reference))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from ..arguments import whole_number
+from ..base.arguments import whole_number
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]

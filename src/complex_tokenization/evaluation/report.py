@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from itertools import groupby
@@ -12,7 +11,9 @@ from math import ceil, log10
 from typing import Any
 
 from .. import _native
-from ..display import printable
+from ..api.tokenizer import model_of
+from ..display.readable import printable
+from ..editing.truncate import after_merges
 from ..encoding.engines import codec_for
 from .metrics import Text, split_places
 from .subjects import Subject
@@ -65,14 +66,14 @@ def _row(tag: str, row: list[str]) -> str:
 
 def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
     """Return bytes per token after more and more merges, on a sample of every text."""
-    if not subject.own or not (model := subject.own._model).merges:
+    if not subject.own or not (model := model_of(subject.own)).merges:
         return []
     step = ceil(sum(text.bytes for text in texts) / _CURVE_BYTES)
     sample = tuple(document for text in texts for document in list(filter(None, text.documents))[::step])
     size, points = sum(len(document.encode()) for document in sample), []
     with suppress(ValueError):  # An imported model may lack a byte of the text.
         for count in sorted({len(model.merges) * part**2 // 64 for part in range(9)}):
-            codec = codec_for(replace(model, merges=model.merges[:count], ignore_merges=False), "native")
+            codec = codec_for(after_merges(model, count), "native")
             points.append((count, size / len(codec.encode_to_numpy(sample, frozenset(), 1)[0])))
     return points
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..extras import import_extra
-from ..logprobs import top_logprobs
+from ..api.logprobs import top_logprobs
+from ..base.extras import import_extra
 from .ngram import NgramModel
 from .subjects import Subject
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..display import printable, readable
+from ..api.tokenizer import Tokenizer, model_of
+from ..base.extras import import_extra
+from ..display.readable import printable, readable
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
-from ..extras import import_extra
-from ..formats.model_file import is_model_file
 from ..interop.huggingface_import import tokenizer_json_in, unreadable
-from ..tokenizer import Tokenizer
+from ..storage.model_file import is_model_file
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
@@ -47,14 +47,18 @@ class OwnSubject:
 
     def spans(self, texts: Sequence[str]) -> Spans:
         ids, bounds = self.encode(texts)
-        return Spans(ids, bounds, *offsets_of(texts, ids.tolist(), self.own._model, self.own._allowed(())))
+        return Spans(
+            ids,
+            bounds,
+            *offsets_of(texts, ids.tolist(), model_of(self.own), model_of(self.own).vocabulary.specials.added),
+        )
 
     def label(self, token_id: int) -> str:
-        return readable(self.own._model.tokens[token_id], self.own._model)
+        return readable(model_of(self.own).vocabulary.tokens[token_id], model_of(self.own))
 
     def bytes_of(self, token_id: int) -> bytes | None:
-        model = self.own._model
-        return model.settings.scripts.restorer.restore(model.tokens[token_id], unfinished=None)
+        model = model_of(self.own)
+        return model.settings.scripts.restorer.restore(model.vocabulary.tokens[token_id], unfinished=None)
 
 
 class HuggingFaceSubject:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..display import printable
+from ..display.readable import printable
 from .metrics import RENYI_ALPHA
 
 _COLUMNS = {

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from ..extras import import_extra
+from ..base.extras import import_extra
 
 
 class Dialect(Enum):

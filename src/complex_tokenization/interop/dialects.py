@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
-from ..extras import import_extra
-from ..text.splitting import PATTERNS, HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
+from ..base.extras import import_extra
+from ..base.inexact import InexactError
+from ..text.splitters import PATTERNS, HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
 from .character_classes import Dialect
-from .exactness import InexactError, another_pretokenizer
+from .exactness import another_pretokenizer
 from .portable_patterns import portable_pattern
 
 Step = dict[str, Any]

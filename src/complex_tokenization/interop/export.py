@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..extras import import_extra
-from ..model import Model
-from .exactness import InexactError
+from ..base.extras import import_extra
+from ..base.inexact import InexactError
+from ..model.model import Model
 from .tiktoken_file import to_tiktoken_arguments
 from .tokenizer_json import to_tokenizer_json
 

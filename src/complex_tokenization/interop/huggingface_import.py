@@ -8,19 +8,21 @@ from typing import Annotated, Any, NoReturn
 import msgspec
 
 from .. import _native
-from ..extras import import_extra
-from ..formats.model_checks import checked
-from ..formats.model_file import json_in
-from ..formats.model_lookalikes import FileKind, kind_of_data
-from ..model import Model
-from ..settings import Settings
-from ..text.splitting import NamedPattern, Pretokenizer, Splitter
+from ..base.extras import import_extra
+from ..model.model import Model
+from ..model.roles import TOKEN_ROLES, Roles
+from ..model.settings import Settings
+from ..model.vocabulary import Vocabulary
+from ..rules import Rank
+from ..storage.lookalikes import FileKind, kind_of_data
+from ..storage.model_checks import checked
+from ..storage.model_file import json_in
+from ..text.normalizers import normalizer_of
+from ..text.splitters import NamedPattern, Pretokenizer, Splitter
 from .dialects import Step, flattened, only_cuts, splitter_of
 from .pretrained import MODEL_FILE
 from .reachable_specials import can_be_a_word, may_come_from_nfc
 from .tokenizer_json import LETTERS, UNUSED
-
-ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
 
 _Id = Annotated[int, msgspec.Meta(ge=0, lt=_native.MAX_VOCABULARY)]
 _BYTES_OF_LETTERS = {ord(letter): byte for byte, letter in LETTERS.items()}
@@ -135,7 +137,7 @@ def _model_of(file: _File, configuration: dict[str, Any]) -> Model:
         if file.model.get(option):
             _refuse(f"its {option}")
     normalizer = _normalizer(file.normalizer)
-    settings = Settings("utf8", pretokenizer=_pretokenizer(file.pre_tokenizer), normalizer=normalizer)
+    settings = Settings("utf8", pretokenizer=_pretokenizer(file.pre_tokenizer), normalizer=normalizer_of(normalizer))
     bpe = msgspec.convert(file.model, _Bpe)
     specials = _special_tokens(file.added_tokens, bpe.vocab, normalizer)
     _check_out_of_reach(specials, bpe, settings)
@@ -150,22 +152,20 @@ def _model_of(file: _File, configuration: dict[str, Any]) -> Model:
             _refuse(f"its added token {min(shared)!r}, which merges make or use too")
         merges.append((bpe.vocab[left], bpe.vocab[right]))
     transformers: dict[str, Any] = {
-        role: text for role in ROLES if (text := _text_of(configuration.get(role))) in specials
+        role: text for role in TOKEN_ROLES if (text := _text_of(configuration.get(role))) in specials
     }
     transformers |= {key: configuration[key] for key in ("chat_template", "model_max_length") if configuration.get(key)}
     if template := _template(file.post_processor):
         transformers["post_processor"] = template
-    return Model(
-        settings,
-        tuple(by_id.get(token_id, b"") for token_id in range(max(by_id) + 1)),
-        specials,
-        tuple(reversed(dict.fromkeys(reversed(merges)))),  # A repeated pair has its last rank.
-        trained=True,
-        rule="rank",
-        ignore_merges=bpe.ignore_merges,
-        added_tokens=tuple(token.content for token in file.added_tokens if not token.special),
-        transformers=transformers,
-    )
+    tokens = [by_id.get(token_id, b"") for token_id in range(max(by_id) + 1)]
+    added_ids = [specials[token.content] for token in file.added_tokens if not token.special]
+    last_ranks = tuple(reversed(dict.fromkeys(reversed(merges))))  # A repeated pair has its last rank.
+    try:
+        roles = msgspec.convert(transformers, Roles)
+    except msgspec.ValidationError as error:
+        _refuse(f"what a model of ours cannot hold ({error})")
+    vocabulary = Vocabulary.of(tokens, specials.values(), added_ids)
+    return Model(settings, vocabulary, Rank(last_ranks, bpe.ignore_merges), trained=True, roles=roles)
 
 
 def _token(name: str, token_id: int) -> bytes:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from math import inf
 
+from ..base.inexact import InexactError
 from .character_classes import NO_CHARACTER, Dialect, portable_class, spelled_out
-from .exactness import InexactError, another_pretokenizer
+from .exactness import another_pretokenizer
 
 _ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
 _BRACKETS = rf"\[\^?+(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])+\]"

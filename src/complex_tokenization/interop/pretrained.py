@@ -5,10 +5,12 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..formats.atomic import replacing
-from ..formats.model_file import model_to_json
-from ..model import Model
-from .exactness import InexactError
+import msgspec
+
+from ..base.atomic import replacing
+from ..base.inexact import InexactError
+from ..model.model import Model
+from ..storage.model_file import model_to_json
 from .tokenizer_json import to_tokenizer_json
 
 MODEL_FILE = "complex_tokenization.json"
@@ -37,14 +39,14 @@ def auto_map(name: str) -> dict[str, list[str | None]]:
 
 def save_pretrained(model: Model, folder: Path, roles: Mapping[str, str | None], chat_template: str | None) -> bool:
     """Return whether the files are the standard ones."""
-    configuration = {key: value for key, value in model.transformers.items() if key != "post_processor"}
+    configuration = msgspec.to_builtins(msgspec.structs.replace(model.roles, post_processor=None))
     for role, text in roles.items():
         if text is not None:
-            if text not in model.special_tokens:
+            if text not in model.vocabulary.specials.ids:
                 raise ValueError(
                     f"{text!r} cannot be the {role}, as it is not among the special tokens, "
-                    f"{list(model.special_tokens)[:20]}. Add it with add_special_tokens in Python, or train with it "
-                    "(`ctok train --special TOKEN`)."
+                    f"{list(model.vocabulary.specials.ids)[:20]}. Add it with add_special_tokens in Python, "
+                    "or train with it (`ctok train --special TOKEN`)."
                 )
             configuration[role] = text
     if chat_template is not None:

@@ -2,25 +2,29 @@
 
 from itertools import product
 
-from ..model import Model
-from ..text.splitting import NamedPattern, Pretokenizer
-from .exactness import InexactError
+from ..base.inexact import InexactError
+from ..model.model import Model
+from ..text.splitters import NamedPattern, Pretokenizer
 
 _ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FEF.
 _NEIGHBOURS = ("", " ", "\n", "a", "A", "1", ".", "林")
 
 
-def safe_vocabulary_size(model: Model) -> int:
+def safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
     """Return how many ids the BPE model may hold, or raise InexactError.
 
     tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
     """
-    reachable = {token_id: text for text, token_id in model.special_tokens.items() if _is_reachable(text, model)}
+    reachable = {
+        token_id: text
+        for text, token_id in model.vocabulary.specials.ids.items()
+        if _is_reachable(text, model, ignore_merges)
+    }
     if not reachable:
-        return len(model.tokens)
+        return len(model.vocabulary)
     first = min(reachable)
-    later_ids = range(first, len(model.tokens))
-    if not set(model.special_tokens.values()).issuperset(later_ids):
+    later_ids = range(first, len(model.vocabulary))
+    if not set(model.vocabulary.specials.ids.values()).issuperset(later_ids):
         raise InexactError(
             f"ordinary text could get the id of its special token {reachable[first]!r} there",
             "Use a text of several characters that is no single word, such as '<|end|>', or add this one after "
@@ -34,14 +38,16 @@ def may_come_from_nfc(text: str) -> bool:
     return not text.isascii() or not _ASCII_FROM_NFC.isdisjoint(text)
 
 
-def _is_reachable(text: str, model: Model) -> bool:
+def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
     is_made_late = bool(model.settings.normalizer) and may_come_from_nfc(text)
-    if text in model.added_tokens and not is_made_late:  # It is always found before the model sees the text.
+    if (
+        text in model.vocabulary.specials.added and not is_made_late
+    ):  # It is always found before the model sees the text.
         return False
     if model.settings.units == "characters":
         return len(text) == 1
     is_own_byte_level_name = all("!" <= character <= "~" for character in text)
-    if not (model.ignore_merges and is_own_byte_level_name):
+    if not (ignore_merges and is_own_byte_level_name):
         return False
     splitters = model.phase.pretokenizer.splitters
     if is_made_late and not all(isinstance(splitter, NamedPattern) for splitter in splitters):

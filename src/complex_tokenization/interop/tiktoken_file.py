@@ -9,45 +9,48 @@ from pathlib import Path
 from typing import Any
 
 from .. import _native
-from ..arguments import whole_number
-from ..formats.model_lookalikes import FileKind, kind_of_file
-from ..model import BYTES, IdMerge, Model
+from ..base.arguments import whole_number
+from ..base.inexact import InexactError
+from ..model.model import Model
+from ..model.rule import IdMerge
+from ..model.settings import Settings
+from ..model.vocabulary import BYTES, Vocabulary
 from ..reading.reader import Reader
-from ..settings import Settings
-from ..text.splitting import Pretokenizer
+from ..rules.rank import Rank, last_pair
+from ..storage.lookalikes import FileKind, kind_of_file
+from ..text.splitters import Pretokenizer
 from .dialects import to_tiktoken_pattern
-from .exactness import InexactError, last_pair, plain_merges
 
 _LONGEST_TOKEN = 4096  # Finding a token's merge takes the square of its length.
 
 
 def to_tiktoken_arguments(model: Model) -> dict[str, Any]:
     """Return the arguments of `tiktoken.Encoding`."""
-    merges = plain_merges(model)
+    merges, ignore_merges = model.rule.as_ranked_pairs(model)
     if model.settings.units == "characters":
         raise InexactError(
             "its units are characters, and tiktoken starts from bytes", "Train it with utf8_characters units."
         )
     if model.settings.normalizer:
-        remedy = "" if model.rule == "rank" else "Train it without one."  # An imported model keeps its own.
+        remedy = "" if isinstance(model.rule, Rank) else "Train it without one."  # An imported model keeps its own.
         raise InexactError("it has a normalizer", remedy)
-    if not all(byte in model.ids for byte in BYTES):
+    if not all(byte in model.vocabulary.ids for byte in BYTES):
         raise InexactError("it lacks some bytes")
-    for shorter, longer in pairwise(sorted(model.special_tokens)):
+    for shorter, longer in pairwise(sorted(model.vocabulary.specials.ids)):
         if longer.startswith(shorter):
             raise InexactError(
                 f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either",
                 "Give one of them another text.",
             )
-    ranks = {model.parts_of(merge): rank for rank, merge in enumerate(merges)}
-    pairs = [last_pair(token, lambda *pair: ranks.get(pair)) for token in model.ids if len(token) > 1]
+    ranks = {model.vocabulary.tokens_of(merge): rank for rank, merge in enumerate(merges)}
+    pairs = [last_pair(token, ranks.get) for token in model.vocabulary.ids if len(token) > 1]
     applied = [merges[rank] for rank in sorted(ranks[pair] for pair in pairs if pair)]
-    if applied != _merges_of(model.ids) or not (model.ignore_merges or all(pairs)):
+    if applied != _merges_of(model.vocabulary.ids) or not (ignore_merges or all(pairs)):
         raise InexactError("tiktoken joins any two tokens that spell a third, which its merges do not")
     return {
         "pat_str": to_tiktoken_pattern(model.phase.pretokenizer),
-        "mergeable_ranks": dict(model.ids),
-        "special_tokens": dict(model.special_tokens),
+        "mergeable_ranks": dict(model.vocabulary.ids),
+        "special_tokens": dict(model.vocabulary.specials.ids),
     }
 
 
@@ -83,7 +86,7 @@ def read_rank_file(
         by_id[token_id] = _native.to_utf8(text, "A special token")
     tokens = tuple(by_id.get(token_id, b"") for token_id in range(max(by_id) + 1))
     settings = Settings("utf8", pretokenizer=pretokenizer)
-    return Model(settings, tokens, specials, tuple(_merges_of(ids)), trained=True, rule="rank", ignore_merges=True)
+    return Model(settings, Vocabulary.of(tokens, specials.values()), Rank(tuple(_merges_of(ids)), True), trained=True)
 
 
 def _lines_of(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -101,5 +104,5 @@ def _lines_of(path: str | os.PathLike[str]) -> Iterator[str]:
 
 def _merges_of(ids: Mapping[bytes, int]) -> list[IdMerge]:
     """Return the merges that tiktoken in effect has. `ids` is in order."""
-    pairs = (last_pair(token, lambda left, right: ids.get(left + right)) for token in ids)
+    pairs = (last_pair(token, lambda pair: ids.get(pair[0] + pair[1])) for token in ids)
     return [(ids[pair[0]], ids[pair[1]]) for pair in pairs if pair and pair[0] in ids and pair[1] in ids]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..extras import import_extra
+from ..base.extras import import_extra
 from .compression import DamagedFileError
 from .opening import File
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _native
-from ..extras import import_extra
+from ..base.extras import import_extra
 from .blocks import BLOCK_BYTES
 from .faults import Faults
 from .fields import first_names, path_to

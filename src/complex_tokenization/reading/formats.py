@@ -1,4 +1,4 @@
-"""The formats, by name. `pieces.py` says how each is read and cut."""
+"""The formats, by name. `sections.py` says how each is read and cut."""
 
 FORMATS = {
     "text": (".txt",),

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _native
+from .batches import Batch
 from .blocks import LongDocumentError, chunks_of, decoded, head_of, in_batches, is_valid
 from .cuts import Part, cut_at_lines
 from .faults import Faults
-from .lines import Batch
 from .opening import File
 from .options import Options
 from .records import record_batches, text_of_record

@@ -8,19 +8,10 @@ from functools import partial
 from typing import Any
 
 from .. import _native
+from .batches import Batch
 from .blocks import chunks_of, head_of, in_utf8, whole_lines
 from .faults import Faults
 from .signatures import check_is_text
-
-# Documents, or valid UTF-8 with a document on each line, which the native counter takes as it is.
-Batch = list[str] | bytes
-
-
-def documents_in(batch: Batch) -> list[str]:
-    if isinstance(batch, list):
-        return batch
-    lines = (batch.replace(b"\r\n", b"\n") if b"\r" in batch else batch).decode().split("\n")
-    return lines if lines[-1] else lines[:-1]
 
 
 def text_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..arguments import one_of
+from ..base.arguments import one_of
 from .blocks import codec_name
 from .formats import ALSO_SOURCE_CODE, BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
 from .opening import File

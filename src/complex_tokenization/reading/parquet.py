@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..extras import import_extra
+from ..base.extras import import_extra
 from .arrow_source import ArrowSource, arrow_source
 from .blocks import BLOCK_BYTES
 from .columns import column_at, path_to_column, rows_at_once, texts_in

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from .batches import documents_in
 from .faults import Skipped
 from .files import Location
-from .lines import documents_in
 from .options import Options
-from .pieces import pieces_of
+from .sections import sections_of
 
 
 def plain_lines(source: Location) -> Iterator[str]:
     """Unlike those of a `Reader`, its errors suggest no option."""
-    for piece in pieces_of(source, Options(format="text")):
-        for batch in piece.batches(Skipped(), offered=()):
+    for section in sections_of(source, Options(format="text")):
+        for batch in section.batches(Skipped(), offered=()):
             yield from documents_in(batch)

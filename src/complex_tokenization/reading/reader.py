@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
-from ..arguments import items_of
-from ..progress import progress_bar
-from .faults import Skipped
+from ..base.arguments import items_of
 from .files import Location
-from .lines import Batch, documents_in
+from .inputs import Inputs
 from .options import Options
-from .pieces import Piece, pieces_of
+from .sections import sections_of
 
 
 class Reader:
@@ -39,46 +36,28 @@ class Reader:
     ) -> None:
         options = Options.checked(field, documents, encoding, on_error, format)
         listed = [sources] if isinstance(sources, str | os.PathLike) else items_of("sources", sources)
-        self._pieces = [piece for source in listed for piece in pieces_of(source, options)]
-        options.warn_of_unused([piece.file for piece in self._pieces])
-        self._skipped = Skipped()
+        sections = [section for source in listed for section in sections_of(source, options)]
+        options.warn_of_unused([section.file for section in sections])
+        self._inputs = Inputs(sections)
 
     @property
     def skipped(self) -> int:
         """How many lines, rows or damaged ends of files the last pass left out."""
-        return self._skipped.count
+        return self._inputs.skipped.count
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(documents_in, self._batches()))
+        return iter(self._inputs)
 
-    @property
-    def _size(self) -> int | None:
-        return None if any(piece.file.size is None for piece in self._pieces) else sum(p.size for p in self._pieces)
 
-    @classmethod
-    def _of(cls, pieces: list[Piece]) -> Reader:
-        reader = cls([])
-        reader._pieces = pieces
-        return reader
+def inputs_in(texts: object) -> Inputs | None:
+    """Return the files behind some texts, if they come from files."""
+    if isinstance(texts, Reader):
+        return texts._inputs
+    return texts if isinstance(texts, Inputs) else None
 
-    def _by_file(self) -> dict[str, Reader]:
-        return {piece.file.name: self._of([piece]) for piece in self._pieces}
 
-    def _batches(self, progress: bool = False) -> Iterator[Batch]:
-        self._skipped = Skipped()
-        with progress_bar(progress, "Reading", "B", self._size) as advance:
-            for piece in self._pieces:
-                yield from piece.batches(self._skipped, advance)
-        self._skipped.warn()
-
-    def _tasks(self, size: int) -> list[list[Piece]]:
-        """Cut large files and gather small ones, in order, into tasks of about `size` stored bytes."""
-        tasks: list[list[Piece]] = []
-        room = 0
-        for piece in (part for whole in self._pieces for part in whole.cut(size)):
-            if piece.size > room or not tasks:
-                tasks.append([])
-                room = size
-            tasks[-1].append(piece)
-            room -= piece.size
-        return tasks
+def inputs_of(texts: object) -> Inputs:
+    inputs = inputs_in(texts)
+    if inputs is None:
+        raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
+    return inputs

@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from .. import _native
+from .batches import Batch
 from .blocks import is_valid
 from .faults import Faults
 from .fields import first_names, path_to
-from .lines import Batch, line_batches
+from .lines import line_batches
 
 
 def record_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
-from ..arguments import items_of
+from ..base.arguments import items_of
 from ..graph import Graph
 from .checks import CheckedScript
 from .han import Han

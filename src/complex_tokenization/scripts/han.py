@@ -7,7 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..arguments import whole_number
+from ..base.arguments import whole_number
 from ..graph import Graph, Node
 from .ids_table import LONGEST_SEQUENCE, OPERANDS, is_well_formed, read_table, table_path
 from .protocol import part

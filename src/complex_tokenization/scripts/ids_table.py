@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
-from ..extras import import_extra
+from ..base.extras import import_extra
 from ..reading.plain_lines import plain_lines
 
 # BabelStone's table, by Andrew West, as of 2025-06-27.

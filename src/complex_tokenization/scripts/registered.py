@@ -26,17 +26,17 @@ class RegisteredScript:
                 f"{name!r} is not a Unicode script, such as 'Thai' or 'Devanagari'. To claim other clusters, pass an "
                 "object that follows the Script protocol in `scripts`."
             ) from None
-        self.name, self._handler = name, handler
+        self.name, self.handler = name, handler
 
     @property
     def spellings(self) -> Mapping[str, bytes]:
         return {}
 
     def graph(self, cluster: str) -> Graph | None:
-        return self._handler(cluster) if self._letter.match(cluster) else None
+        return self.handler(cluster) if self._letter.match(cluster) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RegisteredScript, (self.name, self._handler)
+        return RegisteredScript, (self.name, self.handler)
 
     def __repr__(self) -> str:
         return f"{self.name} (your function)"

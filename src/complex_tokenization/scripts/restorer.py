@@ -1,4 +1,4 @@
-"""From joined tokens back to text. This is the twin of native/encode/restorer.cpp, and it can work piece by piece."""
+"""From joined tokens back to text. This is the twin of native/decode/restorer.cpp, and it can work piece by piece."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..arguments import one_of
+from ..base.arguments import one_of
 from ..graph import Graph, Node, NodesSequence, Tree
 
 SHAPES = ("tree", "sequence")

@@ -8,7 +8,7 @@ from itertools import accumulate, product
 from typing import Any
 
 from .. import _native
-from .splitting import PATTERNS, NamedPattern, RegexPattern, Splitter
+from .splitters import PATTERNS, NamedPattern, RegexPattern, Splitter
 
 # Between them, these bring out every cut of the patterns that `is_predictable` accepts.
 _BEFORE_WORD = ("", "..", "a", "A", "1", " ", "\n")

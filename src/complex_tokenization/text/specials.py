@@ -1,15 +1,72 @@
-"""Cutting text at special tokens. This is the twin of native/text/specials.hpp."""
+"""Special tokens: which ones a call finds, and cutting text at them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from typing import Literal
 
+from .. import _native
+from ..base.arguments import items_of
+
+AllowedSpecial = Collection[str] | Literal["all"]
+
+NO_SPECIALS: frozenset[str] = frozenset()
+
+_REMEMBERED_CHOICES = 16  # Of which tokens to find.
 _LONGEST_OPENING = 4
 _FIRST_ASTRAL = "\U00010000"
 
 
+class SpecialTokens:
+    """A vocabulary's special and added tokens.
+
+    A frozenset keeps its hash, and a cache compares by identity first. So handing out the very same set each time
+    makes a call cost nothing for each token.
+    """
+
+    def __init__(self, ids: Mapping[str, int], added: Iterable[str]) -> None:
+        self.ids = ids
+        every = frozenset(ids)
+        always = frozenset(added)
+        self.every = every
+        self.added = always = every if always == every else always
+
+        @lru_cache(_REMEMBERED_CHOICES)
+        def with_added(allowed: frozenset[str]) -> frozenset[str]:
+            found = allowed | always
+            if len(found) == len(always):
+                return always
+            return every if len(found) == len(every) else found
+
+        @lru_cache(_REMEMBERED_CHOICES)
+        def native_finder(texts: frozenset[str]) -> _native.Specials:
+            return _native.Specials([(text, ids[text]) for text in texts])
+
+        self._with_added = with_added
+        self.native_finder = native_finder
+        self.finder = lru_cache(_REMEMBERED_CHOICES)(SpecialFinder)
+
+    def to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
+        """Return the tokens that a call allows, and the added ones."""
+        if allowed_special == "all":
+            return self.every
+        allowed = frozenset(items_of("allowed_special", allowed_special))
+        if unknown := allowed - self.every:
+            raise ValueError(
+                f"allowed_special names {min(unknown, key=repr)!r}, which is not a special token of this tokenizer. "
+                "Add it with add_special_tokens."
+            )
+        return self._with_added(allowed)
+
+    def id_of(self, text: str) -> int:
+        if text not in self.ids:
+            raise ValueError(f"{text!r} is not among this model's special tokens, {list(self.ids)[:20]}.")
+        return self.ids[text]
+
+
 class SpecialFinder:
-    """Finds the leftmost special token, and then the longest.
+    """Finds the leftmost special token, and then the longest. This is the twin of native/text/specials.hpp.
 
     One pattern of them all would try each in turn. So a pattern only finds where one may open, and a set decides.
     """
@@ -27,7 +84,7 @@ class SpecialFinder:
         """Return the documents at even indices and the special tokens between them at odd ones."""
         if not self._specials:
             return [text]
-        pieces: list[str] = []
+        stretches: list[str] = []
         done = at = 0
         while opening := self._opening.search(text, at):
             start = opening.start()
@@ -35,11 +92,11 @@ class SpecialFinder:
             for length in self._lengths_by_opening.get(opening[0], ()):
                 candidate = text[start : start + length]
                 if candidate in self._specials:
-                    pieces += (text[done:start], candidate)
+                    stretches += (text[done:start], candidate)
                     done = at = start + len(candidate)
                     break
-        pieces.append(text[done:])
-        return pieces
+        stretches.append(text[done:])
+        return stretches
 
 
 def _any_of(characters: Iterable[str]) -> str:

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..arguments import items_of, whole_number
-from ..corpus.counts import Corpus, Texts
-from ..model import IdMerge, Model
-from ..settings import Phase
-from .engine import Engine, Follower, Goal, Steps
-from .sources import CorpusSource
+from ..base.arguments import items_of, whole_number
+from ..corpus.corpus import Countable
+from ..corpus.counting import Counts
+from ..model.model import Model
+from ..model.rule import IdMerge
+from ..model.settings import Phase
+from .data import CountedText
+from .options import TrainingOptions
+from .protocols import Engine, Follower, Steps
 
 # A language is set aside when its last so many merges, as a share of the tokens, save its development text less than
 # so much of what they save its corpus.
@@ -22,19 +25,21 @@ _LEAST_TRANSFER = 0.05
 
 
 @dataclass(frozen=True)
-class ParitySource:
-    corpora: Mapping[str, CorpusSource]
-    development: Mapping[str, CorpusSource]
+class Languages:
+    """Each language's corpus, and its translation of one development text."""
+
+    corpora: Mapping[str, CountedText]
+    development: Mapping[str, CountedText]
     ordinary_merges: int
 
     @classmethod
     def read(
         cls,
-        corpora: Mapping[str, Texts | Corpus],
+        corpora: Mapping[str, Countable],
         development: Mapping[str, Iterable[str]],
         ordinary_merges: int,
-        source_of: Callable[[Texts | Corpus], CorpusSource],
-    ) -> ParitySource:
+        count: Callable[[Countable], CountedText],
+    ) -> Languages:
         if not (isinstance(corpora, Mapping) and isinstance(development, Mapping)):
             raise TypeError("corpora and development must each map a language's name to its text.")
         if not corpora or corpora.keys() != development.keys():
@@ -43,38 +48,41 @@ class ParitySource:
             )
         ordinary_merges = whole_number("ordinary_merges", ordinary_merges)
         lines = {name: list(items_of("Each development text", development[name])) for name in corpora}
-        if len(set((sizes := {name: len(each) for name, each in lines.items()}).values())) > 1 or 0 in sizes.values():
+        sizes = {name: len(each) for name, each in lines.items()}
+        if len(set(sizes.values())) > 1 or 0 in sizes.values():
             raise ValueError(f"The development texts must be aligned, with as many lines each, but have {sizes}.")
-        sources = {name: source_of(texts) for name, texts in corpora.items()}
-        return cls(sources, {name: source_of(texts) for name, texts in lines.items()}, ordinary_merges)
+        counted_corpora = {name: count(texts) for name, texts in corpora.items()}
+        counted_development = {name: count(texts) for name, texts in lines.items()}
+        return cls(counted_corpora, counted_development, ordinary_merges)
 
     @cached_property
-    def _all(self) -> CorpusSource:
+    def _together(self) -> CountedText:
         first = next(iter(self.corpora.values()))
-        total = Corpus(first.corpus._recipe)
-        for source in self.corpora.values():
-            total._add(source.corpus)
-        return replace(first, corpus=total)
+        total = Counts(first.counts.settings)
+        for corpus in self.corpora.values():
+            total.add(corpus.counts)
+        return replace(first, counts=total)
 
     def total_bytes(self, phase: Phase) -> int:
-        return sum(source.total_bytes(phase) for source in self.corpora.values())
+        return sum(corpus.total_bytes(phase) for corpus in self.corpora.values())
 
     def characters(self, phase: Phase) -> Mapping[str, int]:
-        return sum((Counter(source.characters(phase)) for source in self.corpora.values()), Counter())
+        return sum((Counter(corpus.characters(phase)) for corpus in self.corpora.values()), Counter())
 
     def clusters(self, phase: Phase) -> Iterable[str]:
-        return {cluster for source in self.corpora.values() for cluster in source.clusters(phase)}
+        return {cluster for corpus in self.corpora.values() for cluster in corpus.clusters(phase)}
 
-    def complaint(self, phase: Phase) -> str | None:
-        return self._all.complaint(phase)
+    def pattern_warning(self, phase: Phase) -> str | None:
+        return self._together.pattern_warning(phase)
 
-    def engine(self, model: Model, phase: Phase, goal: Goal) -> Engine:
-        languages = [
-            _Language(name, source.engine(model, phase, goal), self.development[name].engine(model, phase, goal))
-            for name, source in self.corpora.items()
-        ]
+    def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
+        languages = []
+        for name, corpus in self.corpora.items():
+            development = self.development[name].engine(model, phase, options)
+            languages.append(_Language(name, corpus.engine(model, phase, options), development))
         ordinary_steps = max(self.ordinary_merges - len(model.merges), 0)
-        return ParityEngine(languages, self._all.engine(model, phase, goal) if ordinary_steps else None, ordinary_steps)
+        joint = self._together.engine(model, phase, options) if ordinary_steps else None
+        return ParityEngine(languages, joint, ordinary_steps)
 
 
 @dataclass
@@ -109,39 +117,51 @@ class ParityEngine:
 
     def run(self, count: int) -> Steps:
         steps = Steps([], [], [], [])
-        while len(steps.merges) < count and (step := self._ordinary_step() or self._fair_step()):
-            for column, values in zip(steps[:3], step, strict=False):
-                column.extend(values)  # type: ignore[attr-defined]
+        while len(steps.merges) < count:
+            step = self._ordinary_step() or self._fair_step()
+            if step is None:
+                break
+            steps.merges.extend(step.merges)
+            steps.new_tokens.extend(step.new_tokens)
+            steps.frequencies.extend(step.frequencies)
             steps.total_tokens.append(self.total_tokens)
         return steps
 
     def _lead(self, leader: Engine) -> Steps | None:
         step = Steps(*leader.run(1))
-        for engine in self._engines if step.merges else ():
+        if not step.merges:
+            return None
+        for engine in self._engines:
             if engine is not leader:
                 engine.follow(step.merges[0])
-        return step if step.merges else None
+        return step
 
     def _ordinary_step(self) -> Steps | None:
-        self._ordinary_steps -= 1
-        step = self._lead(self._joint) if self._joint and self._ordinary_steps >= 0 else None
-        self._joint = step and self._joint
+        step = None
+        if self._joint is not None and self._ordinary_steps > 0:
+            step = self._lead(self._joint)
+            self._ordinary_steps -= 1
+        if step is None:
+            self._joint = None  # It would not follow the fair merges, and its memory is needed.
         return step
 
     def _fair_step(self) -> Steps | None:
         """Those set aside get a turn only when no other language has a merge left."""
         while among := self._taking_part or self._set_aside:
             language = max(among, key=lambda each: each.development.total_tokens)
-            corpus, development = language.corpus.total_tokens, language.development.total_tokens
-            if (step := self._lead(language.corpus)) is None:
+            corpus_tokens = language.corpus.total_tokens
+            development_tokens = language.development.total_tokens
+            step = self._lead(language.corpus)
+            if step is None:
                 among.remove(language)
                 if self._taking_part:
                     _warn(
                         f"The corpus of {language.name!r} has no merge left, so it stays worse off. Give it more text."
                     )
                 continue
-            saved = corpus - language.corpus.total_tokens, development - language.development.total_tokens
-            language.savings.append((saved[0] / corpus, saved[1] / max(development, 1)))
+            corpus_share = (corpus_tokens - language.corpus.total_tokens) / corpus_tokens
+            development_share = (development_tokens - language.development.total_tokens) / max(development_tokens, 1)
+            language.savings.append((corpus_share, development_share))
             if among is self._taking_part and not language.is_helped():
                 among.remove(language)
                 self._set_aside.append(language)

@@ -4,24 +4,28 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..graph import Graph, Merge
-from ..model import IdMerge, Model
-from .engine import Goal, Steps
+from ..model.model import Model
+from ..model.rule import IdMerge
+from .options import TrainingOptions
+from .protocols import Steps
 
 
 class ReferenceEngine:
-    def __init__(self, graphs: Iterable[tuple[Graph, int]], model: Model, goal: Goal, max_words: int | None) -> None:
+    def __init__(
+        self, graphs: Iterable[tuple[Graph, int]], model: Model, options: TrainingOptions, max_words: int | None
+    ) -> None:
         """Take the corpus's distinct graphs in first-seen order, each with how often it occurs."""
         self._graphs = list(graphs)
-        self._model, self._goal, self._max_words = model, goal, max_words
+        self._model, self._options, self._max_words = model, options, max_words
         self._merge_size = model.settings.merge_size
-        self._ids, self._tokens = dict(model.ids), list(model.tokens)
+        self._ids, self._tokens = dict(model.vocabulary.ids), list(model.vocabulary.tokens)
         self._counts: Counter[Merge] = Counter()
         self.total_tokens = 0
         for graph, weight in self._graphs:
             self._tally(graph, weight)
 
     def best(self) -> Merge | None:
-        least = self._goal.min_frequency
+        least = self._options.min_frequency
         scores = {merge: (len(merge) - 1) * count for merge, count in self._counts.items() if count >= least}
         if not scores:
             return None
@@ -48,7 +52,7 @@ class ReferenceEngine:
             self.follow(merge)
 
     def follow(self, merge: IdMerge) -> None:
-        self.apply(tuple(self._tokens[part] for part in merge))
+        self.apply(tuple(self._tokens[token_id] for token_id in merge))
 
     def run(self, count: int) -> Steps:
         steps = Steps([], [], [], [])
@@ -72,7 +76,7 @@ class ReferenceEngine:
         token = b"".join(merge)
         if self._max_words is not None and sum(map(bool, token.split(b" "))) > self._max_words:
             return False
-        return len(token) <= self._goal.max_token_bytes
+        return len(token) <= self._options.max_token_bytes
 
     def _ids_of(self, merge: Merge) -> IdMerge:
         return tuple(self._ids[token] for token in merge)

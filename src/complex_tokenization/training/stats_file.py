@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from .loop import MergeStats
+from .history import MergeStats
 
 
 def stats_to_csv(stats: list[MergeStats]) -> bytes:

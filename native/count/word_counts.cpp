@@ -1,0 +1,246 @@
+#include "count/word_counts.hpp"
+
+#include <stdexcept>
+
+#include "base/parallel.hpp"
+#include "base/word_map.hpp"
+
+namespace ctok {
+namespace {
+
+// Adds weighted bytes to a total. Below the limit, no count or score can overflow.
+void add_bytes(uint64_t& total, uint64_t bytes, uint64_t weight) {
+  const __uint128_t sum = total + (static_cast<__uint128_t>(bytes) * weight);
+  if (sum > uint64_t{1} << 54) {
+    throw std::length_error("The texts times their counts come to over 2^54 bytes. Scale the counts down.");
+  }
+  total = static_cast<uint64_t>(sum);
+}
+
+void add_count(Buffer<uint64_t>& counts, uint32_t index, uint64_t count) {
+  if (index == counts.size()) {
+    counts.push_back(0);
+  }
+  counts[index] += count;
+}
+
+template <class T>
+std::string_view bytes_of(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) {
+    throw BadCounts(otherwise);
+  }
+}
+
+template <class OnEntry>
+void for_each_entry(std::string_view bytes, std::string_view ends, std::string_view counts, OnEntry on_entry) {
+  static_assert(sizeof(size_t) == sizeof(uint64_t));
+  require(ends.size() == counts.size() && ends.size() % sizeof(uint64_t) == 0, "its arrays differ in length");
+  uint64_t start = 0;
+  for (size_t at = 0; at < ends.size(); at += sizeof(uint64_t)) {
+    const uint64_t end = load64(&ends[at]);
+    require(start < end && end <= bytes.size() && load64(&counts[at]) > 0, "an entry is empty, or out of bounds");
+    on_entry(bytes.substr(start, end - start), load64(&counts[at]));
+    start = end;
+  }
+}
+
+}  // namespace
+
+// One job's counts, under word numbers of its own.
+class WordCounts::Share {
+ public:
+  struct Tally {
+    uint64_t count;
+    uint32_t number;
+  };
+  struct Document {
+    size_t end;  // In `numbers`.
+    uint64_t weight;
+  };
+
+  void reset() {
+    words.clear();
+    numbers.clear();
+    documents.clear();
+    total_bytes = 0;
+  }
+
+  void count(std::string_view text, std::span<const uint32_t> bounds, uint64_t weight, bool keep_numbers) {
+    const size_t size = bounds.size() - 1;
+    std::array<WordKey, Splitter::kMaxBatch> keys;
+    std::array<uint64_t, Splitter::kMaxBatch> hashes;
+    for (size_t index = 0; index < size; ++index) {
+      keys[index] = WordKey::of(word_at(text, bounds, index));
+      hashes[index] = keys[index].hash();
+      words.prefetch(hashes[index]);
+    }
+    uint32_t* const out = numbers.room_for(size);
+    for (size_t index = 0; index < size; ++index) {
+      const std::string_view word = word_at(text, bounds, index);
+      auto& slot = words.find(word, keys[index], hashes[index]);
+      if (slot.empty()) [[unlikely]] {
+        out[index] = static_cast<uint32_t>(words.size());
+        words.fill(slot, word, keys[index], {weight, out[index]});
+      } else {
+        slot.value.count += weight;
+        out[index] = slot.value.number;
+      }
+    }
+    numbers.commit(keep_numbers ? out + size : out);
+  }
+
+  // Lists the words by number, so that `join`, which runs on one thread at a time, has less to do.
+  void list_words() {
+    listed.resize(words.size());
+    for (const auto& slot : words.slots()) {
+      if (!slot.empty()) {
+        const std::string_view word = words.word_in(slot);
+        listed[slot.value.number] = {word, slot.value.count, Interner::hash_of(word)};
+      }
+    }
+  }
+
+  struct Listed {
+    std::string_view word;
+    uint64_t count;
+    uint32_t hash;
+  };
+
+  Buffer<char> utf8;
+  WordMap<Tally> words;
+  Buffer<Listed> listed;
+  Buffer<uint32_t> numbers;
+  Buffer<Document> documents;
+  uint64_t total_bytes = 0;
+};
+
+void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
+                     const Specials& specials, size_t threads, Pulse& pulse) {
+  if (!weights.empty() && weights.size() != texts.size()) {
+    throw std::invalid_argument("Each text needs one weight.");
+  }
+  // Long jobs repeat fewer words between them, short ones keep their tables in the cache.
+  const size_t job_length = std::clamp<size_t>((total_length(texts) / threads) + 1, 1 << 14, 1 << 22);
+  const std::vector<size_t> jobs = job_bounds(texts, job_length);
+
+  const auto count_job = [&](size_t, size_t job, Share& share, Pulse& own_pulse) {
+    share.reset();
+    for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
+      const uint64_t weight = weights.empty() ? 1 : weights[index];
+      const auto count_document = [&](std::string_view document) {
+        add_bytes(share.total_bytes, document.size(), weight);
+        splitter.split(document, [&](std::span<const uint32_t> bounds) {
+          share.count(document, bounds, weight, keeps_documents_);
+          own_pulse.beat(bounds.back() - bounds.front());
+        });
+        if (keeps_documents_) {
+          share.documents.push_back({share.numbers.size(), weight});
+        }
+      };
+      if (weight > 0) {
+        for_each_document(texts[index], share.utf8,
+                          [&](std::string_view text) { specials.cut(text, count_document, [](TokenId) {}); });
+      }
+    }
+    share.list_words();
+  };
+  run_in_order<Share>(jobs.size() - 1, splitter.useful_threads(threads), pulse, count_job,
+                      [this](Share& share) { join(share); });
+}
+
+void WordCounts::join(Share& share) {
+  constexpr size_t kWordsAhead = 8;
+  add_bytes(total_bytes_, share.total_bytes, 1);
+  std::vector<uint32_t> renumbered(share.listed.size());
+  for (size_t number = 0; number < renumbered.size(); ++number) {
+    if (number + kWordsAhead < renumbered.size()) {
+      words_.prefetch(share.listed[number + kWordsAhead].hash);
+      __builtin_prefetch(share.listed[number + kWordsAhead].word.data());
+    }
+    const auto& listed = share.listed[number];
+    renumbered[number] = words_.intern(listed.word, listed.hash);
+    add_count(word_counts_, renumbered[number], listed.count);
+  }
+  for (uint32_t& number : share.numbers) {
+    number = renumbered[number];
+  }
+  size_t start = 0;
+  for (const auto [end, weight] : share.documents) {
+    add_document(std::span(share.numbers).subspan(start, end - start), weight);
+    start = end;
+  }
+}
+
+void WordCounts::add_document(std::span<const uint32_t> numbers, uint64_t count) {
+  if (!numbers.empty()) {
+    add_count(document_counts_, documents_.intern(bytes_of(numbers)), count);
+  }
+}
+
+WordCounts::Arrays WordCounts::arrays() const {
+  return {bytes_of(words_.bytes()),     bytes_of(words_.ends()),     bytes_of(std::span(word_counts_)),
+          bytes_of(documents_.bytes()), bytes_of(documents_.ends()), bytes_of(std::span(document_counts_))};
+}
+
+void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Pulse& pulse) {
+  std::vector<uint32_t> renumbered;
+  std::vector<uint64_t> unplaced;  // How many of each word's occurrences no document has accounted for.
+  for_each_entry(arrays[0], arrays[1], arrays[2], [&](std::string_view word, uint64_t count) {
+    require(word.size() <= kMaxDocumentBytes && is_utf8(word), "a word is too long, or not UTF-8");
+    unplaced.push_back(count);
+    renumbered.push_back(kNone);
+    if (count >= min_count) {
+      uint64_t weighted = 0;
+      add_bytes(weighted, count, weight);
+      add_bytes(total_bytes_, word.size(), weighted);
+      renumbered.back() = words_.intern(word);
+      add_count(word_counts_, renumbered.back(), weighted);
+    }
+    pulse.beat(word.size());
+  });
+  if (!keeps_documents_) {
+    return;
+  }
+  std::vector<uint32_t> numbers;
+  for_each_entry(arrays[3], arrays[4], arrays[5], [&](std::string_view document, uint64_t count) {
+    require(document.size() % sizeof(uint32_t) == 0, "a document is not a list of words");
+    for (size_t at = 0; at < document.size(); at += sizeof(uint32_t)) {
+      uint32_t word = 0;
+      std::memcpy(&word, &document[at], sizeof word);
+      require(word < unplaced.size() && count <= unplaced[word], "its documents do not agree with its words");
+      unplaced[word] -= count;
+      if (renumbered[word] != kNone) {
+        numbers.push_back(renumbered[word]);
+      } else {
+        add_document(numbers, count * weight);
+        numbers.clear();
+      }
+      pulse.beat();
+    }
+    add_document(numbers, count * weight);
+    numbers.clear();
+  });
+  require(std::ranges::all_of(unplaced, std::logical_not{}), "its documents do not agree with its words");
+}
+
+std::vector<std::pair<std::string_view, uint64_t>> WordCounts::pieces(Grain grain, Pulse& pulse) const {
+  std::vector<std::pair<std::string_view, uint64_t>> counts;
+  PieceNumbers numbers;
+  for (size_t word = 0; word < words_.size(); ++word) {
+    for_each_piece(words_[word], grain, [&](std::string_view piece, uint32_t code) {
+      const uint32_t number = numbers.number_of(piece, code);
+      if (number == counts.size()) {
+        counts.emplace_back(piece, 0);
+      }
+      counts[number].second += word_counts_[word];
+      pulse.beat();
+    });
+  }
+  return counts;
+}
+
+}  // namespace ctok

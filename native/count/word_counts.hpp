@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+
+#include "base/buffer.hpp"
+#include "base/interner.hpp"
+#include "base/pulse.hpp"
+#include "split/splitter.hpp"
+#include "text/specials.hpp"
+#include "text/text.hpp"
+#include "text/units.hpp"
+
+namespace ctok {
+
+struct BadCounts : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+// The distinct words of a corpus with their counts, in first-seen order, and if asked for, its distinct
+// documents likewise, each as an array of word numbers.
+class WordCounts {
+ public:
+  explicit WordCounts(bool keeps_documents) : keeps_documents_(keeps_documents) {}
+
+  // `weights` says how often each text counts; without any, each counts once.
+  void add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
+           const Specials& specials, size_t threads, Pulse& pulse);
+
+  // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
+  using Arrays = std::array<std::string_view, 6>;
+  Arrays arrays() const;
+
+  // Adds another's arrays, which are checked, without its words of fewer than `min_count`. Those cut documents.
+  void add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Pulse& pulse);
+
+  bool keeps_documents() const { return keeps_documents_; }
+  uint64_t total_bytes() const { return total_bytes_; }
+
+  const Interner& words() const { return words_; }
+  uint64_t word_count(size_t index) const { return word_counts_[index]; }
+
+  size_t documents() const { return documents_.size(); }
+  size_t words_in_documents() const { return documents_.total_bytes() / sizeof(uint32_t); }
+  uint64_t document_count(size_t index) const { return document_counts_[index]; }
+  std::span<const uint32_t> document(size_t index) const {
+    const std::string_view bytes = documents_[index];
+    return {reinterpret_cast<const uint32_t*>(bytes.data()), bytes.size() / sizeof(uint32_t)};
+  }
+
+  // The distinct characters or clusters, with their counts.
+  std::vector<std::pair<std::string_view, uint64_t>> pieces(Grain grain, Pulse& pulse) const;
+
+ private:
+  class Share;
+  void join(Share& share);
+  void add_document(std::span<const uint32_t> numbers, uint64_t count);
+
+  bool keeps_documents_;
+  uint64_t total_bytes_ = 0;
+  Interner words_;
+  Buffer<uint64_t> word_counts_;
+  Interner documents_;
+  Buffer<uint64_t> document_counts_;
+};
+
+}  // namespace ctok

@@ -1,0 +1,135 @@
+// The patterns as arithmetic on masks with a bit for each byte, so that `mask << 1` means "after one of these".
+//
+// A window begins at a word's start, and no pattern looks back, so nothing carries over. A word's start depends on
+// later bytes only within a run of white space. So all starts are certain up to the last other byte that comes before
+// anything doubtful: a byte that is not ASCII, an apostrophe, or the window's end.
+
+#include "split/ascii_scanner.hpp"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#include <bit>
+#include <utility>
+
+#define CTOK_AVX2 [[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")]]
+
+namespace ctok {
+namespace {
+
+class Window {
+ public:
+  CTOK_AVX2 explicit Window(const char* at)
+      : low_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
+        high_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at + 32))) {}
+
+  CTOK_AVX2 uint64_t not_ascii() const { return mask_of(low_, high_); }
+
+  CTOK_AVX2 uint64_t equal_to(char byte) const {
+    const __m256i wanted = _mm256_set1_epi8(byte);
+    return mask_of(_mm256_cmpeq_epi8(low_, wanted), _mm256_cmpeq_epi8(high_, wanted));
+  }
+
+  CTOK_AVX2 uint64_t between(char first, char last) const {
+    // Moves the range to the top of the signed bytes, where one comparison finds it.
+    const __m256i shift = _mm256_set1_epi8(static_cast<char>(127 - last));
+    const __m256i below = _mm256_set1_epi8(static_cast<char>(126 - (last - first)));
+    return mask_of(_mm256_cmpgt_epi8(_mm256_add_epi8(low_, shift), below),
+                   _mm256_cmpgt_epi8(_mm256_add_epi8(high_, shift), below));
+  }
+
+ private:
+  CTOK_AVX2 static uint64_t mask_of(__m256i low, __m256i high) {
+    return static_cast<uint32_t>(_mm256_movemask_epi8(low)) | (static_cast<uint64_t>(_mm256_movemask_epi8(high)) << 32);
+  }
+
+  __m256i low_;
+  __m256i high_;
+};
+
+uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
+
+// The bits of `runs` from each seed to the end of its run: adding a seed carries through just those.
+uint64_t spread(uint64_t seeds, uint64_t runs) { return (((runs + seeds) ^ runs) & runs) | seeds; }
+
+// The certain word ends among the first `size` bytes, which are all that is left of the text if under a window.
+template <Pattern kPattern>
+CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size) {
+  const uint64_t lower = window.between('a', 'z');
+  const uint64_t upper = window.between('A', 'Z');
+  const uint64_t letters = lower | upper;
+  const uint64_t digits = window.between('0', '9');
+  const uint64_t spaces = window.equal_to(' ');
+  const uint64_t white = spaces | window.between('\t', '\r');
+  const uint64_t symbols = ~(letters | digits | white);
+  uint64_t doubtful = window.not_ascii() | window.equal_to('\'');
+  uint64_t starts = 0;
+  if constexpr (kPattern == Pattern::kGpt2) {
+    starts = (run_starts(letters) | run_starts(digits) | run_starts(symbols)) & ~(spaces << 1);
+    starts |= run_starts(white) | (white & ~(white >> 1));
+  } else {
+    const uint64_t newlines = window.equal_to('\n') | window.equal_to('\r');
+    const uint64_t blanks = white & ~newlines;
+    const uint64_t slashes = kPattern == Pattern::kGpt4o ? window.equal_to('/') : 0;
+    const uint64_t tails = spread(newlines & (symbols << 1), newlines | slashes);  // Symbols take these with them.
+    const uint64_t symbol_starts = run_starts(symbols & ~tails) & ~(spaces << 1);
+    const uint64_t indents = blanks & ((newlines & ~tails) << 1);
+    doubtful |= (blanks + indents) & newlines;  // A line of blanks is no indent.
+    starts = symbol_starts | indents | run_starts(white & ~tails) | (blanks & ~(white >> 1));
+    starts |= run_starts(letters) & ~((symbol_starts | blanks) << 1);
+    starts |= kPattern == Pattern::kGpt4o ? upper & (lower << 1) : 0;
+    const uint64_t after_three_digits = digits & (digits << 1) & (digits << 2) & (digits << 3);
+    for (uint64_t groups = run_starts(digits); groups != 0; groups = (groups << 3) & after_three_digits) {
+      starts |= groups;
+    }
+  }
+  const uint64_t text_end = size < kAsciiWindow ? uint64_t{1} << size : 0;
+  doubtful |= text_end;
+  const uint64_t solid = ~white & ~doubtful & (doubtful - 1);
+  const uint64_t certain = solid == 0 ? 0 : ~uint64_t{0} >> std::countl_zero(solid);
+  return (starts & certain & ~uint64_t{1}) | (text_end & (solid << 1));
+}
+
+template <Pattern kPattern>
+CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough) {
+  size_t words = 0;
+  for (uint32_t start = bounds[0]; words < enough && start < text.size();) {
+    uint64_t ends = word_ends<kPattern>(Window(text.data() + start), text.size() - start);
+    if (ends == 0) {
+      break;
+    }
+    uint32_t* out = bounds + words + 1;
+    words += std::popcount(ends);
+    const uint32_t base = std::exchange(start, start + 63 - std::countl_zero(ends));
+    do {  // Sixteen at a time, wanted or not, so that the number of words costs no mispredicted branch.
+#pragma GCC unroll 16
+      for (int index = 0; index < 16; ++index) {
+        *out++ = base + std::countr_zero(ends);
+        ends &= ends - 1;
+      }
+    } while (ends != 0);
+  }
+  return words;
+}
+
+}  // namespace
+
+bool can_scan_ascii() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+
+size_t scan_ascii(Pattern pattern, std::string_view text, uint32_t* bounds, size_t enough) {
+  if (pattern == Pattern::kGpt2) {
+    return scan_windows<Pattern::kGpt2>(text, bounds, enough);
+  }
+  return pattern == Pattern::kGpt4 ? scan_windows<Pattern::kGpt4>(text, bounds, enough)
+                                   : scan_windows<Pattern::kGpt4o>(text, bounds, enough);
+}
+
+}  // namespace ctok
+
+#else
+
+bool ctok::can_scan_ascii() { return false; }
+size_t ctok::scan_ascii(Pattern, std::string_view, uint32_t*, size_t) { return 0; }
+
+#endif

@@ -1,0 +1,143 @@
+"""Loading the pickles of the first release, which name its private classes by their modules.
+
+Each of those modules gets a stand-in, whose classes only take the old fields and hand them on.
+"""
+
+import sys
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..corpus.corpus import Corpus
+from ..corpus.counting import Counts
+from ..model.count_settings import CountSettings
+from ..model.model import Model
+from ..model.roles import Roles
+from ..model.rule import Rule
+from ..model.settings import SecondPhase, Settings
+from ..model.vocabulary import Vocabulary
+from ..rules import Fewest, Rank, Replay
+from ..text.normalizers import normalizer_of
+from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern
+from ..training.history import Run
+from ..training.learner import Learner
+from .tokenizer import Tokenizer
+from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+
+
+class _Old:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.fields = state
+
+
+class _OldNamedPattern(_Old):
+    def upgraded(self) -> NamedPattern:
+        return NamedPattern(self.fields["name"])
+
+
+class _OldRegexPattern(_Old):
+    def upgraded(self) -> RegexPattern:
+        return RegexPattern(self.fields["pattern"], self.fields["flags"])
+
+
+class _OldHuggingFacePreTokenizer(_Old):
+    def upgraded(self) -> HuggingFacePreTokenizer:
+        return HuggingFacePreTokenizer(self.fields["config"])
+
+
+class _OldPretokenizer(_Old):
+    def upgraded(self) -> Pretokenizer:
+        return Pretokenizer(tuple(splitter.upgraded() for splitter in self.fields["splitters"]))
+
+
+class _OldSettings(_Old):
+    def upgraded(self) -> Settings:
+        old = self.fields
+        second_phase = old["second_phase"] and SecondPhase(**old["second_phase"].fields)
+        changes = {
+            "pretokenizer": old["pretokenizer"].upgraded(),
+            "second_phase": second_phase,
+            "normalizer": normalizer_of(old["normalizer"]),
+        }
+        return Settings(**old | changes)
+
+
+class _OldModel(_Old):
+    def upgraded(self) -> Model:
+        old = self.fields
+        special_ids = old["special_tokens"]
+        added_ids = [special_ids[text] for text in old["added_tokens"]]
+        rules: dict[str, Rule] = {
+            "replay": Replay(old["merges"]),
+            "rank": Rank(old["merges"], old["ignore_merges"]),
+            "fewest": Fewest(),
+        }
+        return Model(
+            old["settings"].upgraded(),
+            Vocabulary.of(old["tokens"], special_ids.values(), added_ids),
+            rules[old["rule"]],
+            alphabet=old["alphabet"],
+            trained=old["trained"],
+            roles=msgspec.convert(old["transformers"], Roles),
+            parent_ids=old["parent_ids"],
+        )
+
+
+class _OldSteps(NamedTuple):
+    merges: Any
+    new_tokens: Any
+    frequencies: Any
+    total_tokens: Any
+
+
+class _OldBatch(NamedTuple):
+    steps: _OldSteps
+    merges_before: int
+    settings: Any
+    first_tokens: int
+    total_bytes: int
+
+    def upgraded(self) -> Run:
+        steps = self.steps
+        return Run(self.merges_before, self.first_tokens, self.total_bytes, steps.frequencies, steps.total_tokens)
+
+
+class _OldLearner(_Old):
+    def upgraded(self) -> Learner:
+        model, _ = self.fields["_caught_up"]
+        return Learner(model.upgraded(), [batch.upgraded() for batch in self.fields["_batches"]])
+
+
+class _OldCorpus:
+    @staticmethod
+    def _of(recipe: _Old, arrays: Any) -> Corpus:
+        old = recipe.fields
+        splits = {split.upgraded(): keeps_documents for split, keeps_documents in old["splits"].items()}
+        settings = CountSettings(splits, old["special_tokens"], normalizer_of(old["normalizer"]))
+        return Corpus(Counts.of_arrays(settings, arrays))
+
+
+_OLD_MODULES: dict[str, dict[str, type]] = {
+    "tokenizer": {"Tokenizer": Tokenizer},
+    "variants": {cls.__name__: cls for cls in (BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)},
+    "model": {"Model": _OldModel},
+    "settings": {"Settings": _OldSettings, "SecondPhase": _Old},
+    "recipe": {"Recipe": _Old},
+    "corpus.counts": {"Corpus": _OldCorpus},
+    "training.loop": {"Learner": _OldLearner, "_Batch": _OldBatch},
+    "training.engine": {"Steps": _OldSteps},
+    "text.splitting": {
+        "Pretokenizer": _OldPretokenizer,
+        "NamedPattern": _OldNamedPattern,
+        "RegexPattern": _OldRegexPattern,
+        "HuggingFacePreTokenizer": _OldHuggingFacePreTokenizer,
+    },
+}
+
+
+def register_old_modules() -> None:
+    for name, classes in _OLD_MODULES.items():
+        path = f"complex_tokenization.{name}"
+        module = sys.modules.setdefault(path, ModuleType(path))
+        vars(module).update(classes)

@@ -1,0 +1,42 @@
+"""A tokenizer's pickled state. It is the model file and plain values, so that it names nothing private."""
+
+from array import array
+from typing import Any
+
+from ..model.model import Model
+from ..scripts.records import handlers_of
+from ..storage.model_file import model_from_json, model_to_json
+from ..training.history import Run
+from ..training.learner import Learner
+
+
+def state_of(learner: Learner, engine: str) -> dict[str, Any]:
+    model = learner.model
+    history = [
+        (run.merges_before, run.first_tokens, run.total_bytes, list(run.frequencies), list(run.total_tokens))
+        for run in learner.history
+    ]
+    return {
+        "model": model_to_json(model),
+        "units": _units_handlers(model),
+        "scripts": handlers_of(model.settings.scripts),
+        "history": history,
+        "engine": engine,
+    }
+
+
+def from_state(state: Any) -> tuple[Learner, str]:
+    if isinstance(state, tuple):  # See first_pickles.py.
+        old_learner, engine = state
+        return old_learner.upgraded(), engine
+    model = model_from_json(state["model"], "The pickle", state["units"], state["scripts"])
+    history = [
+        Run(merges_before, first_tokens, total_bytes, array("q", frequencies), array("q", total_tokens))
+        for merges_before, first_tokens, total_bytes, frequencies, total_tokens in state["history"]
+    ]
+    return Learner(model, history), state["engine"]
+
+
+def _units_handlers(model: Model) -> dict[str, Any]:
+    settings = model.settings
+    return {settings.units_name: settings.units} if callable(settings.units) else {}

@@ -1,0 +1,492 @@
+"""The tokenizer: it holds one model, and hands the work to an engine."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
+
+import msgspec
+
+from .. import _native
+from ..base.arguments import items_of, one_of, thread_count, whole_number
+from ..base.atomic import replacing
+from ..base.public import public
+from ..base.token_strings import token_bytes
+from ..corpus.corpus import Corpus, Countable, counts_of
+from ..corpus.dask_jobs import count_with_dask
+from ..display import drawing
+from ..editing.extend import in_old_ids, with_written_merges
+from ..editing.truncate import after_merges, truncated
+from ..encoding.dropout import Dropout
+from ..encoding.engines import ENGINES, codec_for
+from ..encoding.reference import graph_of
+from ..encoding.stream import StreamDecoder
+from ..graph import Graph
+from ..model.count_settings import CountSettings
+from ..model.model import Model
+from ..model.settings import Settings
+from ..model.vocabulary import Vocabulary
+from ..reading.batches import as_one_block
+from ..reading.reader import Reader, inputs_in, inputs_of
+from ..rules import Replay
+from ..scripts.collection import Scripts
+from ..scripts.protocol import Handler, Script
+from ..storage.model_file import model_to_json, read_model
+from ..text.normalizers import normalizer_of
+from ..text.specials import AllowedSpecial
+from ..text.splitters import Pretokenizer
+from ..training.data import CountedText
+from ..training.history import MergeStats
+from ..training.learner import Learner
+from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
+from .pickles import from_state, state_of
+
+if TYPE_CHECKING:
+    from ..encoding.codec import Arrays, Codec
+
+AnyTokenizer = TypeVar("AnyTokenizer", bound="Tokenizer")
+
+
+@public
+class Tokenizer:
+    """Trains merges on a graph of the text, and encodes by replaying them.
+
+    Args:
+        units: what a word is made of: "utf8", "utf8_characters", "utf8_clusters", "characters", or a function
+            from a word to a graph.
+        merge_size: the most neighbours that one merge joins.
+        connected: whether words that have become one token may merge with each other.
+        pretokenizer: "gpt4o", "gpt4", "gpt2", "superword", "none", a compiled `regex` pattern, a Hugging Face
+            `PreTokenizer`, or a list of those to apply in turn.
+        scripts: "hebrew", "han", "hangul", "signwriting", or objects that follow the `Script` protocol.
+        special_tokens: texts with ids of their own, which training never merges into or across.
+        normalizer: "nfc" to bring text to that form first. Decoding then gives that form.
+        tie_break: "first" prefers the candidate that occurs first, "lowest_ids" the one with the smallest ids.
+        engine: "native", or "reference" for the plain Python definition.
+    """
+
+    def __init__(
+        self,
+        units: str | Handler = "utf8_characters",
+        merge_size: int = 2,
+        connected: bool = False,
+        pretokenizer: object = "gpt4o",
+        *,
+        scripts: Iterable[str | Script] = (),
+        special_tokens: Iterable[str] = (),
+        normalizer: str | None = None,
+        tie_break: str = "first",
+        engine: str = "native",
+    ) -> None:
+        settings = Settings(
+            units=units,
+            merge_size=merge_size,
+            connected=connected,
+            pretokenizer=Pretokenizer.of(pretokenizer),
+            tie_break=tie_break,
+            scripts=Scripts(scripts),
+            normalizer=normalizer_of(normalizer),
+        )
+        vocabulary = Vocabulary().with_special_tokens(special_tokens).with_tokens(settings.scripts.parts)
+        self._hold(Learner(Model(settings, vocabulary, Replay())), one_of("engine", engine, ENGINES))
+
+    def _hold(self, learner: Learner, engine: str) -> None:
+        self._learner = learner
+        self._engine = engine
+        self._last_codec: Codec | None = None
+
+    def _derived(self, model: Model) -> Self:
+        """Return a tokenizer for a model whose merges are the first of this one's."""
+        return tokenizer_of(Learner(model, self._learner.history), self._engine, type(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return state_of(self._learner, self._engine)
+
+    def __setstate__(self, state: Any) -> None:
+        self._hold(*from_state(state))
+
+    def __copy__(self) -> Self:
+        return self._derived(self._model)
+
+    def __repr__(self) -> str:
+        settings = self._model.settings
+        return f"<{type(self).__name__}: {settings.variant}, {settings.units_name} units, {self.vocab_size} tokens>"
+
+    @property
+    def _model(self) -> Model:
+        return self._learner.model
+
+    def _codec(self) -> Codec:
+        model, codec = self._learner.model, self._last_codec
+        if codec is None or codec.model is not model:
+            codec = self._last_codec = codec_for(model, self._engine)
+        return codec
+
+    # Scripts
+
+    @property
+    def scripts(self) -> tuple[Script, ...]:
+        """The scripts, in the order in which they are asked."""
+        return tuple(self._model.settings.scripts)
+
+    def register_script(self, name: str, handler: Handler) -> None:
+        """Let `handler` give the graph of each cluster that begins in the Unicode script `name`, or None."""
+        if not self._model.rule.takes_scripts:
+            raise ValueError("An imported model cannot take a script. Train one of your own.")
+        scripts = self._model.settings.scripts.with_function(name, handler)
+        self._learner.model = self._model.with_settings(scripts=scripts)
+
+    # Training
+
+    def train(
+        self,
+        texts: Countable,
+        num_merges: int | None = None,
+        *,
+        vocab_size: int | None = None,
+        min_frequency: int = MIN_FREQUENCY,
+        max_token_bytes: int = MAX_TOKEN_BYTES,
+        progress: bool = False,
+        on_merge: OnMerge | None = None,
+        threads: int | None = None,
+    ) -> list[tuple[str, ...]]:
+        """Learn merges until there are `num_merges` of them, or `vocab_size` ids, and return them all.
+
+        `texts` is an iterable of documents, read once, a mapping from each to its count, or a `Corpus`. Both sizes
+        are totals: a tokenizer that has merges goes on from them.
+        `on_merge(step, total, token, nodes)` runs after each merge.
+        """
+        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
+        self._learner.train(partial(self._counted, texts, thread_count(threads), progress), options)
+        return self.get_merges()
+
+    def train_with_parity(
+        self,
+        corpora: Mapping[str, Countable],
+        development: Mapping[str, Iterable[str]],
+        num_merges: int | None = None,
+        *,
+        vocab_size: int | None = None,
+        ordinary_merges: int = 0,
+        min_frequency: int = MIN_FREQUENCY,
+        max_token_bytes: int = MAX_TOKEN_BYTES,
+        progress: bool = False,
+        on_merge: OnMerge | None = None,
+        threads: int | None = None,
+    ) -> list[tuple[str, ...]]:
+        """Train as `train` does, but after `ordinary_merges`, give each merge to the language that is worst off.
+
+        Both mappings have each language's name. `development` holds translations of one text, line by line.
+        """
+        from ..training.parity import Languages
+
+        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
+        count = partial(self._counted, threads=thread_count(threads), progress=progress)
+        self._learner.train(partial(Languages.read, corpora, development, ordinary_merges, count), options)
+        return self.get_merges()
+
+    def count(
+        self, texts: Countable, *, progress: bool = False, threads: int | None = None, client: Any = None
+    ) -> Corpus:
+        """Count `texts` for `train`. With a Dask `client`, they must be a `Reader`, and its workers do the work."""
+        if client is None:
+            return Corpus(self._counted(texts, thread_count(threads), progress).counts)
+        if threads is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
+        return Corpus(count_with_dask(client, inputs_of(texts), CountSettings.of(self._model), progress))
+
+    def _counted(self, texts: Countable, threads: int, progress: bool) -> CountedText:
+        return CountedText(counts_of(texts, CountSettings.of(self._model), threads, progress), self._engine)
+
+    def get_merges(self) -> list[tuple[str, ...]]:
+        """Return the merges in order, each as a tuple of token strings."""
+        return self._model.merge_strings()
+
+    def add_merges(self, merges: Iterable[Sequence[str]]) -> None:
+        """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give."""
+        from ..editing.unreachable import warning_about_merges
+
+        old = self._model
+        new = with_written_merges(old, merges)
+        warning = warning_about_merges(old, new)
+        self._learner.model = new
+        if warning:
+            warnings.warn(warning, stacklevel=2)
+
+    @property
+    def stats(self) -> list[MergeStats]:
+        """A dict for each merge that this tokenizer learned. A model file does not keep them."""
+        return self._learner.stats()
+
+    def truncated(self, vocab_size: int) -> Self:
+        """Return a smaller tokenizer, with the earliest merges and every special token."""
+        return self._derived(truncated(self._model, vocab_size))
+
+    def refined(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
+        """Return a tokenizer with the `vocab_size` of these tokens that spell `texts` best, by the fewest tokens."""
+        from ..editing.refine import check_refinable, refined
+
+        threads = thread_count(threads)
+        check_refinable(self._model, vocab_size)
+        counts = self._counted(texts, threads, progress).counts
+        return self._derived(refined(self._model, counts, vocab_size, self._engine, threads, progress))
+
+    @property
+    def parent_ids(self) -> list[int]:
+        """For a refined tokenizer, each id in the one that it was refined from."""
+        return list(self._model.parent_ids)
+
+    def with_pretokenizer(self, pretokenizer: object) -> Self:
+        """Return a tokenizer with the same ids and merges, which cuts words another way."""
+        chosen = Pretokenizer.of(pretokenizer)
+        model = self._model.with_settings(pretokenizer=chosen)
+        if model.phase.pretokenizer != chosen:  # SuperBPE's second phase is plain BPE under a pattern of its own.
+            model = model.with_settings(second_phase=None)
+        return self._derived(model)
+
+    def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:
+        """Map each id from `old_vocab_size` on to the older ids that it was merged from. A special token has none."""
+        return in_old_ids(self._model, whole_number("old_vocab_size", old_vocab_size, 0, self.vocab_size))
+
+    # Vocabulary
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._model.vocabulary)
+
+    def get_vocab(self) -> dict[str, int]:
+        """Map token strings to ids. Where a special token reads like an ordinary one, it wins."""
+        vocabulary = self._model.vocabulary
+        ids = [*vocabulary.ids.values(), *vocabulary.specials.ids.values()]
+        return {vocabulary.strings[token_id]: token_id for token_id in ids}
+
+    def token_to_id(self, token: str) -> int | None:
+        """Return the id of a token string, or None if the vocabulary lacks it."""
+        _native.to_utf8(token, "token")
+        try:
+            value = token_bytes(token)
+        except ValueError:
+            return None
+        vocabulary = self._model.vocabulary
+        text = value.decode(errors="surrogateescape")
+        return vocabulary.specials.ids.get(text, vocabulary.ids.get(value))
+
+    def id_to_token(self, id: int) -> str:
+        vocabulary = self._model.vocabulary
+        return vocabulary.strings[vocabulary.checked_id(id)]
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        specials = self._model.vocabulary.specials
+        return {text: token_id for text, token_id in specials.ids.items() if text not in specials.added}
+
+    def add_special_tokens(self, tokens: Iterable[str]) -> None:
+        """Give the next ids to those of these texts that are not special tokens yet."""
+        self._learner.model = self._model.with_special_tokens(tokens)
+
+    # Encoding
+
+    def graph(self, text: str, num_merges: int | None = None) -> Graph:
+        """Return the text's graph after the first `num_merges` merges, or after all."""
+        return graph_of(self._normalized(text), self._model_after(num_merges))
+
+    def draw(self, text: str, path: str | os.PathLike[str], num_merges: int | None = None) -> None:
+        """Draw `graph(text, num_merges)` as .svg, .png or .dot, or the merges that lead to it as an animated .gif."""
+        drawing.draw(self._normalized(text), self._model_after(num_merges), Path(path))
+
+    def _normalized(self, text: str) -> str:
+        _native.to_utf8(text)
+        normalizer = self._model.settings.normalizer
+        return normalizer.apply(text) if normalizer else text
+
+    def _model_after(self, num_merges: int | None) -> Model:
+        return self._model if num_merges is None else after_merges(self._model, whole_number("num_merges", num_merges))
+
+    def encode(
+        self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
+    ) -> list[int]:
+        """Return the text's ids. A special token's text is ordinary text unless `allowed_special` names it.
+
+        `dropout` is the chance that each occurrence of a merge is skipped. The same `seed` skips the same ones.
+        """
+        codec = self._codec()
+        specials = codec.model.vocabulary.specials
+        found = specials.added if allowed_special == () else specials.to_find(allowed_special)  # Spares a call.
+        if dropout != 0:
+            codec.model.merging_rule("dropout")
+            return codec.encode_with_dropout(text, found, Dropout.of(dropout, seed))
+        return codec.encode(text, found)
+
+    def encode_batch(
+        self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
+    ) -> list[list[int]]:
+        return self._codec().encode_batch(_tuple_of(texts), self._to_find(allowed_special), thread_count(threads))
+
+    def encode_to_numpy(
+        self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
+    ) -> Arrays:
+        """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way."""
+        specials, threads = self._to_find(allowed_special), thread_count(threads)
+        inputs = inputs_in(texts)
+        if inputs is None:
+            return self._codec().encode_to_numpy(_tuple_of(texts), specials, threads)
+        return self._codec().encode_block(as_one_block(inputs.batches()), specials, threads)
+
+    def encode_to_shards(
+        self,
+        texts: Reader,
+        folder: str | os.PathLike[str],
+        *,
+        end_of_text: str | None = None,
+        allowed_special: AllowedSpecial = (),
+        shard_size: int = 64_000_000,
+        model_name: str | None = None,
+        progress: bool = False,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> dict[str, Any]:
+        """Write NumPy files of ids, one for about `shard_size` bytes of input, and return their manifest.
+
+        The same call goes on where a killed one stopped. `end_of_text` is a special token to put after each document.
+        """
+        from ..shards.job import ShardJob
+
+        if threads is not None and client is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
+        end = None if end_of_text is None else self._model.vocabulary.specials.id_of(end_of_text)
+        size = whole_number("shard_size", shard_size, 1)
+        job = ShardJob(self._model, Path(folder).absolute(), self._to_find(allowed_special), end, size)
+        manifest = job.run(inputs_of(texts), model_name, thread_count(threads), progress, client)
+        return dict(msgspec.to_builtins(manifest))
+
+    def encode_with_offsets(
+        self, text: str, *, allowed_special: AllowedSpecial = ()
+    ) -> tuple[list[int], list[tuple[int, int]]]:
+        """Return the ids, and for each the `(start, end)` of the characters that it touches."""
+        from ..encoding.offsets import offsets_of
+
+        ids = self.encode(text, allowed_special=allowed_special)
+        starts, ends = offsets_of([text], ids, self._model, self._to_find(allowed_special))
+        return ids, list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:
+        """Return the text's token strings."""
+        strings = self._model.vocabulary.strings
+        return [strings[token_id] for token_id in self.encode(text, allowed_special=allowed_special)]
+
+    def _to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
+        return self._model.vocabulary.specials.to_find(allowed_special)
+
+    # Decoding
+
+    def decode(
+        self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False, errors: str = "replace"
+    ) -> str:
+        """Return the text. `errors` says what to do with bytes that are not UTF-8, as for `bytes.decode`."""
+        listed = ids if type(ids) is list else _ids_of(ids)  # Spares a call.
+        return self._codec().join(listed, skip_special_tokens).decode("utf-8", errors)
+
+    def decode_bytes(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False) -> bytes:
+        return self._codec().join(_ids_of(ids), skip_special_tokens)
+
+    def stream_decoder(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
+        """Return a decoder with `step(id)` and `flush()`, for ids that come one at a time."""
+        return StreamDecoder(self._model, skip_special_tokens)
+
+    # Files
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one JSON file. An earlier file stays as it was unless this succeeds."""
+        with replacing(path) as file:
+            file.write(model_to_json(self._model))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
+        """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
+        return tokenizer_of(Learner(read_model(path, handlers or {})), cls=cls)
+
+    # Other libraries
+
+    def save_pretrained(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        chat_template: str | None = None,
+    ) -> None:
+        """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class."""
+        from ..interop.pretrained import save_pretrained
+
+        roles = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        save_pretrained(self._model, Path(folder), roles, chat_template)
+
+    @classmethod
+    def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
+        """Import a byte-level BPE tokenizer from the hub, a folder or a tokenizer.json, keeping every id."""
+        from ..interop.huggingface_import import read_huggingface
+
+        return tokenizer_of(Learner(read_huggingface(name_or_path)), cls=cls)
+
+    @classmethod
+    def from_tiktoken(
+        cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
+    ) -> Self:
+        """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
+        from ..interop.tiktoken_file import read_rank_file
+
+        if not isinstance(special_tokens or {}, Mapping):
+            raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
+        return tokenizer_of(Learner(read_rank_file(path, Pretokenizer.of(pretokenizer), special_tokens or {})), cls=cls)
+
+    def to_huggingface(self) -> Any:
+        """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.export import to_huggingface
+
+        return to_huggingface(self._model)
+
+    def to_tiktoken(self) -> Any:
+        """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.export import to_tiktoken
+
+        return to_tiktoken(self._model)
+
+
+# The rooms above reach a tokenizer's inner values through these. They are not public.
+
+
+def model_of(tokenizer: Tokenizer) -> Model:
+    return tokenizer._model
+
+
+def learner_of(tokenizer: Tokenizer) -> Learner:
+    return tokenizer._learner
+
+
+def codec_of(tokenizer: Tokenizer) -> Codec:
+    return tokenizer._codec()
+
+
+def tokenizer_of(
+    learner: Learner,
+    engine: str = "native",
+    cls: type[AnyTokenizer] = Tokenizer,  # type: ignore[assignment]
+) -> AnyTokenizer:
+    tokenizer = cls.__new__(cls)
+    tokenizer._hold(learner, engine)
+    return tokenizer
+
+
+def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:
+    if isinstance(ids, list):
+        return ids
+    return list(items_of("ids", ids.tolist() if hasattr(ids, "tolist") else ids))
+
+
+def _tuple_of(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(texts if isinstance(texts, list) else items_of("texts", texts))

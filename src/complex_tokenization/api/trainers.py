@@ -1,0 +1,76 @@
+"""The two engines on their own, for those who want merges and statistics but no tokenizer."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..base.arguments import items_of, thread_count
+from ..corpus.corpus import Texts, counts_of
+from ..encoding.reference import merged
+from ..graph import Graph, UnconnectedGraphs
+from ..model.count_settings import CountSettings
+from ..model.model import Model
+from ..model.settings import Settings
+from ..model.vocabulary import Vocabulary
+from ..rules import Replay
+from ..training.data import CountedText, GivenGraphs
+from ..training.history import MergeStats
+from ..training.learner import Learner
+from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
+from ..training.protocols import TrainingData
+from .tokenizer import Tokenizer, model_of
+
+
+class _BareTrainer:
+    def __init__(self, model: Model, data: TrainingData) -> None:
+        self._learner = Learner(model)
+        self._data = data
+
+    def train(
+        self,
+        num_merges: int | None = None,
+        *,
+        vocab_size: int | None = None,
+        min_frequency: int = MIN_FREQUENCY,
+        max_token_bytes: int = MAX_TOKEN_BYTES,
+        progress: bool = False,
+        on_merge: OnMerge | None = None,
+        threads: int | None = None,
+    ) -> list[tuple[str, ...]]:
+        """Learn merges up to a total, as `Tokenizer.train` does, and return them all."""
+        thread_count(threads)
+        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
+        self._learner.train(lambda: self._data, options)
+        return self.get_merges()
+
+    def get_merges(self) -> list[tuple[str, ...]]:
+        return self._learner.model.merge_strings()
+
+    @property
+    def stats(self) -> list[MergeStats]:
+        return self._learner.stats()
+
+
+class Trainer(_BareTrainer):
+    """The reference engine, on one graph or on several unconnected ones."""
+
+    def __init__(self, graph: Graph | None = None, graphs: Iterable[Graph] | None = None, merge_size: int = 2) -> None:
+        if (graph is None) == (graphs is None):
+            raise TypeError("Give exactly one of graph and graphs.")
+        self._graph: Graph = UnconnectedGraphs([graph] if graphs is None else items_of("graphs", graphs))  # type: ignore[list-item]
+        data = GivenGraphs(self._graph)
+        vocabulary = Vocabulary().with_tokens(sorted(data.leaves()))
+        super().__init__(Model(Settings(merge_size=merge_size), vocabulary, Replay()), data)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph after the merges so far."""
+        return merged(self._graph, self._learner.model)
+
+
+class FastBPETrainer(_BareTrainer):
+    """The native engine. It takes `Tokenizer`'s settings, and counts `texts` at once, on every core."""
+
+    def __init__(self, texts: Texts, **settings: Any) -> None:
+        model = model_of(Tokenizer(**settings))
+        counts = counts_of(texts, CountSettings.of(model), thread_count(None), progress=False)
+        super().__init__(model, CountedText(counts, settings.get("engine", "native")))

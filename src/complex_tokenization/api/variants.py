@@ -1,0 +1,74 @@
+"""The named variants. Each only sets `Tokenizer`'s arguments."""
+
+import warnings
+from collections.abc import Iterable
+from typing import TypedDict, Unpack
+
+from .. import _native
+from ..base.arguments import whole_number
+from ..base.public import public
+from ..model.settings import SecondPhase
+from ..scripts.protocol import Handler, Script
+from .tokenizer import Tokenizer, learner_of, model_of
+
+_MAX_WORDS = 4
+
+
+class _Options(TypedDict, total=False):
+    pretokenizer: object
+    scripts: Iterable[str | Script]
+    special_tokens: Iterable[str]
+    normalizer: str | None
+    tie_break: str
+    engine: str
+
+
+@public
+class BPETokenizer(Tokenizer):
+    """Byte pair encoding: two neighbours within a word merge at a time."""
+
+    def __init__(self, units: str | Handler = "utf8_characters", **options: Unpack[_Options]) -> None:
+        super().__init__(units, **options)
+
+
+@public
+class BNETokenizer(Tokenizer):
+    """Byte n-gram encoding: up to `n` neighbours within a word merge at a time."""
+
+    def __init__(self, n: int = 4, units: str | Handler = "utf8_characters", **options: Unpack[_Options]) -> None:
+        super().__init__(units, merge_size=whole_number("n", n, 2, _native.MAX_MERGE_SIZE), **options)
+
+
+@public
+class BoundlessBPETokenizer(Tokenizer):
+    """BPE in which words that have become one token also merge with each other."""
+
+    def __init__(self, units: str | Handler = "utf8_characters", **options: Unpack[_Options]) -> None:
+        super().__init__(units, connected=True, **options)
+
+
+@public
+class SuperBPETokenizer(Tokenizer):
+    """BPE within words for `disconnected_merges` steps (by default, half of the first training), then across them.
+
+    With `whole_words`, the second phase is Boundless BPE. Without, it is BPE under the `superword` pattern, so parts
+    of words join too, into tokens of at most `max_words` words.
+    """
+
+    def __init__(
+        self,
+        disconnected_merges: int | None = None,
+        whole_words: bool = True,
+        max_words: int = _MAX_WORDS,
+        units: str | Handler = "utf8_characters",
+        **options: Unpack[_Options],
+    ) -> None:
+        super().__init__(units, **options)
+        second_phase = SecondPhase(disconnected_merges, whole_words, max_words)
+        if whole_words and second_phase.max_words != _MAX_WORDS:
+            warnings.warn(
+                f"max_words={max_words} has no effect while whole words are joined. To limit the words in a token, "
+                "add --no-whole-words, or in Python whole_words=False.",
+                stacklevel=2,
+            )
+        learner_of(self).model = model_of(self).with_settings(second_phase=second_phase)

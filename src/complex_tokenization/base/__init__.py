@@ -1,0 +1,1 @@
+"""What every room uses: argument checks, extras, progress, atomic files, records and token strings."""

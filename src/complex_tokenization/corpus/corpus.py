@@ -1,0 +1,101 @@
+"""The public corpus, and the way from anything that training takes to its counts."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+
+from ..base.arguments import whole_number
+from ..base.atomic import replacing
+from ..base.public import public
+from ..model.count_settings import CountSettings
+from ..reading.files import find_files
+from ..reading.reader import inputs_in
+from ..storage.counts_file import read_counts
+from .counting import Counts
+from .sources import WeightedSources
+
+Texts = Iterable[str] | Mapping[str, int]
+
+
+@public
+class Corpus:
+    """Counted text, from `Tokenizer.count`. Training on it gives the very model that the text gives.
+
+    For each pretokenizer it has the distinct words with their counts, in first-seen order, and where a phase joins
+    words, the distinct documents too. `first + second` is the one text after the other, and `corpus * 3` a text
+    three times over. A corpus never changes.
+    """
+
+    def __init__(self, recipe: Counts) -> None:  # The parameter's name is promised.
+        if not isinstance(recipe, Counts):
+            raise TypeError("A Corpus depends on a tokenizer's settings. Make one with tokenizer.count(texts).")
+        self._counts = recipe
+
+    @property
+    def total_bytes(self) -> int:
+        """The text's size times its weights, without special tokens and dropped words."""
+        return self._counts.total_bytes
+
+    def __add__(self, other: Corpus) -> Corpus:
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        total = Counts(self._counts.settings)
+        total.add(self._counts)
+        total.add(other._counts)
+        return Corpus(total)
+
+    def __mul__(self, weight: int) -> Corpus:
+        total = Counts(self._counts.settings)
+        total.add(self._counts, whole_number("A weight", weight, 1))
+        return Corpus(total)
+
+    __rmul__ = __mul__
+
+    def without_rare_words(self, min_count: int) -> Corpus:
+        """Drop the words that occur less often. Each cuts its document in two."""
+        return Corpus(self._counts.without_rare_words(whole_number("min_count", min_count, 1)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a counts file. An earlier file stays as it was unless this succeeds."""
+        with replacing(path) as file:
+            self._counts.write(file)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Corpus:
+        """Read a counts file, from a path or a URL."""
+        files = find_files(path)
+        if len(files) > 1:
+            raise ValueError(f"{path} is {len(files)} files. Load each, and add them up.")
+        return cls(Counts.read(files[0]))
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the counts file, which every later release reads."""
+        file = io.BytesIO()
+        self._counts.write(file)
+        return file.getvalue()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._counts = Counts.of_arrays(*read_counts(io.BytesIO(state), "The pickle", len(state)))
+
+
+Countable = Texts | Corpus | WeightedSources | Counts
+
+
+def counts_of(texts: Countable, settings: CountSettings, threads: int, progress: bool) -> Counts:
+    """Count the texts, unless that is done."""
+    if isinstance(texts, Corpus):
+        texts = texts._counts
+    if isinstance(texts, Counts):
+        texts.settings.check_serves(settings)
+        return texts
+    if isinstance(texts, WeightedSources):
+        return texts.count(settings, threads, progress)
+    counts = Counts(settings)
+    inputs = inputs_in(texts)
+    if inputs is None:
+        counts.add_texts(texts, threads, progress)
+    else:
+        counts.add_blocks(inputs.blocks(progress), threads)
+    return counts

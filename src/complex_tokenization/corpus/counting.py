@@ -1,0 +1,115 @@
+"""Counts: all that training reads. This is what a `Corpus` holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice, repeat
+from typing import Any, BinaryIO
+
+from .. import _native
+from ..base.arguments import items_of, whole_number
+from ..base.progress import progress_bar
+from ..model.count_settings import CountSettings
+from ..reading import batches
+from ..reading.batches import Block, documents_of_block
+from ..reading.opening import File
+from ..storage.counts_file import Arrays, read_counts, write_counts
+from ..text.normalizers import Normalizer
+from ..text.specials import SpecialFinder
+from ..text.splitters import Pretokenizer
+
+
+class Counts:
+    """For each pretokenizer: the distinct words with their counts, in first-seen order, and perhaps the documents."""
+
+    def __init__(self, settings: CountSettings) -> None:
+        self.settings = settings
+        self._words = {split: _native.WordCounts(keeps) for split, keeps in settings.splits.items()}
+
+    @classmethod
+    def of_arrays(cls, settings: CountSettings, arrays: Iterable[Arrays]) -> Counts:
+        counts = cls(settings)
+        for words, columns in zip(counts._words.values(), arrays, strict=True):
+            words.add_arrays(columns, 1, 1)
+        return counts
+
+    @classmethod
+    def read(cls, file: File) -> Counts:
+        try:
+            with file.open() as (content, _):
+                return cls.of_arrays(*read_counts(content, file.name, file.size))
+        except _native.BadCountsError as error:
+            raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
+
+    def write(self, file: BinaryIO) -> None:
+        write_counts(file, self.settings, self.arrays())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of_arrays, (self.settings, list(self.arrays()))
+
+    def arrays(self) -> Iterator[Arrays]:
+        return (words.arrays() for words in self._words.values())
+
+    def words(self, pretokenizer: Pretokenizer) -> _native.WordCounts:
+        return self._words[pretokenizer]
+
+    @property
+    def total_bytes(self) -> int:
+        return min(words.total_bytes for words in self._words.values())
+
+    def without_rare_words(self, min_count: int) -> Counts:
+        kept = Counts(self.settings)
+        kept.add(self, min_count=min_count)
+        return kept
+
+    def add(self, other: Counts, weight: int = 1, min_count: int = 1, name: str = "A corpus") -> None:
+        other.settings.check_serves(self.settings, name)
+        for split, words in self._words.items():
+            words.add_arrays(other.words(split).arrays(), weight, min_count)
+
+    def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:
+        unread = items_of("texts", texts)
+        unread_weights = iter(texts.values() if isinstance(texts, Mapping) else ())
+        with progress_bar(progress, "Reading", "documents") as advance:
+            while block := _native.take_texts(unread, batches.BLOCK_LENGTH):
+                weights = [whole_number("Each count in texts", each) for each in islice(unread_weights, len(block))]
+                self._add_block(block, weights, threads)
+                advance(len(block))
+                del block  # Or two would be in memory at once.
+
+    def add_blocks(self, blocks: Iterable[Block], threads: int, weight: int = 1) -> None:
+        for block in blocks:
+            if self.settings.normalizer:
+                block = documents_of_block(block)
+            self._add_block(block, [] if weight == 1 else [weight] * len(block), threads)
+            del block
+
+    def _add_block(self, block: Block, weights: Sequence[int], threads: int) -> None:
+        """Without weights, each is 1."""
+        if self.settings.normalizer:
+            block, weights = self._normalized(block, weights, self.settings.normalizer)
+        for split, words in self._words.items():
+            words.add(block, weights, split.native(), self._native_finder, threads)
+
+    def _normalized(
+        self, texts: Iterable[Any], weights: Sequence[int], normalizer: Normalizer
+    ) -> tuple[Block, list[int]]:
+        """Special tokens are found first, in the text as it is."""
+        documents, document_weights = [], []
+        for text, weight in zip(texts, weights or repeat(1), strict=False):
+            _native.to_utf8(text)  # So that an error gives a position in the caller's text.
+            for document in self._finder.cut(text)[::2]:
+                documents.append(normalizer.apply(document))
+                document_weights.append(weight)
+        return tuple(documents), document_weights
+
+    @cached_property
+    def _finder(self) -> SpecialFinder:
+        return SpecialFinder(self.settings.special_tokens)
+
+    @cached_property
+    def _native_finder(self) -> _native.Specials:
+        """With a normalizer, the text is cut already, and what that makes of it is no special token."""
+        texts = () if self.settings.normalizer else self.settings.special_tokens
+        return _native.Specials([(text, 0) for text in texts])

@@ -1,0 +1,154 @@
+"""Mapping over a reader's tasks through Dask. Each task is a pure function, so Dask may run it again anywhere."""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from ..base.batches import batched
+from ..base.extras import import_extra
+from ..base.progress import progress_bar
+from ..model.count_settings import CountSettings
+from ..reading.batches import blocks_of
+from ..reading.faults import Skipped
+from ..reading.inputs import Inputs, Task
+from .counting import Counts
+
+_SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 1 << 28
+_TASKS_PER_THREAD = 4
+_ADDED_AT_ONCE = 4
+_PATIENCE_SECONDS = 10
+
+Value = TypeVar("Value")
+
+
+@contextmanager
+def dask_client(address: str | None) -> Iterator[Any]:
+    """The client of a command, which has its process to itself."""
+    if address is None:
+        yield None
+        return
+    distributed = import_extra("distributed", "dask")
+    logging.getLogger("distributed.client").disabled = True  # It prints tracebacks of errors that we report.
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OSError(f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`.") from None
+    with client:
+        yield client
+
+
+def submit_all(client: Any, work: Callable[..., Any], tasks: Sequence[Task], *columns: Any) -> list[Any]:
+    streams = [section.file for task in tasks for section in task if section.file.size is None]
+    if streams:
+        raise ValueError(f"Dask's workers cannot read {streams[0].name}. Save it where they all see it.")
+    return [client.submit(work, *arguments, pure=False) for arguments in zip(tasks, *columns, strict=False)]
+
+
+class Shared(Generic[Value]):
+    """A value that all tasks on a worker use. It travels as bytes, since Dask retries a failed transfer for ever."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shared, (self._pickled,)
+
+    @cached_property
+    def value(self) -> Value:
+        value: Value = pickle.loads(self._pickled)
+        return value
+
+
+def shared(client: Any, value: object) -> Any:
+    """Return the future of a `Shared`. Unlike scattered data, it survives the death of every worker that has it."""
+    try:
+        pickled = import_extra("cloudpickle", "dask").dumps(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise ValueError(f"The model cannot be sent to Dask's workers ({error}). Run the job without them.") from None
+    return client.submit(Shared, pickled, pure=False)
+
+
+def wait_for(client: Any, futures: list[Any], tasks: Sequence[Task], progress: bool) -> None:
+    """Raise the first error that a task meets. The list is emptied, so that Dask can free what has been used."""
+    sizes = {future.key: sum(section.size for section in task) for future, task in zip(futures, tasks, strict=True)}
+    running = {future.key: future for future in futures}
+    futures.clear()
+    ended: SimpleQueue[Any] = SimpleQueue()
+    for future in running.values():
+        future.add_done_callback(ended.put)
+    try:
+        with progress_bar(progress, "Reading", "B", sum(sizes.values())) as advance:
+            while running:
+                future = running.pop(_next_ended(client, ended).key)
+                if future.status != "finished":
+                    result_of(future)
+                advance(sizes[future.key])
+    finally:
+        # An error's traceback would keep them alive. Cancelling them instead can cost the client its connection.
+        for future in running.values():
+            future.release()
+
+
+def _next_ended(client: Any, ended: SimpleQueue[Any]) -> Any:
+    has_warned = False
+    while True:
+        with suppress(Empty):
+            return ended.get(timeout=_PATIENCE_SECONDS)
+        if client.status == "closed":
+            raise OSError("The Dask scheduler is gone. Start it again, and run the job again.")
+        if not has_warned and client.status == "running" and not client.nthreads():
+            warnings.warn(
+                "The Dask cluster has no worker. The job goes on once `dask worker` starts one.", stacklevel=2
+            )
+            has_warned = True
+
+
+def result_of(future: Any) -> Any:
+    distributed = import_extra("distributed", "dask")
+    try:
+        return future.result()
+    except (distributed.KilledWorker, CancelledError) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise OSError(f"The Dask cluster failed ({reason}). Check its logs and its workers' memory.") from None
+
+
+def count_with_dask(client: Any, inputs: Inputs, settings: CountSettings, progress: bool) -> Counts:
+    threads = max(sum(client.nthreads().values()), 1)
+    share = (inputs.size or 0) // (_TASKS_PER_THREAD * threads)
+    tasks = inputs.tasks(min(max(share, _SMALLEST_TASK), _LARGEST_TASK)) or [[]]
+    counted = submit_all(client, _count, tasks, [settings] * len(tasks))
+    total = _sum_of(client, counted)
+    wait_for(client, counted, tasks, progress)
+    counts, inputs.skipped = result_of(total)
+    inputs.skipped.warn()
+    assert isinstance(counts, Counts)
+    return counts
+
+
+def _sum_of(client: Any, futures: list[Any]) -> Any:
+    """Only neighbours are added, which keeps the first-seen order."""
+    sums = [client.submit(_add, *batch, pure=False) for batch in batched(futures, _ADDED_AT_ONCE)]
+    return sums[0] if len(sums) == 1 else _sum_of(client, sums)
+
+
+def _count(task: Task, settings: CountSettings) -> tuple[Counts, Skipped]:
+    counts, skipped = Counts(settings), Skipped()
+    batches = (batch for section in task for batch in section.batches(skipped))
+    counts.add_blocks(blocks_of(batches), threads=1)
+    return counts, skipped
+
+
+def _add(*results: tuple[Counts, Skipped]) -> tuple[Counts, Skipped]:
+    total, all_skipped = Counts(results[0][0].settings), Skipped()
+    for counts, skipped in results:
+        total.add(counts)
+        all_skipped.add(skipped.count, skipped.first)
+    return total, all_skipped

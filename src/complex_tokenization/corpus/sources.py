@@ -1,0 +1,72 @@
+"""Several sources as one corpus: text and saved counts, each so many times."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from ..model.count_settings import CountSettings
+from ..reading.inputs import Inputs
+from ..reading.options import Options
+from ..reading.sections import Section, sections_of
+from ..storage.counts_file import is_counts_file
+from .counting import Counts
+from .dask_jobs import count_with_dask, dask_client
+
+
+class _SourceFile(NamedTuple):
+    source: str
+    section: Section
+    weight: int
+
+    @property
+    def holds_counts(self) -> bool:
+        return is_counts_file(self.section.file.name)
+
+
+@dataclass(frozen=True)
+class WeightedSources:
+    """What adding up a `Corpus` for each source gives, without holding one for each. It is counted when needed."""
+
+    files: list[_SourceFile]
+    dask_address: str | None = None
+    min_count: int = 1
+    on_dropped: Callable[[float], object] = lambda share: None  # Told the share of the text that min_count costs.
+
+    @classmethod
+    def find(cls, sources: Iterable[str], weights: Mapping[str, int], options: Options) -> WeightedSources:
+        """Find all files at once, so that a wrong name costs no counting."""
+        files = []
+        for source in sources:
+            files += [_SourceFile(source, section, weights.get(source, 1)) for section in sections_of(source, options)]
+        options.warn_of_unused([file.section.file for file in files if not file.holds_counts])
+        return cls(files)
+
+    @property
+    def locations(self) -> list[str]:
+        return [file.section.file.location for file in self.files]
+
+    def only(self, source: str) -> WeightedSources:
+        return replace(self, files=[file for file in self.files if file.source == source])
+
+    def count(self, settings: CountSettings, threads: int, progress: bool) -> Counts:
+        counts = Counts(settings)
+        # Neighbours of one weight are read as one, with one progress bar and full blocks.
+        runs = groupby(self.files, lambda file: (file.weight, file.holds_counts))
+        with dask_client(self.dask_address) as client:
+            for (weight, holds_counts), run in runs:
+                inputs = Inputs([file.section for file in run])
+                if holds_counts:
+                    for section in inputs.sections:
+                        counts.add(Counts.read(section.file), weight, name=section.file.name)
+                elif client:
+                    counts.add(count_with_dask(client, inputs, settings, progress), weight)
+                else:
+                    counts.add_blocks(inputs.blocks(progress), threads, weight)
+        if self.min_count == 1:
+            return counts
+        kept = counts.without_rare_words(self.min_count)
+        self.on_dropped(1 - kept.total_bytes / counts.total_bytes if counts.total_bytes else 0)
+        return kept

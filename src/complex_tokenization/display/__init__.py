@@ -1,0 +1,1 @@
+"""Tokens and graphs for people."""

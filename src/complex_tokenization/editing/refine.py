@@ -1,0 +1,88 @@
+"""Refinement: the best smaller vocabulary that we can find within a larger one. docs/vocabularies.md has the rule."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.arguments import whole_number
+from ..base.progress import progress_bar
+from ..corpus.counting import Counts
+from ..model.model import Model
+from ..model.vocabulary import Kind
+from ..rules.fewest import Fewest
+from .renumber import keeping
+from .token_losses import LossScorer, scorer_for
+
+_DROPPED_SHARE = 0.3  # Of the excess, in a round.
+_RETURNED_SHARES = (0.1, 0.05)
+_DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
+
+
+def check_refinable(model: Model, vocab_size: int) -> None:
+    vocabulary = model.vocabulary
+    if not vocabulary.has_every_byte:
+        raise ValueError("This model lacks some bytes, and a refined one needs them all. Train one of your own.")
+    lowest = len(model.base_ids())
+    highest = len(vocabulary) - len(vocabulary.ids_of_kind(Kind.UNUSED))
+    if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
+        advice = "For more, train it larger first." if vocab_size > highest else "It keeps every base token."
+        raise ValueError(
+            f"vocab_size={vocab_size} is out of reach: this model can be refined to between {lowest} and {highest} "
+            f"tokens. {advice}"
+        )
+
+
+def refined(model: Model, counts: Counts, vocab_size: int, engine: str, threads: int, progress: bool) -> Model:
+    phase = model.phase
+    selection = _Selection(model, scorer_for(model, counts.words(phase.pretokenizer), engine), threads)
+    with progress_bar(progress, "Refining", "rounds") as advance:
+        for share in (0, *_RETURNED_SHARES):
+            selection.return_best(ceil(share * vocab_size))
+            while (excess := selection.size - vocab_size) > 0:
+                count = max(ceil(_DROPPED_SHARE * excess), vocab_size // 100)
+                selection.drop_worst(min(excess, count))
+                advance(1)
+    # With no merges left to tell the phase by, the settings become that phase's.
+    settled = model.with_settings(pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
+    smaller, old_ids = keeping(replace(settled, rule=Fewest(), trained=True), selection.ids)
+    return replace(smaller, parent_ids=old_ids)
+
+
+class _Selection:
+    """The tokens that are in use."""
+
+    def __init__(self, model: Model, scorer: LossScorer, threads: int) -> None:
+        self._scorer, self._threads = scorer, threads
+        self._in_use = np.ones(len(model.vocabulary), bool)
+        self._in_use[model.vocabulary.ids_of_kind(Kind.UNUSED)] = False
+        self._optional = self._in_use.copy()
+        self._optional[list(model.base_ids())] = False
+
+    @property
+    def size(self) -> int:
+        return int(self._in_use.sum())
+
+    @property
+    def ids(self) -> list[int]:
+        return list(np.flatnonzero(self._in_use).tolist())
+
+    def drop_worst(self, count: int) -> None:
+        ranked = self._ranked(np.flatnonzero(self._optional & self._in_use), with_unused=False)
+        self._in_use[ranked[:count]] = False
+
+    def return_best(self, count: int) -> None:
+        if count:
+            ranked = self._ranked(np.flatnonzero(self._optional & ~self._in_use), with_unused=True)
+            self._in_use[ranked[::-1][:count]] = True
+
+    def _ranked(self, ids: NDArray[np.intp], with_unused: bool) -> NDArray[np.intp]:
+        """Return these ids from the least worth to the most, and on a tie the later learned first."""
+        all_uses, all_losses = self._scorer.score(self._in_use.tobytes(), with_unused, self._threads)
+        uses = np.asarray(all_uses)[ids]
+        losses = np.asarray(all_losses)[ids]
+        worth = losses * np.maximum(uses - _DISCOUNT, 0) / np.maximum(uses, 1)
+        return ids[np.lexsort((-ids, uses, worth))]

@@ -1,0 +1,220 @@
+"""Finding the new tokens that encoding can never give.
+
+What happens between two bounds that hold never depends on the text outside. So a token is made somewhere only if a
+graph of its own bytes merges into it. Where we cannot know all such graphs, the token gets the benefit of the doubt.
+"""
+
+from __future__ import annotations
+
+import codecs
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from .. import _native
+from ..encoding.native import NativeCodec
+from ..graph import Graph, Node, NodesSequence
+from ..model.model import Model
+from ..model.rule import IdMerge
+from ..model.settings import Phase
+from ..model.units import Units
+from ..model.vocabulary import BYTES
+from ..rules.rank import Rank
+from ..scripts.collection import Scripts
+from ..scripts.protocol import has_part
+from ..text.contexts import as_whole_words, can_be_in_one_cluster, can_be_in_one_word, is_predictable
+
+_MOST_NAMED = 10
+_LONGEST_JUDGED = 4096  # Bytes.
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+def warning_about_merges(old: Model, new: Model) -> str | None:
+    """Name the first of the tokens that `new`'s further merges made, and that no text encodes to."""
+    steps_by_token = defaultdict(list)
+    for step in range(len(old.merges), len(new.merges)):
+        token = new.token_of(new.merges[step])
+        if token not in old.vocabulary.ids and len(token) <= _LONGEST_JUDGED:
+            steps_by_token[token].append(step)
+    if not steps_by_token:
+        return None
+    found = list(islice(_Judge(new).findings(steps_by_token), _MOST_NAMED + 1))
+    if not found:
+        return None
+    if len(found) > _MOST_NAMED:
+        found[-1] = "and more"
+    return (
+        f"Encoding never gives these new tokens: {'; '.join(found)}. Leave their merges out. For a text that is to be "
+        "one id, use add_special_tokens, and encode with allowed_special."
+    )
+
+
+class _Text(NamedTuple):
+    """A token's whole characters, between the end of one character and the start of another."""
+
+    head: bytes
+    body: str
+    tail: bytes
+
+    @classmethod
+    def of(cls, token: bytes) -> _Text | None:
+        rest = token.lstrip(_CONTINUATION_BYTES)
+        head = token[: len(token) - len(rest)]
+        try:
+            body, length = codecs.utf_8_decode(rest, "strict", False)
+        except UnicodeDecodeError:
+            return None
+        return cls(head, body, rest[length:]) if len(head) <= 3 else None
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.head and not self.tail
+
+    @property
+    def is_within_a_character(self) -> bool:
+        return not self.body and not (self.head and self.tail)
+
+
+class _Judge:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._settings = model.settings
+        self._scripts = model.settings.scripts
+        self._has_own_shapes = callable(model.settings.units) or self._scripts.has_own_code
+        self._last_phase = model.settings.phases_from(len(model.merges))[-1]
+        self._plain = model.with_settings(
+            units="utf8" if callable(model.settings.units) else model.settings.units,
+            pretokenizer=self._last_phase.pretokenizer,
+            connected=self._last_phase.connected,
+            second_phase=None,
+            scripts=Scripts(),
+        )
+        self._units = Units(self._plain)
+        self._takes_whole_words = isinstance(model.rule, Rank) and model.rule.ignore_merges
+        self._missing_bytes = {byte[0] for byte in BYTES if byte not in model.vocabulary.ids}
+
+    def findings(self, steps_by_token: dict[bytes, list[int]]) -> Iterator[str]:
+        tokens = [token for token in steps_by_token if self._missing_bytes.isdisjoint(token)]
+        self_encoding = self._encoding_to_themselves(tokens)
+        for token in tokens:
+            reason = self._fault_of_text(token)
+            if reason is None and token not in self_encoding:
+                reason = self._fault_of_merges(token, steps_by_token[token])
+            if reason:
+                yield f"{self._model.vocabulary.strings[self._model.vocabulary.ids[token]]!r}, as {reason}"
+
+    def _encoding_to_themselves(self, tokens: list[bytes]) -> set[bytes]:
+        """This settles most tokens, in one native call."""
+        whole = list(filter(_native.is_utf8, tokens))
+        texts = tuple(token.decode() for token in whole)
+        encoded = NativeCodec(self._plain).encode_batch(texts, frozenset(), 1)
+        return {token for token, ids in zip(whole, encoded, strict=True) if ids == [self._model.vocabulary.ids[token]]}
+
+    def _fault_of_text(self, token: bytes) -> str | None:
+        """Say why no graph holds these bytes."""
+        if self._scripts.has_own_code and self._may_be_of_a_spelling(token):
+            return None
+        if self._scripts.parts and has_part(token):
+            return None
+        text = _Text.of(token)
+        if text is None:
+            return "no text has these bytes"
+        if self._scripts and any(map(self._scripts.always_spells, text.body)):
+            return "a script takes its characters apart"
+        if self._settings.normalizer:
+            is_normal = self._settings.normalizer.apply(text.body) == text.body or self._may_be_of_a_spelling(token)
+            return None if is_normal else "the normalizer changes its text"
+        if len(self._model.vocabulary.specials.finder(self._model.vocabulary.specials.added).cut(text.body)) > 1:
+            return "an added token is found in it first"
+        return None
+
+    def _may_be_of_a_spelling(self, token: bytes) -> bool:
+        """A script may put text in a graph that the document does not have."""
+        return bool(self._scripts.parts) and (has_part(token) or not self._scripts.spelled_bytes.isdisjoint(token))
+
+    def _fault_of_merges(self, token: bytes, steps: list[int]) -> str | None:
+        """Say why none of these steps can make the token."""
+        merges = [self._model.merges[step] for step in steps]
+        if all(map(self._is_too_long, merges)):
+            return f"it joins {len(merges[0])} tokens, and merge_size is {self._settings.merge_size}"
+        text = _Text.of(token)
+        if text is None:
+            return None
+        reason = None
+        for phase in reversed(self._settings.phases_from(steps[0] + 1)):
+            reason = self._fault_in_phase(token, text, phase)
+            if reason is None:
+                break
+        return reason
+
+    def _is_too_long(self, merge: IdMerge) -> bool:
+        if len(merge) <= self._settings.merge_size or self._has_own_shapes:
+            return False
+        may_be_a_tree = self._scripts.has_trees and has_part(self._model.vocabulary.tokens[merge[0]])
+        return not may_be_a_tree
+
+    def _fault_in_phase(self, token: bytes, text: _Text, phase: Phase) -> str | None:
+        reason = self._fault_in_a_word(token, text, phase)
+        if reason is None or not phase.connected or not text.is_whole:
+            return reason
+        if not all(map(is_predictable, phase.pretokenizer.splitters)):
+            return None
+        for words in as_whole_words(text.body, phase.pretokenizer.split):
+            if not self._knows_shapes(token) or self._merges_whole(NodesSequence(map(self._units.graph, words))):
+                return None
+            if len(words) > 1:
+                reason = "only whole words join, and its words do not merge into it"
+        return reason
+
+    def _fault_in_a_word(self, token: bytes, text: _Text, phase: Phase) -> str | None:
+        if not self._may_be_of_a_spelling(token):
+            for splitter in filter(is_predictable, phase.pretokenizer.splitters):
+                if not can_be_in_one_word(text.body, splitter):
+                    return "the pretokenizer cuts it"
+        if not self._knows_shapes(token) or (self._takes_whole_words and text.is_whole):
+            return None
+        graphs = list(self._graphs_in_a_word(token, text))
+        if not graphs:
+            unit = "cluster" if self._settings.units == "utf8_clusters" else "character"
+            return f"it crosses the edge of a {unit} without holding all of it"
+        return None if any(map(self._merges_whole, graphs)) else "earlier merges take its bytes another way"
+
+    def _knows_shapes(self, token: bytes) -> bool:
+        """The built-in scripts nest their text by characters, as two of the units do anyway."""
+        if self._has_own_shapes:
+            return False
+        return not self._scripts or token.isascii() or self._settings.units in ("utf8_characters", "characters")
+
+    def _graphs_in_a_word(self, token: bytes, text: _Text) -> Iterator[Graph]:
+        if text.is_whole:
+            yield self._units.graph(text.body)
+        if self._settings.units == "utf8_clusters":
+            can_be_flat = can_be_in_one_cluster(text.body, text.tail)
+        else:
+            can_be_flat = self._settings.units == "utf8" or text.is_within_a_character
+        if can_be_flat:
+            yield NodesSequence(Node(BYTES[byte]) for byte in token)
+
+    def _merges_whole(self, graph: Graph) -> bool:
+        codes = ",".join(map(str, self._units.codes(graph)))
+        return len(self._graph_encoder.encode(codes, _native.Specials([]))) == 1
+
+    @cached_property
+    def _graph_encoder(self) -> _native.Encoder:
+        """An encoder whose text is any graph's codes, written out."""
+        return _native.Encoder(
+            tokens=self._model.vocabulary.ordinary_tokens,
+            grain=_native.Grain.word,
+            alphabet=(),
+            claim=_read_codes,
+            rule=self._model.merging_rule("add_merges").after(len(self._model.merges)).native(),
+            splitter=_native.Splitter(_native.Pattern.none),
+            merge_size=self._settings.merge_size,
+            connected=False,
+        )
+
+
+def _read_codes(text: str) -> list[int]:
+    return list(map(int, text.split(",")))

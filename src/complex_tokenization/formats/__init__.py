@@ -1,1 +1,0 @@
-"""The files that the package reads and writes."""

@@ -1,0 +1,37 @@
+"""The settings that counts depend on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..text.normalizers import Normalizer
+from ..text.splitters import Pretokenizer
+from .model import Model
+
+
+@dataclass(frozen=True)
+class CountSettings:
+    splits: dict[Pretokenizer, bool]  # Each way to cut words, and whether documents are kept for it.
+    special_tokens: tuple[str, ...]
+    normalizer: Normalizer | None
+
+    @classmethod
+    def of(cls, model: Model) -> CountSettings:
+        """A later phase that has a pretokenizer again is the one that joins words, so it decides."""
+        phases = model.settings.phases_from(len(model.merges))
+        splits = {phase.pretokenizer: phase.connected for phase in phases}
+        return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer)
+
+    def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
+        missing = [split for split in needed.splits if split not in self.splits]
+        if self.special_tokens != needed.special_tokens:
+            problem = f"with the special tokens {list(self.special_tokens)}, not {list(needed.special_tokens)}"
+        elif self.normalizer != needed.normalizer:
+            problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"
+        elif missing:
+            problem = f"with the pretokenizer {' and '.join(map(str, self.splits))}, not {missing[0]}"
+        elif any(keeps and not self.splits[split] for split, keeps in needed.splits.items()):
+            problem = "for a variant that joins no words, so it lacks the documents"
+        else:
+            return
+        raise ValueError(f"{name} was counted {problem}. Use the same settings for both, or count the text again.")

@@ -1,0 +1,77 @@
+"""The model value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .. import _native
+from .roles import Roles
+from .rule import IdMerge, MergingRule, Rule
+from .settings import Phase, Settings
+from .vocabulary import BYTES, Kind, Vocabulary
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings
+    vocabulary: Vocabulary
+    rule: Rule
+    alphabet: tuple[int, ...] = ()  # The ids of the characters that are leaves under `characters` units.
+    trained: bool = False  # Whether a training has fixed the settings that depend on its corpus.
+    roles: Roles = field(default_factory=Roles)
+    parent_ids: tuple[int, ...] = ()  # For a refined model: each id in the model that it was refined from.
+
+    @property
+    def merges(self) -> tuple[IdMerge, ...]:
+        return self.rule.merges if isinstance(self.rule, MergingRule) else ()
+
+    @property
+    def phase(self) -> Phase:
+        return self.settings.phases_from(len(self.merges))[0]
+
+    def merging_rule(self, purpose: str) -> MergingRule:
+        if not isinstance(self.rule, MergingRule):
+            raise ValueError(
+                f"A refined model has no merges, which {purpose} needs. Use the tokenizer that it was refined from."
+            )
+        return self.rule
+
+    def merge_strings(self) -> list[tuple[str, ...]]:
+        return _native.merge_strings(self.merges, self.vocabulary.strings)
+
+    def token_of(self, merge: IdMerge) -> bytes:
+        return b"".join(self.vocabulary.tokens_of(merge))
+
+    def id_of(self, merge: IdMerge) -> int:
+        return self.vocabulary.ids[self.token_of(merge)]
+
+    def base_ids(self) -> set[int]:
+        """The ids that no edit drops: those that graphs start from, and the special ones."""
+        ids = self.vocabulary.ids
+        leaves = [ids[token] for token in (*BYTES, *self.settings.scripts.parts) if token in ids]
+        return {*leaves, *self.alphabet, *self.vocabulary.ids_of_kind(Kind.SPECIAL, Kind.ADDED, Kind.FALLBACK)}
+
+    def with_settings(self, **changes: Any) -> Model:
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def with_tokens(self, tokens: Iterable[bytes]) -> Model:
+        """Give the next ids to those of these ordinary tokens that are new."""
+        return replace(self, vocabulary=self.vocabulary.with_tokens(tokens))
+
+    def with_special_tokens(self, texts: Iterable[str], kind: Kind = Kind.SPECIAL) -> Model:
+        return replace(self, vocabulary=self.vocabulary.with_special_tokens(texts, kind))
+
+    def with_alphabet(self, characters: Iterable[str]) -> Model:
+        leaves = [character.encode() for character in sorted(set(characters)) if not character.isascii()]
+        vocabulary = self.vocabulary.with_tokens(leaves)
+        alphabet = {*self.alphabet, *(vocabulary.ids[leaf] for leaf in leaves)}
+        return replace(self, vocabulary=vocabulary, alphabet=tuple(sorted(alphabet)))
+
+    def with_merges(self, merges: Sequence[IdMerge], new_tokens: Iterable[bytes]) -> Model:
+        """Append merges, and the tokens that they make and the vocabulary lacks."""
+        rule = self.merging_rule("a new merge")
+        return replace(
+            self, vocabulary=self.vocabulary.appended(new_tokens), rule=rule.with_merges((*rule.merges, *merges))
+        )

@@ -1,0 +1,80 @@
+"""What a model asks of its rule, which says how a graph becomes tokens. The rules themselves are in rules/."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+from .. import _native
+from ..graph import Graph
+
+if TYPE_CHECKING:
+    from .model import Model
+
+IdMerge = tuple[int, ...]
+Skips = Callable[[int, int], bool]  # Whether dropout passes over a merge, by its step and the byte where it starts.
+
+
+class RankedPairs(NamedTuple):
+    """A rule as plain BPE libraries have it: they merge the lowest-ranked pair again and again."""
+
+    merges: list[IdMerge]
+    ignore_merges: bool
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """A rule's fields have the names that they have in a model file."""
+
+    name: ClassVar[str]
+    needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
+    takes_scripts: ClassVar[bool] = True
+    lowest_version: ClassVar[int] = 1  # Of the model file.
+
+    @abstractmethod
+    def check(self, model: Model) -> None:
+        """Raise ValueError, with the reason alone, if a model from a file cannot have this rule."""
+
+    @abstractmethod
+    def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
+        """The reference encoder: yield the graph after each change. The last one's leaves are the tokens."""
+
+    @abstractmethod
+    def native(self) -> _native.Rule:
+        """Return the same rule for the native encoder."""
+
+    @abstractmethod
+    def as_ranked_pairs(self, model: Model) -> RankedPairs:
+        """Return pairs that encode as this does, for export, or raise InexactError."""
+
+
+@dataclass(frozen=True)
+class MergingRule(Rule):
+    """A rule with a list of merges. Only such a rule can train on, be truncated, or drop merges out."""
+
+    merges: tuple[IdMerge, ...] = ()
+
+    longest_merge: ClassVar[int | None] = None
+    # Training goes on from the text as the model encodes it. If that is not replay, the trainer must be given it.
+    is_replay: ClassVar[bool]
+
+    def with_merges(self, merges: Sequence[IdMerge]) -> Self:
+        return replace(self, merges=tuple(merges))
+
+    def after(self, count: int) -> Self:
+        """Return the rule that stops after so many merges."""
+        return self.with_merges(self.merges[:count])
+
+    @abstractmethod
+    def learned_ids(self, model: Model) -> list[int]:
+        """Return the ids that truncation may drop, the last to go first. An id may come again."""
+
+    @abstractmethod
+    def merges_up_to(self, learned_count: int) -> Sequence[IdMerge]:
+        """Return the merges that may stay, when so many entries of `learned_ids` do."""
+
+    @abstractmethod
+    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+        """The reference encoder with dropout. The graph's first leaf is at byte `start` of the whole text's."""

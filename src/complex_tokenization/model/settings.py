@@ -1,0 +1,86 @@
+"""What a tokenizer is told before it trains, and the phases that follow from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from .. import _native
+from ..base.arguments import flag, one_of, whole_number
+from ..scripts.collection import Scripts
+from ..scripts.protocol import Handler
+from ..text.normalizers import Normalizer
+from ..text.splitters import Pretokenizer
+
+UNITS = ("utf8", "utf8_characters", "utf8_clusters", "characters")
+TIE_BREAKS = ("first", "lowest_ids")
+
+
+@dataclass(frozen=True)
+class Phase:
+    """How documents become graphs for a stretch of merges."""
+
+    pretokenizer: Pretokenizer
+    connected: bool
+    max_words: int | None = None
+
+
+@dataclass(frozen=True)
+class SecondPhase:
+    """SuperBPE's settings. `start` counts the merges before it, and is None until the first training."""
+
+    start: int | None
+    whole_words: bool
+    max_words: int
+
+    def __post_init__(self) -> None:
+        if self.start is not None:
+            object.__setattr__(self, "start", whole_number("disconnected_merges", self.start))
+        flag("whole_words", self.whole_words)
+        object.__setattr__(self, "max_words", whole_number("max_words", self.max_words, 1))
+
+
+@dataclass(frozen=True)
+class Settings:
+    units: str | Handler = "utf8_characters"
+    merge_size: int = 2
+    connected: bool = False
+    pretokenizer: Pretokenizer = field(default_factory=lambda: Pretokenizer.of("gpt4o"))
+    tie_break: str = "first"
+    second_phase: SecondPhase | None = None
+    scripts: Scripts = field(default_factory=Scripts)
+    normalizer: Normalizer | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.units):
+            one_of("units", self.units, UNITS)
+        object.__setattr__(self, "merge_size", whole_number("merge_size", self.merge_size, 2, _native.MAX_MERGE_SIZE))
+        flag("connected", self.connected)
+        one_of("tie_break", self.tie_break, TIE_BREAKS)
+
+    @property
+    def variant(self) -> str:
+        if self.second_phase:
+            return "SuperBPE"
+        name = "BPE" if self.merge_size == 2 else "BNE"
+        return f"Boundless {name}" if self.connected else name
+
+    @property
+    def units_name(self) -> str:
+        return self.units if isinstance(self.units, str) else getattr(self.units, "__name__", "units")
+
+    def phases_from(self, merge_count: int) -> tuple[Phase, ...]:
+        """Return the phase that a model with this many merges encodes under, and any still to come."""
+        first = Phase(self.pretokenizer, self.connected)
+        second = self.second_phase
+        if second is None:
+            return (first,)
+        if second.whole_words:
+            last = Phase(self.pretokenizer, connected=True)
+        else:
+            last = Phase(Pretokenizer.of("superword"), connected=False, max_words=second.max_words)
+        is_past_transition = second.start is not None and merge_count > second.start
+        return (last,) if is_past_transition else (first, last)
+
+    def with_transition(self, merge_count: int) -> Settings:
+        assert self.second_phase
+        return replace(self, second_phase=replace(self.second_phase, start=merge_count))

@@ -1,0 +1,10 @@
+"""The rules by which a model turns a graph into tokens. Each module is the reference for its native twin."""
+
+from ..model.rule import Rule
+from .fewest import Fewest
+from .rank import Rank
+from .replay import Replay
+
+__all__ = ["RULES", "Fewest", "Rank", "Replay"]
+
+RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Replay, Rank, Fewest)}

@@ -1,0 +1,61 @@
+"""The `fewest` rule: segment each word into the fewest tokens. native/segment/ is its twin."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+
+from .. import _native
+from ..base.inexact import InexactError
+from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
+from ..model.model import Model
+from ..model.rule import RankedPairs, Rule
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Fewest(Rule):
+    name = "fewest"
+
+    def check(self, model: Model) -> None:
+        if model.settings.second_phase:
+            raise ValueError("the fewest rule has no phases")
+
+    def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
+        words = []
+        for word in map(bytes, words_of(graph)):
+            spans = fewest_spans(word, model.vocabulary.ids)
+            words.append(NodesSequence(Node(word[start:end]) for start, end in spans))
+        yield UnconnectedGraphs(words)
+
+    def native(self) -> _native.Rule:
+        return _native.Rule.fewest()
+
+    def as_ranked_pairs(self, model: Model) -> RankedPairs:
+        raise InexactError(
+            "it is refined, and encodes with the fewest tokens instead of by merges", "Train it without refining."
+        )
+
+
+def fewest_counts(text: bytes, tokens: Container[bytes], without: Span | None = None) -> list[int]:
+    """Return the fewest tokens that make up the text from each place on. `without` is a span that may not be one."""
+    counts = [0] * (len(text) + 1)
+    for start in reversed(range(len(text))):
+        ends = [end for end in _token_ends(text, start, tokens) if (start, end) != without]
+        counts[start] = 1 + min(counts[end] for end in ends)
+    return counts
+
+
+def fewest_spans(text: bytes, tokens: Container[bytes]) -> list[Span]:
+    """Segment the text into the fewest tokens, and on a tie take the longest first."""
+    counts = fewest_counts(text, tokens)
+    spans = []
+    start = 0
+    while start < len(text):
+        end = max(end for end in _token_ends(text, start, tokens) if counts[end] == counts[start] - 1)
+        spans.append((start, end))
+        start = end
+    return spans
+
+
+def _token_ends(text: bytes, start: int, tokens: Container[bytes]) -> list[int]:
+    return [end for end in range(start + 1, len(text) + 1) if text[start:end] in tokens]

@@ -1,0 +1,1 @@
+"""Our model and counts files, and their versions."""

@@ -1,0 +1,96 @@
+"""The counts file: a line of JSON, arrays, and a checksum. docs/formats.md describes it."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import BinaryIO
+
+import msgspec
+
+from ..base.records import Record
+from ..model.count_settings import CountSettings
+from ..text.normalizers import name_of, normalizer_of
+from ..text.records import SplitterRecord, pretokenizer_of, records_of
+
+FORMAT = "complex_tokenization.counts"
+VERSION = 1
+
+Arrays = tuple[bytes, ...]  # For words and then documents: their bytes, their ends and their counts.
+
+_ARRAYS = 6
+_LONGEST_HEADER = 1 << 26
+_LONGEST_ARRAY = 1 << 40  # In a stream, whose size is not known.
+
+
+class _Split(Record):
+    pretokenizer: list[SplitterRecord]
+    documents: bool
+
+
+class _Version(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _Header(_Version, forbid_unknown_fields=True):
+    splits: list[_Split]
+    special_tokens: tuple[str, ...]
+    normalizer: str | None
+
+
+def is_counts_file(name: str) -> bool:
+    return name.lower().endswith(".counts")
+
+
+def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays]) -> None:
+    splits = [_Split(records_of(split), keeps) for split, keeps in settings.splits.items()]
+    header = (
+        msgspec.json.encode(_Header(FORMAT, VERSION, splits, settings.special_tokens, name_of(settings.normalizer)))
+        + b"\n"
+    )
+    sized = ((len(array).to_bytes(8, "little"), array) for array in chain.from_iterable(arrays))
+    checksum = 0
+    for data in chain([header], chain.from_iterable(sized)):
+        file.write(data)
+        checksum = zlib.crc32(data, checksum)
+    file.write(checksum.to_bytes(4, "little"))
+
+
+def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSettings, list[Arrays]]:
+    line = file.readline(_LONGEST_HEADER)
+    try:
+        version = msgspec.json.decode(line, type=_Version)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        version = _Version("", 0)
+    if version.format != FORMAT:
+        raise ValueError(
+            f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote. If it is text, train "
+            "on it under a name that does not end in .counts."
+        )
+    if version.version != VERSION:
+        remedy = "Upgrade complex_tokenization." if version.version > VERSION else "Count the text again."
+        raise ValueError(
+            f"{path} has format version {version.version}, and this release reads version {VERSION}. {remedy}"
+        )
+    try:
+        header = msgspec.json.decode(line, type=_Header)
+        splits = {pretokenizer_of(split.pretokenizer): split.documents for split in header.splits}
+        settings = CountSettings(splits, header.special_tokens, normalizer_of(header.normalizer))
+        arrays = list(_checked_arrays(file, size, _ARRAYS * len(header.splits), zlib.crc32(line)))
+        if not 0 < len(splits) == len(header.splits):
+            raise ValueError("it has no pretokenizer, or one twice")
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. Count the text again.") from None
+    return settings, [tuple(arrays[start : start + _ARRAYS]) for start in range(0, len(arrays), _ARRAYS)]
+
+
+def _checked_arrays(file: BinaryIO, size: int | None, count: int, checksum: int) -> Iterator[bytes]:
+    for _ in range(count):
+        prefix = file.read(8)
+        length = int.from_bytes(prefix, "little")
+        if length > (_LONGEST_ARRAY if size is None else size - file.tell() - 4):
+            raise ValueError("it is cut off")
+        yield (array := file.read(length))
+        checksum = zlib.crc32(array, zlib.crc32(prefix, checksum))
+    if file.read(5) != checksum.to_bytes(4, "little"):
+        raise ValueError("its checksum is wrong")

@@ -1,0 +1,107 @@
+"""Setting up an engine on counted text, or on given graphs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from .. import _native
+from ..base.arguments import LARGEST_COUNT
+from ..corpus.counting import Counts
+from ..graph import Branch, Graph, NodesSequence, UnconnectedGraphs, words_of
+from ..model.model import Model
+from ..model.settings import Phase
+from ..model.units import Units
+from .extension import EncodedWords, warning_about_marks
+from .options import TrainingOptions
+from .protocols import Engine, Follower
+from .reference import ReferenceEngine
+
+_DEEPEST = 200  # The shapes recurse, with some frames of Python's for each level.
+
+
+@dataclass(frozen=True)
+class CountedText:
+    counts: Counts
+    engine_name: str
+
+    def total_bytes(self, phase: Phase) -> int:
+        return self._words(phase).total_bytes
+
+    def characters(self, phase: Phase) -> dict[str, int]:
+        return self._words(phase).pieces(clusters=False)
+
+    def clusters(self, phase: Phase) -> Iterable[str]:
+        return self._words(phase).pieces(clusters=True)
+
+    def pattern_warning(self, phase: Phase) -> str | None:
+        return warning_about_marks(self._words(phase))
+
+    def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Follower:
+        words = self._words(phase)
+        is_replay = model.merging_rule("training").is_replay
+        units = Units(model) if is_replay else EncodedWords(model, self.engine_name)
+        if self.engine_name == "reference":
+            return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase.max_words)
+        return _native.Trainer(
+            words,
+            **units.native_arguments(),
+            merge_size=model.settings.merge_size,
+            connected=phase.connected,
+            ties_by_ids=model.settings.tie_break == "lowest_ids",
+            min_frequency=max(options.min_frequency, 1),
+            max_token_bytes=options.max_token_bytes,
+            max_words=phase.max_words or LARGEST_COUNT,
+            expected_steps=len(model.merges) + options.steps_left_for(model),
+        )
+
+    def _words(self, phase: Phase) -> _native.WordCounts:
+        return self.counts.words(phase.pretokenizer)
+
+
+def _weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:
+    weighted_words = [(units.graph(word), count) for word, count in words.words()]
+    if not phase.connected:
+        return weighted_words
+    graphs = [graph for graph, _ in weighted_words]
+    return [(NodesSequence(graphs[word] for word in document), count) for document, count in words.documents()]
+
+
+class GivenGraphs:
+    def __init__(self, graph: Graph) -> None:
+        _check_depth(graph)
+        self._weights = Counter(_components(graph))
+
+    def total_bytes(self, phase: Phase) -> int:
+        return sum(len(bytes(graph)) * weight for graph, weight in self._weights.items())
+
+    def leaves(self) -> set[bytes]:
+        return {leaf.value for graph in self._weights for leaf in graph.leaves()}
+
+    def characters(self, phase: Phase) -> dict[str, int]:
+        return {}
+
+    def clusters(self, phase: Phase) -> Iterable[str]:
+        return ()
+
+    def pattern_warning(self, phase: Phase) -> None:
+        return None
+
+    def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
+        return ReferenceEngine(self._weights.items(), model, options, phase.max_words)
+
+
+def _check_depth(graph: Graph) -> None:
+    level: Iterable[Graph] = words_of(graph)
+    for _ in range(_DEEPEST + 1):
+        children = [child for vertex in level if isinstance(vertex, Branch) for child in vertex.nodes]
+        level = {id(child): child for child in children}.values()  # Vertices may be shared.
+    if level:
+        raise ValueError(f"A trainer's graph may be at most {_DEEPEST} levels deep. Put children side by side instead.")
+
+
+def _components(graph: Graph) -> Iterator[Graph]:
+    if isinstance(graph, UnconnectedGraphs):
+        for subgraph in graph.subgraphs:
+            yield from _components(subgraph)
+    else:
+        yield graph

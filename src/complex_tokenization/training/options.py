@@ -1,0 +1,51 @@
+"""What one training is asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .. import _native
+from ..base.arguments import LARGEST_COUNT, whole_number
+from ..model.model import Model
+
+OnMerge = Callable[[int, int, bytes, tuple[bytes, ...]], object]
+
+MIN_FREQUENCY = 1
+MAX_TOKEN_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """`Tokenizer.train` says what each means."""
+
+    num_merges: int | None
+    vocab_size: int | None
+    min_frequency: int
+    max_token_bytes: int
+    progress: bool
+    on_merge: OnMerge | None
+
+    def __post_init__(self) -> None:
+        if (self.num_merges is None) == (self.vocab_size is None):
+            raise TypeError("Give exactly one of num_merges and vocab_size.")
+        whole_number(self.size_name, self.size, 0, _native.MAX_VOCABULARY if self.vocab_size else LARGEST_COUNT)
+        whole_number("min_frequency", self.min_frequency)
+        whole_number("max_token_bytes", self.max_token_bytes, 1)
+        if self.on_merge is not None and not callable(self.on_merge):
+            raise TypeError(f"on_merge must be a function, not {type(self.on_merge).__name__}.")
+
+    @property
+    def size_name(self) -> str:
+        return "num_merges" if self.vocab_size is None else "vocab_size"
+
+    @property
+    def size(self) -> int:
+        size = self.num_merges if self.vocab_size is None else self.vocab_size
+        assert size is not None
+        return size
+
+    def steps_left(self, merges: int, tokens: int) -> int:
+        """The fewest steps that can reach the size. A merge whose token exists adds no id."""
+        return int(self.size) - (merges if self.vocab_size is None else tokens)
+
+    def steps_left_for(self, model: Model) -> int:
+        return self.steps_left(len(model.merges), len(model.vocabulary))

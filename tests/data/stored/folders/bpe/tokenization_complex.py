@@ -1,0 +1,5 @@
+from transformers import PreTrainedTokenizerFast
+
+
+class StandardTokenizer(PreTrainedTokenizerFast):
+    pass

@@ -1,0 +1,188 @@
+"""Which files are read, and what happens when they or their disk change."""
+
+import bz2
+import errno
+import gzip
+import io
+import lzma
+import os
+import pickle
+import zipfile
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+
+import fsspec
+import pytest
+
+from complex_tokenization import Reader
+from complex_tokenization.reading import blocks, compression
+from complex_tokenization.reading.faults import Skipped
+from complex_tokenization.reading.inputs import Inputs
+from complex_tokenization.reading.reader import inputs_of
+from tests.support import serving
+
+LINES = [str(number**5) for number in range(3000)]
+COMPRESSORS = {".gz": gzip, ".xz": lzma, ".bz2": bz2, ".zst": import_module(compression.ZSTD)}
+NAMES = ["a.txt", "a.csv", "a.json", "a.parquet", "a.arrow", "a.feather", *(f"a{each}" for each in COMPRESSORS)]
+
+
+def write(path):
+    data = "\n".join(LINES).encode()
+    if path.suffix in COMPRESSORS:
+        path.write_bytes(COMPRESSORS[path.suffix].compress(data))
+    elif path.suffix == ".txt":
+        path.write_bytes(data)
+    elif path.suffix == ".csv":
+        path.write_bytes(b"text\n" + data)
+    elif path.suffix == ".json":
+        path.write_text(str(LINES).replace("'", '"'))
+    else:
+        arrow = pytest.importorskip("pyarrow")
+        rows = arrow.table({"text": LINES})
+        if path.suffix == ".parquet":
+            import_module("pyarrow.parquet").write_table(rows, path, row_group_size=1000)
+        else:
+            new_writer = arrow.ipc.new_stream if path.suffix == ".arrow" else arrow.ipc.new_file
+            with new_writer(path, rows.schema) as writer:
+                writer.write_table(rows, max_chunksize=1000)
+    os.utime(path, (1000, 1000))
+    return path
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    pytest.importorskip("aiohttp")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving(tmp_path) as url:
+        yield url
+
+
+CHANGES = {
+    "shrunk": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "grown": lambda path: os.truncate(path, path.stat().st_size + 1),
+    "rewritten": lambda path: path.write_bytes(path.read_bytes()[::-1]),
+}
+
+
+@pytest.mark.parametrize("on_error", ["raise", "skip"])
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_that_changes_is_an_error(name, change, on_error, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
+    reader = Reader(write(tmp_path / name), on_error=on_error)
+    tasks = pickle.dumps(inputs_of(reader).tasks(10_000))
+    begun = iter(reader)
+    next(begun)
+    CHANGES[change](tmp_path / name)
+    unbegun = [section.batches(Skipped()) for task in pickle.loads(tasks) for section in task]
+    for reading in (begun, reader, *unbegun):
+        with pytest.raises(OSError, match=f"{name} changed after it was listed"):
+            list(reading)
+
+
+@pytest.mark.parametrize("form", ["{}/a.txt", "{}/*.txt", "simplecache::{}/a.txt"])
+def test_a_web_file_that_changes_and_keeps_its_size(form, tmp_path, web):
+    url = form.format(web)
+    path = write(tmp_path / "a.txt")
+    reader = Reader(url, on_error="skip")
+    assert list(reader) == LINES
+    begun = iter(reader)
+    next(begun)
+    path.write_bytes(b"7" + path.read_bytes()[1:])
+    for reading in (begun, reader):
+        with pytest.raises(OSError, match="changed after it was listed"):
+            list(reading)
+    again = Reader(url)
+    assert inputs_of(again).sections[0].file.version != inputs_of(reader).sections[0].file.version
+    assert list(again) == ["7", *LINES[1:]]
+
+
+def test_a_file_of_another_file_system_that_changes(tmp_path):
+    system = fsspec.filesystem("memory")
+    system.pipe(f"{tmp_path}/a.txt", b"a")
+    reader = Reader(f"memory://{tmp_path}")
+    system.pipe(f"{tmp_path}/a.txt", b"b")
+    with pytest.raises(OSError, match="changed after it was listed"):
+        list(reader)
+
+
+class FailingDisk(io.FileIO):
+    """Fails one read, and no other."""
+
+    def __init__(self, path, reads, failing):
+        super().__init__(path)
+        self.reads, self.failing = reads, failing
+
+    def readinto(self, buffer):
+        if next(self.reads) == self.failing:
+            raise OSError(errno.EIO, "Input/output error")
+        return super().readinto(memoryview(buffer)[:4096])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_disk_error_is_never_skipped(name, tmp_path, monkeypatch):
+    reader = Reader(write(tmp_path / name), on_error="skip")
+
+    def run(failing):
+        reads = count()
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "open", lambda path, mode: io.BufferedReader(FailingDisk(path, reads, failing)))
+            for task in inputs_of(reader).tasks(20_000):
+                list(Inputs(task))
+        return next(reads)
+
+    for failing in range(run(None)):
+        with pytest.raises(OSError, match=f"Input/output error.*{name}"):
+            run(failing)
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.jsonl", '{"text": "a"}'), ("a.json", '["a"]'), ("a.csv", "text\na")])
+def test_what_describes_data_is_not_corpus(name, text, tmp_path):
+    about = dict.fromkeys(["LICENSE.txt", "README.md", "LICENSE-MIT", "dataset_infos.json"], "{\n}")
+    fill(tmp_path, {f"data/{name}": text, "more.txt": "b", **about})
+    for source in (tmp_path, f"{tmp_path}/*", f"{tmp_path}/**", f"file://{tmp_path}"):
+        with pytest.warns(UserWarning, match="Left out 4 "):
+            assert list(Reader(source)) == ["a", "b"]
+    assert list(Reader(tmp_path / "LICENSE.txt")) == ["{", "}"]
+
+
+def test_source_code_keeps_all_its_files(tmp_path):
+    names = ["LICENSE.txt", "a.csv", "b.jl", "c.py", "package.json"]
+    fill(tmp_path, {name: name for name in names})
+    assert list(Reader(tmp_path, documents="file")) == list(Reader(tmp_path, format="text")) == names
+
+
+def test_globs_are_the_same_everywhere(tmp_path):
+    files = {"a.txt": "a", "b/c.txt": "c", ".d.txt": "d", "__MACOSX/._a.txt": "x", "b/.e/f.txt": "f", "_SUCCESS": "x"}
+    fill(tmp_path / "folder", files)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    expected = {"*": "ac", "**": "ac", "**/*.txt": "ac", "*.txt": "a", ".*.txt": "d", "b/.e/*": "f"}
+    for form in ("{}/folder/PATTERN", "file://{}/folder/PATTERN", "zip://PATTERN::{}/a.zip"):
+        for pattern, texts in expected.items():
+            assert list(Reader(form.format(tmp_path).replace("PATTERN", pattern))) == list(texts), (form, pattern)
+
+
+def test_folders_and_caches_on_the_web(tmp_path, web):
+    fill(tmp_path, {"b/a.txt": "a", "b/c/d.txt": "d", "b/.e.txt": "e"})
+    for url in (f"{web}/b/", f"{web}/b/*", f"simplecache::{web}/b/*", f"filecache::{web}/b/"):
+        assert list(Reader(url)) == ["a", "d"], url
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "a")
+    assert list(Reader(f"zip://*.txt::simplecache::{web}/a.zip")) == ["a"]
+    for name in ("a.parquet", "a.feather"):
+        write(tmp_path / name)
+        assert list(Reader(f"simplecache::{web}/{name}")) == LINES
+    parquet = import_module("pyarrow.parquet")
+    rows = import_module("pyarrow").table({"text": LINES * 9})
+    parquet.write_table(rows, tmp_path / "a.parquet", compression="none", use_dictionary=False)
+    with pytest.raises(OSError, match="put simplecache:: before"):
+        list(Reader(f"{web}/a.parquet", on_error="skip"))
