@@ -11,7 +11,7 @@ VOCAB_SIZE = 32_768
 
 
 def pattern_of(name: str) -> str:
-    from complex_tokenization.text.splitters import PATTERNS
+    from complex_tokenization.text.patterns import PATTERNS
 
     return PATTERNS[name]
 

@@ -18,7 +18,8 @@ from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.tiktoken_file import to_rank_file
 from complex_tokenization.interop.tokenizer_json import to_tokenizer_json
 from complex_tokenization.scripts import Han
-from complex_tokenization.text.splitters import PATTERNS, RegexPattern
+from complex_tokenization.text.patterns import CATALOGUE, PATTERNS
+from complex_tokenization.text.splitters import RegexPattern
 from tests.support import SMALL_IDS, STORED, on_engine
 
 TEXT = "The children 12 שָׁלוֹם 森林 한글\n  a<s>\U00040001"
@@ -104,7 +105,7 @@ def scanners(random, folder):
         random.choices(alphabet, [random.random() ** 3 for _ in alphabet], k=random.choice([2, 63, 65, 400]))
     )
     for name, oracle in oracles().items():
-        pair = (_native.Splitter(_native.Pattern[name], vectorised).split(text) for vectorised in (True, False))
+        pair = (_native.Splitter([CATALOGUE[name].native], vectorised).split(text) for vectorised in (True, False))
         assert next(pair) == next(pair) == oracle.split(text), (name, text)
     assert "".join(_native.split_clusters(text)) == text
     data = mutated(random, text.encode())

@@ -8,12 +8,12 @@
 #include <thread>
 #include <vector>
 
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "base/thread_storage.hpp"
 
 namespace ctok {
 
-// Runs work(worker, job, result, pulse) for every job on up to `threads` threads, the caller's among
+// Runs work(worker, job, result, interrupts) for every job on up to `threads` threads, the caller's among
 // them, and gather(result) on each result in job order, one at a time. So the outcome, and which error
 // is thrown, cannot depend on the threads. Results are reused, and `work` must reset them.
 // No thread outlives the call, which keeps fork safe.
@@ -22,7 +22,7 @@ class OrderedJobs {
  public:
   OrderedJobs(size_t jobs, Work work, Gather gather) : work_(work), gather_(gather), finished_(jobs) {}
 
-  void run(size_t threads, Pulse& pulse) {
+  void run(size_t threads, Interrupts& interrupts) {
     std::vector<std::thread> helpers;
     helpers.reserve(threads);
     outranked_.reserve(threads + 1);  // Recording an error must need no memory.
@@ -32,9 +32,9 @@ class OrderedJobs {
       }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
     }
-    Pulse own([&] { check_caller(pulse); });
+    Interrupts own([&] { check_caller(interrupts); });
     take_jobs(0, own);
-    wait_for(helpers.size(), pulse);
+    wait_for(helpers.size(), interrupts);
     for (std::thread& helper : helpers) {
       helper.join();
     }
@@ -47,23 +47,23 @@ class OrderedJobs {
   struct Stopped : std::exception {};
 
   void help(size_t worker) {
-    Pulse pulse([this] {
+    Interrupts interrupts([this] {
       if (interrupted_) {
         throw Stopped{};
       }
     });
     if (has_room_for_thread_storage()) {
       prepare_to_throw();
-      take_jobs(worker, pulse);
+      take_jobs(worker, interrupts);
     }
     const std::scoped_lock lock(mutex_);
     ++helpers_done_;
     helper_done_.notify_one();
   }
 
-  void check_caller(Pulse& pulse) {
+  void check_caller(Interrupts& interrupts) {
     try {
-      pulse.check_if_due();
+      interrupts.check_if_due();
     } catch (...) {
       fail(0);
       interrupted_ = true;
@@ -71,23 +71,23 @@ class OrderedJobs {
     }
   }
 
-  void wait_for(size_t helpers, Pulse& pulse) {
+  void wait_for(size_t helpers, Interrupts& interrupts) {
     std::unique_lock lock(mutex_);
-    while (!helper_done_.wait_for(lock, Pulse::kPeriod, [&] { return helpers_done_ == helpers; })) {
+    while (!helper_done_.wait_for(lock, Interrupts::kPeriod, [&] { return helpers_done_ == helpers; })) {
       lock.unlock();
       try {
-        check_caller(pulse);
+        check_caller(interrupts);
       } catch (...) {  // NOLINT(bugprone-empty-catch): check_caller has recorded it.
       }
       lock.lock();
     }
   }
 
-  void take_jobs(size_t worker, Pulse& pulse) {
+  void take_jobs(size_t worker, Interrupts& interrupts) {
     for (size_t job = next_job_++; job < finished_.size(); job = next_job_++) {
       try {
         std::unique_ptr<Result> result = spare_result();
-        work_(worker, job, *result, pulse);
+        work_(worker, job, *result, interrupts);
         hand_in(job, std::move(result));
       } catch (...) {
         fail(job);
@@ -145,8 +145,8 @@ class OrderedJobs {
 };
 
 template <class Result, class Work, class Gather>
-void run_in_order(size_t jobs, size_t threads, Pulse& pulse, Work work, Gather gather) {
-  OrderedJobs<Result, Work, Gather>(jobs, work, gather).run(threads, pulse);
+void run_in_order(size_t jobs, size_t threads, Interrupts& interrupts, Work work, Gather gather) {
+  OrderedJobs<Result, Work, Gather>(jobs, work, gather).run(threads, interrupts);
 }
 
 }  // namespace ctok

@@ -19,12 +19,12 @@ class EncoderPool {
     std::unique_ptr<Encoder> encoder = borrow();
     Buffer<TokenId> ids;
     {
-      Pulse pulse = signal_pulse();
+      Interrupts interrupts = python_interrupts();
       std::optional<GilReleased> released;
       if (text.length >= kWorthReleasingGil) {
         released.emplace();
       }
-      encoder->encode(text, specials, ids, pulse);
+      encoder->encode(text, specials, ids, interrupts);
     }
     take_back(std::move(encoder));
     return to_list(ids);
@@ -32,17 +32,18 @@ class EncoderPool {
 
   nb::list encode_with_dropout(nb::handle object, const Specials& specials, uint64_t seed, uint64_t threshold) const {
     const Text text = text_of(object, "text");
-    return to_list(without_gil(
-        [&](Pulse& pulse) { return DropoutEncoder(model_, {seed, threshold}, pulse).encode(text, specials); }));
+    return to_list(without_gil([&](Interrupts& interrupts) {
+      return DropoutEncoder(model_, {seed, threshold}, interrupts).encode(text, specials);
+    }));
   }
 
   EncodedBatch encode_batch(const std::vector<Text>& texts, const Specials& specials, size_t threads) {
     const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
-    std::vector<std::unique_ptr<Encoder>> encoders(
-        std::clamp<size_t>(model_.splitter.useful_threads(threads), 1, jobs));
+    const size_t workers = std::clamp<size_t>(model_.splitter.useful_threads(threads), 1, jobs);
+    std::vector<std::unique_ptr<Encoder>> encoders(workers);
     std::ranges::generate(encoders, [this] { return borrow(); });
     EncodedBatch batch =
-        without_gil([&](Pulse& pulse) { return ctok::encode_batch(encoders, texts, specials, pulse); });
+        without_gil([&](Interrupts& interrupts) { return ctok::encode_batch(encoders, texts, specials, interrupts); });
     for (auto& encoder : encoders) {
       take_back(std::move(encoder));
     }
@@ -131,12 +132,12 @@ void bind_encoding(nb::module_& module) {
       .def("encode_batch",
            [](EncoderPool& pool, const nb::tuple& texts, const Specials& specials, size_t threads) {
              const EncodedBatch batch = pool.encode_batch(texts_of(texts), specials, threads);
-             Pulse pulse = signal_pulse();
+             Interrupts interrupts = python_interrupts();
              nb::list lists;
              for (size_t index = 0; index < texts.size(); ++index) {
                const std::span ids(batch.ids.data() + batch.bounds[index], batch.ids.data() + batch.bounds[index + 1]);
                lists.append(to_list(ids));
-               pulse.beat(ids.size());
+               interrupts.poll(ids.size());
              }
              return lists;
            })

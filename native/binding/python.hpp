@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "base/vocabulary.hpp"
 #include "binding/gil.hpp"
 #include "text/text.hpp"
@@ -24,9 +24,9 @@ void bind_training(nb::module_& module);
 void bind_encoding(nb::module_& module);
 void bind_scoring(nb::module_& module);
 
-inline Pulse signal_pulse() {
+inline Interrupts python_interrupts() {
   prepare_to_throw();
-  return Pulse([] {
+  return Interrupts([] {
     const GilHeld gil;
     if (PyErr_CheckSignals() != 0) {
       throw nb::python_error();
@@ -36,9 +36,9 @@ inline Pulse signal_pulse() {
 
 template <class Work>
 auto without_gil(Work work) {
-  Pulse pulse = signal_pulse();
+  Interrupts interrupts = python_interrupts();
   const GilReleased released;
-  return work(pulse);
+  return work(interrupts);
 }
 
 template <class Object = nb::object>

@@ -8,7 +8,7 @@ template <class Real>
 nb::tuple top_logprobs(const nb::ndarray<const Real, nb::ndim<1>, nb::c_contig, nb::device::cpu>& row, size_t count,
                        bool vectorised) {
   const TopLogits found =
-      without_gil([&](Pulse&) { return top_logits<Real>({row.data(), row.size()}, count, vectorised); });
+      without_gil([&](Interrupts&) { return top_logits<Real>({row.data(), row.size()}, count, vectorised); });
   nb::list top;
   for (const auto [logit, id] : found.top) {
     top.append(nb::make_tuple(id, logit - found.highest - found.log_sum));

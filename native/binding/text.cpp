@@ -4,22 +4,41 @@
 #include "text/units.hpp"
 
 namespace ctok {
+namespace {
 
-void bind_text(nb::module_& module) {
-  nb::enum_<Pattern>(module, "Pattern")
-      .value("none", Pattern::kWhole)
-      .value("gpt2", Pattern::kGpt2)
-      .value("gpt4", Pattern::kGpt4)
-      .value("gpt4o", Pattern::kGpt4o)
-      .value("superword", Pattern::kSuperword);
-  nb::enum_<Grain>(module, "Grain")
-      .value("byte", Grain::kByte)
-      .value("character", Grain::kCharacter)
-      .value("cluster", Grain::kCluster)
-      .value("word", Grain::kWord);
+void bind_splitting(nb::module_& module) {
+  nb::enum_<Scanner>(module, "Scanner")
+      .value("whole", Scanner::kWhole)
+      .value("runs", Scanner::kRuns)
+      .value("letters", Scanner::kLetters)
+      .value("cased_letters", Scanner::kCasedLetters)
+      .value("phrases", Scanner::kPhrases)
+      .value("numbers", Scanner::kNumbers);
+
+  nb::class_<Pattern>(module, "Pattern")
+      .def(
+          "__init__",
+          [](Pattern* self, Scanner scanner, int max_digits, bool contractions, bool marks_are_letters,
+             bool whole_final_space) {
+            if (max_digits < 1 || max_digits > Pattern::kMostDigits) {
+              throw std::invalid_argument("max_digits must be from 1 to 3.");
+            }
+            new (self) Pattern{scanner, max_digits, contractions, marks_are_letters, whole_final_space};
+          },
+          "scanner"_a, nb::kw_only(), "max_digits"_a = Pattern::kMostDigits, "contractions"_a = false,
+          "marks_are_letters"_a = false, "whole_final_space"_a = false);
 
   nb::class_<Splitter>(module, "Splitter")
-      .def(nb::init<Pattern, bool>(), "pattern"_a, "vectorised"_a = true)
+      .def(
+          "__init__",
+          [](Splitter* self, const nb::list& patterns, bool vectorised) {
+            std::vector<Pattern> chain;
+            for (const nb::handle pattern : patterns) {
+              chain.push_back(nb::cast<Pattern>(pattern));
+            }
+            new (self) Splitter(std::move(chain), vectorised);
+          },
+          "chain"_a, "vectorised"_a = true)
       .def_static(
           "calling", [](const nb::callable& function) { return Splitter(callback<std::vector<uint32_t>>(function)); },
           nb::keep_alive<0, 1>())
@@ -34,6 +53,17 @@ void bind_text(nb::module_& module) {
         });
         return words;
       });
+}
+
+}  // namespace
+
+void bind_text(nb::module_& module) {
+  bind_splitting(module);
+  nb::enum_<Grain>(module, "Grain")
+      .value("byte", Grain::kByte)
+      .value("character", Grain::kCharacter)
+      .value("cluster", Grain::kCluster)
+      .value("word", Grain::kWord);
 
   nb::class_<Specials>(module, "Specials").def("__init__", [](Specials* self, const nb::list& pairs) {
     std::vector<std::pair<std::string, TokenId>> specials;

@@ -18,8 +18,8 @@ void bind_corpus(nb::module_& module) {
               const Specials& specials, size_t threads) {
              const auto weights = numbers_of<uint64_t>(weight_objects);
              const std::vector<Text> texts = texts_in_block(block);
-             without_gil([&](Pulse& pulse) {
-               counts.add(texts, weights, splitter, specials, std::max<size_t>(threads, 1), pulse);
+             without_gil([&](Interrupts& interrupts) {
+               counts.add(texts, weights, splitter, specials, std::max<size_t>(threads, 1), interrupts);
              });
            })
       .def("arrays", [](const WordCounts& counts) { return to_plain_tuple(counts.arrays(), to_bytes); })
@@ -29,15 +29,16 @@ void bind_corpus(nb::module_& module) {
              for (size_t index = 0; index < std::min(arrays.size(), objects.size()); ++index) {
                arrays[index] = view_of(objects[index]);
              }
-             without_gil([&](Pulse& pulse) { counts.add_arrays(arrays, weight, min_count, pulse); });
+             without_gil([&](Interrupts& interrupts) { counts.add_arrays(arrays, weight, min_count, interrupts); });
            })
       .def_prop_ro("total_bytes", &WordCounts::total_bytes)
       .def(
           "pieces",
           [](const WordCounts& counts, bool clusters) {
             const Grain grain = clusters ? Grain::kCluster : Grain::kCharacter;
+            const auto counted = without_gil([&](Interrupts& interrupts) { return counts.pieces(grain, interrupts); });
             nb::dict pieces;
-            for (const auto& [piece, count] : without_gil([&](Pulse& pulse) { return counts.pieces(grain, pulse); })) {
+            for (const auto& [piece, count] : counted) {
               pieces[to_str(piece)] = count;
             }
             return pieces;
@@ -86,9 +87,13 @@ struct BoundTrainer : Trainer {
 // The merges, new tokens, frequencies and totals of up to `count` steps, as four lists.
 nb::tuple run_steps(BoundTrainer& trainer, size_t count) {
   const size_t first_new = trainer.vocabulary().size();
-  const std::vector<Step> steps = without_gil([&](Pulse& pulse) {
+  const std::vector<Step> steps = without_gil([&](Interrupts& interrupts) {
     std::vector<Step> taken;
-    for (std::optional<Step> step; taken.size() < count && (step = trainer.step(pulse));) {
+    while (taken.size() < count) {
+      std::optional<Step> step = trainer.step(interrupts);
+      if (!step) {
+        break;
+      }
       taken.push_back(std::move(*step));
     }
     return taken;
@@ -148,8 +153,8 @@ void bind_trainer(nb::module_& module) {
             Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
             const TrainingRules rules{merge_size, connected, ties_by_ids, min_frequency, max_token_bytes, max_words};
-            without_gil([&](Pulse& pulse) {
-              new (self) BoundTrainer(corpus, units, std::move(vocabulary), rules, expected_steps, pulse);
+            without_gil([&](Interrupts& interrupts) {
+              new (self) BoundTrainer(corpus, units, std::move(vocabulary), rules, expected_steps, interrupts);
             });
           },
           "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a, "connected"_a,
@@ -157,12 +162,12 @@ void bind_trainer(nb::module_& module) {
       .def("replay",
            [](BoundTrainer& trainer, nb::handle objects) {
              const std::vector<Merge> merges = merges_of(objects);
-             without_gil([&](Pulse& pulse) { trainer.replay(merges, pulse); });
+             without_gil([&](Interrupts& interrupts) { trainer.replay(merges, interrupts); });
            })
       .def("follow",
            [](BoundTrainer& trainer, nb::handle ids) {
              const Merge merge = numbers_of<TokenId>(ids);
-             without_gil([&](Pulse& pulse) { trainer.follow(merge, pulse); });
+             without_gil([&](Interrupts& interrupts) { trainer.follow(merge, interrupts); });
            })
       .def("run", run_steps)
       .def_prop_ro("total_tokens", &Trainer::total_tokens);
@@ -176,13 +181,16 @@ void bind_loss_scorer(nb::module_& module) {
              nb::handle claim, bool connected) {
             const Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
-            without_gil([&](Pulse& pulse) { new (self) LossScorer(corpus, units, vocabulary, connected, pulse); });
+            without_gil([&](Interrupts& interrupts) {
+              new (self) LossScorer(corpus, units, vocabulary, connected, interrupts);
+            });
           },
           "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "connected"_a)
       .def("score", [](const LossScorer& scorer, const nb::bytes& in_use, bool with_unused, size_t threads) {
         const std::string_view flags = view_of(in_use);
-        auto worth = without_gil([&](Pulse& pulse) { return scorer.score(flags, with_unused, threads, pulse); });
-        return nb::make_tuple(to_array(std::move(worth.places)), to_array(std::move(worth.tokens)));
+        auto scores =
+            without_gil([&](Interrupts& interrupts) { return scorer.score(flags, with_unused, threads, interrupts); });
+        return nb::make_tuple(to_array(std::move(scores.uses)), to_array(std::move(scores.losses)));
       });
 }
 

@@ -42,8 +42,9 @@ void for_each_entry(std::string_view bytes, std::string_view ends, std::string_v
   uint64_t start = 0;
   for (size_t at = 0; at < ends.size(); at += sizeof(uint64_t)) {
     const uint64_t end = load64(&ends[at]);
-    require(start < end && end <= bytes.size() && load64(&counts[at]) > 0, "an entry is empty, or out of bounds");
-    on_entry(bytes.substr(start, end - start), load64(&counts[at]));
+    const uint64_t count = load64(&counts[at]);
+    require(start < end && end <= bytes.size() && count > 0, "an entry is empty, or out of bounds");
+    on_entry(bytes.substr(start, end - start), count);
     start = end;
   }
 }
@@ -119,7 +120,7 @@ class WordCounts::Share {
 };
 
 void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
-                     const Specials& specials, size_t threads, Pulse& pulse) {
+                     const Specials& specials, size_t threads, Interrupts& interrupts) {
   if (!weights.empty() && weights.size() != texts.size()) {
     throw std::invalid_argument("Each text needs one weight.");
   }
@@ -127,7 +128,7 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
   const size_t job_length = std::clamp<size_t>((total_length(texts) / threads) + 1, 1 << 14, 1 << 22);
   const std::vector<size_t> jobs = job_bounds(texts, job_length);
 
-  const auto count_job = [&](size_t, size_t job, Share& share, Pulse& own_pulse) {
+  const auto count_job = [&](size_t, size_t job, Share& share, Interrupts& own_interrupts) {
     share.reset();
     for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
       const uint64_t weight = weights.empty() ? 1 : weights[index];
@@ -135,7 +136,7 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
         add_bytes(share.total_bytes, document.size(), weight);
         splitter.split(document, [&](std::span<const uint32_t> bounds) {
           share.count(document, bounds, weight, keeps_documents_);
-          own_pulse.beat(bounds.back() - bounds.front());
+          own_interrupts.poll(bounds.back() - bounds.front());
         });
         if (keeps_documents_) {
           share.documents.push_back({share.numbers.size(), weight});
@@ -148,7 +149,7 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
     }
     share.list_words();
   };
-  run_in_order<Share>(jobs.size() - 1, splitter.useful_threads(threads), pulse, count_job,
+  run_in_order<Share>(jobs.size() - 1, splitter.useful_threads(threads), interrupts, count_job,
                       [this](Share& share) { join(share); });
 }
 
@@ -186,7 +187,7 @@ WordCounts::Arrays WordCounts::arrays() const {
           bytes_of(documents_.bytes()), bytes_of(documents_.ends()), bytes_of(std::span(document_counts_))};
 }
 
-void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Pulse& pulse) {
+void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Interrupts& interrupts) {
   std::vector<uint32_t> renumbered;
   std::vector<uint64_t> unplaced;  // How many of each word's occurrences no document has accounted for.
   for_each_entry(arrays[0], arrays[1], arrays[2], [&](std::string_view word, uint64_t count) {
@@ -200,7 +201,7 @@ void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_
       renumbered.back() = words_.intern(word);
       add_count(word_counts_, renumbered.back(), weighted);
     }
-    pulse.beat(word.size());
+    interrupts.poll(word.size());
   });
   if (!keeps_documents_) {
     return;
@@ -219,7 +220,7 @@ void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_
         add_document(numbers, count * weight);
         numbers.clear();
       }
-      pulse.beat();
+      interrupts.poll();
     }
     add_document(numbers, count * weight);
     numbers.clear();
@@ -227,7 +228,7 @@ void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_
   require(std::ranges::all_of(unplaced, std::logical_not{}), "its documents do not agree with its words");
 }
 
-std::vector<std::pair<std::string_view, uint64_t>> WordCounts::pieces(Grain grain, Pulse& pulse) const {
+std::vector<std::pair<std::string_view, uint64_t>> WordCounts::pieces(Grain grain, Interrupts& interrupts) const {
   std::vector<std::pair<std::string_view, uint64_t>> counts;
   PieceNumbers numbers;
   for (size_t word = 0; word < words_.size(); ++word) {
@@ -237,7 +238,7 @@ std::vector<std::pair<std::string_view, uint64_t>> WordCounts::pieces(Grain grai
         counts.emplace_back(piece, 0);
       }
       counts[number].second += word_counts_[word];
-      pulse.beat();
+      interrupts.poll();
     });
   }
   return counts;

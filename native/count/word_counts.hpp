@@ -4,7 +4,7 @@
 
 #include "base/buffer.hpp"
 #include "base/interner.hpp"
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "split/splitter.hpp"
 #include "text/specials.hpp"
 #include "text/text.hpp"
@@ -24,14 +24,14 @@ class WordCounts {
 
   // `weights` says how often each text counts; without any, each counts once.
   void add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
-           const Specials& specials, size_t threads, Pulse& pulse);
+           const Specials& specials, size_t threads, Interrupts& interrupts);
 
   // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
   using Arrays = std::array<std::string_view, 6>;
   Arrays arrays() const;
 
   // Adds another's arrays, which are checked, without its words of fewer than `min_count`. Those cut documents.
-  void add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Pulse& pulse);
+  void add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Interrupts& interrupts);
 
   bool keeps_documents() const { return keeps_documents_; }
   uint64_t total_bytes() const { return total_bytes_; }
@@ -48,7 +48,7 @@ class WordCounts {
   }
 
   // The distinct characters or clusters, with their counts.
-  std::vector<std::pair<std::string_view, uint64_t>> pieces(Grain grain, Pulse& pulse) const;
+  std::vector<std::pair<std::string_view, uint64_t>> pieces(Grain grain, Interrupts& interrupts) const;
 
  private:
   class Share;

@@ -51,11 +51,18 @@ void Restorer::sort_groups(Buffer<char>& text) const {
     const size_t start = at;
     std::array<std::pair<uint32_t, std::string_view>, kLargestGroup> run;
     size_t size = 0;
-    for (Match part{}; size < kLargestGroup && nodes_[(part = part_at(all.substr(at))).node].rank != kNone;) {
-      run[size++] = {nodes_[part.node].rank, all.substr(at, part.length)};
+    while (size < kLargestGroup) {
+      const Match part = part_at(all.substr(at));
+      const uint32_t rank = nodes_[part.node].rank;
+      if (rank == kNone) {
+        break;
+      }
+      run[size++] = {rank, all.substr(at, part.length)};
       at += part.length;
     }
-    at += size == 0 ? 1 : 0;
+    if (size == 0) {
+      ++at;
+    }
     const std::span members(run.data(), size);
     if (!std::ranges::is_sorted(members)) {
       std::string sorted;
@@ -75,12 +82,15 @@ size_t Restorer::unspell(std::string_view text, Match part, Buffer<char>& out) c
     return part.length;
   }
   size_t at = part.length;
-  for (uint32_t node = part.node; node != kNone; at += node != kNone ? 1 : 0) {
+  for (uint32_t node = part.node;; ++at) {
     if (nodes_[node].character != kNone) {
       out.append(characters_[nodes_[node].character]);
       return at;
     }
     node = at < text.size() ? child(node, text[at]) : kNone;
+    if (node == kNone) {
+      break;
+    }
   }
   out.append(std::string_view("\xEF\xBF\xBD"));
   if (at == text.size()) {
@@ -90,7 +100,10 @@ size_t Restorer::unspell(std::string_view text, Match part, Buffer<char>& out) c
   while ((text[at] & 0xC0) == 0x80) {
     --at;
   }
-  return std::max(part.length, at > 0 && text[at - 1] == kPartMark ? at - 1 : at);
+  if (at > 0 && text[at - 1] == kPartMark) {
+    --at;
+  }
+  return std::max(part.length, at);
 }
 
 Buffer<char> Restorer::restore(Buffer<char>& text) const {

@@ -7,8 +7,8 @@ namespace ctok {
 // Encodes one text with dropout. No two occurrences of a word are alike then, so it has no cache.
 class DropoutEncoder {
  public:
-  DropoutEncoder(const EncodingModel& model, Dropout dropout, Pulse& pulse)
-      : model_(model), dropout_(dropout), merger_(model.table, model.merge_size), pulse_(pulse) {}
+  DropoutEncoder(const EncodingModel& model, Dropout dropout, Interrupts& interrupts)
+      : model_(model), dropout_(dropout), merger_(model.table, model.merge_size), interrupts_(interrupts) {}
 
   Buffer<TokenId> encode(const Text& text, const Specials& specials) {
     Buffer<char> utf8;
@@ -35,8 +35,8 @@ class DropoutEncoder {
       position += static_cast<uint32_t>(model_.vocabulary[item.token].size());
     }
     merger_.use_dropout(&dropout_, positions_.data());
-    items_.resize(first + merger_.merge(shape, children, pulse_));
-    pulse_.beat();
+    items_.resize(first + merger_.merge(shape, children, interrupts_));
+    interrupts_.poll();
   }
 
   void add_document(std::string_view document) {
@@ -55,7 +55,7 @@ class DropoutEncoder {
       for (auto next = forest.begin(); next != forest.end();) {
         add_graph(next);
       }
-      pulse_.beat(piece.size());
+      interrupts_.poll(piece.size());
     });
   }
 
@@ -76,7 +76,7 @@ class DropoutEncoder {
   const EncodingModel& model_;
   Dropout dropout_;
   VertexMerger merger_;
-  Pulse& pulse_;
+  Interrupts& interrupts_;
   Buffer<Item> items_;
   Buffer<uint32_t> positions_;
   uint32_t position_ = 0;  // How many bytes the leaves so far have.

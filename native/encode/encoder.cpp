@@ -5,7 +5,7 @@
 namespace ctok {
 namespace {
 
-// Unconnected words go straight to ids; connected ones are items of their document.
+// Words go straight to ids, or if the model is connected, become items of their document.
 void put(TokenId& out, Item item) { out = item.token; }
 void put(Item& out, Item item) { out = item; }
 
@@ -27,53 +27,57 @@ EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_uni
 
 Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.table, model.merge_size) {
   const uint32_t step = model.table.first_across_spaces();
+  const bool comes_late = step != kNever && step > model.table.steps() / 8;
   // A larger piece than a character might reach over a cut.
-  if (step != kNever && step > model.table.steps() / 8 && !model.connected && model.units.cut() == Grain::kCharacter) {
-    segments_end_ = step;
+  if (comes_late && !model.connected && model.units.cut() == Grain::kCharacter) {
+    chunks_end_ = step;
     unfinished_born_ = step - 1;
   }
 }
 
-void Encoder::encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse) {
-  encode_utf8(to_utf8(text, utf8_), specials, ids, pulse);
+void Encoder::encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts) {
+  encode_utf8(to_utf8(text, utf8_), specials, ids, interrupts);
 }
 
-void Encoder::encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Pulse& pulse) {
+void Encoder::encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch,
+                               Interrupts& interrupts) {
   for_each_document(text, utf8_, [&](std::string_view document) {
-    encode_utf8(document, specials, batch.ids, pulse);
+    encode_utf8(document, specials, batch.ids, interrupts);
     batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
   });
 }
 
-void Encoder::encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse) {
+void Encoder::encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids,
+                          Interrupts& interrupts) {
   specials.cut(
-      text, [&](std::string_view document) { encode_document(document, ids, pulse); },
+      text, [&](std::string_view document) { encode_document(document, ids, interrupts); },
       [&](TokenId id) { ids.push_back(id); });
 }
 
-void Encoder::encode_document(std::string_view document, Buffer<TokenId>& ids, Pulse& pulse) {
+void Encoder::encode_document(std::string_view document, Buffer<TokenId>& ids, Interrupts& interrupts) {
   if (model_.connected && model_.finder) {
     if (model_.units.claims()) {  // Otherwise the leaves join to the text itself.
-      model_.splitter.split(document, [&](auto bounds) { encode_words(document, bounds, document_items_, pulse); });
+      model_.splitter.split(document,
+                            [&](auto bounds) { encode_words(document, bounds, document_items_, interrupts); });
       document = join(document_items_);
       document_items_.clear();
     }
-    ids.append(speller_.spell(*model_.finder, document, pulse));
+    ids.append(segmenter_.segment(*model_.finder, document, interrupts));
   } else if (model_.connected) {
-    model_.splitter.split(document, [&](auto bounds) { encode_words(document, bounds, document_items_, pulse); });
-    finish_sequence(ids, pulse);
-  } else if (segments_end_ == kNever) {
-    model_.splitter.split(document, [&](auto bounds) { encode_words(document, bounds, ids, pulse); });
+    model_.splitter.split(document, [&](auto bounds) { encode_words(document, bounds, document_items_, interrupts); });
+    finish_sequence(ids, interrupts);
+  } else if (chunks_end_ == kNever) {
+    model_.splitter.split(document, [&](auto bounds) { encode_words(document, bounds, ids, interrupts); });
   } else {
     model_.splitter.split(document, [&](auto bounds) {
       for (size_t index = 0; index + 1 < bounds.size(); ++index) {
-        encode_by_segments(word_at(document, bounds, index), ids, pulse);
+        encode_by_chunks(word_at(document, bounds, index), ids, interrupts);
       }
     });
   }
 }
 
-void Encoder::encode_by_segments(std::string_view word, Buffer<TokenId>& ids, Pulse& pulse) {
+void Encoder::encode_by_chunks(std::string_view word, Buffer<TokenId>& ids, Interrupts& interrupts) {
   std::array<uint32_t, Splitter::kMaxBatch + 1> bounds;
   for (bounds[0] = 0; bounds[0] < word.size();) {
     size_t size = 1;
@@ -84,20 +88,23 @@ void Encoder::encode_by_segments(std::string_view word, Buffer<TokenId>& ids, Pu
     if (size < bounds.size()) {
       bounds[size++] = static_cast<uint32_t>(word.size());
     }
-    encode_words(word, std::span(bounds).first(size), document_items_, pulse);
+    encode_words(word, std::span(bounds).first(size), document_items_, interrupts);
     bounds[0] = bounds[size - 1];
   }
-  finish_sequence(ids, pulse);
+  finish_sequence(ids, interrupts);
 }
 
-void Encoder::finish_sequence(Buffer<TokenId>& ids, Pulse& pulse) {
-  const size_t size = merger_.merge_before(kNever, document_items_, pulse);
-  ids.commit(std::ranges::transform(std::span(document_items_).first(size), ids.room_for(size), &Item::token).out);
+void Encoder::finish_sequence(Buffer<TokenId>& ids, Interrupts& interrupts) {
+  const size_t size = merger_.merge_before(kNever, document_items_, interrupts);
+  TokenId* const out = ids.room_for(size);
+  std::ranges::transform(std::span(document_items_).first(size), out, &Item::token);
+  ids.commit(out + size);
   document_items_.clear();
 }
 
 template <class Out>
-void Encoder::encode_words(std::string_view text, std::span<const uint32_t> bounds, Buffer<Out>& out, Pulse& pulse) {
+void Encoder::encode_words(std::string_view text, std::span<const uint32_t> bounds, Buffer<Out>& out,
+                           Interrupts& interrupts) {
   const size_t size = bounds.size() - 1;
   std::array<WordKey, Splitter::kMaxBatch> keys;
   std::array<uint64_t, Splitter::kMaxBatch> hashes;
@@ -117,7 +124,8 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
     const std::string_view word = word_at(text, bounds, index);
     auto& slot = words_.find(word, keys[index], hashes[index]);
     const CachedWord cached = slot.value;
-    if (cached.size - 1 < kInlineTokens) [[likely]] {
+    const bool is_inline = cached.size - 1 < kInlineTokens;  // An empty slot's size is 0, which wraps round.
+    if (is_inline) [[likely]] {
       put(end[0], {cached.tokens[0], cached.size == 1 ? cached.tokens[1] : unfinished_born_});
       put(end[1], {cached.tokens[1], unfinished_born_});
       put(end[2], {cached.tokens[2], unfinished_born_});
@@ -128,7 +136,7 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
         put(*end++, {token, unfinished_born_});
       }
     } else {
-      const std::span<const Item> items = encode_word(word, pulse);
+      const std::span<const Item> items = encode_word(word, interrupts);
       make_room(items.size());
       for (const Item item : items) {
         put(*end++, item);
@@ -143,42 +151,43 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
     }
   }
   out.commit(end);
-  pulse.beat(size);
+  interrupts.poll(size);
 }
 
-std::span<const Item> Encoder::encode_word(std::string_view word, Pulse& pulse) {
+std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& interrupts) {
   word_items_.clear();
   if (const TokenId token = model_.ignore_merges ? model_.vocabulary.find(word) : kNone; token != kNone) {
     word_items_.push_back({token, 0});
   } else if (!model_.finder) {
-    add_pieces(word, pulse);
-    word_items_.resize(segments_end_ == kNever ? merger_.merge(Shape::kSequence, word_items_, pulse)
-                                               : merger_.merge_before(segments_end_, word_items_, pulse));
+    add_pieces(word, interrupts);
+    const size_t size = chunks_end_ == kNever ? merger_.merge(Shape::kSequence, word_items_, interrupts)
+                                              : merger_.merge_before(chunks_end_, word_items_, interrupts);
+    word_items_.resize(size);
   } else {
     if (model_.units.claims()) {
-      add_pieces(word, pulse);
+      add_pieces(word, interrupts);
       word = join(word_items_);
       word_items_.clear();
     }
-    for (const TokenId spelled : speller_.spell(*model_.finder, word, pulse)) {
-      word_items_.push_back({spelled, 0});
+    for (const TokenId id : segmenter_.segment(*model_.finder, word, interrupts)) {
+      word_items_.push_back({id, 0});
     }
   }
   return word_items_;
 }
 
-void Encoder::add_pieces(std::string_view word, Pulse& pulse) {
+void Encoder::add_pieces(std::string_view word, Interrupts& interrupts) {
   for_each_piece(word, model_.units.cut(), [&](std::string_view text, uint32_t code) {
     const uint32_t number = piece_numbers_.number_of(text, code);
     if (number == pieces_.size()) [[unlikely]] {
-      cache_piece(text, pulse);
+      cache_piece(text, interrupts);
     }
     const CachedPiece& piece = pieces_[number];
     word_items_.push_back(piece.first);
     for (uint32_t more = piece.more_begin; more < piece.more_end; ++more) {
       word_items_.push_back(more_items_[more]);
     }
-    pulse.beat();
+    interrupts.poll();
   });
 }
 
@@ -204,17 +213,17 @@ Encoder::CachedWord Encoder::to_cached(std::span<const Item> items) {
   return cached;
 }
 
-[[gnu::noinline]] void Encoder::cache_piece(std::string_view piece, Pulse& pulse) {
+[[gnu::noinline]] void Encoder::cache_piece(std::string_view piece, Interrupts& interrupts) {
   const Forest forest = model_.units.children_from(piece);
   const auto begin = static_cast<uint32_t>(more_items_.size());
   for (auto next = forest.begin(); next != forest.end();) {
-    add_vertex(next, more_items_, pulse);
+    add_vertex(next, more_items_, interrupts);
   }
   pieces_.push_back({more_items_[begin], begin + 1, static_cast<uint32_t>(more_items_.size())});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): kMaxGraphDepth bounds it.
-void Encoder::add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Pulse& pulse) {
+void Encoder::add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Interrupts& interrupts) {
   const int32_t code = *next++;
   if (is_leaf(code)) {
     items.push_back({static_cast<TokenId>(code), 0});
@@ -222,9 +231,11 @@ void Encoder::add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Puls
   }
   const size_t first = items.size();
   for (int32_t child = 0; child < children_of(code); ++child) {
-    add_vertex(next, items, pulse);
+    add_vertex(next, items, interrupts);
   }
-  items.resize(first + merger_.merge(shape_of(code), std::span(items).subspan(first), pulse));
+  const std::span children = std::span(items).subspan(first);
+  const size_t left = merger_.merge(shape_of(code), children, interrupts);
+  items.resize(first + left);
 }
 
 size_t Encoder::cache_bytes() const {
@@ -233,7 +244,7 @@ size_t Encoder::cache_bytes() const {
 }
 
 size_t Encoder::bytes_held() const {
-  return cache_bytes() + merger_.bytes_held() + speller_.bytes_held() + joined_.bytes_held() + utf8_.bytes_held() +
+  return cache_bytes() + merger_.bytes_held() + segmenter_.bytes_held() + joined_.bytes_held() + utf8_.bytes_held() +
          word_items_.bytes_held() + document_items_.bytes_held();
 }
 
@@ -246,14 +257,14 @@ void Encoder::forget() {
 }
 
 EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Specials& specials, Pulse& pulse) {
+                          const Specials& specials, Interrupts& interrupts) {
   const std::vector<size_t> jobs = job_bounds(texts, kEncodingJobLength);
   EncodedBatch batch;
-  const auto encode_job = [&](size_t worker, size_t job, EncodedBatch& share, Pulse& own_pulse) {
+  const auto encode_job = [&](size_t worker, size_t job, EncodedBatch& share, Interrupts& own_interrupts) {
     share.ids.clear();
     share.bounds.clear();
     for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
-      encoders[worker]->encode_documents(texts[index], specials, share, own_pulse);
+      encoders[worker]->encode_documents(texts[index], specials, share, own_interrupts);
     }
   };
   const auto append = [&batch](const EncodedBatch& share) {
@@ -262,7 +273,7 @@ EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, st
     }
     batch.ids.append(share.ids);
   };
-  run_in_order<EncodedBatch>(jobs.size() - 1, encoders.size(), pulse, encode_job, append);
+  run_in_order<EncodedBatch>(jobs.size() - 1, encoders.size(), interrupts, encode_job, append);
   return batch;
 }
 

@@ -9,7 +9,7 @@
 #include "encode/merge_table.hpp"
 #include "encode/rule.hpp"
 #include "encode/vertex_merger.hpp"
-#include "segment/token_finder.hpp"
+#include "segment/fewest_segmenter.hpp"
 #include "split/splitter.hpp"
 #include "text/specials.hpp"
 #include "text/text.hpp"
@@ -46,10 +46,10 @@ class Encoder {
   explicit Encoder(const EncodingModel& model);
 
   // Appends the text's ids. After an exception, an encoder must not be used.
-  void encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse);
+  void encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts);
 
   // Appends the ids and the end of each of the text's documents.
-  void encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Pulse& pulse);
+  void encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Interrupts& interrupts);
 
   size_t bytes_held() const;
 
@@ -70,26 +70,26 @@ class Encoder {
     uint32_t more_end;
   };
 
-  void encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Pulse& pulse);
-  void encode_document(std::string_view document, Buffer<TokenId>& ids, Pulse& pulse);
-  void encode_by_segments(std::string_view word, Buffer<TokenId>& ids, Pulse& pulse);
-  void finish_sequence(Buffer<TokenId>& ids, Pulse& pulse);
+  void encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void encode_document(std::string_view document, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void encode_by_chunks(std::string_view word, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void finish_sequence(Buffer<TokenId>& ids, Interrupts& interrupts);
   template <class Out>
-  void encode_words(std::string_view text, std::span<const uint32_t> bounds, Buffer<Out>& out, Pulse& pulse);
-  std::span<const Item> encode_word(std::string_view word, Pulse& pulse);
+  void encode_words(std::string_view text, std::span<const uint32_t> bounds, Buffer<Out>& out, Interrupts& interrupts);
+  std::span<const Item> encode_word(std::string_view word, Interrupts& interrupts);
   std::string_view join(std::span<const Item> items);
-  void add_pieces(std::string_view word, Pulse& pulse);
+  void add_pieces(std::string_view word, Interrupts& interrupts);
   CachedWord to_cached(std::span<const Item> items);
-  void cache_piece(std::string_view piece, Pulse& pulse);
-  void add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Pulse& pulse);
+  void cache_piece(std::string_view piece, Interrupts& interrupts);
+  void add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Interrupts& interrupts);
   size_t cache_bytes() const;
   void forget();
 
   const EncodingModel& model_;
   VertexMerger merger_;
-  // Up to this step nothing joins over a space cut. So if it comes late, as in SuperBPE, a long word's segments between
+  // Up to this step nothing joins over a space cut. So if it comes late, as in SuperBPE, a long word's chunks between
   // those cuts are cached like words, as they stand before it. Otherwise it is kNever.
-  uint32_t segments_end_ = kNever;
+  uint32_t chunks_end_ = kNever;
   uint32_t unfinished_born_ = kNever;  // The birth of the tokens of a cached word that has several.
   WordMap<CachedWord> words_;
   Buffer<TokenId> spilled_;
@@ -97,7 +97,7 @@ class Encoder {
   Buffer<CachedPiece> pieces_;
   Buffer<Item> more_items_;
 
-  FewestSpeller speller_;
+  FewestSegmenter segmenter_;
   Buffer<char> joined_;
   Buffer<char> utf8_;
   Buffer<Item> word_items_;
@@ -106,7 +106,7 @@ class Encoder {
 
 // Runs on as many threads as there are encoders.
 EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Specials& specials, Pulse& pulse);
+                          const Specials& specials, Interrupts& interrupts);
 
 inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
 

@@ -55,7 +55,8 @@ class MergeTable {
       const Merge& merge = merges[step - 1];
       uint64_t key = pair_key(merge[0], merge[1]);
       for (size_t index = 2; index < merge.size(); ++index) {
-        key = extension_key(trie.emplace(key, prefixes++), merge[index]);
+        const uint32_t prefix = trie.emplace(key, prefixes++);
+        key = extension_key(prefix, merge[index]);
       }
       const uint32_t first = trie.emplace(key, step);
       if (first != step && !by_rank_) {  // By rank, a repeated pair has its first rank alone, under dropout too.

@@ -41,8 +41,8 @@ class VertexMerger::ScanQueue {
 // every turn, so later steps wait in a list each, which is then walked in order with its cells prefetched.
 class VertexMerger::HeapQueue {
  public:
-  HeapQueue(VertexMerger& owner, std::span<const Item> items, Pulse& pulse)
-      : owner_(owner), dues_(owner.dues_), heap_(owner.heap_), items_(items), pulse_(pulse) {
+  HeapQueue(VertexMerger& owner, std::span<const Item> items, Interrupts& interrupts)
+      : owner_(owner), dues_(owner.dues_), heap_(owner.heap_), items_(items), interrupts_(interrupts) {
     dues_.resize(items.size());
     heap_.clear();
     if (items.size() > std::max<size_t>(owner.table_.steps() / 4, 256)) {
@@ -59,16 +59,18 @@ class VertexMerger::HeapQueue {
       heap_.push_back(pack(step, start));
       std::ranges::push_heap(heap_, std::greater{});
     }
-    pulse_.beat();
+    interrupts_.poll();
   }
 
   Due first() {
     while (!heap_.empty() || walked_ < list_.size() || take_next_list()) {
-      const bool listed = walked_ < list_.size() && (heap_.empty() || pack(step_, list_[walked_]) < heap_[0]);
-      if (const Due due = listed ? next_in_list() : next_in_heap(); dues_[due.start] == due.step) {
+      const bool list_has_more = walked_ < list_.size();
+      const bool list_is_first = list_has_more && (heap_.empty() || pack(step_, list_[walked_]) < heap_[0]);
+      const Due due = list_is_first ? next_in_list() : next_in_heap();
+      if (dues_[due.start] == due.step) {
         return due;
       }
-      pulse_.beat();
+      interrupts_.poll();
     }
     return {kNever, 0};
   }
@@ -109,31 +111,33 @@ class VertexMerger::HeapQueue {
   Buffer<uint32_t>& dues_;
   Buffer<uint64_t>& heap_;
   std::span<const Item> items_;
-  Pulse& pulse_;
+  Interrupts& interrupts_;
   uint32_t step_ = kNever;  // Steps after this one go to lists_.
   std::vector<std::vector<uint32_t>> lists_;
   std::vector<uint32_t> list_;  // For step_.
   size_t walked_ = 0;
 };
 
-size_t VertexMerger::merge_before(uint32_t end, std::span<Item> items, Pulse& pulse) {
+size_t VertexMerger::merge_before(uint32_t end, std::span<Item> items, Interrupts& interrupts) {
   if (items.size() <= 8) {
     return items.size() < 2 ? items.size() : merge_sequence(end, items, ScanQueue<8>());
   }
   if (items.size() <= 24) {
     return merge_sequence(end, items, ScanQueue<24>());
   }
-  return items.size() <= 64 ? merge_sequence(end, items, ScanQueue<64>())
-                            : merge_sequence(end, items, HeapQueue(*this, items, pulse));
+  if (items.size() <= 64) {
+    return merge_sequence(end, items, ScanQueue<64>());
+  }
+  return merge_sequence(end, items, HeapQueue(*this, items, interrupts));
 }
 
-size_t VertexMerger::merge(Shape shape, std::span<Item> items, Pulse& pulse) {
+size_t VertexMerger::merge(Shape shape, std::span<Item> items, Interrupts& interrupts) {
   size_t size = items.size();
   if (size < 2) {
     return size;
   }
   if (shape == Shape::kSequence) {
-    size = merge_before(kNever, items, pulse);
+    size = merge_before(kNever, items, interrupts);
   } else if (shape == Shape::kTree) {
     size = merge_tree(items);
   } else if (shape == Shape::kGroup) {
@@ -160,7 +164,8 @@ size_t VertexMerger::merge_tree(std::span<Item> items) const {
   for (const Item& item : items.subspan(2)) {
     node = node == kNone ? kNone : table_.extend(node, item.token);
   }
-  const uint32_t step = due_at(node, std::ranges::max(items, {}, &Item::born).born, 0);
+  const Item youngest = std::ranges::max(items, {}, &Item::born);
+  const uint32_t step = due_at(node, youngest.born, 0);
   if (step == kNever) {
     return items.size();
   }
@@ -175,8 +180,9 @@ size_t VertexMerger::merge_group(std::span<Item> items) const {
     for (uint32_t first = 0; first < items.size(); ++first) {
       for (size_t second = first + 1; second < items.size(); ++second) {
         const uint32_t born = std::max(items[first].born, items[second].born);
-        if (const uint32_t step = due_at(table_.pair(items[first].token, items[second].token), born, first);
-            step < best.step) {
+        const uint32_t node = table_.pair(items[first].token, items[second].token);
+        const uint32_t step = due_at(node, born, first);
+        if (step < best.step) {
           best = {step, first};
           partner = second;
         }

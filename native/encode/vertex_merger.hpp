@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/buffer.hpp"
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "encode/dropout.hpp"
 #include "encode/merge_table.hpp"
 #include "text/units.hpp"
@@ -19,10 +19,10 @@ class VertexMerger {
   VertexMerger(const MergeTable& table, size_t merge_size) : table_(table), merge_size_(merge_size) {}
 
   // Merges in place and returns how many items are left. More than one are marked kNever.
-  size_t merge(Shape shape, std::span<Item> items, Pulse& pulse);
+  size_t merge(Shape shape, std::span<Item> items, Interrupts& interrupts);
 
   // Likewise for a sequence, but only the steps before `end`, and without marking.
-  size_t merge_before(uint32_t end, std::span<Item> items, Pulse& pulse);
+  size_t merge_before(uint32_t end, std::span<Item> items, Interrupts& interrupts);
 
   // `positions` says where each item of the next call starts. A group's are changed.
   void use_dropout(const Dropout* dropout, uint32_t* positions) {

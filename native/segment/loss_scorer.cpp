@@ -35,21 +35,23 @@ class Leaves {
 }  // namespace
 
 LossScorer::LossScorer(const WordCounts& corpus, const Units& units, const Vocabulary& vocabulary, bool connected,
-                       Pulse& pulse) {
+                       Interrupts& interrupts) {
   const TokenFinder finder(vocabulary);
   tokens_ = finder.tokens();
   Leaves leaves(units, vocabulary);
   std::string text;
-  for (size_t index = 0; index < (connected ? corpus.documents() : corpus.words().size()); ++index) {
+  const size_t texts = connected ? corpus.documents() : corpus.words().size();
+  for (size_t index = 0; index < texts; ++index) {
     const auto own = static_cast<uint32_t>(index);
+    const std::span<const uint32_t> words = connected ? corpus.document(index) : std::span(&own, 1);
     text.clear();
-    for (const uint32_t word : connected ? corpus.document(index) : std::span(&own, 1)) {
+    for (const uint32_t word : words) {
       leaves.append(corpus.words()[word], text);
     }
     TokenId* const out = longest_.room_for(text.size());
     finder.scan(text, [&](size_t at, TokenId token) {
       out[at] = token;
-      pulse.beat();
+      interrupts.poll();
     });
     longest_.commit(out + text.size());
     bounds_.push_back(longest_.size());
@@ -57,8 +59,8 @@ LossScorer::LossScorer(const WordCounts& corpus, const Units& units, const Vocab
   }
 }
 
-// Any other spelling must cover a used token's first byte with another token. So the best one without that use is
-// the best through any of those, which the fewest tokens before and after each place give at once.
+// Any other segmentation must cover a used token's first byte with another token. So the best one without that use is
+// the best through any of those, which the fewest tokens before and after each position give at once.
 class LossScorer::Worker {
  public:
   struct Entry {
@@ -68,42 +70,45 @@ class LossScorer::Worker {
   };
 
   Worker(std::span<const Entry> entries, bool with_unused)
-      : worth{{entries.size(), 0}, {entries.size(), 0}}, entries_(entries), with_unused_(with_unused) {}
+      : scores{{entries.size(), 0}, {entries.size(), 0}}, entries_(entries), with_unused_(with_unused) {}
 
-  void add(std::span<const TokenId> longest, int64_t weight, Pulse& pulse) {
-    choose(longest, pulse);
-    const uint32_t fewest = places_[0].after;
+  void add(std::span<const TokenId> longest, int64_t weight, Interrupts& interrupts) {
+    choose(longest, interrupts);
+    const uint32_t fewest = lattice_[0].after;
     uint32_t next_use = 0;
     for (uint32_t at = 0; at < longest.size(); ++at) {
-      Place& here = places_[at];
-      next_use = next_use < at ? next_use + entries_[places_[next_use].choice].length : next_use;
+      Node& here = lattice_[at];
+      if (next_use < at) {
+        next_use += entries_[lattice_[next_use].choice].length;
+      }
       for (TokenId token = first_to_see(longest[at]); token != kNone; token = entries_[token].shorter) {
         const uint32_t end = at + entries_[token].length;
-        const uint32_t through = here.before + 1 + places_[end].after;
+        const uint32_t through = here.before + 1 + lattice_[end].after;
         if (entries_[token].first_used != token) {
           if (through < fewest) {
             note(token, weight, fewest - through);
           }
           continue;
         }
-        places_[end].before = std::min(places_[end].before, here.before + 1);
+        lattice_[end].before = std::min(lattice_[end].before, here.before + 1);
         if (at != next_use || token != here.choice) {
-          for (uint32_t use = next_use; use < end; use += entries_[places_[use].choice].length) {
-            places_[use].otherwise = std::min(places_[use].otherwise, through);
+          for (uint32_t use = next_use; use < end; use += entries_[lattice_[use].choice].length) {
+            lattice_[use].otherwise = std::min(lattice_[use].otherwise, through);
           }
         }
       }
       if (at == next_use && entries_[here.choice].length > 1) {
         note(here.choice, weight, here.otherwise - fewest);
       }
-      pulse.beat();
+      interrupts.poll();
     }
   }
 
-  Worth worth;
+  Scores scores;
 
  private:
-  struct Place {
+  // A position between two bytes of the text.
+  struct Node {
     uint32_t before;     // The fewest tokens up to it.
     uint32_t after;      // The fewest from it on.
     uint32_t otherwise;  // The fewest in all, without its choice.
@@ -112,35 +117,36 @@ class LossScorer::Worker {
 
   TokenId first_to_see(TokenId longest) const { return with_unused_ ? longest : entries_[longest].first_used; }
 
-  void choose(std::span<const TokenId> longest, Pulse& pulse) {
-    places_.resize(longest.size() + 1);
-    places_[longest.size()] = {kNone, 0, kNone, kNone};
+  void choose(std::span<const TokenId> longest, Interrupts& interrupts) {
+    lattice_.resize(longest.size() + 1);
+    lattice_[longest.size()] = {kNone, 0, kNone, kNone};
     for (size_t at = longest.size(); at-- > 0;) {
-      Place best{kNone, kNone, kNone, kNone};
+      Node best{kNone, kNone, kNone, kNone};
       for (TokenId token = entries_[longest[at]].first_used; token != kNone;) {
-        const uint32_t cost = places_[at + entries_[token].length].after + 1;
+        const uint32_t cost = lattice_[at + entries_[token].length].after + 1;
         best.choice = cost < best.after ? token : best.choice;
         best.after = std::min(cost, best.after);
         token = entries_[token].shorter;
         token = with_unused_ && token != kNone ? entries_[token].first_used : token;
       }
-      places_[at] = best;
-      pulse.beat();
+      lattice_[at] = best;
+      interrupts.poll();
     }
-    places_[0].before = 0;
+    lattice_[0].before = 0;
   }
 
   void note(TokenId token, int64_t weight, uint32_t tokens) {
-    worth.places[token] += weight;
-    worth.tokens[token] += weight * tokens;
+    scores.uses[token] += weight;
+    scores.losses[token] += weight * tokens;
   }
 
   std::span<const Entry> entries_;
   bool with_unused_;
-  Buffer<Place> places_;
+  Buffer<Node> lattice_;
 };
 
-LossScorer::Worth LossScorer::score(std::string_view in_use, bool with_unused, size_t threads, Pulse& pulse) const {
+LossScorer::Scores LossScorer::score(std::string_view in_use, bool with_unused, size_t threads,
+                                     Interrupts& interrupts) const {
   if (in_use.size() != tokens_.size()) {
     throw std::invalid_argument("Each token needs one flag.");
   }
@@ -161,18 +167,20 @@ LossScorer::Worth LossScorer::score(std::string_view in_use, bool with_unused, s
   while (workers.size() < std::clamp<size_t>(threads, 1, jobs)) {
     workers.emplace_back(entries, with_unused);
   }
-  const auto score_job = [&](size_t worker, size_t job, int&, Pulse& own_pulse) {
-    auto index = static_cast<size_t>(std::ranges::lower_bound(bounds_, job * kJobLength) - bounds_.begin());
-    for (; index < weights_.size() && bounds_[index] < (job + 1) * kJobLength; ++index) {
-      workers[worker].add({&longest_[bounds_[index]], bounds_[index + 1] - bounds_[index]}, weights_[index], own_pulse);
+  const auto score_job = [&](size_t worker, size_t job, int&, Interrupts& own_interrupts) {
+    const auto first = std::ranges::lower_bound(bounds_, job * kJobLength);
+    const size_t job_end = (job + 1) * kJobLength;
+    for (size_t index = first - bounds_.begin(); index < weights_.size() && bounds_[index] < job_end; ++index) {
+      const std::span<const TokenId> longest(&longest_[bounds_[index]], bounds_[index + 1] - bounds_[index]);
+      workers[worker].add(longest, weights_[index], own_interrupts);
     }
   };
-  run_in_order<int>(jobs, workers.size(), pulse, score_job, [](int) {});
-  Worth total = std::move(workers[0].worth);
+  run_in_order<int>(jobs, workers.size(), interrupts, score_job, [](int) {});
+  Scores total = std::move(workers[0].scores);
   for (const Worker& worker : std::span(workers).subspan(1)) {
     for (size_t token = 0; token < tokens_.size(); ++token) {
-      total.places[token] += worker.worth.places[token];
-      total.tokens[token] += worker.worth.tokens[token];
+      total.uses[token] += worker.scores.uses[token];
+      total.losses[token] += worker.scores.losses[token];
     }
   }
   return total;

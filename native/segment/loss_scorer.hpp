@@ -9,26 +9,27 @@
 
 namespace ctok {
 
-// Says what each token is worth to a corpus that is spelled with the fewest of the tokens in use.
+// Says how many tokens each token saves a corpus that is segmented into the fewest of the tokens in use.
 class LossScorer {
  public:
   // For a token in use: how often it is used, and summed over those uses, how many more tokens the text would need
-  // without that one use. For another: at how many places it would save tokens, and summed over those, how many.
-  struct Worth {
-    Buffer<int64_t> places;
-    Buffer<int64_t> tokens;
+  // without that one use. For another: at how many positions it would save tokens, and summed over those, how many.
+  struct Scores {
+    Buffer<int64_t> uses;
+    Buffer<int64_t> losses;
   };
 
-  LossScorer(const WordCounts& corpus, const Units& units, const Vocabulary& vocabulary, bool connected, Pulse& pulse);
+  LossScorer(const WordCounts& corpus, const Units& units, const Vocabulary& vocabulary, bool connected,
+             Interrupts& interrupts);
 
-  // `in_use` has a flag for each token. Bytes are always in use, and their worth is not given.
-  Worth score(std::string_view in_use, bool with_unused, size_t threads, Pulse& pulse) const;
+  // `in_use` has a flag for each token. Bytes are always in use, and get no score.
+  Scores score(std::string_view in_use, bool with_unused, size_t threads, Interrupts& interrupts) const;
 
  private:
   class Worker;
 
   std::vector<TokenFinder::Token> tokens_;
-  // For each place in each distinct word or document, the longest token that begins there.
+  // For each position in each distinct word or document, the longest token that begins there.
   Buffer<TokenId> longest_;
   Buffer<size_t> bounds_{1, 0};
   Buffer<int64_t> weights_;

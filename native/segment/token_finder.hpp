@@ -1,15 +1,15 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "base/pulse.hpp"
 #include "base/vocabulary.hpp"
 
 namespace ctok {
 
-// Finds every token at every place of a text, in time that does not grow with the tokens' lengths. It is an
+// Finds every token at every position of a text, in time that does not grow with the tokens' lengths. It is an
 // Aho-Corasick automaton over the reversed tokens, in a double array. The vocabulary must hold every byte.
 class TokenFinder {
  public:
@@ -21,13 +21,13 @@ class TokenFinder {
 
   explicit TokenFinder(const Vocabulary& vocabulary);
 
-  // Calls on_place(at, token) from the text's end to its start, with the longest token that begins there.
-  template <class OnPlace>
-  void scan(std::string_view text, OnPlace on_place) const {
+  // Calls on_position(at, token) from the text's end to its start, with the longest token that begins there.
+  template <class OnPosition>
+  void scan(std::string_view text, OnPosition on_position) const {
     uint32_t state = 0;
     for (size_t at = text.size(); at-- > 0;) {
       state = next(state, static_cast<uint8_t>(text[at]));
-      on_place(at, states_[state].longest);
+      on_position(at, states_[state].longest);
     }
   }
 
@@ -53,19 +53,6 @@ class TokenFinder {
   Buffer<State> states_;
   std::vector<Token> tokens_;
   uint32_t first_free_ = 256;
-};
-
-// Spells a text with the fewest tokens, and the longest first token on a tie.
-class FewestSpeller {
- public:
-  // The result is valid until the next call.
-  std::span<const TokenId> spell(const TokenFinder& finder, std::string_view text, Pulse& pulse);
-
-  size_t bytes_held() const { return costs_.bytes_held() + choices_.bytes_held(); }
-
- private:
-  Buffer<uint32_t> costs_;   // The fewest tokens from each place on.
-  Buffer<TokenId> choices_;  // The longest token at each place, and in the end the result.
 };
 
 }  // namespace ctok

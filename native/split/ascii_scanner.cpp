@@ -3,6 +3,8 @@
 // A window begins at a word's start, and no pattern looks back, so nothing carries over. A word's start depends on
 // later bytes only within a run of white space. So all starts are certain up to the last other byte that comes before
 // anything doubtful: a byte that is not ASCII, an apostrophe, or the window's end.
+//
+// Of a pattern's options only max_digits matters here. The others concern what is doubtful, or final white space.
 
 #include "split/ascii_scanner.hpp"
 
@@ -11,7 +13,6 @@
 #include <immintrin.h>
 
 #include <bit>
-#include <utility>
 
 #define CTOK_AVX2 [[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")]]
 
@@ -41,7 +42,9 @@ class Window {
 
  private:
   CTOK_AVX2 static uint64_t mask_of(__m256i low, __m256i high) {
-    return static_cast<uint32_t>(_mm256_movemask_epi8(low)) | (static_cast<uint64_t>(_mm256_movemask_epi8(high)) << 32);
+    const uint64_t low_bits = static_cast<uint32_t>(_mm256_movemask_epi8(low));
+    const uint64_t high_bits = static_cast<uint32_t>(_mm256_movemask_epi8(high));
+    return low_bits | (high_bits << 32);
   }
 
   __m256i low_;
@@ -53,9 +56,25 @@ uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
 // The bits of `runs` from each seed to the end of its run: adding a seed carries through just those.
 uint64_t spread(uint64_t seeds, uint64_t runs) { return (((runs + seeds) ^ runs) & runs) | seeds; }
 
+// Each run of digits is cut into groups from its start.
+CTOK_AVX2 uint64_t digit_group_starts(uint64_t digits, int max_digits) {
+  if (digits == 0) {
+    return 0;
+  }
+  uint64_t after_a_group = digits;
+  for (int back = 1; back <= max_digits; ++back) {
+    after_a_group &= digits << back;
+  }
+  uint64_t starts = 0;
+  for (uint64_t groups = run_starts(digits); groups != 0; groups = (groups << max_digits) & after_a_group) {
+    starts |= groups;
+  }
+  return starts;
+}
+
 // The certain word ends among the first `size` bytes, which are all that is left of the text if under a window.
-template <Pattern kPattern>
-CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size) {
+template <Scanner kScanner>
+CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size, int max_digits) {
   const uint64_t lower = window.between('a', 'z');
   const uint64_t upper = window.between('A', 'Z');
   const uint64_t letters = lower | upper;
@@ -65,43 +84,47 @@ CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size) {
   const uint64_t symbols = ~(letters | digits | white);
   uint64_t doubtful = window.not_ascii() | window.equal_to('\'');
   uint64_t starts = 0;
-  if constexpr (kPattern == Pattern::kGpt2) {
+  if constexpr (kScanner == Scanner::kNumbers) {
+    starts = run_starts(~digits) | digit_group_starts(digits, max_digits);
+  } else if constexpr (kScanner == Scanner::kRuns) {
     starts = (run_starts(letters) | run_starts(digits) | run_starts(symbols)) & ~(spaces << 1);
     starts |= run_starts(white) | (white & ~(white >> 1));
   } else {
+    constexpr bool kIsCased = kScanner == Scanner::kCasedLetters;
     const uint64_t newlines = window.equal_to('\n') | window.equal_to('\r');
     const uint64_t blanks = white & ~newlines;
-    const uint64_t slashes = kPattern == Pattern::kGpt4o ? window.equal_to('/') : 0;
+    const uint64_t slashes = kIsCased ? window.equal_to('/') : 0;
     const uint64_t tails = spread(newlines & (symbols << 1), newlines | slashes);  // Symbols take these with them.
     const uint64_t symbol_starts = run_starts(symbols & ~tails) & ~(spaces << 1);
     const uint64_t indents = blanks & ((newlines & ~tails) << 1);
     doubtful |= (blanks + indents) & newlines;  // A line of blanks is no indent.
     starts = symbol_starts | indents | run_starts(white & ~tails) | (blanks & ~(white >> 1));
     starts |= run_starts(letters) & ~((symbol_starts | blanks) << 1);
-    starts |= kPattern == Pattern::kGpt4o ? upper & (lower << 1) : 0;
-    const uint64_t after_three_digits = digits & (digits << 1) & (digits << 2) & (digits << 3);
-    for (uint64_t groups = run_starts(digits); groups != 0; groups = (groups << 3) & after_three_digits) {
-      starts |= groups;
-    }
+    starts |= kIsCased ? upper & (lower << 1) : 0;
+    starts |= digit_group_starts(digits, max_digits);
   }
   const uint64_t text_end = size < kAsciiWindow ? uint64_t{1} << size : 0;
   doubtful |= text_end;
-  const uint64_t solid = ~white & ~doubtful & (doubtful - 1);
+  const uint64_t before_doubt = ~doubtful & (doubtful - 1);
+  const uint64_t solid = before_doubt & ~white;
   const uint64_t certain = solid == 0 ? 0 : ~uint64_t{0} >> std::countl_zero(solid);
-  return (starts & certain & ~uint64_t{1}) | (text_end & (solid << 1));
+  const uint64_t inner_ends = starts & certain & ~uint64_t{1};
+  const uint64_t last_end = text_end & (solid << 1);
+  return inner_ends | last_end;
 }
 
-template <Pattern kPattern>
-CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough) {
+template <Scanner kScanner>
+CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough, int max_digits) {
   size_t words = 0;
   for (uint32_t start = bounds[0]; words < enough && start < text.size();) {
-    uint64_t ends = word_ends<kPattern>(Window(text.data() + start), text.size() - start);
+    uint64_t ends = word_ends<kScanner>(Window(text.data() + start), text.size() - start, max_digits);
     if (ends == 0) {
       break;
     }
     uint32_t* out = bounds + words + 1;
     words += std::popcount(ends);
-    const uint32_t base = std::exchange(start, start + 63 - std::countl_zero(ends));
+    const uint32_t base = start;
+    start += 63 - std::countl_zero(ends);
     do {  // Sixteen at a time, wanted or not, so that the number of words costs no mispredicted branch.
 #pragma GCC unroll 16
       for (int index = 0; index < 16; ++index) {
@@ -117,12 +140,19 @@ CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t en
 
 bool can_scan_ascii() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
 
-size_t scan_ascii(Pattern pattern, std::string_view text, uint32_t* bounds, size_t enough) {
-  if (pattern == Pattern::kGpt2) {
-    return scan_windows<Pattern::kGpt2>(text, bounds, enough);
+size_t scan_ascii(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
+  switch (pattern.scanner) {
+    case Scanner::kRuns:
+      return scan_windows<Scanner::kRuns>(text, bounds, enough, pattern.max_digits);
+    case Scanner::kLetters:
+      return scan_windows<Scanner::kLetters>(text, bounds, enough, pattern.max_digits);
+    case Scanner::kCasedLetters:
+      return scan_windows<Scanner::kCasedLetters>(text, bounds, enough, pattern.max_digits);
+    case Scanner::kNumbers:
+      return scan_windows<Scanner::kNumbers>(text, bounds, enough, pattern.max_digits);
+    default:
+      return 0;
   }
-  return pattern == Pattern::kGpt4 ? scan_windows<Pattern::kGpt4>(text, bounds, enough)
-                                   : scan_windows<Pattern::kGpt4o>(text, bounds, enough);
 }
 
 }  // namespace ctok
@@ -130,6 +160,6 @@ size_t scan_ascii(Pattern pattern, std::string_view text, uint32_t* bounds, size
 #else
 
 bool ctok::can_scan_ascii() { return false; }
-size_t ctok::scan_ascii(Pattern, std::string_view, uint32_t*, size_t) { return 0; }
+size_t ctok::scan_ascii(const Pattern&, std::string_view, uint32_t*, size_t) { return 0; }
 
 #endif

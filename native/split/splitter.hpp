@@ -1,16 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "split/patterns.hpp"
+#include "base/buffer.hpp"
+#include "split/pattern.hpp"
 
 namespace ctok {
 
-// Cuts a document into words, by a named pattern or by a function of the caller's.
+// Cuts a document into words, by a chain of patterns or by a function of the caller's.
 class Splitter {
  public:
   static constexpr size_t kMaxBatch = 256;
@@ -18,8 +21,8 @@ class Splitter {
   // Gives the end of each word, in bytes.
   using Function = std::function<std::vector<uint32_t>(std::string_view)>;
 
-  // Without `vectorised`, it takes the portable path on any processor.
-  Splitter(Pattern pattern, bool vectorised);
+  // Each pattern cuts the words of the one before. Without `vectorised`, it takes the portable path on any processor.
+  Splitter(std::vector<Pattern> chain, bool vectorised);
   explicit Splitter(Function function) : function_(std::move(function)) {}
 
   // A function runs under the GIL, where more threads would only queue.
@@ -29,27 +32,32 @@ class Splitter {
   // The text comes from to_utf8.
   template <class OnWords>
   void split(std::string_view text, OnWords on_words) const {
-    if (function_) {
-      const std::vector<uint32_t> bounds = call_function(text);
+    if (!only_pattern_) {
+      const Buffer<uint32_t> bounds = function_ ? bounds_by_function(text) : bounds_by_chain(text);
       for (size_t first = 0; first + 1 < bounds.size(); first += kMaxBatch) {
-        on_words(std::span(bounds).subspan(first, std::min(kMaxBatch + 1, bounds.size() - first)));
+        const size_t size = std::min(kMaxBatch + 1, bounds.size() - first);
+        on_words(std::span<const uint32_t>(&bounds[first], size));
       }
       return;
     }
     std::array<uint32_t, kMaxBatch + 1> bounds;
     for (bounds[0] = 0; bounds[0] < text.size();) {
-      const size_t words = scan(text, bounds.data());
+      const size_t words = scan(*only_pattern_, text, bounds.data());
       on_words(std::span<const uint32_t>(bounds.data(), words + 1));
       bounds[0] = bounds[words];
     }
   }
 
  private:
-  // Goes on from bounds[0], writes the words' ends after it, and returns how many.
-  size_t scan(std::string_view text, uint32_t* bounds) const;
-  std::vector<uint32_t> call_function(std::string_view text) const;
+  // Goes on from bounds[0], writes up to kMaxBatch words' ends after it, and returns how many.
+  size_t scan(const Pattern& pattern, std::string_view text, uint32_t* bounds) const;
 
-  Pattern pattern_ = Pattern::kWhole;
+  // These give 0 and then the end of every word.
+  Buffer<uint32_t> bounds_by_chain(std::string_view text) const;
+  Buffer<uint32_t> bounds_by_function(std::string_view text) const;
+
+  std::vector<Pattern> chain_;
+  std::optional<Pattern> only_pattern_;  // A chain of one needs no memory beyond a batch.
   bool vectorised_ = false;
   Function function_;
 };

@@ -13,6 +13,8 @@ namespace {
 
 constexpr size_t kPadding = 64;
 
+bool is_surrogate(uint32_t code) { return (code >> 11) == (0xD800 >> 11); }
+
 [[noreturn]] void refuse_surrogate(uint32_t code, size_t position) {
   std::array<char, 200> message{};
   (void)std::snprintf(message.data(), message.size(),
@@ -32,12 +34,13 @@ void check_size(size_t bytes) {
 template <class Unit>
 size_t copy_ascii_blocks(const Unit* units, size_t most, char*& out) {
   constexpr size_t kBlock = 8;
+  constexpr uint64_t kNotAscii = sizeof(Unit) == 1 ? 0x8080808080808080 : 0xFF80FF80FF80FF80;
   size_t done = 0;
   for (; done + kBlock <= most; done += kBlock, out += kBlock) {
     std::array<Unit, kBlock> block;
     std::memcpy(block.data(), units + done, sizeof block);
     const auto words = std::bit_cast<std::array<uint64_t, sizeof(Unit)>>(block);
-    if (((words.front() | words.back()) & (sizeof(Unit) == 1 ? 0x8080808080808080 : 0xFF80FF80FF80FF80)) != 0) {
+    if (((words.front() | words.back()) & kNotAscii) != 0) {
       break;
     }
     std::ranges::transform(block, out, [](Unit unit) { return static_cast<char>(unit); });
@@ -118,12 +121,15 @@ bool is_utf8(std::string_view bytes) {
       at += many ? 16 : 1;
       continue;
     }
-    if (length == 1 || length > 4 || at + length > bytes.size() ||
-        !std::ranges::all_of(bytes.substr(at + 1, length - 1), [](char byte) { return (byte & 0xC0) == 0x80; })) {
+    if (length == 1 || length > 4 || at + length > bytes.size()) {
+      return false;
+    }
+    const auto is_continuation = [](char byte) { return (byte & 0xC0) == 0x80; };
+    if (!std::ranges::all_of(bytes.substr(at + 1, length - 1), is_continuation)) {
       return false;
     }
     const uint32_t code = character_at(&bytes[at]).code;
-    if (code < kLowest[length] || code >= kCodePoints || (code >> 11) == (0xD800 >> 11)) {
+    if (code < kLowest[length] || code >= kCodePoints || is_surrogate(code)) {
       return false;
     }
     at += length;

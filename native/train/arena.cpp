@@ -9,8 +9,13 @@ namespace ctok {
 // After the first, a child's cell is a bare token, or kAwaits with the row that it waits for.
 class Arena::Builder {
  public:
-  Builder(Arena& arena, const WordCounts& corpus, const Units& units, Pulse& pulse)
-      : arena_(arena), cells_(arena.cells_), rows_(arena.rows_), corpus_(corpus), units_(units), pulse_(pulse) {}
+  Builder(Arena& arena, const WordCounts& corpus, const Units& units, Interrupts& interrupts)
+      : arena_(arena),
+        cells_(arena.cells_),
+        rows_(arena.rows_),
+        corpus_(corpus),
+        units_(units),
+        interrupts_(interrupts) {}
 
   void add_words() {
     for (size_t word = 0; word < corpus_.words().size(); ++word) {
@@ -29,7 +34,7 @@ class Arena::Builder {
         } else {
           cells_.push_back(word_cells[word]);
         }
-        pulse_.beat();
+        interrupts_.poll();
       }
       close_row(start);
     }
@@ -105,7 +110,7 @@ class Arena::Builder {
         }
       }
       pieces_[number].weight += weight;
-      pulse_.beat();
+      interrupts_.poll();
     });
     close_row(start);
   }
@@ -143,11 +148,13 @@ class Arena::Builder {
       if (awaits(cell)) {
         ++rows_[cell & kPayload].waiting_end;
       }
-      pulse_.beat();
+      interrupts_.poll();
     }
     uint32_t total = 0;
     for (Row& row : rows_) {
-      total += std::exchange(row.waiting_end, total);
+      const uint32_t waiting = row.waiting_end;
+      row.waiting_end = total;
+      total += waiting;
     }
     arena_.waiting_.resize(total);
   }
@@ -159,14 +166,19 @@ class Arena::Builder {
     for (Position at = 0; at < cells_.size(); ++at) {
       const uint32_t cell = cells_[at];
       if (cell >= kEdge) {
-        cell == kEdge ? open_rows.pop_back() : open_rows.push_back(cell & kPayload);
+        if (cell == kEdge) {
+          open_rows.pop_back();
+        } else {
+          open_rows.push_back(cell & kPayload);
+        }
         const Row& row = rows_[open_rows.back()];
         weight = row.weight;
         const bool fits = row.shape == Shape::kSequence && weight <= kMaxOwnWeight;
         stamp = fits ? static_cast<uint32_t>(weight) << kTokenBits : 0;
       } else if (cell < kSpan) {
         if (awaits(cell)) {
-          arena_.waiting_[rows_[cell & kPayload].waiting_end++] = at;
+          Row& awaited = rows_[cell & kPayload];
+          arena_.waiting_[awaited.waiting_end++] = at;
           cells_[at] = stamp | kPending;
         } else {
           arena_.first_leaves_ += weight;
@@ -176,7 +188,7 @@ class Arena::Builder {
           arena_.listed_rows_.emplace(at, open_rows.back());
         }
       }
-      pulse_.beat();
+      interrupts_.poll();
     }
   }
 
@@ -185,18 +197,22 @@ class Arena::Builder {
   Buffer<Row>& rows_;
   const WordCounts& corpus_;
   const Units& units_;
-  Pulse& pulse_;
+  Interrupts& interrupts_;
   PieceNumbers piece_numbers_;
   Buffer<Piece> pieces_;
   Buffer<uint32_t> piece_cells_;
 };
 
-Arena::Arena(const WordCounts& corpus, const Units& units, bool connected, Pulse& pulse) {
+Arena::Arena(const WordCounts& corpus, const Units& units, bool connected, Interrupts& interrupts) {
   if (connected && !corpus.keeps_documents()) {
     throw std::invalid_argument("Connected training needs a corpus that kept its documents.");
   }
-  Builder builder(*this, corpus, units, pulse);
-  connected ? builder.add_documents() : builder.add_words();
+  Builder builder(*this, corpus, units, interrupts);
+  if (connected) {
+    builder.add_documents();
+  } else {
+    builder.add_words();
+  }
   builder.finish();
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/buffer.hpp"
 #include "base/flat_map.hpp"
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "base/vocabulary.hpp"
 #include "count/word_counts.hpp"
 #include "text/units.hpp"
@@ -34,7 +34,7 @@ class Arena {
     Shape shape;
   };
 
-  Arena(const WordCounts& corpus, const Units& units, bool connected, Pulse& pulse);
+  Arena(const WordCounts& corpus, const Units& units, bool connected, Interrupts& interrupts);
 
   size_t size() const { return cells_.size(); }
   uint64_t first_leaves() const { return first_leaves_; }
@@ -97,7 +97,7 @@ inline constexpr size_t kAhead = 24;  // How many entries ahead in a list prefet
 
 // Calls visit(position) along a list, with the cells to come on their way into the cache.
 template <class Visit>
-void walk(const Arena& arena, std::span<const Position> list, Pulse& pulse, Visit visit) {
+void walk(const Arena& arena, std::span<const Position> list, Interrupts& interrupts, Visit visit) {
   for (size_t index = 0; index < std::min(kAhead, list.size()); ++index) {
     arena.prefetch(list[index]);
   }
@@ -106,7 +106,7 @@ void walk(const Arena& arena, std::span<const Position> list, Pulse& pulse, Visi
       arena.prefetch(list[index + kAhead]);
     }
     visit(list[index]);
-    pulse.beat();
+    interrupts.poll();
   }
 }
 

@@ -38,8 +38,8 @@ struct Candidate {
   Position* starts = nullptr;  // In order, where it occurred when it was counted. Some have gone since.
   uint32_t size = 0;           // Of `starts`.
   uint32_t length : 31 = 0;
-  uint32_t met : 1 = 0;  // By the census under way.
-  uint32_t prefix = 0;   // A pair's first token, or else the candidate that is one token shorter.
+  uint32_t is_recounted : 1 = 0;  // By the recount under way.
+  uint32_t prefix = 0;            // A pair's first token, or else the candidate that is one token shorter.
   TokenId last = 0;
 
   int64_t score() const { return count * (length - 1); }
@@ -72,7 +72,7 @@ class Candidates {
 
   void prefetch_pair(uint64_t key) const { trie_.prefetch(key); }
 
-  void spell(uint32_t number, Merge& tuple) const {
+  void read_tuple(uint32_t number, Merge& tuple) const {
     tuple.resize(all_[number].length);
     for (size_t index = tuple.size() - 1; index > 0; --index) {
       tuple[index] = all_[number].last;

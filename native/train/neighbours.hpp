@@ -8,7 +8,7 @@
 
 namespace ctok {
 
-// Sums pairs by the token next to a merge or a census. All of them share their other token, so an array does for a
+// Sums pairs by the token next to a merge or a recount. All of them share their other token, so an array does for a
 // hash table, and the candidates are then looked up once for each neighbour instead of each occurrence.
 class Neighbours {
  public:
@@ -40,7 +40,8 @@ class Neighbours {
   void add(uint32_t slot, int64_t weight) {
     Tally& tally = tallies_[slot];
     slots_[used_] = slot;
-    used_ += static_cast<size_t>(tally.occurrences++ == 0);
+    used_ += static_cast<size_t>(tally.occurrences == 0);  // Keeps the slot if it is new, without a branch.
+    ++tally.occurrences;
     tally.weight += weight;
   }
 

@@ -20,7 +20,11 @@ class OccurrenceReader {
   void around(Position at, bool look_left, TokenId stop, OnRun on_run) {
     const Shape shape = arena_.shape(at);
     if (shape == Shape::kSequence) [[likely]] {
-      merge_size_ == 2 ? pairs_around(at, look_left, stop, on_run) : runs_around(at, look_left, stop, on_run);
+      if (merge_size_ == 2) {
+        pairs_around(at, look_left, stop, on_run);
+      } else {
+        runs_around(at, look_left, stop, on_run);
+      }
     } else if (shape == Shape::kTree) {
       tree_around(at, look_left, stop, on_run);
     } else if (shape == Shape::kGroup) {

@@ -12,29 +12,33 @@ constexpr size_t kSitesThatStayCached = 2048;
 size_t words_in(std::string_view token) {
   size_t words = 0;
   for (size_t at = 0; at < token.size(); ++at) {
-    words += static_cast<size_t>(token[at] != ' ' && (at == 0 || token[at - 1] == ' '));
+    const bool begins_a_word = token[at] != ' ' && (at == 0 || token[at - 1] == ' ');
+    words += static_cast<size_t>(begins_a_word);
   }
   return words;
+}
+
+// On real text the last of n merges scores about bytes / (50 n). A floor well under that is seldom reached.
+int64_t first_floor(uint64_t corpus_bytes, size_t expected_steps) {
+  return static_cast<int64_t>(corpus_bytes / 128 / (expected_steps + 1)) + 1;
 }
 
 }  // namespace
 
 Trainer::Trainer(const WordCounts& corpus, const Units& units, Vocabulary vocabulary, TrainingRules rules,
-                 size_t expected_steps, Pulse& pulse)
+                 size_t expected_steps, Interrupts& interrupts)
     : rules_(rules),
       vocabulary_(std::move(vocabulary)),
-      arena_(corpus, units, rules.connected, pulse),
+      arena_(corpus, units, rules.connected, interrupts),
       occurrences_(arena_, rules.merge_size),
       total_tokens_(arena_.first_leaves()),
-      // On real text the last of n merges scores about bytes / (50 n). A floor well under that is seldom reached.
-      floor_(
-          std::max(rules.min_frequency, static_cast<int64_t>(corpus.total_bytes() / 128 / (expected_steps + 1)) + 1)) {
+      floor_(std::max(rules.min_frequency, first_floor(corpus.total_bytes(), expected_steps))) {
   if (rules.merge_size < 2 || rules.merge_size > kMaxMergeSize || rules.min_frequency < 1) {
     throw std::invalid_argument("merge_size must be from 2 to 64, and min_frequency at least 1.");
   }
 }
 
-void Trainer::replay(const std::vector<Merge>& merges, Pulse& pulse) {
+void Trainer::replay(const std::vector<Merge>& merges, Interrupts& interrupts) {
   if (merges.empty()) {
     return;
   }
@@ -45,14 +49,15 @@ void Trainer::replay(const std::vector<Merge>& merges, Pulse& pulse) {
     steps.emplace_back(candidates_.add(merge), token);
   }
   replaying_ = true;
-  count_everything(pulse);
+  count_everything(interrupts);
   for (const auto& [candidate, token] : steps) {
-    apply(candidate, token, pulse);
+    apply(candidate, token, interrupts);
   }
-  replaying_ = counted_ = false;
+  replaying_ = false;
+  counted_ = false;
 }
 
-std::optional<Step> Trainer::step(Pulse& pulse) {
+std::optional<Step> Trainer::step(Interrupts& interrupts) {
   uint32_t best = counted_ ? best_candidate() : kNone;
   while (best == kNone) {
     if (counted_) {
@@ -62,34 +67,34 @@ std::optional<Step> Trainer::step(Pulse& pulse) {
       floor_ = std::max(rules_.min_frequency, floor_ / 8);
     }
     candidates_ = {};
-    count_everything(pulse);
+    count_everything(interrupts);
     counted_ = true;
     best = best_candidate();
   }
   Step step{.merge = {}, .token = kNone, .frequency = candidates_[best].count, .total_tokens = 0};
-  candidates_.spell(best, step.merge);
+  candidates_.read_tuple(best, step.merge);
   step.token = id_for(step.merge);
-  apply(best, step.token, pulse);
+  apply(best, step.token, interrupts);
   step.total_tokens = total_tokens_;
   return step;
 }
 
-void Trainer::follow(const Merge& merge, Pulse& pulse) {
+void Trainer::follow(const Merge& merge, Interrupts& interrupts) {
   if (merge.size() < 2 || std::ranges::max(merge) >= vocabulary_.size()) {
     throw std::invalid_argument("A merge must join two or more tokens of the vocabulary.");
   }
   if (!counted_) {
     candidates_ = {};
-    count_everything(pulse);
+    count_everything(interrupts);
     counted_ = true;
   }
   const TokenId token = id_for(merge);
-  if (std::ranges::none_of(merge, [this](TokenId part) { return sites_[part].empty(); })) {
+  if (std::ranges::none_of(merge, [this](TokenId member) { return sites_[member].empty(); })) {
     const uint32_t number = candidates_.add(merge);
     if (candidates_[number].score() < floor_) {  // Then it may have been forgotten.
-      list_occurrences(number, merge, pulse);
+      list_occurrences(number, merge, interrupts);
     }
-    apply(number, token, pulse);
+    apply(number, token, interrupts);
   }
 }
 
@@ -117,7 +122,7 @@ uint32_t Trainer::best_candidate() {
       offer(top.candidate);
       continue;
     }
-    candidates_.spell(top.candidate, tuple_);
+    candidates_.read_tuple(top.candidate, tuple_);
     if (const uint64_t tie = tie_of(top.candidate); tie != top.tie) {
       enqueue({top.score, tie, top.candidate});
     } else if (is_allowed(candidate)) {
@@ -141,8 +146,8 @@ bool Trainer::ranks_below(const Entry& left, const Entry& right) const {
   }
   Merge left_tuple;
   Merge right_tuple;
-  candidates_.spell(left.candidate, left_tuple);
-  candidates_.spell(right.candidate, right_tuple);
+  candidates_.read_tuple(left.candidate, left_tuple);
+  candidates_.read_tuple(right.candidate, right_tuple);
   return left_tuple > right_tuple;
 }
 
@@ -159,7 +164,7 @@ void Trainer::offer(uint32_t number) {
   if (std::cmp_less(candidate.score(), waiting_.size())) {
     waiting_[candidate.score()].push_back(number);
   } else {
-    candidates_.spell(number, tuple_);
+    candidates_.read_tuple(number, tuple_);
     enqueue({candidate.score(), tie_of(number), number});
   }
 }
@@ -185,7 +190,7 @@ bool Trainer::refill_queue() {
   return !queue_.empty();
 }
 
-// The candidate is spelled out in tuple_.
+// The candidate's tokens are in tuple_.
 uint64_t Trainer::tie_of(uint32_t number) {
   if (rules_.ties_by_ids) {
     return pair_key(tuple_[0], tuple_[1]);
@@ -200,21 +205,24 @@ uint64_t Trainer::tie_of(uint32_t number) {
   }
 }
 
-// The candidate is spelled out in tuple_.
+// The candidate's tokens are in tuple_.
 bool Trainer::is_allowed(const Candidate& candidate) const {
   size_t bytes = 0;
-  for (const TokenId part : tuple_) {
-    bytes += vocabulary_[part].size();
+  for (const TokenId member : tuple_) {
+    bytes += vocabulary_[member].size();
   }
-  return candidate.count >= rules_.min_frequency && bytes <= rules_.max_token_bytes &&
-         (bytes <= rules_.max_words || words_in(vocabulary_.join(tuple_)) <= rules_.max_words);
+  if (candidate.count < rules_.min_frequency || bytes > rules_.max_token_bytes) {
+    return false;
+  }
+  // A word has at least a byte, so a short token need not be joined.
+  return bytes <= rules_.max_words || words_in(vocabulary_.join(tuple_)) <= rules_.max_words;
 }
 
 // Merging
 
-void Trainer::apply(uint32_t number, TokenId token, Pulse& pulse) {
+void Trainer::apply(uint32_t number, TokenId token, Interrupts& interrupts) {
   Merge& merge = applied_;
-  candidates_.spell(number, merge);
+  candidates_.read_tuple(number, merge);
   Position* const starts = candidates_[number].starts;
   const size_t size = std::exchange(candidates_[number].size, 0);
 
@@ -229,13 +237,13 @@ void Trainer::apply(uint32_t number, TokenId token, Pulse& pulse) {
   size_t merged = 0;
   uint64_t merged_as_pairs = 0;
   const bool only_pairs = rules_.merge_size == 2 && merge.size() == 2;
-  // The census can follow one site behind, while its cells are in the cache: only the next merge can change a pair's
-  // neighbour. If the token turns out to have other sites too, it is held again.
-  const bool sights_at_once = only_pairs && !arena_.has_groups() && sites.empty() && size > kSitesThatStayCached;
-  begin_census();
-  Neighbours& losses = sights_at_once ? early_losses_ : neighbours_;
+  // The recount can follow one site behind, while its cells are in the cache: only the next merge can change a pair's
+  // neighbour. If the token turns out to have other sites too, it is done again.
+  const bool recounts_at_once = only_pairs && !arena_.has_groups() && sites.empty() && size > kSitesThatStayCached;
+  begin_recount();
+  Neighbours& losses = recounts_at_once ? early_losses_ : neighbours_;
   losses.reset(vocabulary_.size());
-  walk(arena_, {starts, size}, pulse, [&](Position start) {
+  walk(arena_, {starts, size}, interrupts, [&](Position start) {
     if (const Position last = occurrences_.last_cell(start, merge); last != kNone) {
       total_tokens_ -= (merge.size() - 1) * arena_.weight(start);
       if (only_pairs && arena_.shape(start) == Shape::kSequence) [[likely]] {
@@ -244,8 +252,8 @@ void Trainer::apply(uint32_t number, TokenId token, Pulse& pulse) {
       } else {
         merge_cells(start, last, token);
       }
-      if (sights_at_once && sites.empty() && merged > 0) {
-        sight(starts[merged - 1], token, true);
+      if (recounts_at_once && sites.empty() && merged > 0) {
+        note_occurrences(starts[merged - 1], token, true);
       }
       starts[merged++] = start;
       note_if_row_is_done(start);
@@ -253,20 +261,20 @@ void Trainer::apply(uint32_t number, TokenId token, Pulse& pulse) {
   });
   candidates_[number].count -= static_cast<int64_t>(merged_as_pairs);
   settle_losses(merge, losses);
-  // A token is longer than its parts, so the cells that become it now cannot take part in this same merge.
+  // A token is longer than those it joins, so the cells that become it now cannot be in this same merge.
   for (size_t list = first_waiting; list < sites.size(); ++list) {  // NOLINT(modernize-loop-convert): it grows.
-    walk(arena_, sites[list], pulse, [&](Position at) {
+    walk(arena_, sites[list], interrupts, [&](Position at) {
       arena_.set_token(at, token);
       note_if_row_is_done(at);
     });
   }
   if (merged > 0) {
     sites.emplace_back(starts, merged);
-    if (sights_at_once && sites.size() == 1) {
-      sight(starts[merged - 1], token, true);
-      finish_census(token, pulse);
+    if (recounts_at_once && sites.size() == 1) {
+      note_occurrences(starts[merged - 1], token, true);
+      finish_recount(token, interrupts);
     } else {
-      census(sites_of(token), token, true, pulse);
+      recount(sites_of(token), token, true, interrupts);
     }
   }
 }
@@ -290,7 +298,7 @@ void Trainer::merge_cells(Position start, Position last, TokenId token) {
 }
 
 // Makes a leaf pending, and takes the occurrences that held it off their counts. Some hold the token being
-// made, and were never counted. That does no harm: the census to come sets such a count afresh, or else
+// made, and were never counted. That does no harm: the recount to come sets such a count afresh, or else
 // finds the true one under the floor.
 inline void Trainer::blank(Position at) {
   if (!replaying_) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/pulse.hpp"
+#include "base/interrupts.hpp"
 #include "base/vocabulary.hpp"
 #include "train/arena.hpp"
 #include "train/candidates.hpp"
@@ -30,10 +30,10 @@ struct Step {
 };
 
 // The incremental merge loop. A merge visits only its own occurrences: it takes the occurrences that it
-// destroys off their candidates' counts, and then holds a census around the token that it made.
+// destroys off their candidates' counts, and then recounts around the token that it made.
 //
-// An occurrence only ever appears when one of its tokens is made, and a census counts all that hold that
-// token. So between censuses a count can only fall, and a candidate that scores under a floor can be
+// An occurrence only ever appears when one of its tokens is made, and a recount counts all that hold that
+// token. So between recounts a count can only fall, and a candidate that scores under a floor can be
 // forgotten: most are. When the best score reaches the floor, all is counted again with a lower one.
 //
 // After an exception, a trainer must not be used.
@@ -41,15 +41,15 @@ class Trainer {
  public:
   // `expected_steps` only guides the first floor. No result depends on it.
   Trainer(const WordCounts& corpus, const Units& units, Vocabulary vocabulary, TrainingRules rules,
-          size_t expected_steps, Pulse& pulse);
+          size_t expected_steps, Interrupts& interrupts);
 
-  void replay(const std::vector<Merge>& merges, Pulse& pulse);
+  void replay(const std::vector<Merge>& merges, Interrupts& interrupts);
 
   // Learns and applies the best merge, if any is left.
-  std::optional<Step> step(Pulse& pulse);
+  std::optional<Step> step(Interrupts& interrupts);
 
   // Applies a merge that another trainer, with the same vocabulary, has just learned.
-  void follow(const Merge& merge, Pulse& pulse);
+  void follow(const Merge& merge, Interrupts& interrupts);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
   uint64_t total_tokens() const { return total_tokens_; }
@@ -63,13 +63,13 @@ class Trainer {
     uint32_t candidate;
   };
 
-  struct PairSighting {
+  struct PairOccurrence {
     uint32_t slot;  // In neighbours_.
     Position start;
   };
 
-  // An occurrence of three or more tokens during a census.
-  struct Sighting {
+  // An occurrence of three or more tokens during a recount.
+  struct TupleOccurrence {
     uint64_t key;  // A hash, with the length in its low half. Later, its candidate.
     Position start;
     uint32_t weight;  // kNone if it is too large for this field.
@@ -85,23 +85,23 @@ class Trainer {
   bool is_allowed(const Candidate& candidate) const;
 
   TokenId id_for(const Merge& merge);
-  void list_occurrences(uint32_t number, const Merge& merge, Pulse& pulse);
-  void apply(uint32_t number, TokenId token, Pulse& pulse);
+  void list_occurrences(uint32_t number, const Merge& merge, Interrupts& interrupts);
+  void apply(uint32_t number, TokenId token, Interrupts& interrupts);
   void merge_cells(Position start, Position last, TokenId token);
   void blank(Position at);
   void merge_pair(Position start, Position last, TokenId token, Neighbours& losses);
   void settle_losses(const Merge& merge, Neighbours& losses);
   std::span<const Position> sites_of(TokenId token);
 
-  void count_everything(Pulse& pulse);
-  void census(std::span<const Position> sites, TokenId token, bool look_left, Pulse& pulse);
-  void begin_census();
-  void sight(Position at, TokenId token, bool look_left);
-  void finish_census(TokenId token, Pulse& pulse);
-  void tally_pairs(TokenId token, Pulse& pulse);
-  void drop_sightings_under_floor(Pulse& pulse);
-  void tally_sightings(Pulse& pulse);
-  int64_t weight_of(const Sighting& sighting) const;
+  void count_everything(Interrupts& interrupts);
+  void recount(std::span<const Position> sites, TokenId token, bool look_left, Interrupts& interrupts);
+  void begin_recount();
+  void note_occurrences(Position at, TokenId token, bool look_left);
+  void finish_recount(TokenId token, Interrupts& interrupts);
+  void tally_pairs(TokenId token, Interrupts& interrupts);
+  void drop_tuples_under_floor(Interrupts& interrupts);
+  void tally_tuples(Interrupts& interrupts);
+  int64_t weight_of(const TupleOccurrence& occurrence) const;
 
   TrainingRules rules_;
   Vocabulary vocabulary_;
@@ -126,27 +126,29 @@ class Trainer {
   Merge applied_;
   Neighbours neighbours_;
   Neighbours early_losses_;  // For when neighbours_ is taken.
-  Buffer<PairSighting> pair_sightings_;
-  Buffer<Sighting> sightings_;
+  Buffer<PairOccurrence> pair_occurrences_;
+  Buffer<TupleOccurrence> tuple_occurrences_;
   Buffer<int64_t> sketch_;
-  Buffer<uint32_t> met_;
+  Buffer<uint32_t> recounted_;
   Buffer<Position> joined_sites_;
 };
 
 // Notes the occurrences that hold the token at `at`.
-[[gnu::always_inline]] inline void Trainer::sight(Position at, TokenId token, bool look_left) {
+[[gnu::always_inline]] inline void Trainer::note_occurrences(Position at, TokenId token, bool look_left) {
   const uint64_t weight = arena_.weight(at);
   occurrences_.around(at, look_left, token, [&](Position start, std::span<const TokenId> tokens, size_t shortest) {
     uint64_t hash = pair_key(tokens[0], tokens[1]);
     if (shortest == 2) {
       const uint32_t slot = tokens[0] == token ? Neighbours::right_slot(tokens[1]) : Neighbours::left_slot(tokens[0]);
       neighbours_.add(slot, static_cast<int64_t>(weight));
-      pair_sightings_.push_back({slot, start});
+      pair_occurrences_.push_back({slot, start});
     }
     for (uint32_t length = 3; length <= tokens.size(); ++length) {
       hash = mix(hash, tokens[length - 1]);
       if (length >= shortest) {
-        sightings_.push_back({(hash << 32) | length, start, static_cast<uint32_t>(std::min<uint64_t>(weight, kNone))});
+        const uint64_t key = (hash << 32) | length;
+        const auto capped_weight = static_cast<uint32_t>(std::min<uint64_t>(weight, kNone));
+        tuple_occurrences_.push_back({key, start, capped_weight});
       }
     }
   });

@@ -11,12 +11,24 @@ MAX_MERGE_SIZE: int
 MAX_GRAPH_DEPTH: int
 MAX_CACHE_BYTES: int
 
-class Pattern(Enum):
-    none = 0
-    gpt2 = 1
-    gpt4 = 2
-    gpt4o = 3
-    superword = 4
+class Scanner(Enum):
+    whole = 0
+    runs = 1
+    letters = 2
+    cased_letters = 3
+    phrases = 4
+    numbers = 5
+
+class Pattern:
+    def __init__(
+        self,
+        scanner: Scanner,
+        *,
+        max_digits: int = 3,
+        contractions: bool = False,
+        marks_are_letters: bool = False,
+        whole_final_space: bool = False,
+    ) -> None: ...
 
 class Grain(Enum):
     byte = 0
@@ -25,7 +37,7 @@ class Grain(Enum):
     word = 3
 
 class Splitter:
-    def __init__(self, pattern: Pattern, vectorised: bool = True) -> None: ...
+    def __init__(self, chain: list[Pattern], vectorised: bool = True) -> None: ...
     @staticmethod
     def calling(word_ends: Callable[[str], list[int]], /) -> Splitter: ...
     def split(self, text: str, /) -> list[str]: ...

@@ -9,7 +9,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.interop.tokenizer_json import LETTERS
-from complex_tokenization.text.splitters import PATTERNS
+from complex_tokenization.text.patterns import PATTERNS
 from tests.support import (
     CORPORA,
     GPT2,

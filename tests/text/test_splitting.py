@@ -7,29 +7,24 @@ import pytest
 import regex
 
 from complex_tokenization import Tokenizer, _native
-from complex_tokenization.text.splitters import PATTERNS, NamedPattern, Pretokenizer, RegexPattern
+from complex_tokenization.text.patterns import CATALOGUE, PATTERNS
+from complex_tokenization.text.splitters import NamedPattern, Pretokenizer, RegexPattern
 from tests.support import CORPORA, ROOT, corpus, data_file, sample_lines, trained
+from tests.text.random_texts import TRICKY, random_texts
 
 each_pattern = pytest.mark.parametrize("name", PATTERNS)
-
-TRICKY = [*"aAzZsStTlLdDmM019'''    \t\r\n\n//.,_\0\x0b\x1c\x7f", "re", "VE", "ll"]
-NOT_ASCII = [*"ſǅʰ林אé É\u0301\u05b8٣²\x85\xa0\u2028\u3000€😀\U0001d800"]
 
 
 def assert_splits_like_regex(name, texts):
     oracle = RegexPattern(PATTERNS[name], 0)
-    portable = _native.Splitter(_native.Pattern[name], vectorised=False)
+    portable = _native.Splitter([CATALOGUE[name].native], vectorised=False)
     for text in texts:
         assert NamedPattern(name).split(text) == portable.split(text) == oracle.split(text), ascii(text)
 
 
 @each_pattern
 def test_patterns_match_regex_on_random_text(name):
-    random = Random(name)
-    for _ in range(12_000):
-        alphabet = random.sample(TRICKY, random.randint(2, 9)) + random.sample(NOT_ASCII, random.choice([0, 0, 1, 4]))
-        weights = [random.random() ** 3 for _ in alphabet]
-        assert_splits_like_regex(name, ["".join(random.choices(alphabet, weights, k=random.choice([3, 12, 70, 200])))])
+    assert_splits_like_regex(name, random_texts(name, 12_000))
 
 
 @each_pattern

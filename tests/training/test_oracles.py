@@ -2,7 +2,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer
 from complex_tokenization.base.token_strings import token_bytes
-from complex_tokenization.text.splitters import PATTERNS
+from complex_tokenization.text.patterns import PATTERNS
 from tests.support import corpus
 
 

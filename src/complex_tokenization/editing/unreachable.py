@@ -210,7 +210,7 @@ class _Judge:
             alphabet=(),
             claim=_read_codes,
             rule=self._model.merging_rule("add_merges").after(len(self._model.merges)).native(),
-            splitter=_native.Splitter(_native.Pattern.none),
+            splitter=_native.Splitter([]),
             merge_size=self._settings.merge_size,
             connected=False,
         )

@@ -7,18 +7,15 @@ import msgspec
 
 from ..base.extras import import_extra
 from ..base.inexact import InexactError
-from ..text.splitters import PATTERNS, HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
+from ..text.patterns import CATALOGUE
+from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
 from .character_classes import Dialect
 from .exactness import another_pretokenizer
 from .portable_patterns import portable_pattern
 
 Step = dict[str, Any]
 
-# Oniguruma reads {1,3}+ as a repeated group, and $ as the end of any line.
-_ONIGURUMA = PATTERNS | {
-    "gpt2": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
-    "gpt4": PATTERNS["gpt4"].replace("{1,3}+", "{1,3}").replace("$", r"\z"),
-}
+_ONIGURUMA = {name: entry.oniguruma or entry.regex for name, entry in CATALOGUE.items()}
 _NAMES = {pattern: name for name, pattern in _ONIGURUMA.items()}
 
 
@@ -65,10 +62,8 @@ def splitter_of(step: Step) -> Splitter:
 def to_tiktoken_pattern(pretokenizer: Pretokenizer) -> str:
     """tiktoken drops what its pattern misses, so each such run gets a branch of its own."""
     match pretokenizer.splitters:
-        case [NamedPattern("superword")]:
-            return rf"{PATTERNS['superword']}|(?:[\p{{L}}\p{{M}}]++|(?!{PATTERNS['superword']})[\s\S])++"
-        case [NamedPattern(name)]:
-            return PATTERNS[name]
+        case [NamedPattern(entry=entry)]:
+            return entry.covering or entry.regex
         case [RegexPattern() as splitter]:
             return _covering(_portable(splitter, Dialect.FANCY_REGEX))
         case [HuggingFacePreTokenizer(config) as splitter]:

@@ -10,10 +10,10 @@ import msgspec
 from ..base.records import Record
 from ..model.count_settings import CountSettings
 from ..text.normalizers import name_of, normalizer_of
-from ..text.records import SplitterRecord, pretokenizer_of, records_of
+from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization.counts"
-VERSION = 1
+NEWEST_VERSION = 2
 
 Arrays = tuple[bytes, ...]  # For words and then documents: their bytes, their ends and their counts.
 
@@ -42,18 +42,26 @@ def is_counts_file(name: str) -> bool:
     return name.lower().endswith(".counts")
 
 
+def _lowest_version(settings: CountSettings) -> int:
+    """Return the first version that expresses the settings, so that as many releases as possible can read them."""
+    return max(pretokenizer.lowest_version for pretokenizer in settings.splits)
+
+
 def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays]) -> None:
-    splits = [_Split(records_of(split), keeps) for split, keeps in settings.splits.items()]
-    header = (
-        msgspec.json.encode(_Header(FORMAT, VERSION, splits, settings.special_tokens, name_of(settings.normalizer)))
-        + b"\n"
-    )
-    sized = ((len(array).to_bytes(8, "little"), array) for array in chain.from_iterable(arrays))
+    splits = [_Split(split.records(), keeps) for split, keeps in settings.splits.items()]
+    header = _Header(FORMAT, _lowest_version(settings), splits, settings.special_tokens, name_of(settings.normalizer))
+    line = msgspec.json.encode(header) + b"\n"
     checksum = 0
-    for data in chain([header], chain.from_iterable(sized)):
+    for data in chain([line], _with_sizes(arrays)):
         file.write(data)
         checksum = zlib.crc32(data, checksum)
     file.write(checksum.to_bytes(4, "little"))
+
+
+def _with_sizes(arrays: Iterable[Arrays]) -> Iterator[bytes]:
+    for array in chain.from_iterable(arrays):
+        yield len(array).to_bytes(8, "little")
+        yield array
 
 
 def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSettings, list[Arrays]]:
@@ -67,18 +75,21 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSetti
             f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote. If it is text, train "
             "on it under a name that does not end in .counts."
         )
-    if version.version != VERSION:
-        remedy = "Upgrade complex_tokenization." if version.version > VERSION else "Count the text again."
+    if not 1 <= version.version <= NEWEST_VERSION:
+        remedy = "Upgrade complex_tokenization." if version.version > NEWEST_VERSION else "Count the text again."
         raise ValueError(
-            f"{path} has format version {version.version}, and this release reads version {VERSION}. {remedy}"
+            f"{path} has format version {version.version}, and this release reads versions 1 to {NEWEST_VERSION}. "
+            f"{remedy}"
         )
     try:
         header = msgspec.json.decode(line, type=_Header)
-        splits = {pretokenizer_of(split.pretokenizer): split.documents for split in header.splits}
+        splits = {Pretokenizer.of_records(split.pretokenizer): split.documents for split in header.splits}
         settings = CountSettings(splits, header.special_tokens, normalizer_of(header.normalizer))
         arrays = list(_checked_arrays(file, size, _ARRAYS * len(header.splits), zlib.crc32(line)))
         if not 0 < len(splits) == len(header.splits):
             raise ValueError("it has no pretokenizer, or one twice")
+        if _lowest_version(settings) > header.version:
+            raise ValueError(f"it says version {header.version}, and holds what that version cannot")
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. Count the text again.") from None
     return settings, [tuple(arrays[start : start + _ARRAYS]) for start in range(0, len(arrays), _ARRAYS)]
@@ -90,7 +101,8 @@ def _checked_arrays(file: BinaryIO, size: int | None, count: int, checksum: int)
         length = int.from_bytes(prefix, "little")
         if length > (_LONGEST_ARRAY if size is None else size - file.tell() - 4):
             raise ValueError("it is cut off")
-        yield (array := file.read(length))
+        array = file.read(length)
+        yield array
         checksum = zlib.crc32(array, zlib.crc32(prefix, checksum))
     if file.read(5) != checksum.to_bytes(4, "little"):
         raise ValueError("its checksum is wrong")

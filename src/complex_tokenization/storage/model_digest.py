@@ -8,7 +8,6 @@ import msgspec
 from ..model.model import Model
 from ..scripts.records import record_of
 from ..text.normalizers import name_of
-from ..text.records import records_of
 from .model_record import to_record
 
 
@@ -20,7 +19,7 @@ def content_digest(model: Model) -> str:
         settings.units_name,
         settings.merge_size,
         settings.connected,
-        records_of(settings.pretokenizer),
+        settings.pretokenizer.records(),
         settings.second_phase and astuple(settings.second_phase),
         name_of(settings.normalizer),
         [record_of(script) for script in settings.scripts],

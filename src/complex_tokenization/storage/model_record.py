@@ -17,7 +17,7 @@ from ..rules import RULES
 from ..scripts.collection import Scripts
 from ..scripts.records import ScriptRecord, record_of, script_of
 from ..text.normalizers import name_of, normalizer_of
-from ..text.records import SplitterRecord, pretokenizer_of, records_of
+from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization"
 NEWEST_VERSION = 2
@@ -125,7 +125,7 @@ def _settings_record(settings: Settings) -> SettingsRecord:
         units=settings.units if isinstance(settings.units, str) else FunctionRecord(settings.units_name),
         merge_size=settings.merge_size,
         connected=settings.connected,
-        pretokenizer=records_of(settings.pretokenizer),
+        pretokenizer=settings.pretokenizer.records(),
         tie_break=settings.tie_break,
         superbpe=SuperBPERecord(second.start, second.whole_words, second.max_words) if second else None,
         normalizer=name_of(settings.normalizer),
@@ -139,7 +139,7 @@ def _settings_of(record: SettingsRecord, units_handler_of: HandlerOf, script_han
         units=record.units if isinstance(record.units, str) else units_handler_of(record.units.function),
         merge_size=record.merge_size,
         connected=record.connected,
-        pretokenizer=pretokenizer_of(record.pretokenizer),
+        pretokenizer=Pretokenizer.of_records(record.pretokenizer),
         tie_break=record.tie_break,
         normalizer=normalizer_of(record.normalizer),
         second_phase=SecondPhase(second.disconnected_merges, second.whole_words, second.max_words) if second else None,

@@ -1,1 +1,1 @@
-"""From text to words: special tokens and pretokenizers."""
+"""From text to words: special tokens, normalizers and pretokenizers."""

@@ -1,14 +1,15 @@
-"""How a piece of text can be cut, whatever stands around it."""
+"""How a stretch of text can be cut, whatever stands around it."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import accumulate, product
+from itertools import accumulate, pairwise, product
 from typing import Any
 
 from .. import _native
-from .splitters import PATTERNS, NamedPattern, RegexPattern, Splitter
+from .patterns import PATTERNS
+from .splitters import NamedPattern, RegexPattern, Splitter
 
 # Between them, these bring out every cut of the patterns that `is_predictable` accepts.
 _BEFORE_WORD = ("", "..", "a", "A", "1", " ", "\n")
@@ -18,7 +19,8 @@ _BEFORE_CLUSTER = ("", "\U0001f469", "\u0915", "\u0915\u094d")
 
 _LLAMA_BRANCHES = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+| ?[^\s\p{L}\p{N}]+[\r\n]*"
 _GPT2_BRANCHES = "'s|'t|'re|'ve|'m|'ll|'d"
-_KNOWN_BRANCHES = frozenset("|".join([*PATTERNS.values(), _LLAMA_BRANCHES, _GPT2_BRANCHES]).split("|"))
+_KNOWN_PATTERNS = (*PATTERNS.values(), _LLAMA_BRANCHES, _GPT2_BRANCHES)
+_KNOWN_BRANCHES = frozenset(branch for pattern in _KNOWN_PATTERNS for branch in pattern.split("|"))
 _RUN_OF_ONE_CLASS = re.compile(r"( \?)?(\\[pP]\{\w+\}|\\[dDsSwW]|\[(\\.|[^\[\]\\])+\]|[\w .])(\+\+?)?")
 _PREDICTABLE_STEPS = (
     "BertPreTokenizer",
@@ -67,12 +69,15 @@ def as_whole_words(text: str, split: Callable[[str], list[str]]) -> Iterator[lis
         inner = _inner(cuts, text)
         if 0 in cuts and len(text) in cuts and inner not in seen:
             seen.add(inner)
-            yield [text[start:end] for start, end in zip((0, *inner), (*inner, len(text)), strict=True)]
+            bounds = (0, *inner, len(text))
+            yield [text[start:end] for start, end in pairwise(bounds)]
 
 
 def _cuts_in_contexts(text: str, split: Callable[[str], list[str]]) -> Iterator[list[int]]:
     """Yield the bounds of the words in each context, counted from the start of the text."""
-    for before, after in product((*_BEFORE_WORD, *dict.fromkeys(text[:8])), _AFTER_WORD):
+    own_characters = dict.fromkeys(text[:8])
+    befores = (*_BEFORE_WORD, *own_characters)
+    for before, after in product(befores, _AFTER_WORD):
         words = split(before + text + after)
         yield list(accumulate(map(len, words), initial=-len(before)))
 
@@ -89,13 +94,19 @@ def can_be_in_one_cluster(text: str, unfinished: bytes) -> bool:
 
 
 def _is_in_a_cluster(text: str) -> bool:
-    return any(len(_native.split_clusters(before + text)[-1]) >= len(text) for before in _BEFORE_CLUSTER)
+    last_clusters = (_native.split_clusters(before + text)[-1] for before in _BEFORE_CLUSTER)
+    return any(len(cluster) >= len(text) for cluster in last_clusters)
+
+
+def _utf8_length(first_byte: int) -> int:
+    if first_byte < 0xE0:
+        return 2
+    return 3 if first_byte < 0xF0 else 4
 
 
 @lru_cache(maxsize=4096)
 def _can_go_on(character: str, unfinished: bytes) -> bool:
-    length = 2 if unfinished[0] < 0xE0 else 3 if unfinished[0] < 0xF0 else 4
-    missing = length - len(unfinished)
+    missing = _utf8_length(unfinished[0]) - len(unfinished)
     if missing == 3:  # Too many to try, and whole planes have marks.
         return True
     endings = product(range(0x80, 0xC0), repeat=missing)

@@ -25,7 +25,8 @@ def repeats_too_much(pattern: str, is_verbose: bool) -> bool:
         is_verbose = True
     copies = None
     if not _VERBOSE_SWITCH.search(pattern):
-        copies = _copies(_LAYOUT.sub(r"\1", pattern) if is_verbose else pattern)
+        without_layout = _LAYOUT.sub(r"\1", pattern) if is_verbose else pattern
+        copies = _copies(without_layout)
     if copies is None:
         copies = _product_of_counts(pattern)
     return copies > MOST_REPEATS

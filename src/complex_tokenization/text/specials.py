@@ -29,8 +29,10 @@ class SpecialTokens:
         self.ids = ids
         every = frozenset(ids)
         always = frozenset(added)
+        if always == every:
+            always = every  # The very same set.
         self.every = every
-        self.added = always = every if always == every else always
+        self.added = always
 
         @lru_cache(_REMEMBERED_CHOICES)
         def with_added(allowed: frozenset[str]) -> frozenset[str]:
@@ -78,7 +80,8 @@ class SpecialFinder:
         for special in self._specials:
             lengths[special[:width]].add(len(special))
         self._lengths_by_opening = {opening: sorted(each, reverse=True) for opening, each in lengths.items()}
-        self._opening = re.compile("".join(map(_any_of, zip(*lengths, strict=True))))
+        characters_by_position = zip(*lengths, strict=True)
+        self._opening = re.compile("".join(map(_any_of, characters_by_position)))
 
     def cut(self, text: str) -> list[str]:
         """Return the documents at even indices and the special tokens between them at odd ones."""
@@ -93,7 +96,8 @@ class SpecialFinder:
                 candidate = text[start : start + length]
                 if candidate in self._specials:
                     stretches += (text[done:start], candidate)
-                    done = at = start + len(candidate)
+                    done = start + len(candidate)
+                    at = done
                     break
         stretches.append(text[done:])
         return stretches

@@ -6,30 +6,20 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate, chain, pairwise
+from typing import Any, ClassVar
+
+import msgspec
 
 from .. import _native
 from ..base.extras import import_extra
+from ..base.records import Record
+from .patterns import CATALOGUE, PATTERNS, CatalogueEntry
 from .repeats import MOST_REPEATS, repeats_too_much
 
-# What the native scanners do, as regular expressions.
-PATTERNS = {
-    "gpt4o": (
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-        r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-        r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-    ),
-    "gpt4": (
-        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
-        r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
-    ),
-    "gpt2": r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s",
-    "superword": r"\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]{2,}[\r\n/]*| +(?!\S)",
-    "none": r"[\s\S]+",
-}
-
-_SECONDS, _SECONDS_PER_CHARACTER = 3, 1e-4  # What a pattern may take: hundreds of times what a sound one does.
+# What a pattern may take: hundreds of times what a sound one does.
+_SECONDS = 3
+_SECONDS_PER_CHARACTER = 1e-4
 
 
 def _endless(pattern: str, text: str) -> ValueError:
@@ -40,16 +30,29 @@ def _endless(pattern: str, text: str) -> ValueError:
 
 
 def _cut_around(text: str, spans: Iterable[tuple[int, int]]) -> list[str]:
-    cuts = sorted({0, len(text), *(cut for span in spans for cut in span)})
-    return [text[start:end] for start, end in pairwise(cuts)]
+    cuts = {0, len(text), *chain.from_iterable(spans)}
+    return [text[start:end] for start, end in pairwise(sorted(cuts))]
 
 
 @dataclass(frozen=True)
 class NamedPattern:
+    """A pattern of the catalogue. Its record is its name."""
+
     name: str
 
+    @property
+    def entry(self) -> CatalogueEntry:
+        return CATALOGUE[self.name]
+
+    @property
+    def lowest_version(self) -> int:
+        return self.entry.lowest_version
+
+    def record(self) -> str:
+        return self.name
+
     def native(self) -> _native.Splitter:
-        return _native.Splitter(_native.Pattern[self.name])
+        return _native.Splitter([self.entry.native])
 
     def split(self, text: str) -> list[str]:
         return self.native().split(text)
@@ -58,10 +61,23 @@ class NamedPattern:
         return self.name
 
 
+class _RegexRecord(Record, tag="regex"):
+    pattern: str
+    flags: int
+
+    def splitter(self) -> RegexPattern:
+        return RegexPattern(self.pattern, self.flags)
+
+
 @dataclass(frozen=True)
 class RegexPattern:
     pattern: str
     flags: int
+
+    lowest_version: ClassVar[int] = 1
+
+    def record(self) -> _RegexRecord:
+        return _RegexRecord(self.pattern, self.flags)
 
     @cached_property
     def compiled(self) -> Any:
@@ -78,7 +94,8 @@ class RegexPattern:
             raise ValueError(f"The pattern {self.pattern!r} is not valid: {error}.") from None
 
     def split(self, text: str) -> list[str]:
-        matches = self.compiled.finditer(text, timeout=_SECONDS + _SECONDS_PER_CHARACTER * len(text))
+        timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
+        matches = self.compiled.finditer(text, timeout=timeout)
         try:
             return _cut_around(text, (match.span() for match in matches if match[0]))
         except TimeoutError:
@@ -88,9 +105,21 @@ class RegexPattern:
         return f"regex:{self.pattern}"
 
 
+class _HuggingFaceRecord(Record, tag="huggingface"):
+    config: dict[str, Any]
+
+    def splitter(self) -> HuggingFacePreTokenizer:
+        return HuggingFacePreTokenizer(msgspec.json.encode(self.config).decode())
+
+
 @dataclass(frozen=True)
 class HuggingFacePreTokenizer:
     config: str  # JSON, as in tokenizer.json.
+
+    lowest_version: ClassVar[int] = 1
+
+    def record(self) -> _HuggingFaceRecord:
+        return _HuggingFaceRecord(msgspec.json.decode(self.config))
 
     @cached_property
     def compiled(self) -> Any:
@@ -119,6 +148,7 @@ class HuggingFacePreTokenizer:
 
 
 Splitter = NamedPattern | RegexPattern | HuggingFacePreTokenizer
+SplitterRecord = str | _RegexRecord | _HuggingFaceRecord  # As the model and counts files hold one.
 
 
 @dataclass(frozen=True)
@@ -130,44 +160,57 @@ class Pretokenizer:
     @property
     def lowest_version(self) -> int:
         """The first version of the model and counts files that can name these."""
-        return 1
+        return max((splitter.lowest_version for splitter in self.splitters), default=1)
 
     @classmethod
     def of(cls, value: object) -> Pretokenizer:
         values = value if isinstance(value, list | tuple) else [value]
         return cls(tuple(map(_splitter_of, values or ["none"])))
 
+    @classmethod
+    def of_records(cls, records: list[SplitterRecord]) -> Pretokenizer:
+        return cls.of([record if isinstance(record, str) else record.splitter() for record in records])
+
+    def records(self) -> list[SplitterRecord]:
+        return [splitter.record() for splitter in self.splitters]
+
     def split(self, text: str) -> list[str]:
         words = [text]
         for splitter in self.splitters:
-            words = [part for word in words for part in splitter.split(word)]
+            words = list(chain.from_iterable(map(splitter.split, words)))
         return words
 
     def native(self) -> _native.Splitter:
-        match self.splitters:
-            case [NamedPattern() as only]:
-                return only.native()
-        return _native.Splitter.calling(lambda text: list(accumulate(len(word.encode()) for word in self.split(text))))
+        """Named patterns run on all threads. With any other splitter, the core calls back into Python, on one."""
+        patterns = [splitter.entry.native for splitter in self.splitters if isinstance(splitter, NamedPattern)]
+        if len(patterns) == len(self.splitters):
+            return _native.Splitter(patterns)
+        return _native.Splitter.calling(self._word_ends)
+
+    def _word_ends(self, text: str) -> list[int]:
+        sizes = (len(word.encode()) for word in self.split(text))
+        return list(accumulate(sizes))
 
     def __str__(self) -> str:
         return ", then ".join(map(str, self.splitters))
 
 
 def _named_if_ours(splitter: RegexPattern) -> Splitter:
-    names = (name for name, pattern in PATTERNS.items() if pattern == splitter.pattern)
-    name = next(names, None)
-    return (
-        NamedPattern(name) if name and splitter.flags == RegexPattern(splitter.pattern, 0).compiled.flags else splitter
-    )
+    for name, pattern in PATTERNS.items():
+        if pattern == splitter.pattern:
+            default_flags = RegexPattern(pattern, 0).compiled.flags
+            if splitter.flags == default_flags:
+                return NamedPattern(name)
+    return splitter
 
 
 def _splitter_of(value: Any) -> Splitter:
     if isinstance(value, Splitter):
         return value
     if isinstance(value, str):
-        if value not in PATTERNS:
+        if value not in CATALOGUE:
             raise ValueError(
-                f"pretokenizer must be one of {', '.join(map(repr, PATTERNS))}, not {value!r}. "
+                f"pretokenizer must be one of {', '.join(map(repr, CATALOGUE))}, not {value!r}. "
                 "For a pattern of your own, pass regex.compile(pattern)."
             )
         return NamedPattern(value)

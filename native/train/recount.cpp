@@ -12,7 +12,7 @@ constexpr size_t kListedScores = 1024;
 
 }  // namespace
 
-void Trainer::count_everything(Pulse& pulse) {
+void Trainer::count_everything(Interrupts& interrupts) {
   queue_.clear();
   waiting_.assign(kListedScores, {});
   pool_ = {};
@@ -21,7 +21,7 @@ void Trainer::count_everything(Pulse& pulse) {
       if (const TokenId token = arena_.token(at); token != Arena::kPending) {
         visit(at, token);
       }
-      pulse.beat();
+      interrupts.poll();
     }
   };
   std::vector<uint32_t> sizes(vocabulary_.size());
@@ -38,36 +38,36 @@ void Trainer::count_everything(Pulse& pulse) {
   for_each_leaf([&](Position at, TokenId token) { *ends[token]++ = at; });
   for (TokenId token = 0; token < sizes.size(); ++token) {
     if (sizes[token] > 0) {
-      census(sites_[token][0], token, false, pulse);
+      recount(sites_[token][0], token, false, interrupts);
     }
   }
 }
 
 // Counts afresh every candidate that starts with the token, or if `look_left`, that holds it.
-void Trainer::census(std::span<const Position> sites, TokenId token, bool look_left, Pulse& pulse) {
-  begin_census();
-  walk(arena_, sites, pulse, [&](Position at) {
+void Trainer::recount(std::span<const Position> sites, TokenId token, bool look_left, Interrupts& interrupts) {
+  begin_recount();
+  walk(arena_, sites, interrupts, [&](Position at) {
     if (arena_.token(at) == token) {
-      sight(at, token, look_left);
+      note_occurrences(at, token, look_left);
     }
   });
-  finish_census(token, pulse);
+  finish_recount(token, interrupts);
 }
 
-void Trainer::begin_census() {
-  sightings_.clear();
-  pair_sightings_.clear();
+void Trainer::begin_recount() {
+  tuple_occurrences_.clear();
+  pair_occurrences_.clear();
   neighbours_.reset(vocabulary_.size());
-  met_.clear();
+  recounted_.clear();
 }
 
-void Trainer::finish_census(TokenId token, Pulse& pulse) {
-  tally_pairs(token, pulse);
-  if (!replaying_ && floor_ > 1 && !sightings_.empty()) {
-    drop_sightings_under_floor(pulse);
+void Trainer::finish_recount(TokenId token, Interrupts& interrupts) {
+  tally_pairs(token, interrupts);
+  if (!replaying_ && floor_ > 1 && !tuple_occurrences_.empty()) {
+    drop_tuples_under_floor(interrupts);
   }
-  tally_sightings(pulse);
-  for (const uint32_t number : met_) {
+  tally_tuples(interrupts);
+  for (const uint32_t number : recounted_) {
     const Candidate& candidate = candidates_[number];
     if (arena_.has_groups()) {  // Only a group's occurrences can reach over others.
       std::sort(candidate.starts, candidate.starts + candidate.size);
@@ -79,7 +79,7 @@ void Trainer::finish_census(TokenId token, Pulse& pulse) {
 }
 
 // Counts one candidate afresh, around the rarest of its tokens.
-void Trainer::list_occurrences(uint32_t number, const Merge& merge, Pulse& pulse) {
+void Trainer::list_occurrences(uint32_t number, const Merge& merge, Interrupts& interrupts) {
   const TokenId rarest = std::ranges::min(merge, {}, [this](TokenId token) {
     size_t sites = 0;
     for (const auto list : sites_[token]) {
@@ -89,7 +89,7 @@ void Trainer::list_occurrences(uint32_t number, const Merge& merge, Pulse& pulse
   });
   std::vector<Position> starts;
   int64_t count = 0;
-  walk(arena_, sites_of(rarest), pulse, [&](Position at) {
+  walk(arena_, sites_of(rarest), interrupts, [&](Position at) {
     if (arena_.token(at) == rarest) {
       occurrences_.around(at, true, rarest, [&](Position start, std::span<const TokenId> tokens, size_t shortest) {
         if (shortest <= merge.size() && merge.size() <= tokens.size() &&
@@ -108,7 +108,7 @@ void Trainer::list_occurrences(uint32_t number, const Merge& merge, Pulse& pulse
   std::ranges::copy(starts, candidate.starts);
 }
 
-void Trainer::tally_pairs(TokenId token, Pulse& pulse) {
+void Trainer::tally_pairs(TokenId token, Interrupts& interrupts) {
   const auto pair_in = [token](uint32_t slot) {
     const TokenId other = Neighbours::token_in(slot);
     return Neighbours::is_left(slot) ? std::array{other, token} : std::array{token, other};
@@ -132,72 +132,78 @@ void Trainer::tally_pairs(TokenId token, Pulse& pulse) {
     Candidate& candidate = candidates_[number];
     candidate.count = tally.weight;
     candidate.size = tally.occurrences;
-    candidate.starts = tally.next = pool_.take(tally.occurrences).data();
-    met_.push_back(number);
+    candidate.starts = pool_.take(tally.occurrences).data();
+    tally.next = candidate.starts;
+    recounted_.push_back(number);
   }
-  for (const auto [slot, start] : pair_sightings_) {
+  for (const auto [slot, start] : pair_occurrences_) {
     Neighbours::Tally& tally = neighbours_[slot];
     *tally.next = start;
     tally.next += static_cast<int>(tally.occurrences != 0);
   }
-  pulse.beat(pair_sightings_.size());
+  interrupts.poll(pair_occurrences_.size());
 }
 
-int64_t Trainer::weight_of(const Sighting& sighting) const {
-  return static_cast<int64_t>(sighting.weight != kNone ? sighting.weight : arena_.weight(sighting.start));
+int64_t Trainer::weight_of(const TupleOccurrence& occurrence) const {
+  return static_cast<int64_t>(occurrence.weight != kNone ? occurrence.weight : arena_.weight(occurrence.start));
 }
 
-// Sums scores by hash. Tuples that share a sum only get more than their due, and all sightings of one tuple
+// Sums scores by hash. Tuples that share a sum only get more than their due, and all occurrences of one tuple
 // share a sum, so it is kept whole or dropped whole.
-void Trainer::drop_sightings_under_floor(Pulse& pulse) {
-  const size_t size = std::min(std::bit_ceil((2 * sightings_.size()) + 2), size_t{1} << 18);
+void Trainer::drop_tuples_under_floor(Interrupts& interrupts) {
+  const size_t size = std::min(std::bit_ceil((2 * tuple_occurrences_.size()) + 2), size_t{1} << 18);
   const int shift = 64 - std::countr_zero(size);
   sketch_.assign(size, 0);
-  const auto sum_of = [&](const Sighting& sighting) -> int64_t& {
-    return sketch_[((sighting.key ^ (sighting.key >> 29)) * kGoldenRatio) >> shift];
+  const auto sum_of = [&](const TupleOccurrence& occurrence) -> int64_t& {
+    const uint64_t hash = (occurrence.key ^ (occurrence.key >> 29)) * kGoldenRatio;
+    return sketch_[hash >> shift];
   };
-  for (const Sighting& sighting : sightings_) {
-    int64_t& sum = sum_of(sighting);
-    sum = std::min(floor_, sum + (weight_of(sighting) * (sighting.length() - 1)));
+  for (const TupleOccurrence& occurrence : tuple_occurrences_) {
+    int64_t& sum = sum_of(occurrence);
+    const int64_t score = weight_of(occurrence) * (occurrence.length() - 1);
+    sum = std::min(floor_, sum + score);
   }
-  pulse.beat(sightings_.size());
-  Sighting* kept = sightings_.data();
-  for (const Sighting& sighting : sightings_) {
-    const bool keep = sum_of(sighting) >= floor_;
-    *kept = sighting;
+  interrupts.poll(tuple_occurrences_.size());
+  TupleOccurrence* kept = tuple_occurrences_.data();
+  for (const TupleOccurrence& occurrence : tuple_occurrences_) {
+    const bool keep = sum_of(occurrence) >= floor_;
+    *kept = occurrence;
     kept += static_cast<int>(keep);
   }
-  sightings_.commit(kept);
+  tuple_occurrences_.commit(kept);
 }
 
-void Trainer::tally_sightings(Pulse& pulse) {
-  const size_t pairs = met_.size();
-  for (Sighting& sighting : sightings_) {
-    const std::span<const TokenId> tuple = occurrences_.tokens_from(sighting.start, sighting.length());
+void Trainer::tally_tuples(Interrupts& interrupts) {
+  const size_t pairs = recounted_.size();
+  for (TupleOccurrence& occurrence : tuple_occurrences_) {
+    const std::span<const TokenId> tuple = occurrences_.tokens_from(occurrence.start, occurrence.length());
     const uint32_t number = replaying_ ? candidates_.find(tuple) : candidates_.add(tuple);
-    sighting.key = number;
+    occurrence.key = number;
     if (number != kNone) {
       Candidate& candidate = candidates_[number];
-      if (candidate.met == 0) {
-        candidate.met = 1;
-        candidate.count = candidate.size = 0;
-        met_.push_back(number);
+      if (candidate.is_recounted == 0) {
+        candidate.is_recounted = 1;
+        candidate.count = 0;
+        candidate.size = 0;
+        recounted_.push_back(number);
       }
-      candidate.count += weight_of(sighting);
+      candidate.count += weight_of(occurrence);
       ++candidate.size;
     }
-    pulse.beat();
+    interrupts.poll();
   }
-  for (const uint32_t number : std::span(met_).subspan(pairs)) {
-    candidates_[number].met = 0;
-    candidates_[number].starts = pool_.take(std::exchange(candidates_[number].size, 0)).data();
+  for (const uint32_t number : std::span(recounted_).subspan(pairs)) {
+    Candidate& candidate = candidates_[number];
+    candidate.is_recounted = 0;
+    candidate.starts = pool_.take(candidate.size).data();
+    candidate.size = 0;  // It grows again as the list is filled.
   }
-  for (const Sighting& sighting : sightings_) {
-    if (sighting.key != kNone) {
-      Candidate& candidate = candidates_[static_cast<uint32_t>(sighting.key)];
-      candidate.starts[candidate.size++] = sighting.start;
+  for (const TupleOccurrence& occurrence : tuple_occurrences_) {
+    if (occurrence.key != kNone) {
+      Candidate& candidate = candidates_[static_cast<uint32_t>(occurrence.key)];
+      candidate.starts[candidate.size++] = occurrence.start;
     }
-    pulse.beat();
+    interrupts.poll();
   }
 }
 

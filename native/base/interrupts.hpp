@@ -7,15 +7,15 @@
 
 namespace ctok {
 
-// Lets a long loop be interrupted. The loop reports its work, and about every kPeriod the pulse
-// calls a check, which throws to stop it. One thread owns each pulse.
-class Pulse {
+// Lets a long loop be interrupted. The loop polls with the work that it has done, and about every kPeriod
+// that runs a check, which throws to stop it. Each thread has its own.
+class Interrupts {
  public:
   static constexpr std::chrono::milliseconds kPeriod{50};
 
-  explicit Pulse(std::function<void()> check) : check_(std::move(check)) {}
+  explicit Interrupts(std::function<void()> check) : check_(std::move(check)) {}
 
-  void beat(size_t work = 1) {
+  void poll(size_t work = 1) {
     work_ += work;
     if (work_ >= kWorkPerClockRead) [[unlikely]] {
       check_if_due();

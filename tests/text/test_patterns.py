@@ -1,0 +1,160 @@
+"""The catalogue, what the native descriptors can express, and chains of them."""
+
+import json
+from dataclasses import replace
+from itertools import product
+from random import Random
+
+import pytest
+import regex
+
+from complex_tokenization import Corpus, Tokenizer, _native
+from complex_tokenization._native import Pattern, Scanner
+from complex_tokenization.text.patterns import CATALOGUE, CatalogueEntry
+from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
+from tests.support import sample_lines, trained
+from tests.text.random_texts import NOT_ASCII, TRICKY, random_texts
+
+CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+
+# The regular expressions of open models, which have no name in the catalogue.
+UNNAMED = {
+    "llama3": (
+        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + SPACES,
+        Pattern(Scanner.letters, contractions=True),
+    ),
+    "qwen2": (
+        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + SPACES,
+        Pattern(Scanner.letters, contractions=True, max_digits=1),
+    ),
+    "qwen35": (
+        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + SPACES,
+        Pattern(Scanner.letters, contractions=True, max_digits=1, marks_are_letters=True),
+    ),
+    "tekken": (
+        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+        r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+        r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES,
+        Pattern(Scanner.cased_letters, max_digits=1),
+    ),
+    "digits": (r"\p{N}", Pattern(Scanner.numbers, max_digits=1)),
+    "digit_pairs": (r"\p{N}{1,2}", Pattern(Scanner.numbers, max_digits=2)),
+    "digit_triples": (r"\p{N}{1,3}", Pattern(Scanner.numbers)),
+}
+EVERY = UNNAMED | {name: (entry.regex, entry.native) for name, entry in CATALOGUE.items()}
+
+
+def assert_chain_splits_like_regex(names, texts):
+    oracle = Pretokenizer(tuple(RegexPattern(EVERY[name][0], 0) for name in names))
+    chain = [EVERY[name][1] for name in names]
+    vectorised = _native.Splitter(chain)
+    portable = _native.Splitter(chain, vectorised=False)
+    for text in texts:
+        assert vectorised.split(text) == portable.split(text) == oracle.split(text), (names, ascii(text))
+
+
+@pytest.mark.parametrize("name", UNNAMED)
+def test_a_descriptor_expresses_the_pattern(name):
+    assert_chain_splits_like_regex([name], random_texts(name, 6000))
+    assert_chain_splits_like_regex([name], ["", "1" * 1000, "a" * 1000 + "1", "\n".join(sample_lines())])
+
+
+@pytest.mark.parametrize("name", ["digits", "digit_triples"])
+def test_a_number_is_found_at_any_offset(name):
+    characters = [*map(chr, range(128)), *NOT_ASCII]
+    texts = ("x" * offset + character + "y" * 20 for offset, character in product(range(18), characters))
+    assert_chain_splits_like_regex([name], texts)
+
+
+@pytest.mark.parametrize("max_digits", [-1, 0, 4])
+def test_a_descriptor_is_checked(max_digits):
+    with pytest.raises(ValueError, match="max_digits must be from 1 to 3"):
+        Pattern(Scanner.numbers, max_digits=max_digits)
+
+
+@pytest.mark.parametrize("first", EVERY)
+def test_chains_match_regex(first):
+    random = Random(first)
+    long_text = "".join(random.choices(TRICKY + NOT_ASCII, k=3000))
+    for second in EVERY:
+        third = random.choice(list(EVERY))
+        texts = ["", long_text, "a 1" * 700, *random_texts(first + second, 60)]
+        assert_chain_splits_like_regex([first, second], texts)
+        assert_chain_splits_like_regex([first, second, third], texts)
+
+
+@pytest.mark.parametrize("connected", [False, True])
+def test_a_chain_of_names_counts_and_encodes_without_python(connected, monkeypatch):
+    texts = [*sample_lines(), *random_texts("chain", 300)]
+    settings = {"pretokenizer": ["superword", "gpt4", "gpt2"], "connected": connected}
+    reference = trained(Tokenizer(**settings, engine="reference"), texts, 20)
+    expected = reference.encode_batch(texts)
+
+    monkeypatch.delattr(Pretokenizer, "split")
+    native = trained(Tokenizer(**settings), texts, 20)
+    assert native.stats == reference.stats
+    assert native.encode_batch(texts * 20, threads=3) == expected * 20
+
+
+def test_a_chain_with_a_users_pattern_gives_the_same_words_to_the_core():
+    pretokenizer = Pretokenizer.of(["gpt4", regex.compile(r"\p{Lu}"), "gpt2"])
+    native = pretokenizer.native()
+    for text in random_texts("mixed", 300):
+        assert native.split(text) == pretokenizer.split(text)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_the_form_for_tiktoken_misses_nothing(name):
+    entry = CATALOGUE[name]
+    splitter = _native.Splitter([entry.native])
+    for text in random_texts(name, 500):
+        assert regex.findall(entry.covering or entry.regex, text) == splitter.split(text), ascii(text)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_the_form_for_tokenizers_cuts_the_same_words(name):
+    tokenizers = pytest.importorskip("tokenizers")
+    entry = CATALOGUE[name]
+    theirs = tokenizers.pre_tokenizers.Split(tokenizers.Regex(entry.oniguruma or entry.regex), "isolated")
+    splitter = _native.Splitter([entry.native])
+    for text in random_texts(name, 500):
+        assert [word for word, _ in theirs.pre_tokenize_str(text)] == splitter.split(text), ascii(text)
+
+
+@pytest.fixture
+def later_name(monkeypatch):
+    text, native = UNNAMED["digits"]
+    monkeypatch.setitem(CATALOGUE, "later", CatalogueEntry(regex=text, native=native, lowest_version=2))
+    return "later"
+
+
+def saved_versions(pretokenizer, folder):
+    tokenizer = Tokenizer(pretokenizer=pretokenizer)
+    tokenizer.save(folder / "model.json")
+    tokenizer.count(["a 12"]).save(folder / "a.counts")
+    assert Corpus.load(folder / "a.counts").total_bytes == 4
+    assert Tokenizer.load(folder / "model.json").encode("a 12") == tokenizer.encode("a 12")
+    counts_header = (folder / "a.counts").read_bytes().partition(b"\n")[0]
+    return json.loads((folder / "model.json").read_bytes())["version"], json.loads(counts_header)["version"]
+
+
+def test_files_have_the_lowest_version_that_can_name_their_patterns(later_name, tmp_path):
+    assert saved_versions(["gpt4o", "gpt4", "gpt2", "superword", "none", regex.compile("a")], tmp_path) == (1, 1)
+    assert saved_versions([later_name, "gpt2"], tmp_path) == (2, 2)
+
+
+def test_counts_that_understate_their_version_are_refused(later_name, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(CATALOGUE, later_name, replace(CATALOGUE[later_name], lowest_version=1))
+        Tokenizer(pretokenizer=later_name).count(["a"]).save(tmp_path / "a.counts")
+    with pytest.raises(ValueError, match="damaged: it says version 1"):
+        Corpus.load(tmp_path / "a.counts")
+
+
+def test_counts_of_a_later_version_ask_for_an_upgrade(tmp_path):
+    path = tmp_path / "a.counts"
+    Tokenizer().count(["a"]).save(path)
+    path.write_bytes(path.read_bytes().replace(b'"version":1', b'"version":3'))
+    with pytest.raises(ValueError, match=r"version 3, and this release reads versions 1 to 2\. Upgrade"):
+        Corpus.load(path)
