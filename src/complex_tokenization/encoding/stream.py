@@ -12,11 +12,14 @@ class StreamDecoder:
         self._model = model
         self._tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
         self._restorer = model.settings.scripts.restorer
-        self._unsorted = self._spelled = b""
+        # Each stage holds back the end that the next token could still change.
+        self._open_group = b""
+        self._open_spelling = b""
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
 
     def step(self, id: int) -> str:
-        return self._decode(self._tokens[self._model.vocabulary.checked_id(id)], final=False)
+        token_id = self._model.vocabulary.checked_id(id)
+        return self._decode(self._tokens[token_id], final=False)
 
     def flush(self) -> str:
         """Return what was held back, and start afresh."""
@@ -24,6 +27,12 @@ class StreamDecoder:
 
     def _decode(self, data: bytes, final: bool) -> str:
         if self._model.settings.scripts:
-            data, self._unsorted = self._restorer.sort_groups(self._unsorted + data, final)
-            data, self._spelled = self._restorer.unspell(self._spelled + data, final)
+            data = self._restored(data, final)
         return self._utf8.decode(data, final)
+
+    def _restored(self, data: bytes, final: bool) -> bytes:
+        unsorted = self._open_group + data
+        in_order, self._open_group = self._restorer.sort_groups(unsorted, final)
+        spelled = self._open_spelling + in_order
+        text, self._open_spelling = self._restorer.unspell(spelled, final)
+        return text

@@ -29,7 +29,8 @@ def _bytes_of(token: bytes) -> list[Graph]:
 class Units:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._units, self._scripts = model.settings.units, model.settings.scripts
+        self._units = model.settings.units
+        self._scripts = model.settings.scripts
         self._alphabet = {model.vocabulary.tokens[token_id] for token_id in model.alphabet}
         self._cluster_codes: dict[str, list[int]] = {}
         self._leaf_codes: dict[bytes, list[int]] = {}
@@ -42,25 +43,35 @@ class Units:
             if claimed is None:
                 children += self._children("".join(clusters))
             else:
-                children += [self._in_units(claimed)] * len(list(clusters))
+                repeats = len(list(clusters))
+                children += [self._in_units(claimed)] * repeats
         return NodesSequence(children)
 
     def characters_in(self, clusters: Iterable[str]) -> Iterator[str]:
         """Yield the characters that are left as text once the scripts have had these clusters."""
         for cluster in clusters:
-            if (claimed := self._scripts.graph(cluster)) is None:
+            claimed = self._scripts.graph(cluster)
+            if claimed is None:
                 yield from cluster
-            else:
-                yield from "".join(leaf.decode(errors="ignore") for leaf in claimed.leaves() if not has_part(leaf))
+                continue
+            for leaf in claimed.leaves():
+                if not has_part(leaf):
+                    yield from leaf.decode(errors="ignore")
 
     def _children(self, text: str) -> list[Graph]:
         if callable(self._units):
-            return [self._checked(self._units(text), text, f"The units function {self._model.settings.units_name}")]
+            return [self._checked(self._units(text), text)]
         if self._units == "utf8":
             return _bytes_of(text.encode())
         pieces = _native.split_clusters(text) if self._units == "utf8_clusters" else text
-        tokens = (piece.encode() for piece in pieces)
-        return [Node(token) if token in self._alphabet else NodesSequence(_bytes_of(token)) for token in tokens]
+        children: list[Graph] = []
+        for piece in pieces:
+            token = piece.encode()
+            if token in self._alphabet:
+                children.append(Node(token))
+            else:
+                children.append(NodesSequence(_bytes_of(token)))
+        return children
 
     def _in_units(self, graph: Graph) -> Graph:
         """Put each leaf of text in a script's graph through the units."""
@@ -69,19 +80,22 @@ class Units:
         leaf = bytes(graph)
         if has_part(leaf):
             return graph
-        return NodesSequence(self._children(leaf.decode()) if _native.is_utf8(leaf) else _bytes_of(leaf))
+        if not _native.is_utf8(leaf):
+            return NodesSequence(_bytes_of(leaf))
+        return NodesSequence(self._children(leaf.decode()))
 
-    def _checked(self, graph: object, text: str, source: str) -> Graph:
+    def _checked(self, graph: object, text: str) -> Graph:
         """Accept only the text's own bytes in sequences and trees. A longer leaf becomes a sequence of its bytes."""
+        giver = f"The units function {self._model.settings.units_name}"
 
         def over_bytes(vertex: object, depth: int) -> Graph:
             if depth >= _native.MAX_GRAPH_DEPTH:
-                raise ValueError(f"{source} gave {text[:80]!r} a graph over {_native.MAX_GRAPH_DEPTH} levels deep.")
+                raise ValueError(f"{giver} gave {text[:80]!r} a graph over {_native.MAX_GRAPH_DEPTH} levels deep.")
             if isinstance(vertex, Node):
                 return NodesSequence(_bytes_of(vertex))
             if type(vertex) not in (NodesSequence, Tree):
                 raise ValueError(
-                    f"{source} gave {text!r} a {type(vertex).__name__}. It may only use Node, NodesSequence and Tree."
+                    f"{giver} gave {text!r} a {type(vertex).__name__}. It may only use Node, NodesSequence and Tree."
                 )
             assert isinstance(vertex, Branch)
             return vertex.with_nodes([over_bytes(child, depth + 1) for child in vertex.nodes])
@@ -89,7 +103,7 @@ class Units:
         checked = over_bytes(graph, 0)
         if bytes(checked) != text.encode():
             raise ValueError(
-                f"{source} gave {text!r} a graph that holds {bytes(checked)!r}. "
+                f"{giver} gave {text!r} a graph that holds {bytes(checked)!r}. "
                 "Its leaves must be the text's own UTF-8 bytes, in order."
             )
         return checked
@@ -98,36 +112,47 @@ class Units:
         """What the native trainer and encoder need to build the same graphs."""
         arguments = {"tokens": self._model.vocabulary.ordinary_tokens, "alphabet": self._model.alphabet}
         if callable(self._units):
-            return {**arguments, "grain": _native.Grain.word, "claim": lambda word: self.codes(self.graph(word))}
-        return {**arguments, "grain": _GRAINS[self._units], "claim": self._claim if self._scripts else None}
+            return {**arguments, "grain": _native.Grain.word, "claim": self._claim_word}
+        claim = self._claim_cluster if self._scripts else None
+        return {**arguments, "grain": _GRAINS[self._units], "claim": claim}
 
     def codes(self, graph: Graph) -> list[int]:
         """Write a graph as the native core reads it."""
-        if isinstance(graph, Branch):
-            return [_header(graph), *(code for child in graph.nodes for code in self.codes(child))]
-        return [self._model.vocabulary.ids[bytes(graph)]]
+        if not isinstance(graph, Branch):
+            return [self._model.vocabulary.ids[bytes(graph)]]
+        codes = [_header(graph)]
+        for child in graph.nodes:
+            codes += self.codes(child)
+        return codes
 
-    def _claim(self, cluster: str) -> list[int]:
+    def _claim_word(self, word: str) -> list[int]:
+        return self.codes(self.graph(word))
+
+    def _claim_cluster(self, cluster: str) -> list[int]:
         """Each thread asks for a cluster, so the answer is kept for the others."""
-        if (codes := self._cluster_codes.get(cluster)) is None:
+        codes = self._cluster_codes.get(cluster)
+        if codes is None:
             claimed = self._scripts.graph(cluster)
-            codes = _remember(self._cluster_codes, cluster, [] if claimed is None else self._codes_in_units(claimed))
+            codes = [] if claimed is None else self._codes_in_units(claimed)
+            _remember(self._cluster_codes, cluster, codes)
         return codes
 
     def _codes_in_units(self, graph: Any) -> list[int]:
         """Equal to `codes(_in_units(graph))`, without building that graph for each of thousands of clusters."""
         if isinstance(graph, Node):
-            return _remember(self._leaf_codes, graph, self.codes(self._in_units(graph)))
-        codes, known = [_header(graph)], self._leaf_codes
+            codes = self.codes(self._in_units(graph))
+            _remember(self._leaf_codes, graph, codes)
+            return codes
+        codes = [_header(graph)]
         for child in graph.nodes:
-            codes += (isinstance(child, Node) and known.get(child)) or self._codes_in_units(child)
+            known = self._leaf_codes.get(child) if isinstance(child, Node) else None
+            codes += known or self._codes_in_units(child)
         return codes
 
 
-def _remember(cache: dict[AnyStr, list[int]], key: AnyStr, codes: list[int]) -> list[int]:
+def _remember(cache: dict[AnyStr, list[int]], key: AnyStr, codes: list[int]) -> None:
     if len(cache) < MOST_REMEMBERED and len(key) <= LONGEST_REMEMBERED:
         cache[key] = codes
-    return codes
 
 
 def _header(vertex: Branch) -> int:

@@ -10,6 +10,7 @@ from .protocol import LARGEST_GROUP, PART_MARK, Script, has_part, part
 from .restorer import Restorer
 
 _DEEPEST = _native.MAX_GRAPH_DEPTH - 3  # The units may put levels under a leaf.
+_BAD_BYTE = re.compile("[\udc80-\udcff]")  # As "surrogateescape" decodes one.
 
 
 class CheckedScript:
@@ -19,13 +20,18 @@ class CheckedScript:
         self._script = script
         self._parts = set(map(part, script.parts))
         self._group = list(map(part, script.group_parts))
-        if problem := self._problem_with_tables():
+        problem = self._problem_with_tables()
+        if problem:
             raise ValueError(f"The script {script.name!r} {problem}.")
-        self._restorer = Restorer(self._parts, self._group, {value: key for key, value in script.spellings.items()})
+        characters = {spelling: character for character, spelling in script.spellings.items()}
+        self._restorer = Restorer(self._parts, self._group, characters)
 
     def graph(self, cluster: str) -> Graph | None:
         graph = self._script.graph(cluster)
-        if graph is not None and (problem := self._problem_with(graph, cluster)):
+        if graph is None:
+            return None
+        problem = self._problem_with(graph, cluster)
+        if problem:
             raise ValueError(f"The script {self._script.name!r} gave the cluster {cluster!r} a graph that {problem}.")
         return graph
 
@@ -46,32 +52,45 @@ class CheckedScript:
         return None
 
     def _is_parts_and_text(self, spelling: bytes) -> bool:
-        before, *pieces = (piece.decode(errors="surrogateescape") for piece in spelling.split(PART_MARK))
-        valid = (
-            piece and not re.search("[\udc80-\udcff]", piece) and part(piece[0]) in self._parts for piece in pieces
-        )
-        return not before and bool(pieces) and all(valid)
+        if not spelling.startswith(PART_MARK):
+            return False
+        for after_mark in spelling.split(PART_MARK)[1:]:
+            text = after_mark.decode(errors="surrogateescape")  # A part's name, and any text after it.
+            if not text or _BAD_BYTE.search(text) or part(text[0]) not in self._parts:
+                return False
+        return True
 
     def _problem_with(self, graph: object, cluster: str) -> str | None:
-        if problem := next(self._problems_with_shapes(graph, 0), None):
+        problem = next(self._problems_with_shapes(graph, 0), None)
+        if problem:
             return problem
         assert isinstance(graph, Graph)
-        leaves = list(graph.leaves())
-        if stray := next((leaf for leaf in leaves if has_part(leaf) and leaf not in self._parts), None):
-            return f"has the leaf {stray.value!r}, which is neither text nor one of its parts"
+        problem = self._problem_with_leaves(list(graph.leaves()))
+        if problem:
+            return problem
+        joined = bytes(graph)
+        if self._restorer.restore(joined, unfinished=PART_MARK) != cluster.encode():
+            decoded = self._restorer.restore(joined).decode(errors="replace")
+            return f"decodes to {decoded!r}, not to the cluster"
+        return None
+
+    def _problem_with_leaves(self, leaves: list[Node]) -> str | None:
+        for leaf in leaves:
+            if has_part(leaf) and leaf not in self._parts:
+                return f"has the leaf {leaf.value!r}, which is neither text nor one of its parts"
         if leaves and leaves[0] in self._group:
             return "begins with a group part. Put a letter before the group"
-        if any(inside and len(list(run)) > LARGEST_GROUP for inside, run in groupby(leaves, self._group.__contains__)):
-            return f"has over {LARGEST_GROUP} group parts in a row. Return None for such a cluster"
-        if self._restorer.restore(bytes(graph), unfinished=PART_MARK) != cluster.encode():
-            return f"decodes to {self._restorer.restore(bytes(graph)).decode(errors='replace')!r}, not to the cluster"
+        for is_group, run in groupby(leaves, self._group.__contains__):
+            if is_group and len(list(run)) > LARGEST_GROUP:
+                return f"has over {LARGEST_GROUP} group parts in a row. Return None for such a cluster"
         return None
 
     def _problems_with_shapes(self, vertex: object, depth: int) -> Iterator[str]:
         if depth > _DEEPEST:
             yield f"is over {_DEEPEST} levels deep"
         elif type(vertex) is FullyConnectedGraph:
-            if list(vertex.nodes) != [leaf for leaf in self._group if leaf in vertex.nodes]:
+            expected = [leaf for leaf in self._group if leaf in vertex.nodes]
+            if list(vertex.nodes) != expected:
                 yield "has a FullyConnectedGraph of other than distinct group parts, in the order of group_parts"
         elif type(vertex) in (NodesSequence, Tree):
             assert isinstance(vertex, Branch)

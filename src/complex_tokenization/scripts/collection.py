@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 from ..base.arguments import items_of
 from ..graph import Graph
+from .built_in import BUILT_IN, RECORD_OF_CLASS
 from .checks import CheckedScript
-from .han import Han
-from .hangul import Hangul
-from .hebrew import Hebrew
 from .protocol import Handler, Script, part
 from .registered import RegisteredScript
 from .restorer import Restorer
-from .signwriting import SignWriting
 from .spelled import GridScript, SpelledScript
 
-BUILT_IN: dict[str, type[Script]] = {"hebrew": Hebrew, "han": Han, "hangul": Hangul, "signwriting": SignWriting}
-
-MOST_REMEMBERED, LONGEST_REMEMBERED = 1 << 16, 16  # Clusters, and the characters of each. They bound the caches.
+# These bound the caches.
+MOST_REMEMBERED = 1 << 16  # Clusters.
+LONGEST_REMEMBERED = 16  # Characters of a cluster.
 
 
 class Scripts:
@@ -29,18 +26,14 @@ class Scripts:
 
     def __init__(self, scripts: Iterable[str | Script] = ()) -> None:
         self._scripts = tuple(map(_script_of, items_of("scripts", scripts)))
-        # A function may stand before the built-in script of its name, since a model file holds that one whole.
-        names = Counter((script.name, _is_built_in(script)) for script in self)
-        names.update((script.name, True) for script in self if _is_own_object(script))
-        for (name, _), count in names.items():
-            if count > 1:
-                raise ValueError(f"scripts has {name!r} twice. Keep one.")
-        self.parts = [part(name).value for script in self for name in dict.fromkeys(script.parts)]
-        for leaf, count in Counter(self.parts).items():
-            if count > 1:
-                raise ValueError(f"Two scripts have the part {leaf[1:].decode()!r}. Name yours with another character.")
-        self.group_parts = [part(name).value for script in self for name in script.group_parts]
-        self._claims = [(each if _is_built_in(each) else CheckedScript(each)).graph for each in self]
+        _check_names(self._scripts)
+        self.parts: list[bytes] = []
+        self.group_parts: list[bytes] = []
+        for script in self:
+            self.parts += [part(name).value for name in dict.fromkeys(script.parts)]
+            self.group_parts += [part(name).value for name in script.group_parts]
+        _check_parts(self.parts)
+        self._claims = [_claim_of(script) for script in self]
         self._remembered = lru_cache(MOST_REMEMBERED)(self._claimed)
 
     def __iter__(self) -> Iterator[Script]:
@@ -57,7 +50,8 @@ class Scripts:
 
     def _claimed(self, cluster: str) -> Graph | None:
         for claim in self._claims:
-            if (claimed := claim(cluster)) is not None:
+            claimed = claim(cluster)
+            if claimed is not None:
                 return claimed
         return None
 
@@ -66,9 +60,9 @@ class Scripts:
         function = RegisteredScript(name, handler)
         others = [script for script in self if script.name != name or script.parts]
         if any(script.name == name and _is_own_object(script) for script in others):
-            respelled = name.upper() if name != name.upper() else name.lower()
+            other_case = name.upper() if name != name.upper() else name.lower()
             raise ValueError(
-                f"{name!r} names a script of yours, whose parts have ids. Register the function as {respelled!r}, "
+                f"{name!r} names a script of yours, whose parts have ids. Register the function as {other_case!r}, "
                 "which is the same Unicode script."
             )
         return Scripts([function, *others])
@@ -107,11 +101,37 @@ class Scripts:
 
     def characters(self) -> dict[bytes, str]:
         """Map each spelling to its character. No two scripts share a part, so they cannot share a spelling."""
-        return {spelling: character for script in self for character, spelling in script.spellings.items()}
+        characters: dict[bytes, str] = {}
+        for script in self:
+            spellings = script.spellings
+            characters.update(zip(spellings.values(), spellings, strict=True))
+        return characters
+
+
+def _check_names(scripts: Sequence[Script]) -> None:
+    # A function may stand before the built-in script of its name, since a model file holds that one whole.
+    built_in = [script.name for script in scripts if _is_built_in(script)]
+    functions = [script.name for script in scripts if isinstance(script, RegisteredScript)]
+    own_objects = [script.name for script in scripts if _is_own_object(script)]
+    for names in (built_in + own_objects, functions + own_objects):
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise ValueError(f"scripts has {name!r} twice. Keep one.")
+
+
+def _check_parts(parts: list[bytes]) -> None:
+    for leaf, count in Counter(parts).items():
+        if count > 1:
+            raise ValueError(f"Two scripts have the part {leaf[1:].decode()!r}. Name yours with another character.")
+
+
+def _claim_of(script: Script) -> Handler:
+    """Only users' code has its graphs checked."""
+    return script.graph if _is_built_in(script) else CheckedScript(script).graph
 
 
 def _is_built_in(script: Script) -> bool:
-    return type(script) in BUILT_IN.values()
+    return type(script) in RECORD_OF_CLASS
 
 
 def _is_own_object(script: Script) -> bool:
@@ -126,9 +146,9 @@ def _script_of(value: object) -> Script:
     # Looked up, not read: a script's spellings may take a while to work out.
     missing = [name for name in ("name", "parts", "group_parts", "spellings", "graph") if name not in dir(value)]
     if missing or isinstance(value, type):
-        raise TypeError(
-            f"Each item of scripts must be a name, or an object that follows the Script protocol, not {value!r}"
-            + (f", which lacks {', '.join(missing)}. For a function, use register_script." if missing else ".")
-        )
+        message = f"Each item of scripts must be a name, or an object that follows the Script protocol, not {value!r}"
+        if missing:
+            message += f", which lacks {', '.join(missing)}. For a function, use register_script"
+        raise TypeError(f"{message}.")
     script: Script = value  # type: ignore[assignment]
     return script

@@ -1,17 +1,29 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Self
+
+import msgspec
 
 from ..base.arguments import whole_number
 from ..graph import Graph, Node
-from .ids_table import LONGEST_SEQUENCE, OPERANDS, is_well_formed, read_table, table_path
-from .protocol import part
-from .spelled import SpelledScript
+from .built_in_record import BuiltInRecord
+from .ids_table import (
+    LONGEST_SEQUENCE,
+    OPERANDS,
+    is_in_main_block,
+    is_well_formed,
+    read_table,
+    table_at_hand,
+    table_path,
+)
+from .protocol import Script, part
+from .spelled import SpelledScript, graph_by_character, shaped
 
 _OPERATORS = {operator: part(operator) for operator in sorted(OPERANDS)}
 
@@ -39,7 +51,8 @@ class Han(SpelledScript):
         rare_below: int | None = 2,
         region: str | None = None,
     ) -> None:
-        if region is not None and not (isinstance(region, str) and len(region) == 1 and "A" <= region <= "Z"):
+        is_capital = isinstance(region, str) and len(region) == 1 and "A" <= region <= "Z"
+        if region is not None and not is_capital:
             raise ValueError(f"region must be one capital letter, such as 'G', 'T' or 'J', not {region!r}.")
         self.__setstate__((shape, depth, rare_below, {}, ""))
         self._table = read_table(table_path(ids), region)
@@ -48,27 +61,19 @@ class Han(SpelledScript):
         return self.shape, self.depth, self.rare_below, self._table, self._whole
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        shape, depth, rare_below, self._table, self._whole = state
+        shape, depth, rare_below, table, whole = state
         super().__init__(shape)
         self.depth = None if depth is None else whole_number("depth", depth, 1, LONGEST_SEQUENCE)
         self.rare_below = None if rare_below is None else whole_number("rare_below", rare_below, 1)
-
-    @classmethod
-    def _of(cls, *state: Any) -> Han:
-        script = cls.__new__(cls)
-        script.__setstate__(state)
-        return script
-
-    def _check_table(self) -> None:
-        for character, sequence in self._table.items():
-            if len(character) != 1 or not is_well_formed(sequence):
-                raise ValueError(f"the han table gives {character!r} the sequence {sequence[:80]!r}")
+        self._table = table
+        self._whole = whole
 
     def fitted(self, counts: Mapping[str, int]) -> Han:
-        if (least := self.rare_below) is None:
+        if self.rare_below is None:
             return self
-        whole = sorted(character for character, count in counts.items() if count >= least and character in self._table)
-        return self._of(self.shape, self.depth, least, self._table, "".join(whole))
+        common = [character for character, count in counts.items() if count >= self.rare_below]
+        whole = "".join(sorted(self._table.keys() & common))
+        return _from_state(type(self), (self.shape, self.depth, self.rare_below, self._table, whole))
 
     @cached_property
     def _sequences(self) -> dict[str, str]:
@@ -77,7 +82,8 @@ class Han(SpelledScript):
             sequences.pop(character, None)
         if self.depth != 1:
             sequences = _expanded(sequences, self.depth or LONGEST_SEQUENCE)
-        owners = dict(zip(reversed(sequences.values()), reversed(sequences), strict=True))  # The first one wins.
+        # Backwards, so that of the characters which share a sequence, the first keeps it.
+        owners = dict(zip(reversed(sequences.values()), reversed(sequences), strict=True))
         return dict(zip(owners.values(), owners, strict=True))
 
     @property
@@ -87,26 +93,77 @@ class Han(SpelledScript):
             joined = joined.replace(operator.encode(), leaf)
         return dict(zip(self._sequences, joined.splitlines(), strict=True))
 
+    def graph(self, cluster: str) -> Graph | None:
+        return graph_by_character(cluster, self._character_graph)
+
     def _character_graph(self, character: str) -> Graph | None:
-        if (sequence := self._sequences.get(character)) is None:
+        sequence = self._sequences.get(character)
+        if sequence is None:
             return None
         if self.shape == "tree":
-            return self._tree(iter(sequence))
-        return self._shaped([_OPERATORS.get(symbol) or Node(symbol.encode()) for symbol in sequence])
-
-    def _tree(self, symbols: Iterator[str]) -> Graph:
-        symbol = next(symbols)
-        if symbol not in OPERANDS:
-            return Node(symbol.encode())
-        return self._shaped([_OPERATORS[symbol], *(self._tree(symbols) for _ in range(OPERANDS[symbol]))])
+            return _tree(iter(sequence))
+        leaves = [_OPERATORS.get(symbol) or Node(symbol.encode()) for symbol in sequence]
+        return shaped("sequence", leaves)
 
     def __repr__(self) -> str:
         return f"Han(shape={self.shape!r}, depth={self.depth}, rare_below={self.rare_below})"
 
 
+class HanRecord(BuiltInRecord, tag=Han.name):
+    """It holds the table itself, so that a model needs no other file. The fields are those of the script's state."""
+
+    script_class = Han
+
+    shape: str
+    depth: int | None
+    rare_below: int | None
+    table: dict[str, str]
+    whole: str  # The characters that were too common to take apart.
+
+    @classmethod
+    def of(cls, script: Han) -> Self:
+        return cls(*script.__getstate__())
+
+    def script(self) -> Han:
+        script = _from_state(Han, msgspec.structs.astuple(self))
+        for character, sequence in self.table.items():
+            if len(character) != 1 or not is_well_formed(sequence):
+                raise ValueError(f"the han table gives {character!r} the sequence {sequence[:80]!r}")
+        return script
+
+    @classmethod
+    def candidates(cls, clusters: Counter[str]) -> list[Script]:
+        """Reading the table takes a while, and fetching it is not ours to decide."""
+        if not any(is_in_main_block(cluster[0]) for cluster in clusters):
+            return []
+        table = table_at_hand()
+        return [Han(table)] if table else []
+
+
+def _from_state(cls: type[Han], state: tuple[Any, ...]) -> Han:
+    """Unlike the constructor, this reads no table."""
+    script = cls.__new__(cls)
+    script.__setstate__(state)
+    return script
+
+
+def _tree(symbols: Iterator[str]) -> Graph:
+    """Read one expression: a component, or an operator and its operands."""
+    symbol = next(symbols)
+    if symbol not in OPERANDS:
+        return Node(symbol.encode())
+    children: list[Graph] = [_OPERATORS[symbol]]
+    for _ in range(OPERANDS[symbol]):
+        children.append(_tree(symbols))
+    return shaped("tree", children)
+
+
 def _expanded(sequences: dict[str, str], depth: int) -> dict[str, str]:
-    components = set("".join(sequences.values())).intersection(sequences).difference(OPERANDS)
-    components -= _on_cycles({component: components.intersection(sequences[component]) for component in components})
+    """Put their own sequences in the place of components, but for those that would hold themselves."""
+    symbols = set("".join(sequences.values()))
+    components = symbols.intersection(sequences).difference(OPERANDS)
+    links = {component: components.intersection(sequences[component]) for component in components}
+    components -= _on_cycles(links)
     replacements = {ord(component): sequences[component] for component in components}
 
     def expand(sequence: str) -> str:
@@ -130,7 +187,8 @@ def _on_cycles(links: Mapping[str, Iterable[str]]) -> set[str]:
 
 
 def _blocked(links: Mapping[str, Iterable[str]]) -> set[str]:
-    sorter, left = TopologicalSorter(links), set(links)
+    sorter = TopologicalSorter(links)
+    left = set(links)
     with suppress(CycleError):  # The sorter still hands out all that no cycle blocks.
         sorter.prepare()
     while ready := sorter.get_ready():

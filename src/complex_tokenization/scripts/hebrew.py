@@ -1,9 +1,11 @@
+from collections import Counter
 from collections.abc import Mapping
 from unicodedata import combining
 
 from ..base.arguments import one_of
 from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence
-from .protocol import LARGEST_GROUP, part
+from .built_in_record import BuiltInRecord, claimed_count
+from .protocol import LARGEST_GROUP, Script, part
 
 _LETTERS = {letter: Node(letter.encode()) for letter in map(chr, range(0x5D0, 0x5EB))}
 _MARKS = {mark: part(mark) for mark in map(chr, [*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7])}
@@ -37,7 +39,8 @@ class Hebrew:
             return None
         previous = -1
         for mark in cluster[1:]:
-            if (rank := self._ranks.get(mark, -1)) <= previous:
+            rank = self._ranks.get(mark, -1)
+            if rank <= previous:
                 return None
             previous = rank
         marks = FullyConnectedGraph(map(_MARKS.__getitem__, cluster[1:]))
@@ -46,3 +49,15 @@ class Hebrew:
 
     def __repr__(self) -> str:
         return f"Hebrew(order={self.order!r})"
+
+
+class HebrewRecord(BuiltInRecord, tag=Hebrew.name):
+    script_class = Hebrew
+
+    order: str
+
+    @classmethod
+    def candidates(cls, clusters: Counter[str]) -> list[Script]:
+        """Only the order that most of the text has."""
+        in_each_order = [Hebrew(order) for order in _ORDERS]
+        return [max(in_each_order, key=lambda script: claimed_count(script, clusters))]

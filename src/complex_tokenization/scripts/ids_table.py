@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -30,12 +29,15 @@ _SEQUENCE = re.compile(rf"(?:^|\t)\^?([{_OPERATORS}][^{_UNENCODED}]+)\$?(?:[(\[]
 
 def table_at_hand() -> Path | None:
     """Return the table that CTOK_IDS names, or the one that was fetched before."""
-    if path := os.environ.get("CTOK_IDS"):
-        return Path(path)
-    with suppress(ImportError):
-        if (cached := _cached_table(import_extra("pooch", "han"))).exists():
-            return cached
-    return None
+    named = os.environ.get("CTOK_IDS")
+    if named:
+        return Path(named)
+    try:
+        pooch = import_extra("pooch", "han")
+    except ImportError:
+        return None
+    cached = _cached_table(pooch)
+    return cached if cached.exists() else None
 
 
 def _cached_table(pooch: ModuleType) -> Path:
@@ -43,8 +45,9 @@ def _cached_table(pooch: ModuleType) -> Path:
 
 
 def table_path(path: str | os.PathLike[str] | None) -> Path:
-    if path := path or os.environ.get("CTOK_IDS"):
-        return Path(path)
+    named = path or os.environ.get("CTOK_IDS")
+    if named:
+        return Path(named)
     way_out = "or name a copy with Han(ids=path) or the variable CTOK_IDS"
     try:
         pooch = import_extra("pooch", "han")
@@ -67,26 +70,46 @@ def read_table(path: Path, region: str | None) -> dict[str, str]:
     taken: set[str] = set()
     entries = dict(_entries(path))
     # Of characters that share a sequence, one in the main block gets it, and then the lowest.
-    for character in sorted(sorted(entries), key=lambda character: not "\u4e00" <= character <= "\u9fff"):
+    characters = sorted(entries)
+    characters.sort(key=is_in_main_block, reverse=True)
+    for character in characters:
         found = _SEQUENCE.findall(entries[character])
         if region and len(found) > 1:
-            found.sort(key=lambda each: region not in each[1].replace("UCS2003", ""))
+            found = _preferring(region, found)
         for sequence, _ in found:
-            if character not in sequence and is_well_formed(sequence):
-                if sequence not in taken:
-                    table[character] = sequence
-                    taken.add(sequence)
-                    break
-                table.setdefault(character, sequence)
+            if character in sequence or not is_well_formed(sequence):
+                continue
+            if sequence not in taken:
+                table[character] = sequence
+                taken.add(sequence)
+                break
+            table.setdefault(character, sequence)
     if not table:
         raise ValueError(f"{path} has no usable sequence. Pass a table in BabelStone's, CHISE's or cjkvi's format.")
     return table
 
 
+def _preferring(region: str, found: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Of pairs of a sequence and its regions' letters, put this region's first."""
+
+    def is_elsewhere(pair: tuple[str, str]) -> bool:
+        letters = pair[1].replace("UCS2003", "")  # That names an edition, and no regions.
+        return region not in letters
+
+    return sorted(found, key=is_elsewhere)
+
+
+def is_in_main_block(character: str) -> bool:
+    return "\u4e00" <= character <= "\u9fff"
+
+
 def is_well_formed(sequence: str) -> bool:
     if _TWO_COMPONENTS.fullmatch(sequence):  # Most are, and this is much the quicker test.
         return True
-    return len(sequence) <= LONGEST_SEQUENCE and _is_one_expression(_COMPONENT.sub("\0", sequence))
+    if len(sequence) > LONGEST_SEQUENCE:
+        return False
+    outline = _COMPONENT.sub("\0", sequence)  # Few outlines occur, so their answers can be kept.
+    return _is_one_expression(outline)
 
 
 @lru_cache(maxsize=4096)
@@ -101,9 +124,11 @@ def _is_one_expression(outline: str) -> bool:
 
 def _entries(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(plain_lines(path), start=1):
-        if entry := _ENTRY.match(line):
-            if len(entry[1]) == 1:  # CHISE also describes entities, which no text holds.
-                yield entry[1], entry[2]
+        entry = _ENTRY.match(line)
+        if entry:
+            character, sequences = entry.groups()
+            if len(character) == 1:  # CHISE also describes entities, which no text holds.
+                yield character, sequences
         elif line.strip() and not line.startswith(("#", ";")):
             raise ValueError(
                 f"{path}, line {number}: expected a code point, its character and sequences, with tabs between them, "

@@ -1,33 +1,13 @@
 """Scripts as a model file holds them."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
-
-import msgspec
+from typing import Any, cast
 
 from ..base.records import Record
-from . import Han, Hangul, Hebrew, Script, SignWriting
+from .built_in import RECORD_OF_CLASS, AnyBuiltInRecord
+from .built_in_record import BuiltInRecord
+from .protocol import Script
 from .registered import RegisteredScript
-
-
-class _Hebrew(Record, tag="hebrew"):
-    order: str
-
-
-class _Hangul(Record, tag="hangul"):
-    shape: str
-
-
-class _SignWriting(Record, tag="signwriting"):
-    shape: str
-
-
-class _Han(Record, tag="han"):
-    shape: str
-    depth: int | None
-    rare_below: int | None
-    table: dict[str, str]
-    whole: str
 
 
 class _Function(Record, tag="function"):
@@ -39,7 +19,7 @@ class _Object(Record, tag="object"):
     parts: str
 
 
-ScriptRecord = _Hebrew | _Hangul | _SignWriting | _Han | _Function | _Object
+ScriptRecord = AnyBuiltInRecord | _Function | _Object
 
 
 class WrongHandlerError(ValueError):
@@ -47,33 +27,19 @@ class WrongHandlerError(ValueError):
 
 
 def record_of(script: Script) -> ScriptRecord:
-    if type(script) is Hebrew:
-        return _Hebrew(script.order)
-    if type(script) is Hangul:
-        return _Hangul(script.shape)
-    if type(script) is SignWriting:
-        return _SignWriting(script.shape)
-    if type(script) is Han:
-        return _Han(*script.__getstate__())
+    if type(script) in RECORD_OF_CLASS:
+        record = RECORD_OF_CLASS[type(script)].of(script)
+        return cast(AnyBuiltInRecord, record)
     if type(script) is RegisteredScript:
         return _Function(script.name)
     return _Object(script.name, "".join(script.parts))
 
 
 def script_of(record: ScriptRecord, handler_of: Callable[[str], Any]) -> Script:
-    match record:
-        case _Hebrew(order):
-            return Hebrew(order)
-        case _Hangul(shape):
-            return Hangul(shape)
-        case _SignWriting(shape):
-            return SignWriting(shape)
-        case _Han():
-            han = Han._of(*msgspec.structs.astuple(record))
-            han._check_table()
-            return han
-        case _Function(name):
-            return RegisteredScript(name, handler_of(name))
+    if isinstance(record, BuiltInRecord):
+        return record.script()
+    if isinstance(record, _Function):
+        return RegisteredScript(record.name, handler_of(record.name))
     script: Script = handler_of(record.name)
     if not hasattr(script, "parts") or "".join(script.parts) != record.parts:
         raise WrongHandlerError(

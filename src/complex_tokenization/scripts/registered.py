@@ -26,7 +26,8 @@ class RegisteredScript:
                 f"{name!r} is not a Unicode script, such as 'Thai' or 'Devanagari'. To claim other clusters, pass an "
                 "object that follows the Script protocol in `scripts`."
             ) from None
-        self.name, self.handler = name, handler
+        self.name = name
+        self.handler = handler
 
     @property
     def spellings(self) -> Mapping[str, bytes]:

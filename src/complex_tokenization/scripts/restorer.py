@@ -1,4 +1,4 @@
-"""From joined tokens back to text. This is the twin of native/decode/restorer.cpp, and it can work piece by piece."""
+"""From joined tokens back to text. This is the twin of native/decode/restorer.cpp, and it can work on a stream."""
 
 from __future__ import annotations
 
@@ -25,49 +25,81 @@ class Restorer:
 
     def restore(self, data: bytes, unfinished: bytes | None = _REPLACEMENT) -> bytes:
         """`unfinished` stands for a spelling that is cut off or unknown. With None, its parts are their characters."""
-        return self.unspell(self.sort_groups(data)[0], unfinished=unfinished)[0]
+        in_order, _ = self.sort_groups(data)
+        text, _ = self.unspell(in_order, unfinished=unfinished)
+        return text
 
     def sort_groups(self, data: bytes, final: bool = True) -> tuple[bytes, bytes]:
+        """Put each run of group parts in its script's order."""
         cut_off = None if final else _CUT_OFF.search(data)
         end = cut_off.start() if cut_off else len(data)
-        out, run, done = bytearray(), list[bytes](), 0
+        out = bytearray()
+        run: list[bytes] = []
+        run_end = 0
         for match in _MARKED.finditer(data):
-            if match[0] in self._ranks:
-                if match.start() > done or len(run) == LARGEST_GROUP:
-                    out += b"".join(sorted(run, key=self._ranks.__getitem__)) + data[done : match.start()]
-                    run.clear()
-                run.append(match[0])
-                done = match.end()
-        if not final and done == end and len(run) < LARGEST_GROUP:
+            leaf = match[0]
+            if leaf not in self._ranks:
+                continue
+            if match.start() > run_end or len(run) == LARGEST_GROUP:
+                out += self._in_order(run)
+                out += data[run_end : match.start()]
+                run.clear()
+            run.append(leaf)
+            run_end = match.end()
+        may_grow = not final and run_end == end and len(run) < LARGEST_GROUP
+        if may_grow:
             return bytes(out), b"".join(run) + data[end:]
-        return bytes(out) + b"".join(sorted(run, key=self._ranks.__getitem__)) + data[done:end], data[end:]
+        out += self._in_order(run)
+        out += data[run_end:end]
+        return bytes(out), data[end:]
+
+    def _in_order(self, run: list[bytes]) -> bytes:
+        if len(run) > 1:
+            run = sorted(run, key=self._ranks.__getitem__)
+        return b"".join(run)
 
     def unspell(self, data: bytes, final: bool = True, unfinished: bytes | None = _REPLACEMENT) -> tuple[bytes, bytes]:
-        out, at = bytearray(), 0
+        """Put its character in the place of each spelling."""
+        out = bytearray()
+        at = 0
         while match := _MARKED.search(data, at):
-            start, opener = match.start(), match[0]
+            start = match.start()
+            opener = match[0]
             out += data[at:start]
-            window = data[start : start + self._longest]
-            index = bisect_right(self._spellings, window)
-            neighbours = self._spellings[max(index - 1, 0) : index + 1]
-            known = max((_common_start(window, each) for each in neighbours), key=len, default=b"")
+            known = self._start_of_a_spelling(data[start : start + self._longest])
             at = start + len(known)
             if known in self._characters:
                 out += self._characters[known].encode()
-            elif len(known) < len(opener) or unfinished is None:
+            elif len(known) < len(opener) or unfinished is None:  # The part stands for the character that names it.
                 out += opener[1:] if opener in self._parts else opener
                 at = match.end()
-            elif at == len(data) and not final:
-                return bytes(out), data[start:]
-            else:
+            elif at < len(data):  # The spelling breaks off.
                 out += unfinished
-                at = at if at == len(data) else max(_symbol_start(data, at), match.end())
-        return bytes(out + data[at:]), b""
+                at = max(_symbol_start(data, at), match.end())
+            elif final:
+                out += unfinished
+            else:
+                return bytes(out), data[start:]
+        out += data[at:]
+        return bytes(out), b""
+
+    def _start_of_a_spelling(self, window: bytes) -> bytes:
+        """Return as much of the window as any spelling begins with. In sorted order, a neighbour shares the most."""
+        index = bisect_right(self._spellings, window)
+        neighbours = self._spellings[max(index - 1, 0) : index + 1]
+        longest = 0
+        for spelling in neighbours:
+            longest = max(longest, _shared_length(window, spelling))
+        return window[:longest]
 
 
-def _common_start(left: bytes, right: bytes) -> bytes:
-    pairs = enumerate(zip(left, right, strict=False))
-    return left[: next((at for at, (one, other) in pairs if one != other), len(right))]
+def _shared_length(left: bytes, right: bytes) -> int:
+    length = 0
+    for one, other in zip(left, right, strict=False):
+        if one != other:
+            break
+        length += 1
+    return length
 
 
 def _symbol_start(data: bytes, at: int) -> int:

@@ -1,6 +1,7 @@
 """What the scripts that take single characters apart have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
 
 from ..base.arguments import one_of
 from ..graph import Graph, Node, NodesSequence, Tree
@@ -14,46 +15,65 @@ class SpelledScript:
     def __init__(self, shape: str) -> None:
         self.shape = one_of("shape", shape, SHAPES)
 
-    def graph(self, cluster: str) -> Graph | None:
-        if len(cluster) == 1:
-            return self._character_graph(cluster)
-        # Whatever else is in the cluster, such as a variation selector, stays text beside the character.
-        graphs = list(map(self._character_graph, cluster))
-        if not any(graphs):
-            return None
-        pairs = zip(graphs, cluster, strict=True)
-        graph: Graph = NodesSequence(graph or Node(character.encode()) for graph, character in pairs)
-        return graph
-
-    def _character_graph(self, character: str) -> Graph | None:
-        raise NotImplementedError
-
-    def _shaped(self, children: Sequence[Graph]) -> Graph:
-        graph: Graph = Tree(children[0], children[1:]) if self.shape == "tree" else NodesSequence(children)
-        return graph
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self.shape!r})"
 
 
-class GridScript(SpelledScript):
+def graph_by_character(cluster: str, character_graph: Callable[[str], Graph | None]) -> Graph | None:
+    if len(cluster) == 1:
+        return character_graph(cluster)
+    graphs = list(map(character_graph, cluster))
+    if not any(graphs):
+        return None
+    # Whatever else is in the cluster, such as a variation selector, stays text beside the character.
+    pairs = zip(graphs, cluster, strict=True)
+    graph: Graph = NodesSequence(graph or Node(character.encode()) for graph, character in pairs)
+    return graph
+
+
+def shaped(shape: str, children: Sequence[Graph]) -> Graph:
+    graph: Graph = Tree(children[0], children[1:]) if shape == "tree" else NodesSequence(children)
+    return graph
+
+
+class Grid(NamedTuple):
     """A block of code points that runs through every combination of three lists of parts, the last fastest."""
 
-    _first: int
-    _axes: tuple[Sequence[Node], Sequence[Node], Sequence[Node]]
+    first_code_point: int
+    slow: list[Node]
+    middle: list[Node]
+    fast: list[Node]
+
+
+class GridScript(SpelledScript):
+    """A subclass names its block in its heading: `class Hangul(GridScript, grid=...)`."""
+
+    _grid: ClassVar[Grid]
+
+    def __init_subclass__(cls, grid: Grid | None = None) -> None:
+        super().__init_subclass__()
+        if grid is not None:
+            cls._grid = grid
 
     @property
     def parts(self) -> Sequence[str]:
-        return [leaf[1:].decode() for axis in self._axes for leaf in axis]
+        _, slow, middle, fast = self._grid
+        return [leaf[1:].decode() for leaf in slow + middle + fast]
 
     @property
     def spellings(self) -> dict[str, bytes]:
-        slow, middle, fast = self._axes
-        spelled = [first + second + third for first in slow for second in middle for third in fast]
-        return dict(zip(map(chr, range(self._first, self._first + len(spelled))), spelled, strict=True))
+        start, slow, middle, fast = self._grid
+        spellings = [first + second + third for first in slow for second in middle for third in fast]
+        characters = map(chr, range(start, start + len(spellings)))
+        return dict(zip(characters, spellings, strict=True))
+
+    def graph(self, cluster: str) -> Graph | None:
+        return graph_by_character(cluster, self._character_graph)
 
     def _character_graph(self, character: str) -> Graph | None:
-        slow, middle, fast = self._axes
-        rest, third = divmod(ord(character) - self._first, len(fast))
+        start, slow, middle, fast = self._grid
+        rest, third = divmod(ord(character) - start, len(fast))
         first, second = divmod(rest, len(middle))
-        return self._shaped((slow[first], middle[second], fast[third])) if 0 <= first < len(slow) else None
+        if not 0 <= first < len(slow):
+            return None
+        return shaped(self.shape, (slow[first], middle[second], fast[third]))
