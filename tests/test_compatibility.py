@@ -13,10 +13,10 @@ from importlib import import_module
 import pytest
 import typer
 
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Tokenizer
+from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.cli import app
-from complex_tokenization.shards.files import read_documents
+from complex_tokenization.shards.decoding import documents_to_decode
 from tests.support import ROOT, STORED, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
@@ -38,7 +38,11 @@ def test_stored_counts_give_their_model():
 
 def test_stored_shards_give_their_ids():
     model = model_of(Tokenizer.load(STORED / "models" / "boundless.json"))
-    assert list(read_documents(STORED / "shards", model)) == EXPECTED["ids"]["boundless"]
+    assert list(documents_to_decode(STORED / "shards", model)) == EXPECTED["ids"]["boundless"]
+    end_of_text = json.loads((STORED / "shards" / "manifest.json").read_bytes())["end_of_text"]
+    assert [ids.tolist() for ids in Shards(STORED / "shards")] == [
+        [*ids, end_of_text] for ids in EXPECTED["ids"]["boundless"]
+    ]
 
 
 def stored_pickle(name):

@@ -18,6 +18,7 @@ from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, Sup
 from .corpus.corpus import Corpus
 from .graph import FullyConnectedGraph, Node, NodesSequence, Tree, UnconnectedGraphs
 from .reading.reader import Reader
+from .shards.reader import Shards
 
 _register_old_modules()
 
@@ -31,6 +32,7 @@ __all__ = [
     "Node",
     "NodesSequence",
     "Reader",
+    "Shards",
     "SuperBPETokenizer",
     "Tokenizer",
     "Trainer",

@@ -14,7 +14,7 @@ from random import Random
 import pytest
 
 from complex_tokenization import Node, Reader, Tokenizer
-from complex_tokenization.corpus import dask_jobs as cluster_module
+from complex_tokenization.corpus import dask_jobs
 from tests.support import ctok, files_in, sample_lines, trained
 
 distributed = pytest.importorskip("distributed")
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 CTOK = [sys.executable, "-m", "complex_tokenization"]
 
 
-class Cluster:
+class Dask:
     def __init__(self, stack, folder):
         self._stack, self._folder, self._file = stack, folder, str(folder / "scheduler.json")
         self.scheduler = self._start("scheduler", "--port", "0")
@@ -53,9 +53,9 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def dask(tmp_path):
     with ExitStack() as stack:
-        yield Cluster(stack, tmp_path)
+        yield Dask(stack, tmp_path)
 
 
 @pytest.fixture
@@ -71,27 +71,25 @@ def texts(tmp_path):
 
 
 @pytest.mark.parametrize("killed_during", ["train", "encode"])
-def test_a_cluster_writes_the_same_bytes_though_a_worker_is_killed(cluster, texts, tmp_path, killed_during):
-    client, workers = cluster.client, cluster.add_workers(2)
+def test_dask_writes_the_same_bytes_though_a_worker_is_killed(dask, texts, tmp_path, killed_during):
+    client, workers = dask.client, dask.add_workers(2)
     commands = {
         "train": ["train", texts, "--variant", "boundless", "--vocab-size", "3000", "-o"],
         "encode": ["encode", tmp_path / "alone" / "train", texts, "--shard-size", "0.3", "-o"],
     }
-    for name in ("alone", "cluster"):
+    for name in ("alone", "spread"):
         (tmp_path / name).mkdir()
     for name, command in commands.items():
         ctok(*command, tmp_path / "alone" / name)
-        with subprocess.Popen(
-            [*CTOK, *command, tmp_path / "cluster" / name, "--dask", client.scheduler.address]
-        ) as run:
+        with subprocess.Popen([*CTOK, *command, tmp_path / "spread" / name, "--dask", client.scheduler.address]) as run:
             if name == killed_during:
                 while sum(map(bool, client.processing().values())) < 2 or not any(client.has_what().values()):
                     assert run.poll() is None, "It ended before a worker could be killed."
                     time.sleep(0.002)
                 workers[0].kill()
         assert run.returncode == 0
-    assert files_in(tmp_path / "cluster") == files_in(tmp_path / "alone")
-    assert files_in(tmp_path / "cluster" / "encode") == files_in(tmp_path / "alone" / "encode")
+    assert files_in(tmp_path / "spread") == files_in(tmp_path / "alone")
+    assert files_in(tmp_path / "spread" / "encode") == files_in(tmp_path / "alone" / "encode")
 
     (texts / "a.txt").write_bytes((texts / "a.txt").read_bytes() + b"\n\xff")
     with pytest.raises(ValueError, match=r"a\.txt, line 110001"):
@@ -108,42 +106,42 @@ def wait_until(condition, job):
         time.sleep(0.005)
 
 
-def test_workers_may_join_late_and_the_first_may_die(cluster, texts, tmp_path):
+def test_workers_may_join_late_and_the_first_may_die(dask, texts, tmp_path):
     """The second worker must fetch the job from the first, which has built its encoder by then."""
     trained(Tokenizer(), sample_lines(), 300).save(model := tmp_path / "model.json")
     command = ["encode", model, texts, "--shard-size", "0.05", "-o"]
     ctok(*command, tmp_path / "alone")
-    [first] = cluster.add_workers(1)
-    job = cluster.run(*command, folder := tmp_path / "cluster")
+    [first] = dask.add_workers(1)
+    job = dask.run(*command, folder := tmp_path / "spread")
     wait_until(lambda: any(folder.glob("*.ids.npy")), job)
     job.send_signal(signal.SIGSTOP)
-    [first_address] = cluster.client.nthreads()
-    nap = cluster.client.submit(time.sleep, 4, workers=[first_address], priority=9, pure=False)
-    cluster.add_workers(1)
+    [first_address] = dask.client.nthreads()
+    nap = dask.client.submit(time.sleep, 4, workers=[first_address], priority=9, pure=False)
+    dask.add_workers(1)
     job.send_signal(signal.SIGCONT)
-    wait_until(lambda: all(cluster.client.has_what().values()), job)
+    wait_until(lambda: all(dask.client.has_what().values()), job)
     first.kill()
     nap.cancel()
     assert job.wait(120) == 0
     assert files_in(folder) == files_in(tmp_path / "alone")
 
 
-def test_a_job_waits_for_its_first_worker_and_says_so(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_module, "_PATIENCE_SECONDS", 0.05)
+def test_a_job_waits_for_its_first_worker_and_says_so(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_jobs, "_PATIENCE_SECONDS", 0.05)
     (text := tmp_path / "a.txt").write_text("a\nb\n")
-    late = threading.Timer(0.5, cluster.add_workers, [1])
+    late = threading.Timer(0.5, dask.add_workers, [1])
     late.start()
     with pytest.warns(UserWarning, match="no worker"):
-        manifest = Tokenizer().encode_to_shards(Reader(text), tmp_path / "shards", client=cluster.client)
+        manifest = Tokenizer().encode_to_shards(Reader(text), tmp_path / "shards", client=dask.client)
     late.join()
     assert manifest["tokens"] == 2
 
 
-def test_a_task_that_cannot_succeed_ends_the_job_with_its_error(cluster, texts, tmp_path):
-    cluster.add_workers(2)
+def test_a_task_that_cannot_succeed_ends_the_job_with_its_error(dask, texts, tmp_path):
+    dask.add_workers(2)
 
     def encode(tokenizer, name):
-        tokenizer.encode_to_shards(Reader(texts), tmp_path / name, shard_size=100_000, client=cluster.client)
+        tokenizer.encode_to_shards(Reader(texts), tmp_path / name, shard_size=100_000, client=dask.client)
 
     with pytest.raises(ZeroDivisionError):
         encode(Tokenizer(lambda word: 1 / 0), "raises")
@@ -154,23 +152,23 @@ def test_a_task_that_cannot_succeed_ends_the_job_with_its_error(cluster, texts, 
         encode(Tokenizer(files_in), "unknown there")
     Tokenizer().save(model := tmp_path / "model.json")
     (texts / "a.txt").write_bytes(b"fine\n\xff\n" + (texts / "a.txt").read_bytes())
-    job = cluster.run("encode", model, texts, "--shard-size", "0.1", "-o", tmp_path / "bad line")
+    job = dask.run("encode", model, texts, "--shard-size", "0.1", "-o", tmp_path / "bad line")
     assert b"a.txt, line 2" in job.communicate(timeout=120)[1]
     assert job.returncode == 1
 
 
-def test_a_task_that_kills_every_worker_ends_the_job(cluster, tmp_path):
-    cluster.add_workers(4)  # Dask gives up on a task at its fourth death.
+def test_a_task_that_kills_every_worker_ends_the_job(dask, tmp_path):
+    dask.add_workers(4)  # Dask gives up on a task at its fourth death.
     (text := tmp_path / "a.txt").write_text("a\n")
     with pytest.raises(OSError, match="The Dask cluster failed"):
-        Tokenizer(lambda word: os._exit(1)).encode_to_shards(Reader(text), tmp_path / "shards", client=cluster.client)
+        Tokenizer(lambda word: os._exit(1)).encode_to_shards(Reader(text), tmp_path / "shards", client=dask.client)
 
 
-def test_a_scheduler_that_dies_ends_the_job(cluster, tmp_path):
+def test_a_scheduler_that_dies_ends_the_job(dask, tmp_path):
     Tokenizer().save(model := tmp_path / "model.json")
-    job = cluster.run("encode", model, model, "--format", "text", "-o", tmp_path / "shards")
-    wait_until(lambda: cluster.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) > 1, job)
-    cluster.scheduler.kill()
+    job = dask.run("encode", model, model, "--format", "text", "-o", tmp_path / "shards")
+    wait_until(lambda: dask.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) > 1, job)
+    dask.scheduler.kill()
     errors = job.communicate(timeout=120)[1]
     assert (job.returncode, b"Traceback" in errors) == (1, False), errors.decode()
     assert b"Dask" in errors.splitlines()[-1]

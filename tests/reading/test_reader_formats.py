@@ -144,7 +144,7 @@ def test_a_json_array(style, block_size, tmp_path, monkeypatch):
 
 def test_json_lines_named_json_are_still_cut(tmp_path):
     assert read(tmp_path, "a.json", b'{"text": "a"}\n' * 10) == ["a"] * 10
-    assert len(Reader(tmp_path / "a.json")._tasks(14)) == 10
+    assert len(inputs_of(Reader(tmp_path / "a.json")).tasks(14)) == 10
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.csv"])

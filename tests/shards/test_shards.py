@@ -138,7 +138,7 @@ def test_decode_names_a_missing_shard_and_its_remedy_works(model, tmp_path):
     assert ctok("decode", model, tmp_path / "shards").stdout == TEXT
 
 
-def test_a_job_is_the_same_however_its_files_are_spelled(model, tmp_path):
+def test_a_job_is_the_same_however_its_files_are_named(model, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     ctok("encode", model, "a.txt", "-o", "shards", cwd=tmp_path)
     before = files_in(tmp_path / "shards")
@@ -158,7 +158,7 @@ def test_a_job_with_a_changed_file_or_model_is_refused(model, tmp_path):
 
 
 def test_a_folder_of_the_first_release_is_resumed(model, tmp_path):
-    """Its plan was a digest of the files as they were spelled, and of the model file."""
+    """Its plan was a digest of the files as they were named, and of the model file."""
     tokenizer, text, folder = BPETokenizer.load(model), tmp_path / "a.txt", tmp_path / "shards"
     manifest = tokenizer.encode_to_shards(Reader(text), folder)
     file = {"name": str(text), "location": str(text), "size": len(TEXT), "version": str(text.stat().st_mtime_ns)}

@@ -1,20 +1,11 @@
 import sys
-import warnings
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
 from ..api.tokenizer import Tokenizer, model_of
-from ..model.model import Model
-from ..reading.batches import documents_in
-from ..reading.blocks import codec_name
-from ..reading.faults import Skipped
-from ..reading.options import Options
-from ..reading.sections import sections_of
+from ..shards.decoding import decoded_batches
 from .options import EncodingOption, ModelArgument
 
 
@@ -32,39 +23,14 @@ def decode(
     It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
     """
     tokenizer = Tokenizer.load(model)
-    codec = codec_name(encoding)
+
+    def text_of(ids: list[int]) -> str:
+        return tokenizer.decode(ids, skip_special_tokens=skip_special)
+
+    output = sys.stdout.buffer
     for source in files or ["-"]:
-        for name, batches in _batches_of(source, model_of(tokenizer), codec):
-            number = 0
-            for batch in batches:
-                for document in batch:
-                    number += 1
-                    try:
-                        ids = _ids_in(document) if isinstance(document, str) else document
-                        text = tokenizer.decode(ids, skip_special_tokens=skip_special)
-                    except ValueError as error:
-                        raise ValueError(f"{name} {number}: {error}") from None
-                    sys.stdout.buffer.write((msgspec.json.encode({"text": text}) if jsonl else text.encode()) + b"\n")
-                sys.stdout.buffer.flush()
-
-
-def _batches_of(source: str, model: Model, codec: str) -> Iterator[tuple[str, Iterator[list[str] | list[list[int]]]]]:
-    folder = Path(source)
-    if folder.is_dir() and any(any(folder.glob(pattern)) for pattern in ("manifest.json", ".plan", "*.ids.npy")):
-        from ..shards.files import read_documents
-
-        if codec != Options.codec:
-            warnings.warn(f"--encoding has no effect on {source}, which holds shards.", stacklevel=2)
-        documents = read_documents(folder, model)
-        yield f"{source}, document", iter(lambda: list(islice(documents, 64)), [])
-        return
-    for section in sections_of(source, Options(codec=codec, format="text")):
-        batches = section.batches(Skipped(), offered=["encoding"])
-        yield f"{section.file.name}, line", map(documents_in, batches)
-
-
-def _ids_in(line: str) -> list[int]:
-    try:
-        return list(map(int, line.split()))
-    except ValueError:
-        raise ValueError(f"Expected ids between spaces, as `ctok encode` writes them, not {line[:40]!r}.") from None
+        for texts in decoded_batches(source, model_of(tokenizer), encoding, text_of):
+            for text in texts:
+                line = msgspec.json.encode({"text": text}) if jsonl else text.encode()
+                output.write(line + b"\n")
+            output.flush()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -18,10 +19,11 @@ from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..reading.batches import blocks_of
 from ..reading.faults import Skipped
-from ..reading.inputs import Inputs, Task
+from ..reading.inputs import Inputs, Task, size_of_task
 from .counting import Counts
 
-_SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 1 << 28
+_SMALLEST_TASK = 1 << 20
+_LARGEST_TASK = 1 << 28
 _TASKS_PER_THREAD = 4
 _ADDED_AT_ONCE = 4
 _PATIENCE_SECONDS = 10
@@ -46,9 +48,9 @@ def dask_client(address: str | None) -> Iterator[Any]:
 
 
 def submit_all(client: Any, work: Callable[..., Any], tasks: Sequence[Task], *columns: Any) -> list[Any]:
-    streams = [section.file for task in tasks for section in task if section.file.size is None]
-    if streams:
-        raise ValueError(f"Dask's workers cannot read {streams[0].name}. Save it where they all see it.")
+    for section in chain.from_iterable(tasks):
+        if section.file.size is None:
+            raise ValueError(f"Dask's workers cannot read {section.file.name}. Save it where they all see it.")
     return [client.submit(work, *arguments, pure=False) for arguments in zip(tasks, *columns, strict=False)]
 
 
@@ -78,7 +80,7 @@ def shared(client: Any, value: object) -> Any:
 
 def wait_for(client: Any, futures: list[Any], tasks: Sequence[Task], progress: bool) -> None:
     """Raise the first error that a task meets. The list is emptied, so that Dask can free what has been used."""
-    sizes = {future.key: sum(section.size for section in task) for future, task in zip(futures, tasks, strict=True)}
+    sizes = {future.key: size_of_task(task) for future, task in zip(futures, tasks, strict=True)}
     running = {future.key: future for future in futures}
     futures.clear()
     ended: SimpleQueue[Any] = SimpleQueue()
@@ -87,10 +89,11 @@ def wait_for(client: Any, futures: list[Any], tasks: Sequence[Task], progress: b
     try:
         with progress_bar(progress, "Reading", "B", sum(sizes.values())) as advance:
             while running:
-                future = running.pop(_next_ended(client, ended).key)
+                key = _next_ended(client, ended).key
+                future = running.pop(key)
                 if future.status != "finished":
                     result_of(future)
-                advance(sizes[future.key])
+                advance(sizes[key])
     finally:
         # An error's traceback would keep them alive. Cancelling them instead can cost the client its connection.
         for future in running.values():
@@ -105,9 +108,8 @@ def _next_ended(client: Any, ended: SimpleQueue[Any]) -> Any:
         if client.status == "closed":
             raise OSError("The Dask scheduler is gone. Start it again, and run the job again.")
         if not has_warned and client.status == "running" and not client.nthreads():
-            warnings.warn(
-                "The Dask cluster has no worker. The job goes on once `dask worker` starts one.", stacklevel=2
-            )
+            message = "The Dask cluster has no worker. The job goes on once `dask worker` starts one."
+            warnings.warn(message, stacklevel=2)
             has_warned = True
 
 
@@ -123,7 +125,8 @@ def result_of(future: Any) -> Any:
 def count_with_dask(client: Any, inputs: Inputs, settings: CountSettings, progress: bool) -> Counts:
     threads = max(sum(client.nthreads().values()), 1)
     share = (inputs.size or 0) // (_TASKS_PER_THREAD * threads)
-    tasks = inputs.tasks(min(max(share, _SMALLEST_TASK), _LARGEST_TASK)) or [[]]
+    size = min(max(share, _SMALLEST_TASK), _LARGEST_TASK)
+    tasks = inputs.tasks(size) or [[]]
     counted = submit_all(client, _count, tasks, [settings] * len(tasks))
     total = _sum_of(client, counted)
     wait_for(client, counted, tasks, progress)
@@ -140,14 +143,17 @@ def _sum_of(client: Any, futures: list[Any]) -> Any:
 
 
 def _count(task: Task, settings: CountSettings) -> tuple[Counts, Skipped]:
-    counts, skipped = Counts(settings), Skipped()
+    counts = Counts(settings)
+    skipped = Skipped()
     batches = (batch for section in task for batch in section.batches(skipped))
     counts.add_blocks(blocks_of(batches), threads=1)
     return counts, skipped
 
 
 def _add(*results: tuple[Counts, Skipped]) -> tuple[Counts, Skipped]:
-    total, all_skipped = Counts(results[0][0].settings), Skipped()
+    first, _ = results[0]
+    total = Counts(first.settings)
+    all_skipped = Skipped()
     for counts, skipped in results:
         total.add(counts)
         all_skipped.add(skipped.count, skipped.first)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base.extras import import_extra
-from .arrow_source import ArrowSource, arrow_source
+from .arrow_input import ArrowInput, arrow_input
 from .columns import column_at, path_to_column, rows_at_once, texts_in
 from .compression import DamagedFileError
 from .faults import Faults
@@ -14,10 +14,10 @@ _FILE_SIGNATURE = b"ARROW1"
 
 def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
     faults.unit = "row"
-    with arrow_source(content, faults.file) as source, source.sorting_errors():
-        is_file = source.read(len(_FILE_SIGNATURE)) == _FILE_SIGNATURE
-        source.seek(0)
-        for rows in _file_rows(source) if is_file else _stream_rows(source):
+    with arrow_input(content, faults.file) as opened, opened.sorting_errors():
+        is_file = opened.read(len(_FILE_SIGNATURE)) == _FILE_SIGNATURE
+        opened.seek(0)
+        for rows in _file_rows(opened) if is_file else _stream_rows(opened):
             path = path_to_column(rows.schema, faults)
             rows.validate()
             rows.column(path[0]).validate(full=True)  # pyarrow trusts the offsets in a file, and would crash.
@@ -29,17 +29,17 @@ def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> 
                 faults.done += len(cells)
 
 
-def _file_rows(source: ArrowSource) -> Iterator[Any]:
-    file = import_extra("pyarrow.ipc", "parquet").open_file(source)
+def _file_rows(opened: ArrowInput) -> Iterator[Any]:
+    file = import_extra("pyarrow.ipc", "parquet").open_file(opened)
     for number in range(file.num_record_batches):
         yield file.get_batch(number)
 
 
-def _stream_rows(source: ArrowSource) -> Iterator[Any]:
+def _stream_rows(opened: ArrowInput) -> Iterator[Any]:
     """Streams may follow each other, as in files that were joined."""
     while True:
-        yield from import_extra("pyarrow.ipc", "parquet").open_stream(source)
-        if source.ran_out:
+        yield from import_extra("pyarrow.ipc", "parquet").open_stream(opened)
+        if opened.ran_out:
             raise DamagedFileError("the stream lacks the mark of its end")
-        if source.tell() == source.size:
+        if opened.tell() == opened.size:
             return

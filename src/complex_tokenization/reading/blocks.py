@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .. import _native
+from ..base.batches import batched
 
 BLOCK_BYTES = 1 << 18
 
@@ -19,9 +20,9 @@ class LongDocumentError(Exception):
     pass
 
 
-def codec_name(encoding: str) -> str:
+def encoding_name(encoding: str) -> str:
     try:
-        io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike codecs.lookup, this refuses codecs such as base64.
+        io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike codecs.lookup, this refuses the likes of base64.
     except LookupError:
         raise ValueError(f"{encoding!r} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
     return codecs.lookup(encoding).name.removesuffix("-sig")
@@ -36,22 +37,24 @@ def chunks_of(file: Any, limit: int | None = None) -> Iterator[bytes]:
     """Yield what has come so far, so that a pipe is answered line by line, and a damaged archive gives all it can."""
     read = getattr(file, "read1", file.read)
     while limit != 0:
-        chunk = read(min(BLOCK_BYTES, limit or BLOCK_BYTES))
+        size = BLOCK_BYTES if limit is None else min(BLOCK_BYTES, limit)
+        chunk = read(size)
         if not chunk:
             return
-        limit = limit and limit - len(chunk)
+        if limit is not None:
+            limit -= len(chunk)
         yield chunk
 
 
-def decoded(chunks: Iterable[bytes], codec: str) -> Iterator[str]:
+def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
     """Bad bytes give text that is not `is_valid`."""
-    return codecs.iterdecode(chunks, codec, _BAD_BYTE)
+    return codecs.iterdecode(chunks, encoding, _BAD_BYTE)
 
 
 @contextmanager
-def decoded_lines(file: Any, codec: str) -> Iterator[Iterator[str]]:
+def decoded_lines(file: Any, encoding: str) -> Iterator[Iterator[str]]:
     """Like `decoded`, by lines with their ends, which may be CR too."""
-    lines = io.TextIOWrapper(file, codec, _BAD_BYTE, newline="")
+    lines = io.TextIOWrapper(file, encoding, _BAD_BYTE, newline="")
     try:
         yield lines
     finally:
@@ -66,10 +69,10 @@ def is_valid(text: str) -> bool:
     return True
 
 
-def in_utf8(chunks: Iterable[bytes], codec: str) -> Iterable[bytes]:
-    if codec == "utf-8":
+def in_utf8(chunks: Iterable[bytes], encoding: str) -> Iterable[bytes]:
+    if encoding == "utf-8":
         return chunks
-    return (text.encode(errors="surrogatepass") for text in decoded(chunks, codec))
+    return (text.encode(errors="surrogatepass") for text in decoded(chunks, encoding))
 
 
 def whole_lines(chunks: Iterable[bytes], at_line_ends: bool = True) -> Iterator[bytes]:
@@ -77,9 +80,12 @@ def whole_lines(chunks: Iterable[bytes], at_line_ends: bool = True) -> Iterator[
     held: list[bytes | memoryview] = []
     size = 0
     for chunk in chunks:
-        if at_line_ends and (end := chunk.rfind(b"\n") + 1):
+        end = chunk.rfind(b"\n") + 1 if at_line_ends else 0
+        if end:
             yield b"".join([*held, memoryview(chunk)[:end]])
-            held, size, chunk = [], 0, chunk[end:]
+            held = []
+            size = 0
+            chunk = chunk[end:]
         held.append(chunk)
         size += len(chunk)
         if size > _native.MAX_DOCUMENT_BYTES:
@@ -89,14 +95,4 @@ def whole_lines(chunks: Iterable[bytes], at_line_ends: bool = True) -> Iterator[
 
 
 def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch = []
-    length = 0
-    for text in texts:
-        batch.append(text)
-        length += len(text) + 1
-        if length >= BLOCK_BYTES:
-            yield batch
-            batch = []
-            length = 0
-    if batch:
-        yield batch
+    return batched(texts, BLOCK_BYTES, lambda text: len(text) + 1)

@@ -17,7 +17,8 @@ def rows_at_once(rows: int, size: int) -> int:
 
 
 def path_to_column(schema: Any, faults: Faults) -> list[str]:
-    file, name = faults.file.name, faults.options.field
+    file = faults.file.name
+    name = faults.options.field
     fields = _nested(schema)
     path = path_to(name, fields)
     if path is None:
@@ -45,7 +46,8 @@ def texts_in(column: Any, faults: Faults) -> list[str]:
     try:
         strings = column if "string" in str(column.type) else column.cast(arrow.large_string())
         texts: list[str] = strings.to_pylist()
-        if not column.null_count and not (arrow.types.is_dictionary(column.type) and None in texts):
+        has_null_entry = arrow.types.is_dictionary(column.type) and None in texts  # `null_count` misses those.
+        if not column.null_count and not has_null_entry:
             return texts
     except (arrow.ArrowInvalid, UnicodeError):
         pass

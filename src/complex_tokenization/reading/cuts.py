@@ -1,4 +1,4 @@
-"""Where a large file is cut, so that its parts can be read apart."""
+"""Where a large file is cut, so that its sections can be read apart."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,27 +10,27 @@ from .remote import is_on_the_web
 from .signatures import looks_like_text
 
 
-class Part(NamedTuple):
+class Span(NamedTuple):
     size: int  # About how many of the stored bytes.
     start: int
     end: int
 
 
-# Gives parts of about so many bytes, or none if the file must stay whole.
-Cut = Callable[[File, Options, int], list[Part]]
+# Gives spans of about so many bytes, or none if the file must stay whole.
+Cut = Callable[[File, Options, int], list[Span]]
 
 
-def uncut(file: File, options: Options, size: int) -> list[Part]:
+def uncut(file: File, options: Options, size: int) -> list[Span]:
     return []
 
 
 def cut_at_lines(
     file: File, options: Options, size: int, holds_lines: Callable[[bytes], bool] = looks_like_text
-) -> list[Part]:
-    if options.is_one_document(file) or options.codec != "utf-8" or is_on_the_web(file.location):
+) -> list[Span]:
+    if options.is_one_document(file) or options.encoding != "utf-8" or is_on_the_web(file.location):
         return []
     with file.open() as (content, _):
         if not holds_lines(head_of(content)):
             return []
     total = file.size or 0
-    return [Part(min(size, total - start), start, start + size) for start in range(0, total, size)]
+    return [Span(min(size, total - start), start, start + size) for start in range(0, total, size)]

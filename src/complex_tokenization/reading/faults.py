@@ -70,9 +70,9 @@ class Faults:
         return ValueError(f"{message}. {', or '.join(remedies)}.")
 
     def report_bytes(self, index: int) -> None:
-        problem = f"the bytes are not valid {self.options.codec}"
+        problem = f"the bytes are not valid {self.options.encoding}"
         naming = "name its real encoding with --encoding (such as cp1252 or utf-16)"
-        self.report(index, problem, f"Save the file as {self.options.codec}", encoding=naming)
+        self.report(index, problem, f"Save the file as {self.options.encoding}", encoding=naming)
 
     def report_damage(self, error: object) -> None:
         detail = " ".join(str(error).split()).rstrip(".")
@@ -93,5 +93,5 @@ class Faults:
         except LongDocumentError:
             problem = f"a document may have at most {_native.MAX_DOCUMENT_BYTES:,} bytes, so reading ends here"
             self.report(0, problem, "Split it")
-        except UnicodeError:  # A codec may refuse a whole file.
+        except UnicodeError:  # An encoding may refuse a whole file.
             self.report_bytes(0)

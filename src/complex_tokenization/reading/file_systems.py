@@ -88,10 +88,10 @@ class RemoteFiles:
         self._details.update(found)
         files = []
         for name in sorted(found):
-            parts = name.removeprefix(path).split("/")
+            segments = name.removeprefix(path).split("/")
             # An index page links to itself, in other orders.
-            is_own_link = self._is_on_the_web and parts[-1][:1] in ("", "?")
-            if all(map(is_shown, parts)) and not is_own_link:
+            is_own_link = self._is_on_the_web and segments[-1][:1] in ("", "?")
+            if all(map(is_shown, segments)) and not is_own_link:
                 files.append(self.file_at(name))
         return files
 

@@ -39,12 +39,12 @@ def _files_at(path: str, system: LocalFiles | RemoteFiles, options: Options) -> 
 
 
 def _files_of_glob(system: LocalFiles | RemoteFiles, options: Options) -> list[File]:
-    named_hidden = [part for part in system.path.split("/") if not is_shown(part)]
+    named_hidden = [segment for segment in system.path.split("/") if not is_shown(segment)]
     folders: set[PurePosixPath] = set()
     files = []
     for match in sorted(system.matches()):
         path = PurePosixPath(match)
-        if not all(_is_wanted(part, named_hidden) for part in path.parts):
+        if not all(_is_wanted(segment, named_hidden) for segment in path.parts):
             continue
         if folders and not folders.isdisjoint(path.parents):
             continue  # It came with its folder.

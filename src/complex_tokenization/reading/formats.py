@@ -14,5 +14,5 @@ FORMAT_OF_EXTENSION = {extension: name for name, extensions in FORMATS.items() f
 # These have no encoding, and are not read from front to back.
 BINARY_FORMATS = {"parquet", "arrow"}
 
-# Among source code, these are files like any other. Julia's end in .jl.
-ALSO_SOURCE_CODE = (".json", ".jl", ".csv", ".tsv")
+# Among code, these are files like any other. Julia's end in .jl.
+ALSO_AMONG_CODE = (".json", ".jl", ".csv", ".tsv")

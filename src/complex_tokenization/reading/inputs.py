@@ -13,6 +13,10 @@ from .sections import Section
 Task = list[Section]
 
 
+def size_of_task(task: Task) -> int:
+    return sum(section.size for section in task)
+
+
 class Inputs:
     def __init__(self, sections: list[Section]) -> None:
         self.sections = sections  # One for each file.

@@ -8,7 +8,7 @@ from typing import Any
 from .. import _native
 from .batches import Batch
 from .blocks import LongDocumentError, chunks_of, decoded, head_of, in_batches, is_valid
-from .cuts import Part, cut_at_lines
+from .cuts import Span, cut_at_lines
 from .faults import Faults
 from .opening import File
 from .options import Options
@@ -19,29 +19,32 @@ _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _LONGEST_WORD = 16  # More than -Infinity, or a pair of \u escapes.
 
 
-def cut_json(file: File, options: Options, size: int) -> list[Part]:
-    return cut_at_lines(file, options, size, lambda head: looks_like_text(head) and not _is_array(head, options.codec))
+def cut_json(file: File, options: Options, size: int) -> list[Span]:
+    def holds_lines(head: bytes) -> bool:
+        return looks_like_text(head) and not _is_array(head, options.encoding)
+
+    return cut_at_lines(file, options, size, holds_lines)
 
 
 def json_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
-    if end is not None or not _is_array(head_of(content), faults.options.codec):
+    if end is not None or not _is_array(head_of(content), faults.options.encoding):
         return record_batches(content, start, end, faults)
     return in_batches(_texts_of_array(content, faults))
 
 
-def _is_array(head: bytes, codec: str) -> bool:
-    return head.decode(codec, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
+def _is_array(head: bytes, encoding: str) -> bool:
+    return head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
 
 
 def _texts_of_array(content: Any, faults: Faults) -> Iterator[str]:
     if not check_is_text(head_of(content), faults):
         return
     faults.unit = "item"
-    array = _Array(decoded(chunks_of(content), faults.options.codec))
+    array = _Array(decoded(chunks_of(content), faults.options.encoding))
     with faults.reporting_bad_ends():
         try:
-            for item, source in array.items():
-                text = _text_of_item(item, source, faults)
+            for item, written in array.items():
+                text = _text_of_item(item, written, faults)
                 if text is not None:
                     yield text
                 faults.done += 1
@@ -50,8 +53,8 @@ def _texts_of_array(content: Any, faults: Faults) -> Iterator[str]:
             faults.report(0, problem, "Mend it", format="read raw lines with --format text")
 
 
-def _text_of_item(item: object, source: str, faults: Faults) -> str | None:
-    if not is_valid(source):
+def _text_of_item(item: object, written: str, faults: Faults) -> str | None:
+    if not is_valid(written):
         faults.report_bytes(0)
         return None
     if isinstance(item, str):  # So an array of strings needs no field, and refuses any that was named.
@@ -122,9 +125,9 @@ class _Array:
                 raise _NotJsonError(error) from None
             if isinstance(item, int | float) and self._is_near_end(end) and self._read_more():
                 continue  # A number may have more digits.
-            source = self._text[self._at : end]
+            written = self._text[self._at : end]
             self._at = end
-            return item, source
+            return item, written
 
     def _is_near_end(self, position: int) -> bool:
         return len(self._text) - position < _LONGEST_WORD

@@ -33,26 +33,34 @@ def line_batches(
         content.seek(first)
     elif not check_is_text(head_of(content), faults):
         return
-    chunks = in_utf8(chunks_of(content, size), options.codec)
+    chunks = in_utf8(chunks_of(content, size), options.encoding)
     blocks = whole_lines(chunks, not options.is_one_document(faults.file))
     for number, block in enumerate(blocks):
-        yield parse(_without_mark(block, faults) if number == start == 0 else block)
+        begins_file = start == 0 and number == 0
+        yield parse(_without_mark(block, faults) if begins_file else block)
         faults.done += _native.count_lines(block)
 
 
 def _next_line_from(position: int, content: Any) -> int:
-    content.seek(max(position - 1, 0))
-    while position and (rest := content.read(1 << 16)):
-        if (found := rest.find(b"\n")) >= 0:
-            return int(content.tell() - len(rest) + found + 1)
+    """Return where the first line begins that does not begin before this byte."""
+    if position == 0:
+        return 0
+    content.seek(position - 1)
+    while chunk := content.read(1 << 16):
+        line_end = chunk.find(b"\n")
+        if line_end >= 0:
+            chunk_start = content.tell() - len(chunk)
+            return int(chunk_start + line_end + 1)
     return int(content.tell())
 
 
 def _without_mark(block: bytes, faults: Faults) -> bytes:
-    name, options = faults.file.name, faults.options
-    if not options.is_one_document(faults.file) and not block.endswith(b"\n") and b"\r" in block.rstrip():
+    name = faults.file.name
+    options = faults.options
+    is_one_line = not options.is_one_document(faults.file) and not block.endswith(b"\n")
+    if is_one_line and b"\r" in block.rstrip():
         warnings.warn(f"{name} is one single line: only LF or CRLF ends a line, and it has CR alone.", stacklevel=2)
-    return block if options.codec in ("utf-16", "utf-32") else block.removeprefix(codecs.BOM_UTF8)
+    return block if options.encoding in ("utf-16", "utf-32") else block.removeprefix(codecs.BOM_UTF8)
 
 
 def _valid_lines(faults: Faults, block: bytes) -> bytes:

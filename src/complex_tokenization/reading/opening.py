@@ -52,7 +52,8 @@ class File:
         with ExitStack() as stack:
             stored = self._stored(stack, seeks and not self.decompressor)
             try:
-                yield decompressed(stored, self.decompressor) if self.decompressor else stored, stored
+                content = decompressed(stored, self.decompressor) if self.decompressor else stored
+                yield content, stored
             except DamagedFileError as error:
                 raise ValueError(f"{self.name} is cut off or damaged ({error}). Fetch it again.") from None
             except OSError as error:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..base.arguments import one_of
-from .blocks import codec_name
-from .formats import ALSO_SOURCE_CODE, BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
+from .blocks import encoding_name
+from .formats import ALSO_AMONG_CODE, BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
 from .opening import File
 
 
@@ -16,7 +16,7 @@ from .opening import File
 class Options:
     field: str = "text"
     whole_files: bool = False
-    codec: str = "utf-8"
+    encoding: str = "utf-8"
     skips: bool = False
     format: str | None = None
 
@@ -25,17 +25,17 @@ class Options:
         if not isinstance(field, str):
             raise TypeError(f"field must be the name of a field or a column, not {field!r}.")
         return cls(
-            field,
-            one_of("documents", documents, ("line", "file")) == "file",
-            codec_name(encoding),
-            one_of("on_error", on_error, ("raise", "skip")) == "skip",
-            format and one_of("format", format, tuple(FORMATS)),
+            field=field,
+            whole_files=one_of("documents", documents, ("line", "file")) == "file",
+            encoding=encoding_name(encoding),
+            skips=one_of("on_error", on_error, ("raise", "skip")) == "skip",
+            format=format and one_of("format", format, tuple(FORMATS)),
         )
 
     def format_of(self, file: File) -> str:
         if self.format:
             return self.format
-        if self.whole_files and file.extension in ALSO_SOURCE_CODE:
+        if self.whole_files and file.extension in ALSO_AMONG_CODE:
             return "text"
         return FORMAT_OF_EXTENSION.get(file.extension, "text")
 
@@ -50,7 +50,7 @@ class Options:
             unused.append(("--field", "JSON, CSV, TSV, Parquet and Arrow"))
         if self.whole_files and "text" not in formats:
             unused.append(("--documents", "text"))
-        if self.codec != Options.codec and formats <= BINARY_FORMATS:
+        if self.encoding != Options.encoding and formats <= BINARY_FORMATS:
             unused.append(("--encoding", "text, JSON, CSV and TSV"))
         if self.skips and not files:
             unused.append(("--on-error", "files of documents"))

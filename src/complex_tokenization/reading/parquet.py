@@ -4,46 +4,46 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base.extras import import_extra
-from .arrow_source import ArrowSource, arrow_source
+from .arrow_input import ArrowInput, arrow_input
 from .blocks import BLOCK_BYTES
 from .columns import column_at, path_to_column, rows_at_once, texts_in
 from .compression import DamagedFileError
-from .cuts import Part
+from .cuts import Span
 from .faults import Faults
 from .opening import File
 from .options import Options
 
 
-def cut_at_row_groups(file: File, options: Options, size: int) -> list[Part]:
-    with file.open(seeks=True) as (content, _), arrow_source(content, file) as source:
+def cut_at_row_groups(file: File, options: Options, size: int) -> list[Span]:
+    with file.open(seeks=True) as (content, _), arrow_input(content, file) as opened:
         try:
-            with source.sorting_errors():
-                groups = _parquet_file(source).num_row_groups
+            with opened.sorting_errors():
+                groups = _parquet_file(opened).num_row_groups
         except DamagedFileError:  # Reading it will say what is wrong.
             return []
-    return [Part(source.size // groups, group, group + 1) for group in range(groups)]
+    return [Span(opened.size // groups, group, group + 1) for group in range(groups)]
 
 
 def parquet_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
     """Read a range of row groups, or without an `end`, all."""
     faults.unit = "row"
-    with arrow_source(content, faults.file) as source, source.sorting_errors():
-        file = _parquet_file(source)
+    with arrow_input(content, faults.file) as opened, opened.sorting_errors():
+        file = _parquet_file(opened)
         path = path_to_column(file.schema_arrow, faults)
         rows_before = sum(file.metadata.row_group(group).num_rows for group in range(start))
         for group in range(start, end or file.num_row_groups):
             faults.done = rows_before
             try:
-                with source.sorting_errors():
+                with opened.sorting_errors():
                     yield from _group_batches(file, group, path, faults)
             except DamagedFileError as error:  # Only this group is lost, whether the file was cut or not.
                 faults.report_damage(error)
             rows_before += file.metadata.row_group(group).num_rows
 
 
-def _parquet_file(source: ArrowSource) -> Any:
+def _parquet_file(opened: ArrowInput) -> Any:
     parquet = import_extra("pyarrow.parquet", "parquet")
-    return parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True)
+    return parquet.ParquetFile(opened, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True)
 
 
 def _group_batches(file: Any, group: int, path: list[str], faults: Faults) -> Iterator[list[str]]:

@@ -123,7 +123,8 @@ def _open_options(url: Url, version: str, seeks: bool) -> dict[str, Any]:
 
 class _Raw(io.RawIOBase):
     def __init__(self, file: Any, name: str) -> None:
-        self._file, self._name = file, name
+        self._file = file
+        self._name = name
 
     def readable(self) -> bool:
         return True

@@ -9,7 +9,9 @@ import msgspec
 from .opening import File
 from .selection import warn_of_left_out
 
-_STATE, _INFO, _SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
+_STATE = "state.json"
+_INFO = "dataset_info.json"
+_SPLITS = "dataset_dict.json"
 
 _Record = TypeVar("_Record")
 
@@ -35,7 +37,8 @@ def with_datasets_in_order(files: list[File]) -> list[File]:
     ordered: dict[File, None] = {}
     for file in files:
         folder = _outermost_folder(file.name, saved)
-        ordered.update(dict.fromkeys([file] if folder is None else saved[folder]))
+        in_its_place = [file] if folder is None else saved[folder]
+        ordered.update(dict.fromkeys(in_its_place))
     warn_of_left_out([file for file in files if file not in ordered and not _is_bookkeeping(file)])
     return list(ordered)
 
@@ -51,8 +54,9 @@ def _saved_datasets(by_name: dict[str, File]) -> dict[str, list[File]]:
         if base_name == _STATE and folder + _INFO in by_name:
             saved[folder] = _data_files(folder, by_name)
         elif base_name == _SPLITS:
-            splits = _read(file, _Splits).splits
-            saved[folder] = [each for split in splits for each in _data_files(f"{folder}{split}/", by_name)]
+            saved[folder] = []
+            for split in _read(file, _Splits).splits:
+                saved[folder] += _data_files(f"{folder}{split}/", by_name)
     return saved
 
 

@@ -51,8 +51,8 @@ class Section:
         if self.size <= size or self.file.decompressor:
             return [self]
         format = self.options.format_of(self.file)
-        parts = _METHODS[format].cut(self.file, self.options, size)
-        return [Section(self.file, self.options, *part) for part in parts] or [self]
+        spans = _METHODS[format].cut(self.file, self.options, size)
+        return [Section(self.file, self.options, *span) for span in spans] or [self]
 
     def batches(
         self,

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 
-from .formats import ALSO_SOURCE_CODE, FORMAT_OF_EXTENSION
+from .formats import ALSO_AMONG_CODE, FORMAT_OF_EXTENSION
 from .opening import File
 from .options import Options
 
@@ -19,7 +19,11 @@ def corpus_of_folder(files: list[File], options: Options) -> list[File]:
     # A stray .json does not make a folder of other files one of data.
     has_data = any(_is_data(file, options) and file.extension != ".json" for file in files)
     is_description = _description_test(files, options)
-    return _without(files, lambda file: is_description(file) or (has_data and not _has_known_format(file)))
+
+    def is_left_out(file: File) -> bool:
+        return is_description(file) or (has_data and not _has_known_format(file))
+
+    return _without(files, is_left_out)
 
 
 def without_descriptions(files: list[File], options: Options) -> list[File]:
@@ -36,13 +40,16 @@ def _without(files: list[File], is_left_out: Callable[[File], bool]) -> list[Fil
     kept: list[File] = []
     left_out: list[File] = []
     for file in files:
-        (left_out if is_left_out(file) else kept).append(file)
+        if is_left_out(file):
+            left_out.append(file)
+        else:
+            kept.append(file)
     warn_of_left_out(left_out)
     return kept
 
 
 def _description_test(files: list[File], options: Options) -> Callable[[File], bool]:
-    """Among data, a README or a licence is not part of the corpus. Among text, it may be."""
+    """Among data, a README or a licence does not belong to the corpus. Among text, it may be."""
     if options.format in (None, "text") and not any(_is_data(file, options) for file in files):
         return lambda file: False
     is_saved_dataset = any(file.base_name == "dataset_info.json" for file in files)
@@ -60,6 +67,6 @@ def _has_known_format(file: File) -> bool:
 
 def _is_data(file: File, options: Options) -> bool:
     extension = file.extension
-    if extension in ALSO_SOURCE_CODE:
+    if extension in ALSO_AMONG_CODE:
         return options.format_of(file) != "text"
     return FORMAT_OF_EXTENSION.get(extension, "text") != "text"

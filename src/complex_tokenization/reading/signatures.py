@@ -51,7 +51,7 @@ _HIGH_BYTES = bytes([*range(0x20), 0x30])
 
 def looks_like_text(head: bytes) -> bool:
     """Whether a file that begins so can be UTF-8."""
-    return not (_kind_of(head) or _marked_codec(head) or _unmarked_codec(head))
+    return not (_kind_of(head) or _marked_encoding(head) or _unmarked_encoding(head))
 
 
 def check_is_text(head: bytes, faults: Faults) -> bool:
@@ -61,26 +61,26 @@ def check_is_text(head: bytes, faults: Faults) -> bool:
         faults.report_file(f"is {kind.name}, not text", kind.remedy, **by_option)
         return False
     _check_mark(head, faults)
-    if faults.options.codec.startswith(tuple(_MARKS)):
+    if faults.options.encoding.startswith(tuple(_MARKS)):
         return True
-    if codec := _unmarked_codec(head):
-        problem = f"has NULs between its letters, as {codec.upper()} without a byte order mark does"
-        faults.report_file(problem, f"Save it as {faults.options.codec}", encoding=f"pass --encoding {codec}")
+    if encoding := _unmarked_encoding(head):
+        problem = f"has NULs between its letters, as {encoding.upper()} without a byte order mark does"
+        faults.report_file(problem, f"Save it as {faults.options.encoding}", encoding=f"pass --encoding {encoding}")
         return False
     return True
 
 
 def _check_mark(head: bytes, faults: Faults) -> None:
-    codec = faults.options.codec
-    marked = _marked_codec(head)
+    encoding = faults.options.encoding
+    marked = _marked_encoding(head)
     place = f"{faults.file.name}, line 1"
-    if marked and not codec.startswith(marked):
-        message = f"{place}: the bytes are not valid {codec}, but begin as {marked.upper()} does"
-        raise faults.refusal(message, f"Save the file as {codec}", encoding=f"pass --encoding {marked}")
-    if codec in _MARKS and not marked and len(head) >= 4:
-        message = f"{place}: {codec} needs a byte order mark, and there is none"
+    if marked and not encoding.startswith(marked):
+        message = f"{place}: the bytes are not valid {encoding}, but begin as {marked.upper()} does"
+        raise faults.refusal(message, f"Save the file as {encoding}", encoding=f"pass --encoding {marked}")
+    if encoding in _MARKS and not marked and len(head) >= 4:
+        message = f"{place}: {encoding} needs a byte order mark, and there is none"
         raise faults.refusal(
-            message, f"Name the file's real encoding with --encoding, such as {codec}-le or {codec}-be"
+            message, f"Name the file's real encoding with --encoding, such as {encoding}-le or {encoding}-be"
         )
 
 
@@ -95,16 +95,18 @@ def _any_signature() -> re.Pattern[bytes]:
     return re.compile(b"|".join(kind.signature for kind in _KINDS), re.DOTALL)
 
 
-def _marked_codec(head: bytes) -> str | None:
-    return next((codec for codec, marks in _MARKS.items() if head.startswith(marks)), None)
+def _marked_encoding(head: bytes) -> str | None:
+    return next((encoding for encoding, marks in _MARKS.items() if head.startswith(marks)), None)
 
 
-def _unmarked_codec(head: bytes) -> str | None:
+def _unmarked_encoding(head: bytes) -> str | None:
     if b"\0" not in head or head.count(0) < 2:
         return None
-    for order, ordered in (("le", head), ("be", head[: len(head) // 4 * 4][::-1])):
-        if len(ordered) >= 8 and _is_utf32_le(ordered):
-            return f"utf-32-{order}"
+    if _is_utf32_le(head):
+        return "utf-32-le"
+    whole_characters = head[: len(head) // 4 * 4]
+    if _is_utf32_le(whole_characters[::-1]):
+        return "utf-32-be"
     if _are_high_and_low(head[1::2], head[::2]):
         return "utf-16-le"
     if _are_high_and_low(head[::2], head[1::2]):
@@ -113,6 +115,8 @@ def _unmarked_codec(head: bytes) -> str | None:
 
 
 def _is_utf32_le(head: bytes) -> bool:
+    if len(head) < 8:
+        return False
     lowest = head[::4]
     return not any(head[3::4]) and max(head[2::4]) <= 2 and lowest.count(0) < len(lowest) / 4
 

@@ -42,7 +42,7 @@ def _csv() -> Any:
 def _texts(content: Any, separators: str, faults: Faults) -> Iterator[str]:
     if not check_is_text(head_of(content), faults):
         return
-    with faults.reporting_bad_ends(), decoded_lines(content, faults.options.codec) as lines:
+    with faults.reporting_bad_ends(), decoded_lines(content, faults.options.encoding) as lines:
         first = next(lines, "").removeprefix("\ufeff")
         if declared := _SEPARATOR_LINE.fullmatch(first):
             separators = declared[1]
@@ -82,11 +82,12 @@ def _columns_named(name: str, header: list[str]) -> list[int]:
 
 
 def _missing_column(header: list[str], faults: Faults) -> ValueError:
-    name, options = faults.file.name, faults.options
+    name = faults.file.name
+    options = faults.options
     if not header:
         return faults.refusal(f"{name} has a stray quote in its first row", "Mend it", format=_RAW_LINES)
     if not is_valid("".join(header)):
-        message = f"{name} has a header that is not valid {options.codec}"
+        message = f"{name} has a header that is not valid {options.encoding}"
         return faults.refusal(message, "Name the file's real encoding with --encoding (such as cp1252)")
     names = [cell[:40] for cell in header[:_MOST_NAMED]]
     message = f"{name} has no column {options.field!r}, only {names}"

@@ -1,1 +1,1 @@
-"""From a corpus to files of ids: the job, resuming it, and the files."""
+"""From a corpus to files of ids: the job, resuming it, the layouts, and reading them back."""

@@ -1,139 +1,97 @@
-"""A folder of token shards: its manifest, and its NumPy files. docs/formats.md describes it."""
+"""Writing and loading the shards of a folder, through their layout."""
 
 from __future__ import annotations
 
-import hashlib
-import os
-from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Any
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ..base.atomic import replacing
-from ..base.records import Record
-from ..model.model import Model
-
-FORMAT = "complex_tokenization.shards"
-VERSION = 1
-MANIFEST = "manifest.json"
-PLAN = ".plan"  # It is there while a job is unfinished.
+from .layout import Bounds, Ids, Layout
+from .layouts import LAYOUTS
+from .manifest import MANIFEST, Manifest, Shard
 
 _REPAIR = "Run the command that wrote it again, to have it made anew."
 
 
-class Shard(Record):
-    name: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+-[0-9]+\Z")]
-    documents: int
-    tokens: int
+@dataclass(frozen=True)
+class ShardFiles:
+    folder: Path
+    layout: Layout
+    dtype: str
+
+    @classmethod
+    def listed_in(cls, manifest: Manifest, folder: Path) -> ShardFiles:
+        path = folder / MANIFEST
+        if manifest.layout not in LAYOUTS:
+            raise ValueError(f"{path} names the unknown layout {manifest.layout!r}. Upgrade complex_tokenization.")
+        layout = LAYOUTS[manifest.layout]
+        if manifest.dtype not in layout.dtypes:
+            raise ValueError(
+                f"{path} is damaged (its dtype is {manifest.dtype!r}). Encode the text into another folder."
+            )
+        return cls(folder, layout, manifest.dtype)
+
+    @property
+    def stored_dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.dtype).newbyteorder("<")
+
+    def paths_of(self, name: str) -> list[Path]:
+        return [self.folder / f"{name}{suffix}" for suffix in self.layout.suffixes]
+
+    def load(self, name: str, check_all: bool = True) -> tuple[Ids, Bounds]:
+        """Without `check_all`, only the first and the last bound are read."""
+        try:
+            ids, bounds = self.layout.load(self.paths_of(name), self.stored_dtype)
+            _check_bounds(ids, bounds, check_all)
+        except (ValueError, FileNotFoundError) as error:
+            raise ValueError(f"The shard {self.folder / name} is missing or damaged ({error}). {_REPAIR}") from None
+        # These views are still mapped, and are sliced several times as fast as a `memmap`.
+        return np.asarray(ids), np.asarray(bounds)
+
+    def load_listed(self, shard: Shard, check_all: bool = True) -> tuple[Ids, Bounds]:
+        ids, bounds = self.load(shard.name, check_all)
+        if len(ids) != shard.tokens or len(bounds) != shard.documents + 1:
+            raise ValueError(f"The shard {self.folder / shard.name} is not the manifest's. {_REPAIR}")
+        return ids, bounds
 
 
-class ModelName(Record):
-    file: str | None
-    vocab_size: int
-    vocabulary_sha256: str
+def _check_bounds(ids: Ids, bounds: Bounds, check_all: bool) -> None:
+    are_lists = ids.ndim == 1 and bounds.ndim == 1 and len(bounds) > 0
+    if not are_lists or bounds[0] != 0 or bounds[-1] != len(ids):
+        raise ValueError("its bounds do not fit its ids")
+    if check_all and np.any(bounds[1:] < bounds[:-1]):
+        raise ValueError("its bounds are out of order")
 
 
-class Manifest(Record):
-    format: str
-    version: int
-    model: ModelName
-    dtype: Literal["uint16", "uint32"]
-    end_of_text: int | None
-    plan: str
-    documents: int
-    tokens: int
-    skipped: int
-    shards: list[Shard]
-
-
-def vocabulary_digest(model: Model) -> str:
-    """It names what the ids mean, and does not depend on how a release writes a model file."""
-    return hashlib.sha256(
-        b"".join(len(token).to_bytes(4, "little") + token for token in model.vocabulary.tokens)
-    ).hexdigest()
-
-
-def shard_name(task: int, number: int) -> str:
-    return f"{task:05}-{number:04}"
-
-
-def task_of(name: str) -> int:
-    return int(name.partition("-")[0])
-
-
-def paths_of(folder: Path, name: str) -> tuple[Path, Path]:
-    return folder / f"{name}.ids.npy", folder / f"{name}.bounds.npy"
-
-
-def read_manifest(folder: Path) -> Manifest:
-    if not (path := folder / MANIFEST).exists():
-        if (folder / PLAN).exists():
-            raise ValueError(f"{folder} has no {MANIFEST} yet. If `ctok encode` was stopped, run it again to finish.")
-        raise ValueError(f"{folder} has no {MANIFEST}. Restore it, or encode the text into another folder.")
-    try:
-        fields = msgspec.json.decode(path.read_bytes(), type=dict)
-        if (fields.get("format"), fields.get("version")) == (FORMAT, VERSION):
-            return msgspec.convert(fields, Manifest)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged ({error}). Encode the text into another folder.") from None
-    raise ValueError(
-        f"{path} is not version {VERSION} of {FORMAT}. If it is a later one, upgrade complex_tokenization."
-    )
+def has_files_of_ids(folder: Path) -> bool:
+    """In any layout."""
+    patterns = [f"*{layout.suffixes[0]}" for layout in LAYOUTS.values()]
+    return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
 class ShardWriter:
-    """Streams documents into one shard. Its ids file appears last, and only whole."""
+    """Streams documents into one shard. Its files appear when `drafts` closes: only whole, and that of the ids last."""
 
-    def __init__(self, drafts: ExitStack, folder: Path, name: str, dtype: str) -> None:
-        self.shard = Shard(name, 0, 0)
-        self._ids, self._bounds = (drafts.enter_context(replacing(path)) for path in paths_of(folder, name))
-        self._dtype = np.dtype(dtype).newbyteorder("<")
-        self.write_headers()
-        self._bounds.write(bytes(8))
+    def __init__(self, files: ShardFiles, name: str, drafts: ExitStack) -> None:
+        self.shard = Shard(name, documents=0, tokens=0)
+        self._layout = files.layout
+        self._dtype = files.stored_dtype
+        opened = [drafts.enter_context(replacing(path)) for path in files.paths_of(name)]
+        self._writer = files.layout.writer(opened, self._dtype)
 
-    def write(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
-        self._ids.write(ids.astype(self._dtype).data)
-        self._bounds.write((ends + self.shard.tokens).astype("<i8").data)
+    def write(self, ids: Ids, bounds: Bounds) -> None:
+        """Add the documents between these bounds, which need not span all the ids."""
+        start = bounds[0]
+        taken = ids[start : bounds[-1]]
+        ends = bounds[1:] + (self.shard.tokens - start)
         self.shard.documents += len(ends)
-        self.shard.tokens += len(ids)
+        self.shard.tokens += len(taken)
+        self._layout.check_room(self.shard.tokens)
+        self._writer.write(taken.astype(self._dtype), ends)
 
-    def write_headers(self) -> None:
-        """NumPy pads a header so that it keeps its size as the array grows."""
-        _write_header(self._ids, self._dtype.str, self.shard.tokens)
-        _write_header(self._bounds, "<i8", self.shard.documents + 1)
-
-
-def _write_header(file: BinaryIO, dtype: str, length: int) -> None:
-    file.seek(0)
-    np.lib.format.write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": (length,)})
-
-
-def load_shard(folder: Path, name: str) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    ids_path, bounds_path = paths_of(folder, name)
-    try:
-        ids, bounds = np.load(ids_path, mmap_mode="r"), np.load(bounds_path, mmap_mode="r")
-        if ids.ndim != 1 or bounds.ndim != 1 or bounds[0] != 0 or bounds[-1] != len(ids) or (np.diff(bounds) < 0).any():
-            raise ValueError("its bounds do not fit its ids")
-    except (ValueError, EOFError, IndexError, FileNotFoundError, TokenError) as error:
-        raise ValueError(f"The shard {folder / name} is missing or damaged ({error}). {_REPAIR}") from None
-    return ids, bounds
-
-
-def read_documents(folder: str | os.PathLike[str], model: Model) -> Iterator[list[int]]:
-    """Yield each document's ids, without the end-of-text token."""
-    manifest = read_manifest(Path(folder))
-    if manifest.model.vocabulary_sha256 != vocabulary_digest(model):
-        raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
-    for shard in manifest.shards:
-        ids, bounds = load_shard(Path(folder), shard.name)
-        if (len(ids), len(bounds)) != (shard.tokens, shard.documents + 1):
-            raise ValueError(f"The shard {Path(folder, shard.name)} is not the manifest's. {_REPAIR}")
-        ids = np.asarray(ids)
-        for start, end in pairwise(bounds.tolist()):
-            yield ids[start : end - (manifest.end_of_text is not None)].tolist()
+    def finish(self) -> None:
+        self._writer.finish(self.shard.documents, self.shard.tokens)

@@ -15,10 +15,11 @@ import msgspec
 
 from ..base.atomic import remove_drafts, replacing
 from ..reading.faults import Skipped
-from . import files as shard_files
-from .files import MANIFEST, PLAN, Manifest, Shard
+from .files import ShardFiles, has_files_of_ids
+from .manifest import MANIFEST, PLAN, Manifest, Shard, read_manifest, shard_name
 
 _LOCK = ".lock"
+_NOTES = ".[0-9]*.done"
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -55,13 +56,17 @@ def locked(folder: Path) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class ShardFolder:
-    path: Path
+    files: ShardFiles
     plan: str  # The digest of the job.
+
+    @property
+    def path(self) -> Path:
+        return self.files.folder
 
     def begin(self, same_plans: Collection[str]) -> Manifest | None:
         """Refuse a folder that holds the shards of a plan not among these. Return the manifest, if there is one."""
-        manifest = shard_files.read_manifest(self.path) if (self.path / MANIFEST).exists() else None
-        is_used = manifest is not None or any(self.path.glob("*.ids.npy"))
+        manifest = read_manifest(self.path) if (self.path / MANIFEST).exists() else None
+        is_used = manifest is not None or has_files_of_ids(self.path)
         earlier_plan = manifest.plan if manifest else self._plan_in_force()
         if is_used and earlier_plan not in same_plans:
             raise ValueError(
@@ -73,14 +78,15 @@ class ShardFolder:
             file.write(self.plan.encode())
         remove_drafts(self.path)
         if not is_used:
-            self._remove(".[0-9]*.done", "[0-9]*-[0-9]*.ids.npy", "[0-9]*-[0-9]*.bounds.npy")
+            left_over = [f"[0-9]*-[0-9]*{suffix}" for suffix in self.files.layout.suffixes]
+            self._remove(_NOTES, *left_over)
         return manifest
 
     def finish(self, manifest: Manifest) -> None:
         with replacing(self.path / MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         remove_drafts(self.path)
-        self._remove(".[0-9]*.done", PLAN)
+        self._remove(_NOTES, PLAN)
 
     def check_held(self) -> None:
         """Call this with a draft open, before it becomes a file."""
@@ -105,12 +111,12 @@ class ShardFolder:
         """Return the task's shards, up to the first one that is missing or damaged."""
         shards: list[Shard] = []
         while True:
-            name = shard_files.shard_name(task, len(shards))
+            name = shard_name(task, len(shards))
             try:
-                ids, bounds = shard_files.load_shard(self.path, name)
+                ids, bounds = self.files.load(name)
             except ValueError:
                 return shards
-            shards.append(Shard(name, len(bounds) - 1, len(ids)))
+            shards.append(Shard(name, documents=len(bounds) - 1, tokens=len(ids)))
 
     def _note_path(self, task: int) -> Path:
         return self.path / f".{task:05}.done"

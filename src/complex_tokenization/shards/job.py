@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,25 @@ from ..encoding.engines import codec_for
 from ..model.model import Model
 from ..reading.batches import Batch, Block, blocks_of, documents_in
 from ..reading.faults import Skipped
-from ..reading.inputs import Inputs
-from ..reading.sections import Section
-from . import files as shard_files
-from .files import Manifest, ModelName, Shard, ShardWriter
+from ..reading.inputs import Inputs, Task, size_of_task
+from .files import ShardFiles, ShardWriter
 from .folder import Done, ShardFolder, locked
+from .layout import Bounds, Ids
+from .layouts import LAYOUTS
+from .manifest import (
+    DEFAULT_LAYOUT,
+    FORMAT,
+    VERSION,
+    Manifest,
+    ModelName,
+    Shard,
+    shard_name,
+    task_of,
+    vocabulary_digest,
+)
 from .plan import first_plan_of, plan_of
 
-Tasks = dict[int, list[Section]]  # By number.
+Tasks = dict[int, Task]  # By number.
 
 
 @dataclass(frozen=True)
@@ -35,19 +46,16 @@ class ShardJob:
     allowed: frozenset[str]
     end_of_text: int | None
     size: int
-
-    @property
-    def dtype(self) -> Literal["uint16", "uint32"]:
-        return "uint16" if len(self.model.vocabulary) <= 1 << 16 else "uint32"
+    layout: str = DEFAULT_LAYOUT
 
     def run(self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any) -> Manifest:
+        files = self._files()
         tasks = dict(enumerate(inputs.tasks(self.size)))
-        settings: list[object] = [sorted(self.allowed), self.end_of_text, self.size]
-        folder = ShardFolder(self.folder, plan_of(self.model, inputs.sections, settings))
-        same_plans = {folder.plan, first_plan_of(self.model, inputs.sections, settings) or folder.plan}
-        is_stream = inputs.size is None  # It may give other text each time.
+        plan = plan_of(self.model, inputs.sections, self._settings())
+        same_plans = self._plans_to_resume(plan, inputs)
+        folder = ShardFolder(files, plan)
         with locked(self.folder):
-            manifest = folder.begin(() if is_stream else same_plans)
+            manifest = folder.begin(same_plans)
             if manifest is not None:
                 tasks = _damaged_tasks(tasks, folder, manifest)
             if client is None:
@@ -58,39 +66,60 @@ class ShardJob:
             for done in results:
                 inputs.skipped.add(done.skipped.count, done.skipped.first)
             if manifest is None:
-                manifest = self._manifest(results, folder.plan, model_file)
+                manifest = self._manifest(results, folder, model_file)
             elif _damaged_tasks(tasks, folder, manifest):
                 raise ValueError(f"The text no longer gives the shards that {self.folder} lists. Use another folder.")
             folder.finish(manifest)
         inputs.skipped.warn()
         return manifest
 
+    def _files(self) -> ShardFiles:
+        """Refuse what the layout cannot hold, before any work is done."""
+        layout = LAYOUTS[self.layout]
+        layout.check_room(self.size)
+        dtype = layout.dtype_for(len(self.model.vocabulary))
+        return ShardFiles(self.folder, layout, dtype)
+
+    def _settings(self) -> list[object]:
+        settings: list[object] = [sorted(self.allowed), self.end_of_text, self.size]
+        if self.layout != DEFAULT_LAYOUT:
+            settings.append(self.layout)
+        return settings
+
+    def _plans_to_resume(self, plan: str, inputs: Inputs) -> list[str]:
+        if inputs.size is None:  # A stream may give other text each time.
+            return []
+        first_plan = first_plan_of(self.model, inputs.sections, self._settings())
+        return [plan, first_plan] if first_plan else [plan]
+
     def _run_here(self, tasks: Tasks, folder: ShardFolder, threads: int, progress: bool) -> list[Done]:
         worker = TaskWorker(self, folder, threads)
-        size = sum(section.size for task in tasks.values() for section in task)
+        size = sum(map(size_of_task, tasks.values()))
         with progress_bar(progress, "Encoding", "B", size or None) as advance:
             return [worker.run(task, number, advance) for number, task in tasks.items()]
 
     def _run_with_dask(self, tasks: Tasks, folder: ShardFolder, client: Any, progress: bool) -> list[Done]:
         worker = dask_jobs.shared(client, TaskWorker(self, folder, 1))
-        sections = list(tasks.values())
-        futures = dask_jobs.submit_all(client, _run_task, sections, tasks, [worker] * len(tasks))
-        dask_jobs.wait_for(client, list(futures), sections, progress)
+        numbers = list(tasks)
+        in_order = list(tasks.values())
+        futures = dask_jobs.submit_all(client, _run_task, in_order, numbers, [worker] * len(tasks))
+        dask_jobs.wait_for(client, list(futures), in_order, progress)
         return list(map(dask_jobs.result_of, futures))
 
-    def _manifest(self, results: list[Done], plan: str, model_file: str | None) -> Manifest:
+    def _manifest(self, results: list[Done], folder: ShardFolder, model_file: str | None) -> Manifest:
         shards = [shard for done in results for shard in done.shards]
         return Manifest(
-            format=shard_files.FORMAT,
-            version=shard_files.VERSION,
-            model=ModelName(model_file, len(self.model.vocabulary), shard_files.vocabulary_digest(self.model)),
-            dtype=self.dtype,
+            format=FORMAT,
+            version=VERSION,
+            model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model)),
+            dtype=folder.files.dtype,
             end_of_text=self.end_of_text,
-            plan=plan,
+            plan=folder.plan,
             documents=sum(shard.documents for shard in shards),
             tokens=sum(shard.tokens for shard in shards),
             skipped=sum(done.skipped.count for done in results),
             shards=shards,
+            layout=self.layout,
         )
 
 
@@ -98,7 +127,7 @@ def _damaged_tasks(tasks: Tasks, folder: ShardFolder, manifest: Manifest) -> Tas
     """Return the tasks whose shards are not as the manifest lists them."""
     listed: dict[int, list[Shard]] = {}
     for shard in manifest.shards:
-        listed.setdefault(shard_files.task_of(shard.name), []).append(shard)
+        listed.setdefault(task_of(shard.name), []).append(shard)
     return {number: task for number, task in tasks.items() if folder.whole_shards(number) != listed.get(number, [])}
 
 
@@ -106,54 +135,65 @@ class TaskWorker:
     """Runs tasks of one job. It builds the encoder once, on first use."""
 
     def __init__(self, job: ShardJob, folder: ShardFolder, threads: int) -> None:
-        self._job, self._folder, self._threads = job, folder, threads
+        self._job = job
+        self._folder = folder
+        self._threads = threads
         self._codec = codec_for(job.model, "native")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TaskWorker, (self._job, self._folder, self._threads)
 
-    def run(self, task: list[Section], number: int, advance: Callable[[int], object]) -> Done:
+    def run(self, task: Task, number: int, advance: Callable[[int], object]) -> Done:
         self._folder.check_held()
         kept = self._folder.whole_shards(number)
         note = self._folder.note_of(number)
         if note is not None and note.shards == kept:
-            advance(sum(section.size for section in task))
+            advance(size_of_task(task))
             return note
         done = Done(kept)
         batches = (batch for section in task for batch in section.batches(done.skipped, advance))
-        unwritten = _after(sum(shard.documents for shard in kept), batches)
+        written = sum(shard.documents for shard in kept)
+        unwritten = _after(written, batches)
         self._write(blocks_of(unwritten), number, done.shards)
         self._folder.write_note(number, done)
         return done
 
     def _write(self, blocks: Iterable[Block], number: int, shards: list[Shard]) -> None:
-        job = self._job
+        size = self._job.size
         with ExitStack() as drafts:
             writer = None
             for block in blocks:
-                ids, bounds = self._codec.encode_block(block, job.allowed, self._threads)
-                if job.end_of_text is not None:
-                    ids = np.insert(ids, bounds[1:], job.end_of_text)
-                    bounds = bounds + np.arange(len(bounds))
+                ids, bounds = self._encoded(block)
                 while len(bounds) > 1:
                     if writer is None:
-                        writer = ShardWriter(drafts, job.folder, shard_files.shard_name(number, len(shards)), job.dtype)
+                        writer = ShardWriter(self._folder.files, shard_name(number, len(shards)), drafts)
                         self._folder.check_held()
                         shards.append(writer.shard)
-                    # Cut by documents and not by batches, so that a second run cuts in the same place.
-                    room = job.size - writer.shard.tokens
-                    last = min(int(np.searchsorted(bounds, bounds[0] + room)), len(bounds) - 1)
-                    writer.write(ids[bounds[0] : bounds[last]], bounds[1 : last + 1] - bounds[0])
-                    bounds = bounds[last:]
-                    if writer.shard.tokens >= job.size:
-                        writer.write_headers()
+                    count = _documents_to_fill(size - writer.shard.tokens, bounds)
+                    writer.write(ids, bounds[: count + 1])
+                    bounds = bounds[count:]
+                    if writer.shard.tokens >= size:
+                        writer.finish()
                         drafts.close()
                         writer = None
             if writer:
-                writer.write_headers()
+                writer.finish()
+
+    def _encoded(self, block: Block) -> tuple[Ids, Bounds]:
+        ids, bounds = self._codec.encode_block(block, self._job.allowed, self._threads)
+        if self._job.end_of_text is not None:
+            ids = np.insert(ids, bounds[1:], self._job.end_of_text)
+            bounds = bounds + np.arange(len(bounds))
+        return ids, bounds
 
 
-def _run_task(task: list[Section], number: int, worker: dask_jobs.Shared[TaskWorker]) -> Done:
+def _documents_to_fill(room: int, bounds: Bounds) -> int:
+    """Shards are cut by documents and not by batches, so that a second run cuts in the same place."""
+    enough = int(np.searchsorted(bounds, bounds[0] + room))
+    return min(enough, len(bounds) - 1)
+
+
+def _run_task(task: Task, number: int, worker: dask_jobs.Shared[TaskWorker]) -> Done:
     return worker.value.run(task, number, lambda size: None)
 
 

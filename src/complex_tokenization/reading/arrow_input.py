@@ -12,7 +12,7 @@ from .compression import DamagedFileError
 from .opening import File
 
 
-class ArrowSource:
+class ArrowInput:
     """Remembers a failed read, as pyarrow may reword it, and raises OSError for damage too."""
 
     closed = False
@@ -63,10 +63,10 @@ class ArrowSource:
 
 
 @contextmanager
-def arrow_source(content: Any, file: File) -> Iterator[ArrowSource]:
+def arrow_input(content: Any, file: File) -> Iterator[ArrowInput]:
     with ExitStack() as stack:
         if file.size is None or file.decompressor:  # These cannot seek.
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(content, copy)
             content = copy
-        yield ArrowSource(content, file.name)
+        yield ArrowInput(content, file.name)
