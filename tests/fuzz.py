@@ -15,8 +15,8 @@ from random import Random
 import tests.sanitized  # noqa: F401  (It must come before the package.)
 from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Tokenizer, _native
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.tiktoken_file import to_rank_file
-from complex_tokenization.interop.tokenizer_json import to_tokenizer_json
+from complex_tokenization.interop.rank_file.writing import to_rank_file
+from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
 from complex_tokenization.text.patterns import CATALOGUE, PATTERNS
 from complex_tokenization.text.splitters import RegexPattern

@@ -8,7 +8,7 @@ import regex
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.tiktoken_file import to_rank_file
+from complex_tokenization.interop.rank_file.writing import to_rank_file
 from tests.support import (
     CORPORA,
     GPT2,

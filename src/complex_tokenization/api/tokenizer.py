@@ -13,7 +13,6 @@ import msgspec
 
 from .. import _native
 from ..base.arguments import items_of, one_of, thread_count, whole_number
-from ..base.atomic import replacing
 from ..base.public import public
 from ..base.token_strings import token_bytes
 from ..corpus.corpus import Corpus, Countable, counts_of
@@ -26,8 +25,16 @@ from ..encoding.engines import ENGINES, codec_for
 from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
+from ..interop.exporting import explaining_refusal, export
+from ..interop.importing import read_source
+from ..interop.model_file import OUR_MODEL
+from ..interop.protocol import ReadOptions
+from ..interop.rank_file import RANK_FILE
+from ..interop.tokenizer_json import TOKENIZER_JSON
+from ..interop.transformers_folder import TRANSFORMERS_FOLDER
 from ..model.count_settings import CountSettings
 from ..model.model import Model
+from ..model.roles import Roles
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..reading.batches import as_one_block
@@ -35,7 +42,6 @@ from ..reading.reader import Reader, inputs_in, inputs_of
 from ..rules import Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
-from ..storage.model_file import model_to_json, read_model
 from ..text.normalizers import normalizer_of
 from ..text.specials import AllowedSpecial
 from ..text.splitters import Pretokenizer
@@ -92,7 +98,8 @@ class Tokenizer:
             normalizer=normalizer_of(normalizer),
         )
         vocabulary = Vocabulary().with_special_tokens(special_tokens).with_tokens(settings.scripts.parts)
-        self._hold(Learner(Model(settings, vocabulary, Replay())), one_of("engine", engine, ENGINES))
+        model = Model(settings, vocabulary, Replay())
+        self._hold(Learner(model), one_of("engine", engine, ENGINES))
 
     def _hold(self, learner: Learner, engine: str) -> None:
         self._learner = learner
@@ -121,9 +128,11 @@ class Tokenizer:
         return self._learner.model
 
     def _codec(self) -> Codec:
-        model, codec = self._learner.model, self._last_codec
+        model = self._learner.model
+        codec = self._last_codec
         if codec is None or codec.model is not model:
-            codec = self._last_codec = codec_for(model, self._engine)
+            codec = codec_for(model, self._engine)
+            self._last_codec = codec
         return codec
 
     # Scripts
@@ -200,7 +209,8 @@ class Tokenizer:
         return Corpus(count_with_dask(client, inputs_of(texts), CountSettings.of(self._model), progress))
 
     def _counted(self, texts: Countable, threads: int, progress: bool) -> CountedText:
-        return CountedText(counts_of(texts, CountSettings.of(self._model), threads, progress), self._engine)
+        counts = counts_of(texts, CountSettings.of(self._model), threads, progress)
+        return CountedText(counts, self._engine)
 
     def get_merges(self) -> list[tuple[str, ...]]:
         """Return the merges in order, each as a tuple of token strings."""
@@ -227,7 +237,7 @@ class Tokenizer:
         return self._derived(truncated(self._model, vocab_size))
 
     def refined(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
-        """Return a tokenizer with the `vocab_size` of these tokens that spell `texts` best, by the fewest tokens."""
+        """Return a tokenizer with the `vocab_size` of these tokens that encode `texts` best, by the fewest tokens."""
         from ..editing.refine import check_refinable, refined
 
         threads = thread_count(threads)
@@ -304,7 +314,9 @@ class Tokenizer:
         return normalizer.apply(text) if normalizer else text
 
     def _model_after(self, num_merges: int | None) -> Model:
-        return self._model if num_merges is None else after_merges(self._model, whole_number("num_merges", num_merges))
+        if num_merges is None:
+            return self._model
+        return after_merges(self._model, whole_number("num_merges", num_merges))
 
     def encode(
         self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
@@ -330,7 +342,8 @@ class Tokenizer:
         self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
     ) -> Arrays:
         """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way."""
-        specials, threads = self._to_find(allowed_special), thread_count(threads)
+        specials = self._to_find(allowed_special)
+        threads = thread_count(threads)
         inputs = inputs_in(texts)
         if inputs is None:
             return self._codec().encode_to_numpy(_tuple_of(texts), specials, threads)
@@ -401,15 +414,40 @@ class Tokenizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file. An earlier file stays as it was unless this succeeds."""
-        with replacing(path) as file:
-            file.write(model_to_json(self._model))
+        OUR_MODEL.write(self._model, Path(path), Roles())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
         """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
-        return tokenizer_of(Learner(read_model(path, handlers or {})), cls=cls)
+        model = OUR_MODEL.read(path, ReadOptions(handlers=handlers))
+        return tokenizer_of(Learner(model), cls=cls)
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str]) -> Self:
+        """Open a model file, a tokenizer.json, a folder for transformers, or a name on the hub, keeping every id."""
+        model = read_source(source)
+        return tokenizer_of(Learner(model), cls=cls)
 
     # Other libraries
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        chat_template: str | None = None,
+    ) -> dict[str, Any]:
+        """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
+
+        `format` is "huggingface", "tiktoken" or "transformers". Without it, the name decides: NAME.json,
+        NAME.tiktoken, or else a folder. Only a folder holds the roles of tokens and a chat template.
+        The result has the `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
+        """
+        roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
+        return dict(export(self._model, Path(path), format, roles))
 
     def save_pretrained(
         self,
@@ -421,40 +459,34 @@ class Tokenizer:
         chat_template: str | None = None,
     ) -> None:
         """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class."""
-        from ..interop.pretrained import save_pretrained
-
-        roles = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
-        save_pretrained(self._model, Path(folder), roles, chat_template)
+        roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
+        export(self._model, Path(folder), TRANSFORMERS_FOLDER.name, roles)
 
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
         """Import a byte-level BPE tokenizer from the hub, a folder or a tokenizer.json, keeping every id."""
-        from ..interop.huggingface_import import read_huggingface
-
-        return tokenizer_of(Learner(read_huggingface(name_or_path)), cls=cls)
+        model = TOKENIZER_JSON.read(name_or_path, ReadOptions())
+        return tokenizer_of(Learner(model), cls=cls)
 
     @classmethod
     def from_tiktoken(
         cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
     ) -> Self:
         """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
-        from ..interop.tiktoken_file import read_rank_file
-
         if not isinstance(special_tokens or {}, Mapping):
             raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
-        return tokenizer_of(Learner(read_rank_file(path, Pretokenizer.of(pretokenizer), special_tokens or {})), cls=cls)
+        model = RANK_FILE.read(path, ReadOptions(Pretokenizer.of(pretokenizer), special_tokens))
+        return tokenizer_of(Learner(model), cls=cls)
 
     def to_huggingface(self) -> Any:
         """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.export import to_huggingface
-
-        return to_huggingface(self._model)
+        with explaining_refusal(TOKENIZER_JSON, self._model):
+            return TOKENIZER_JSON.in_its_library(self._model)
 
     def to_tiktoken(self) -> Any:
         """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.export import to_tiktoken
-
-        return to_tiktoken(self._model)
+        with explaining_refusal(RANK_FILE, self._model):
+            return RANK_FILE.in_its_library(self._model)
 
 
 # The rooms above reach a tokenizer's inner values through these. They are not public.
@@ -485,7 +517,9 @@ def tokenizer_of(
 def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:
     if isinstance(ids, list):
         return ids
-    return list(items_of("ids", ids.tolist() if hasattr(ids, "tolist") else ids))
+    if hasattr(ids, "tolist"):
+        ids = ids.tolist()
+    return list(items_of("ids", ids))
 
 
 def _tuple_of(texts: Iterable[str]) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -21,11 +22,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(train.train, count.count, encode.encode, decode.decode, show.show, draw.draw),
-    *(export.export, import_.import_, evaluate.evaluate, score.score, tune.tune),
-):
-    app.command(command.__name__.rstrip("_"), cls=Command, no_args_is_help=True)(with_option_groups(command))
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "train": train.train,
+    "count": count.count,
+    "encode": encode.encode,
+    "decode": decode.decode,
+    "show": show.show,
+    "draw": draw.draw,
+    "export": export.export,
+    "import": import_.import_,
+    "evaluate": evaluate.evaluate,
+    "score": score.score,
+    "tune": tune.tune,
+}
+for name, command in _COMMANDS.items():
+    register = app.command(name, cls=Command, no_args_is_help=True)
+    register(with_option_groups(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,7 +67,10 @@ def main() -> None:
     try:
         app(prog_name="ctok")
     except OSError as error:
-        _report("error", f"{error.filename}: {error.strerror}." if error.filename else error.strerror or error)
+        if error.filename:
+            _report("error", f"{error.filename}: {error.strerror}.")
+        else:
+            _report("error", error.strerror or error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or flushing at exit could fail once more.
         sys.exit(1)
     except MemoryError:

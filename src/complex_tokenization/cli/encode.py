@@ -47,10 +47,12 @@ def encode(
 
     It prints a line for each document, or with -o writes shards. Without a file, it reads standard input.
     """
-    tokenizer, reader = Tokenizer.load(model), reading.reader(files or ["-"])
+    tokenizer = Tokenizer.load(model)
+    reader = reading.reader(files or ["-"])
     allowed: AllowedSpecial = "all" if allow_special else ()
     if progress is None:
-        progress = sys.stderr.isatty() and bool(output or (files and not sys.stdout.isatty()))
+        pipes_files = bool(files) and not sys.stdout.isatty()
+        progress = sys.stderr.isatty() and (output is not None or pipes_files)
     if output:
         with dask_client(dask) as client:
             manifest = tokenizer.encode_to_shards(
@@ -71,10 +73,17 @@ def encode(
         raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
     if shard_size != _SHARD_MB:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
-    end = [] if end_of_text is None else [model_of(tokenizer).vocabulary.specials.id_of(end_of_text)]
+    end_id = None if end_of_text is None else model_of(tokenizer).vocabulary.specials.id_of(end_of_text)
     for batch in inputs_of(reader).batches(progress):
-        ids = tokenizer.encode_batch(documents_in(batch), allowed_special=allowed, threads=threads)
-        # JSON Lines without the punctuation: several times as fast as str() on each id.
-        lines = msgspec.json.Encoder().encode_lines([each + end for each in ids] if end else ids)
-        sys.stdout.buffer.write(lines.replace(b",", b" ").translate(None, b"[]"))
-        sys.stdout.buffer.flush()
+        documents = tokenizer.encode_batch(documents_in(batch), allowed_special=allowed, threads=threads)
+        if end_id is not None:
+            documents = [[*ids, end_id] for ids in documents]
+        _print_ids(documents)
+
+
+def _print_ids(documents: list[list[int]]) -> None:
+    """Write JSON Lines without the punctuation, which is several times as fast as str() on each id."""
+    json_lines = msgspec.json.Encoder().encode_lines(documents)
+    lines = json_lines.replace(b",", b" ").translate(None, b"[]")
+    sys.stdout.buffer.write(lines)
+    sys.stdout.buffer.flush()

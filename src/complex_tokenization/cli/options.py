@@ -81,19 +81,28 @@ class ReadingOptions:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each dataclass argument as its fields, so that commands can share whole groups of options."""
     parameters = inspect.signature(command, eval_str=True).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
-    }
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    groups: dict[str, Any] = {}
+    members: dict[str, list[inspect.Parameter]] = {}
+    flat: list[inspect.Parameter] = []
+    for name, parameter in parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            members[name] = list(inspect.signature(groups[name]).parameters.values())
+            flat += members[name]
+        else:
+            flat.append(parameter)
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        built = {name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()}
+        built = {}
+        for name, group in groups.items():
+            fields = {member.name: values.pop(member.name) for member in members[name]}
+            built[name] = group(**fields)
         command(**values, **built)
 
-    flat = [each for name in parameters for each in (members[name].values() if name in groups else [parameters[name]])]
-    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in flat}
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
 
 
@@ -101,12 +110,16 @@ class Command(TyperCommand):
     """Lets an option whose value is FILE... take all the files up to the next option, as a shell's glob gives them."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        greedy = {name for each in self.params if each.metavar == "FILE..." for name in each.opts}
+        greedy: set[str] = set()
+        for parameter in self.params:
+            if parameter.metavar == "FILE...":
+                greedy.update(parameter.opts)
         spread: list[str] = []
-        option = None
+        option = None  # The greedy one that the next files belong to.
         for at, argument in enumerate(args):
             if argument.startswith("-") and argument != "-":
-                option = argument if argument in greedy and "--" not in args[:at] else None
+                options_have_ended = "--" in args[:at]
+                option = argument if argument in greedy and not options_have_ended else None
             elif option and spread[-1] != option:
                 spread.append(option)
             spread.append(argument)

@@ -1,9 +1,8 @@
 """A tokenizer's settings as options."""
 
 import inspect
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,9 +11,9 @@ from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
-from ..scripts.collection import BUILT_IN
-from ..storage.model_file import is_model_file
-from ..text.splitters import PATTERNS, RegexPattern
+from ..scripts.built_in import BUILT_IN
+from ..text.patterns import PATTERNS
+from ..text.splitters import RegexPattern
 
 
 class Variant(StrEnum):
@@ -30,9 +29,14 @@ _CLASSES: dict[Variant, type[Tokenizer]] = {
     Variant.boundless: BoundlessBPETokenizer,
     Variant.super: SuperBPETokenizer,
 }
-_OWNERS = {"merge_size": Variant.bne} | dict.fromkeys(
-    ("disconnected_merges", "whole_words", "max_words"), Variant.super
-)
+# The settings that only one variant takes.
+_OWNERS = {
+    "merge_size": Variant.bne,
+    "disconnected_merges": Variant.super,
+    "whole_words": Variant.super,
+    "max_words": Variant.super,
+}
+_ARGUMENT_NAMES = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}  # Where Python's differ.
 
 PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
 
@@ -72,7 +76,7 @@ class SettingOptions:
         int | None, typer.Option(metavar="N", help="For super: the merges before words may join.  [default: half]")
     ] = None
     whole_words: Annotated[
-        bool | None, typer.Option(help="For super: join only whole words, or parts too.  [default: whole]")
+        bool | None, typer.Option(help="For super: join only whole words, or fragments too.  [default: whole]")
     ] = None
     max_words: Annotated[
         int | None, typer.Option(metavar="N", help="With --no-whole-words: the most words in a token.  [default: 4]")
@@ -83,28 +87,29 @@ class SettingOptions:
     ] = None
 
     def tokenizer(self) -> Tokenizer:
-        given = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) not in (None, [])}
-        if given.pop("base", None):
-            return self._continued(given)
+        given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
+        base = given.pop("base", None)
+        if base:
+            return self._continued(base, given)
         variant = given.pop("variant", Variant.bpe)
         for name in given:
             if _OWNERS.get(name, variant) is not variant:
                 raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
         given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
         given["script"] = list(map(_script, self.script or ()))
-        arguments = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}
-        return _CLASSES[variant](**{arguments.get(name, name): value for name, value in given.items()})
+        arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
+        return _CLASSES[variant](**arguments)
 
-    def _continued(self, given: dict[str, Any]) -> Tokenizer:
-        assert self.base
-        if fixed := given.keys() - {"pretokenizer", "special"}:
+    def _continued(self, source: str, given: dict[str, Any]) -> Tokenizer:
+        fixed = given.keys() - {"pretokenizer", "special"}
+        if fixed:
             option = _option(min(fixed), given)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
-        tokenizer = (
-            Tokenizer.load(self.base) if is_model_file(Path(self.base)) else Tokenizer.from_huggingface(self.base)
-        )
+        tokenizer = Tokenizer.from_pretrained(source)
         tokenizer.add_special_tokens(self.special or ())
-        return tokenizer.with_pretokenizer(splitters_of(self.pretokenizer)) if self.pretokenizer else tokenizer
+        if self.pretokenizer:
+            return tokenizer.with_pretokenizer(splitters_of(self.pretokenizer))
+        return tokenizer
 
 
 def _option(name: str, given: dict[str, Any]) -> str:
@@ -114,10 +119,15 @@ def _option(name: str, given: dict[str, Any]) -> str:
 
 
 def splitters_of(names: list[str]) -> list[object]:
-    for name in names:
-        if name not in PATTERNS and not name.startswith("regex:"):
-            raise ValueError(f"--pretokenizer must be one of {', '.join(PATTERNS)} or regex:PATTERN, not {name!r}.")
-    return [name if name in PATTERNS else RegexPattern(name.removeprefix("regex:"), 0).compiled for name in names]
+    return [_splitter(name) for name in names]
+
+
+def _splitter(name: str) -> object:
+    if name in PATTERNS:
+        return name
+    if name.startswith("regex:"):
+        return RegexPattern(name.removeprefix("regex:"), 0).compiled
+    raise ValueError(f"--pretokenizer must be one of {', '.join(PATTERNS)} or regex:PATTERN, not {name!r}.")
 
 
 def _script(option: str) -> Script:
@@ -129,10 +139,15 @@ def _script(option: str) -> Script:
     for setting in filter(None, listed.split(",")):
         key, _, value = setting.partition("=")
         if key not in known or not value:
-            raise ValueError(f"--script {name} takes {', '.join(f'{key}=...' for key in known)}, not {setting!r}.")
-        settings[key] = value
-        if isinstance(known[key].default, int):
-            if not value.isdecimal() and value != "none":
-                raise ValueError(f"--script {name} needs a number or none for {key}, not {value!r}.")
-            settings[key] = None if value == "none" else int(value)
+            choices = ", ".join(f"{each}=..." for each in known)
+            raise ValueError(f"--script {name} takes {choices}, not {setting!r}.")
+        takes_a_number = isinstance(known[key].default, int)
+        if not takes_a_number:
+            settings[key] = value
+        elif value == "none":
+            settings[key] = None
+        elif value.isdecimal():
+            settings[key] = int(value)
+        else:
+            raise ValueError(f"--script {name} needs a number or none for {key}, not {value!r}.")
     return BUILT_IN[name](**settings)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..api.tokenizer import Tokenizer, model_of
-from ..display.readable import printable, readable
+from ..display.readable import readable
+from ..display.summary import setting_lines, vocabulary_lines
 from ..model.model import Model
-from ..model.vocabulary import BYTES
+from ..text.specials import AllowedSpecial
 from .options import AllowSpecialOption, ModelArgument, ReadingOptions
 
 if TYPE_CHECKING:
@@ -30,19 +31,16 @@ def show(
 ) -> None:
     """Show a text's tokens, or a model's settings and vocabulary."""
     from rich.console import Console
-    from rich.text import Text
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     tokenizer = Tokenizer.load(model)
     if not texts and not file:
-        _show_model(console, model_of(tokenizer), limit)
-    for text in chain(texts or (), reading.reader([file] if file else [])):
-        encoded = tokenizer.encode(text, allowed_special="all" if allow_special else ())
-        tokens = (
-            readable(model_of(tokenizer).vocabulary.tokens[token_id], model_of(tokenizer)) for token_id in encoded
-        )
-        separator = "" if console.color_system and not console.no_color else "│"
-        console.print(Text(separator).join(map(Text, tokens, cycle(_STYLES))))
+        _print_model(console, model_of(tokenizer), limit)
+    allowed: AllowedSpecial = "all" if allow_special else ()
+    documents = reading.reader([file] if file else [])
+    for text in chain(texts or (), documents):
+        encoded = tokenizer.encode(text, allowed_special=allowed)
+        _print_tokens(console, model_of(tokenizer), encoded)
         if ids:
             console.print(*encoded)
         if encoded:
@@ -50,33 +48,20 @@ def show(
             console.print(f"  {size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each", style="dim")
 
 
-def _show_model(console: Console, model: Model, limit: int) -> None:
-    settings = model.settings
-    rows: dict[str, object] = {
-        "variant": settings.variant,
-        "units": settings.units_name,
-        "pretokenizer": settings.pretokenizer,
-        "scripts": ", ".join(map(repr, settings.scripts)) or "none",
-        "merge size": settings.merge_size,
-        "normalizer": settings.normalizer or "none",
-        "rule": model.rule.name,
-        "tie break": settings.tie_break,
-    }
-    if second := settings.second_phase:
-        joins = "whole words" if second.whole_words else f"parts of up to {second.max_words} words"
-        rows["second phase"] = f"{joins}, after {second.start} merges"
-    rows |= {
-        "vocabulary": f"{len(model.vocabulary):,}",
-        "merges": f"{len(model.merges):,}",
-        "special tokens": " ".join(model.vocabulary.specials.ids) or "none",
-    }
-    for name, value in rows.items():
-        console.print(f"{name:<16}{printable(str(value))}")
-    single_bytes = {model.vocabulary.ids.get(byte) for byte in BYTES}
-    listed = [token_id for token_id in range(len(model.vocabulary)) if not limit or token_id not in single_bytes]
-    lines = [
-        f'{token_id:>8}  "{readable(model.vocabulary.tokens[token_id], model)}"' for token_id in listed[: limit or None]
-    ]
+def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
+    from rich.text import Text
+
+    labels = [readable(token, model) for token in model.vocabulary.tokens_of(ids)]
+    coloured = map(Text, labels, cycle(_STYLES))
+    has_colour = console.color_system and not console.no_color
+    separator = Text("" if has_colour else "│")
+    console.print(separator.join(coloured))
+
+
+def _print_model(console: Console, model: Model, limit: int) -> None:
+    for line in setting_lines(model):
+        console.print(line)
+    lines = vocabulary_lines(model, limit or None)
     console.out("", *lines, sep="\n")
     if limit:
         console.print(f"{len(lines):,} of {len(model.vocabulary):,} tokens, without the bytes. --limit 0 lists all.")

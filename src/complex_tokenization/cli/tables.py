@@ -6,8 +6,11 @@ def print_table(rows: list[list[str]], left: int) -> None:
 
     table = Table(box=None, pad_edge=False)
     for index, title in enumerate(rows[0]):
-        stacked = title.replace(" / ", "/ ").replace(" ", "\n") if index >= left else title
-        table.add_column(Text(stacked), justify="left" if index < left else "right")
+        if index < left:
+            table.add_column(Text(title), justify="left")
+        else:
+            stacked = title.replace(" / ", "/ ").replace(" ", "\n")
+            table.add_column(Text(stacked), justify="right")
     for row in rows[1:]:
         table.add_row(*map(Text, row))
     Console(width=100_000).print(table)

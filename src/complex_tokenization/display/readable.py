@@ -19,6 +19,8 @@ def printable(text: str) -> str:
 def readable(token: bytes, model: Model | None = None) -> str:
     """Write a token in its own script: a whole spelling as its character, and any other part as its name."""
     if PART_MARK in token and len(token) > 1:
-        scripts = model and model.settings.scripts
-        token = scripts.restorer.restore(token, unfinished=None) if scripts else token.replace(PART_MARK, b"")
+        if model and model.settings.scripts:
+            token = model.settings.scripts.restorer.restore(token, unfinished=None)
+        else:
+            token = token.replace(PART_MARK, b"")
     return printable(token_string(token))

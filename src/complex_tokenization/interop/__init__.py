@@ -1,1 +1,1 @@
-"""Other libraries' files and classes: tokenizers, tiktoken and transformers."""
+"""Other libraries' files. table.py lists the formats, and each has a module or a folder here."""

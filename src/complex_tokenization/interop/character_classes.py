@@ -41,32 +41,32 @@ _SURROGATES = range(0xD800, 0xE000)
 NO_CHARACTER = r"[^\x{0}-\x{10ffff}]"
 
 
-def portable_class(source: str, dialect: Dialect) -> str:
+def portable_class(syntax: str, dialect: Dialect) -> str:
     """Rewrite what matches one character: a literal, a dot, an escape or brackets."""
-    if _has_opposites(source):
-        return spelled_out(source, dialect)
-    if _SHARED.fullmatch(source):
-        return source
-    with_shared_classes = _ESCAPE.sub(lambda escape: r"\d" if escape[0] in _WORD_CLASSES else escape[0], source)
+    if _has_opposites(syntax):
+        return as_ranges(syntax, dialect)
+    if _SHARED.fullmatch(syntax):
+        return syntax
+    with_shared_classes = _ESCAPE.sub(lambda escape: r"\d" if escape[0] in _WORD_CLASSES else escape[0], syntax)
     if dialect is Dialect.REGEX and _SHARED.fullmatch(with_shared_classes):
-        return _ESCAPE.sub(lambda escape: _WORD_CLASSES.get(escape[0], escape[0]), source)
-    return spelled_out(source, dialect)
+        return _ESCAPE.sub(lambda escape: _WORD_CLASSES.get(escape[0], escape[0]), syntax)
+    return as_ranges(syntax, dialect)
 
 
-def _has_opposites(source: str) -> bool:
+def _has_opposites(syntax: str) -> bool:
     """`regex` takes negated brackets that hold a class and its opposite for any character, instead of none."""
-    has_class = re.search(r"\\[sdwp]", source)
-    has_negated_class = re.search(r"\\[SDWP]", source)
-    return source.startswith("[^") and bool(has_class and has_negated_class)
+    has_class = re.search(r"\\[sdwp]", syntax)
+    has_negated_class = re.search(r"\\[SDWP]", syntax)
+    return syntax.startswith("[^") and bool(has_class and has_negated_class)
 
 
 @lru_cache(maxsize=256)
-def spelled_out(source: str, dialect: Dialect) -> str:
+def as_ranges(syntax: str, dialect: Dialect) -> str:
     """Ask a class's own engine about every character, and list the answer as ranges, which need no Unicode table."""
     ranges = []
     for characters in _all_characters():
         first = ord(characters[0])
-        for start, end in _runs(source, dialect, characters):
+        for start, end in _runs(syntax, dialect, characters):
             ranges.append(_range(first + start, first + end - 1))
     return f"[{''.join(ranges)}]" if ranges else NO_CHARACTER
 
@@ -79,9 +79,9 @@ def _all_characters() -> tuple[str, str]:
     return "".join(map(chr, before)), "".join(map(chr, after))
 
 
-def _runs(source: str, dialect: Dialect, characters: str) -> list[tuple[int, int]]:
+def _runs(syntax: str, dialect: Dialect, characters: str) -> list[tuple[int, int]]:
     """Return the spans of a class's members among consecutive characters."""
-    pattern = f"(?:{source})+"
+    pattern = f"(?:{syntax})+"
     if dialect is Dialect.REGEX:
         import regex
 
@@ -89,7 +89,8 @@ def _runs(source: str, dialect: Dialect, characters: str) -> list[tuple[int, int
     tokenizers = import_extra("tokenizers", "huggingface")
     # A Split would give the spans, but takes several times as long.
     mark = "\0" if "\0" not in characters else chr(sys.maxunicode)
-    marked = tokenizers.normalizers.Replace(tokenizers.Regex(pattern), mark).normalize_str(characters)
+    replacer = tokenizers.normalizers.Replace(tokenizers.Regex(pattern), mark)
+    marked = replacer.normalize_str(characters)
     first = ord(characters[0])
     runs = []
     for before, after in pairwise(marked.split(mark)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from ..base.inexact import InexactError
-from .character_classes import NO_CHARACTER, Dialect, portable_class, spelled_out
+from .character_classes import NO_CHARACTER, Dialect, as_ranges, portable_class
 from .exactness import another_pretokenizer
 
 _ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
@@ -27,8 +27,8 @@ _DEEPEST = 60  # fancy-regex stops at 64, and the branch for skipped text takes 
 
 
 @dataclass(frozen=True)
-class _Part:
-    """A rewritten part of a pattern, and what its structure says about its matches."""
+class _Fragment:
+    """A rewritten fragment of a pattern, and what its structure says about its matches."""
 
     text: str
     shortest: float = 1
@@ -62,11 +62,11 @@ class _Parser:
         self._target = target
         self._position = 0
 
-    def whole(self) -> _Part:
-        part = self._branches(depth=0)
+    def whole(self) -> _Fragment:
+        fragment = self._branches(depth=0)
         if self._position < len(self._pattern):
             raise self._unknown_syntax()
-        return part
+        return fragment
 
     def _take(self, syntax: re.Pattern[str]) -> re.Match[str] | None:
         match = syntax.match(self._pattern, self._position)
@@ -78,7 +78,7 @@ class _Parser:
         rest = self._pattern[self._position :]
         return _unportable(f"the syntax at the start of `{rest[:20]}`")
 
-    def _branches(self, depth: int) -> _Part:
+    def _branches(self, depth: int) -> _Fragment:
         if depth > _DEEPEST:
             raise _unportable(f"groups more than {_DEEPEST} deep")
         branches = [self._sequence(depth)]
@@ -91,17 +91,19 @@ class _Parser:
             return replace(either, text=f"{either.text}|{NO_CHARACTER}")
         return either
 
-    def _sequence(self, depth: int) -> _Part:
-        parts = []
-        while part := self._item(depth):
+    def _sequence(self, depth: int) -> _Fragment:
+        fragments = []
+        while fragment := self._item(depth):
             repeat = self._take(_REPEAT)
-            parts.append(_repeated(part, repeat) if repeat else part)
-        return _in_turn(parts)
+            fragments.append(_repeated(fragment, repeat) if repeat else fragment)
+        return _in_turn(fragments)
 
-    def _item(self, depth: int) -> _Part | None:
-        if character := self._take(_ONE_CHARACTER):
-            return _Part(portable_class(character[0], self._dialect))
-        if contractions := self._take(_CONTRACTIONS):
+    def _item(self, depth: int) -> _Fragment | None:
+        character = self._take(_ONE_CHARACTER)
+        if character:
+            return _Fragment(portable_class(character[0], self._dialect))
+        contractions = self._take(_CONTRACTIONS)
+        if contractions:
             return _without_case(contractions[1], self._dialect)
         opening = self._take(_OPENING)
         if not opening:
@@ -112,9 +114,9 @@ class _Parser:
         return _group(opening[0], inner, self._target)
 
 
-def _either(branches: list[_Part]) -> _Part:
+def _either(branches: list[_Fragment]) -> _Fragment:
     has_early_empty_branch = any(branch.shortest == 0 for branch in branches[:-1])
-    return _Part(
+    return _Fragment(
         text="|".join(branch.text for branch in branches),
         shortest=min(branch.shortest for branch in branches),
         longest=max(branch.longest for branch in branches),
@@ -123,31 +125,31 @@ def _either(branches: list[_Part]) -> _Part:
     )
 
 
-def _in_turn(parts: list[_Part]) -> _Part:
-    shortest = sum(part.shortest for part in parts)
-    return _Part(
-        text="".join(part.text for part in parts),
+def _in_turn(fragments: list[_Fragment]) -> _Fragment:
+    shortest = sum(fragment.shortest for fragment in fragments)
+    return _Fragment(
+        text="".join(fragment.text for fragment in fragments),
         shortest=shortest,
-        longest=sum(part.longest for part in parts),
-        tries_nothing_early=shortest == 0 and any(part.tries_nothing_early for part in parts),
-        is_plain=all(part.is_plain for part in parts),
+        longest=sum(fragment.longest for fragment in fragments),
+        tries_nothing_early=shortest == 0 and any(fragment.tries_nothing_early for fragment in fragments),
+        is_plain=all(fragment.is_plain for fragment in fragments),
     )
 
 
-def _group(opening: str, inner: _Part, target: Dialect) -> _Part:
+def _group(opening: str, inner: _Fragment, target: Dialect) -> _Fragment:
     text = f"{opening}{inner.text})"
     if opening in _LOOKBEHINDS and not inner.is_plain:
         _check_lookbehind(opening, inner, target)
     elif opening in _LOOKBEHINDS and inner.shortest == 0:  # It always matches, and Oniguruma cannot compile some.
         text = f"{opening})"
     if opening in _LOOKAHEADS + _LOOKBEHINDS:
-        return _Part(text, shortest=0, longest=0, is_plain=False)
+        return _Fragment(text, shortest=0, longest=0, is_plain=False)
     if opening == "(?>":
         return replace(inner, text=text, is_plain=False)
     return replace(inner, text=f"(?:{inner.text})")  # Oniguruma takes no capture in a negative lookbehind.
 
 
-def _check_lookbehind(opening: str, inner: _Part, target: Dialect) -> None:
+def _check_lookbehind(opening: str, inner: _Fragment, target: Dialect) -> None:
     """Check one that holds a lookaround, an atomic group or a possessive repeat."""
     if inner.shortest != inner.longest or inner.longest == 0:  # `regex` alone matches it backwards.
         raise _unportable("a lookaround, an atomic group or a possessive repeat in a lookbehind of no fixed length")
@@ -165,38 +167,39 @@ def _counts(repeat: re.Match[str]) -> tuple[float, float]:
     return least, int(repeat["most"]) if repeat["most"] else inf
 
 
-def _repeated(part: _Part, repeat: re.Match[str]) -> _Part:
+def _repeated(fragment: _Fragment, repeat: re.Match[str]) -> _Fragment:
     least, most = _counts(repeat)
     if least > most or least > _HIGHEST_COUNT or _HIGHEST_COUNT < most < inf:
         raise _unportable(f"the count {repeat[0]}")
-    if part.longest == 0:
+    if fragment.longest == 0:
         raise _unportable("a repeat of what takes no character")
-    is_empty_in_places = part.shortest == 0 and not part.is_plain
+    is_empty_in_places = fragment.shortest == 0 and not fragment.is_plain
     if least > 1 and is_empty_in_places:  # Oniguruma leaves a repeat at an empty round, with rounds still due.
         raise _unportable(f"the count {repeat[0]} on a group that can match nothing in some places")
-    if most > 1 and part.tries_nothing_early:  # The engines differ on whether an empty round ends the repeat.
+    if most > 1 and fragment.tries_nothing_early:  # The engines differ on whether an empty round ends the repeat.
         raise _unportable("a repeat of a group that tries to match nothing first")
     is_lazy = repeat["mode"] == "?"
     is_possessive = repeat["mode"] == "+"
-    shortest = part.shortest * least
-    text = f"({part.text})" if is_empty_in_places else part.text  # Oniguruma repeats a lookaround only in a capture.
-    return _Part(
+    shortest = fragment.shortest * least
+    # Oniguruma repeats a lookaround only in a capture.
+    text = f"({fragment.text})" if is_empty_in_places else fragment.text
+    return _Fragment(
         text=text + repeat[0],
         shortest=shortest,
-        longest=part.longest * most if most else 0,
-        tries_nothing_early=part.tries_nothing_early or (is_lazy and shortest == 0),
-        is_plain=part.is_plain and not is_possessive,
+        longest=fragment.longest * most if most else 0,
+        tries_nothing_early=fragment.tries_nothing_early or (is_lazy and shortest == 0),
+        is_plain=fragment.is_plain and not is_possessive,
     )
 
 
-def _without_case(contractions: str, dialect: Dialect) -> _Part:
+def _without_case(contractions: str, dialect: Dialect) -> _Fragment:
     """Rewrite the inside of a group such as (?i:'s|'ll)."""
     has_ligature = _LIGATURES.search(contractions)
     if has_ligature and dialect is Dialect.ONIGURUMA:
         raise _unportable(f"the letters {has_ligature[0]} without case")
     text = f"(?i:{contractions})"
     if has_ligature or "i" in contractions:  # `regex` alone takes İ for an i.
-        in_all_cases = re.sub("[a-z]", lambda letter: spelled_out(f"(?i:{letter[0]})", dialect), contractions)
+        in_all_cases = re.sub("[a-z]", lambda letter: as_ranges(f"(?i:{letter[0]})", dialect), contractions)
         text = f"(?:{in_all_cases})"
     lengths = [len(branch) for branch in contractions.split("|")]
-    return _Part(text, shortest=min(lengths), longest=max(lengths))
+    return _Fragment(text, shortest=min(lengths), longest=max(lengths))

@@ -41,7 +41,7 @@ _BEGINNINGS = {
     FileKind.TOKENIZER_JSON: rb'\s*\{.*"(?:added_tokens"\s*:\s*\[\s*[{\]]|pre_tokenizer"\s*:\s*[{n])',
     FileKind.TEKKEN: rb'\s*\{.*"(?:default_vocab_size|token_bytes)"\s*:',
     FileKind.RANKS: rb"[A-Za-z0-9+/]+={0,2} [0-9]+\r?\n",
-    FileKind.SENTENCEPIECE: rb"\n.\n.{2,64}\x15",  # Its first piece: a text, and then a score.
+    FileKind.SENTENCEPIECE: rb"\n.\n.{2,64}\x15",  # Its first token: a text, and then a score.
     FileKind.GGUF: rb"GGUF",
     FileKind.LFS_POINTER: rb"version https://git-lfs",
     FileKind.UTF_16: rb"\xff\xfe|\xfe\xff",

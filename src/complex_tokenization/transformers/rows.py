@@ -1,14 +1,23 @@
 """From ids to a model's input rows, as the fast backend of transformers makes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
+
+from ..model.roles import Slot, Slots, Template
 
 Offsets = list[tuple[int, int]]
-Encoded = tuple[list[int], Offsets]  # The offsets are empty unless they are needed.
 
-_PLAIN: Any = [{"Sequence": {"id": "A", "type_id": 0}}, {"Sequence": {"id": "B", "type_id": 1}}]
+_TEXTS_ALONE: Slots = [{"Sequence": Slot("A", type_id=0)}, {"Sequence": Slot("B", type_id=1)}]
+
+
+class Encoded(NamedTuple):
+    ids: list[int]
+    offsets: Offsets  # Empty unless they are needed.
+
+    def window(self, start: int, end: int) -> "Encoded":
+        return Encoded(self.ids[start:end], self.offsets[start:end])
 
 
 @dataclass
@@ -19,70 +28,118 @@ class Row:
     special_tokens_mask: list[int] = field(default_factory=list)
     attention_mask: list[int] = field(default_factory=list)
 
-    def add(self, ids: list[int], offsets: Offsets | None, type_id: int) -> None:
-        """Without offsets, the ids are special tokens that the template adds."""
+    def add_text(self, text: Encoded, type_id: int) -> None:
+        self._add(text.ids, text.offsets, type_id, is_special=False)
+
+    def add_special_tokens(self, ids: list[int], type_id: int) -> None:
+        self._add(ids, [(0, 0)] * len(ids), type_id, is_special=True)
+
+    def _add(self, ids: list[int], offsets: Offsets, type_id: int, is_special: bool) -> None:
         self.ids += ids
-        self.offsets += [(0, 0)] * len(ids) if offsets is None else offsets
+        self.offsets += offsets
         self.type_ids += [type_id] * len(ids)
-        self.special_tokens_mask += [int(offsets is None)] * len(ids)
+        self.special_tokens_mask += [int(is_special)] * len(ids)
         self.attention_mask += [1] * len(ids)
 
     def pad(self, length: int, pad_id: int, side: str) -> None:
-        at, count = 0 if side == "left" else len(self.ids), length - len(self.ids)
-        fillers: tuple[Any, ...] = (pad_id, (0, 0), 0, 1, 0)
-        for column, filler in zip(vars(self).values(), fillers, strict=True):
-            column[at:at] = [filler] * count
+        count = length - len(self.ids)
+
+        def padded(column: list[Any], filler: object) -> list[Any]:
+            padding = [filler] * count
+            return padding + column if side == "left" else column + padding
+
+        self.ids = padded(self.ids, pad_id)
+        self.offsets = padded(self.offsets, (0, 0))
+        self.type_ids = padded(self.type_ids, 0)
+        self.special_tokens_mask = padded(self.special_tokens_mask, 1)
+        self.attention_mask = padded(self.attention_mask, 0)
 
 
 @dataclass(frozen=True)
 class RowMaker:
-    template: Mapping[str, Any] | None  # A TemplateProcessing step.
+    """Makes rows of an example, which is one text or a pair."""
+
+    template: Template | None
     truncation: str = "do_not_truncate"
     max_length: int | None = None
     stride: int = 0
     side: str = "right"
 
-    def rows(self, texts: list[Encoded]) -> Iterator[Row]:
-        """Yield the row for a text or a pair, and then those that overflow from it."""
-        windows = list(map(self._windows, texts, self._kept([len(ids) for ids, _ in texts])))
+    def rows(self, example: list[Encoded]) -> Iterator[Row]:
+        """Yield the example's row, and then those that overflow from it."""
+        sizes = self._kept_lengths([len(text.ids) for text in example])
+        windows = list(map(self._windows, example, sizes))
         combinations = product(*(range(len(each)) for each in windows))
-        for numbers in sorted(combinations, key=lambda numbers: numbers[0] == 0 and any(numbers)):
-            yield self.row([each[number] for each, number in zip(windows, numbers, strict=True)])
+        for numbers in sorted(combinations, key=_comes_last):
+            chosen = [each[number] for each, number in zip(windows, numbers, strict=True)]
+            yield self._row(chosen)
 
-    def row(self, texts: list[Encoded]) -> Row:
-        row, template = Row(), self.template
-        for piece in template["pair" if len(texts) == 2 else "single"] if template else _PLAIN[: len(texts)]:
-            if text := piece.get("Sequence"):
-                row.add(*texts["AB".index(text["id"])], text["type_id"])
-            elif template:
-                special = piece["SpecialToken"]
-                row.add(template["special_tokens"][special["id"]]["ids"], None, special["type_id"])
+    def special_token_count(self, text_count: int) -> int:
+        """Return how many tokens the template adds to so many texts."""
+        empty_texts = [Encoded([], [])] * text_count
+        return len(self._row(empty_texts).ids)
+
+    def _row(self, example: list[Encoded]) -> Row:
+        row = Row()
+        for entry in self._slots(len(example)):
+            if "Sequence" in entry:
+                slot = entry["Sequence"]
+                text = example[0] if slot.id == "A" else example[1]
+                row.add_text(text, slot.type_id)
+            elif self.template:
+                slot = entry["SpecialToken"]
+                row.add_special_tokens(self.template.special_tokens[slot.id].ids, slot.type_id)
         return row
 
-    def _kept(self, lengths: list[int]) -> list[int]:
+    def _slots(self, text_count: int) -> Slots:
+        if self.template is None:
+            return _TEXTS_ALONE[:text_count]
+        return self.template.pair if text_count == 2 else self.template.single
+
+    def _kept_lengths(self, lengths: list[int]) -> list[int]:
         if self.truncation == "do_not_truncate" or self.max_length is None:
             return lengths
-        room = max(self.max_length - len(self.row([([], [])] * len(lengths)).ids), 0)
-        if (excess := sum(lengths) - room) <= 0:
+        room = max(self.max_length - self.special_token_count(len(lengths)), 0)
+        excess = sum(lengths) - room
+        if excess <= 0:
             return lengths
         if self.truncation == "longest_first":
-            shorter = min(*lengths, room // 2)
-            return [room] if len(lengths) == 1 else [shorter, room - shorter][:: -1 if lengths[0] > lengths[1] else 1]
-        index = int(self.truncation == "only_second")
+            return _longest_cut_first(lengths, room)
+        index = 1 if self.truncation == "only_second" else 0
         if index >= len(lengths) or lengths[index] <= excess:
             raise ValueError(
                 f"truncation={self.truncation!r} cannot reach max_length={self.max_length}. Raise max_length, or "
                 "pass truncation='longest_first'."
             )
-        return [length - excess * (at == index) for at, length in enumerate(lengths)]
+        kept = list(lengths)
+        kept[index] -= excess
+        return kept
 
     def _windows(self, text: Encoded, size: int) -> list[Encoded]:
-        ids, offsets = text
-        if size in (0, len(ids)):
-            return [(ids[:size], offsets[:size])]
+        length = len(text.ids)
+        if size in (0, length):
+            return [text.window(0, size)]
         if self.stride >= size:
             raise ValueError(f"stride={self.stride} must be less than the {size} tokens that fit. Lower it.")
-        spans = [(start, start + size) for start in range(0, len(ids) - self.stride, size - self.stride)]
-        if self.side == "left":
-            spans = [(max(len(ids) - end, 0), len(ids) - start) for start, end in spans]
-        return [(ids[start:end], offsets[start:end]) for start, end in spans]
+        windows = []
+        for skipped in range(0, length - self.stride, size - self.stride):
+            if self.side == "left":
+                end = length - skipped
+                windows.append(text.window(max(end - size, 0), end))
+            else:
+                windows.append(text.window(skipped, skipped + size))
+        return windows
+
+
+def _comes_last(window_numbers: tuple[int, ...]) -> bool:
+    """The fast backend ends with the rows in which only the second text has overflowed."""
+    return any(window_numbers) and window_numbers[0] == 0
+
+
+def _longest_cut_first(lengths: list[int], room: int) -> list[int]:
+    if len(lengths) == 1:
+        return [room]
+    first, second = lengths[:2]
+    shorter = min(*lengths, room // 2)
+    longer = room - shorter
+    return [longer, shorter] if first > second else [shorter, longer]

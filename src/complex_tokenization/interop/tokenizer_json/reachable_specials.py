@@ -2,9 +2,9 @@
 
 from itertools import product
 
-from ..base.inexact import InexactError
-from ..model.model import Model
-from ..text.splitters import NamedPattern, Pretokenizer
+from ...base.inexact import InexactError
+from ...model.model import Model
+from ...text.splitters import NamedPattern, Pretokenizer
 
 _ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FEF.
 _NEIGHBOURS = ("", " ", "\n", "a", "A", "1", ".", "林")
@@ -15,16 +15,13 @@ def safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
 
     tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
     """
-    reachable = {
-        token_id: text
-        for text, token_id in model.vocabulary.specials.ids.items()
-        if _is_reachable(text, model, ignore_merges)
-    }
+    specials = model.vocabulary.specials.ids
+    reachable = {token_id: text for text, token_id in specials.items() if _is_reachable(text, model, ignore_merges)}
     if not reachable:
         return len(model.vocabulary)
     first = min(reachable)
     later_ids = range(first, len(model.vocabulary))
-    if not set(model.vocabulary.specials.ids.values()).issuperset(later_ids):
+    if not set(specials.values()).issuperset(later_ids):
         raise InexactError(
             f"ordinary text could get the id of its special token {reachable[first]!r} there",
             "Use a text of several characters that is no single word, such as '<|end|>', or add this one after "
@@ -40,9 +37,7 @@ def may_come_from_nfc(text: str) -> bool:
 
 def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
     is_made_late = bool(model.settings.normalizer) and may_come_from_nfc(text)
-    if (
-        text in model.vocabulary.specials.added and not is_made_late
-    ):  # It is always found before the model sees the text.
+    if text in model.vocabulary.specials.added and not is_made_late:  # It is found before the model sees the text.
         return False
     if model.settings.units == "characters":
         return len(text) == 1

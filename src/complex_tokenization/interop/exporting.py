@@ -1,0 +1,71 @@
+"""Handing a model to other libraries, exactly or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..base.arguments import one_of
+from ..base.inexact import InexactError
+from ..model.model import Model
+from ..model.roles import Roles
+from .protocol import Exported, Format
+from .table import EXPORT_FORMATS
+from .transformers_folder import TRANSFORMERS_FOLDER
+
+_BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
+# They are listed, because a folder's name may have a dot too, as Qwen2.5-0.5B and whisper.en do.
+_FILE_EXTENSIONS = (
+    *(".gguf", ".ggml", ".llamafile", ".model", ".spm", ".sentencepiece", ".vocab", ".merges", ".bpe", ".tekken"),
+    *(".safetensors", ".onnx", ".tflite", ".mlmodel", ".bin", ".ckpt", ".pt", ".pth", ".pb", ".proto", ".h5", ".nemo"),
+    *(".pkl", ".pickle", ".joblib", ".npy", ".npz", ".msgpack", ".parquet", ".arrow", ".sqlite", ".db", ".counts"),
+    *(".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".json5", ".yaml", ".yml", ".toml", ".xml", ".html", ".jinja"),
+    *(".md", ".py", ".js", ".wasm", ".dat", ".pdf", ".png", ".svg"),
+    *(".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z"),
+)
+_OTHER_NAMES = ("tekken.json", "vocab.json", "encoder.json", "tokenizer_config.json", "special_tokens_map.json")
+
+
+def export(model: Model, path: Path, format_name: str | None, roles: Roles) -> Exported:
+    if format_name is None:
+        format = _format_named_by(path)
+    else:
+        format = EXPORT_FORMATS[one_of("format", format_name, EXPORT_FORMATS)]
+    if roles != Roles() and not format.holds_roles:
+        raise ValueError(
+            "Only a folder holds the roles of tokens and a chat template. Leave those options out, or write one "
+            "with `save_pretrained` (-o FOLDER --format transformers)."
+        )
+    with explaining_refusal(format, model):
+        return format.write(model, path, roles)
+
+
+def _format_named_by(path: Path) -> Format:
+    extension = path.suffix.lower()
+    has_other_extension = extension in _FILE_EXTENSIONS and extension not in _BY_EXTENSION
+    has_other_name = path.name.lower() in _OTHER_NAMES
+    if (has_other_extension or has_other_name) and not path.is_dir():
+        names = ", ".join(f"NAME{format.extension} for {format.title}" for format in _BY_EXTENSION.values())
+        raise ValueError(
+            f"{path} names a file of a format that this package does not write. Use {names}, or a folder's name. "
+            "To keep this name, say what to write, such as --format transformers (format='transformers' in Python) "
+            "for a folder."
+        )
+    return _BY_EXTENSION.get(extension, TRANSFORMERS_FOLDER)
+
+
+@contextmanager
+def explaining_refusal(format: Format, model: Model) -> Iterator[None]:
+    """Turn an InexactError into a whole message: the reason, its remedy, and a format that takes the model."""
+    try:
+        yield
+    except InexactError as error:
+        reason = f"{format.title} cannot express this model exactly: {error}."
+        sentences = filter(None, (reason, error.remedy, _other_way(format, model)))
+        raise ValueError(" ".join(sentences)) from None
+
+
+def _other_way(refused: Format, model: Model) -> str | None:
+    for format in EXPORT_FORMATS.values():
+        if format is not refused and format.advice and format.obstacle(model) is None:
+            return f"As it is, {format.advice}."
+    return None

@@ -1,0 +1,46 @@
+"""tokenizer.json, the file of Hugging Face's tokenizers."""
+
+from pathlib import Path
+from typing import Any
+
+from ...base.atomic import replacing
+from ...base.extras import import_extra
+from ...model.model import Model
+from ...model.roles import Roles
+from ...storage.lookalikes import FileKind, kind_of_file
+from ..protocol import Exported, Format, ReadOptions, Source
+
+
+class TokenizerJson(Format):
+    name = "huggingface"
+    title = "tokenizer.json"
+    extension = ".json"
+    advice = "`to_huggingface` (`ctok export MODEL -o NAME.json`) gives a tokenizer.json of it"
+
+    def recognises(self, source: Source, options: ReadOptions) -> bool:
+        return kind_of_file(Path(source)) is FileKind.TOKENIZER_JSON
+
+    def read(self, source: Source, options: ReadOptions) -> Model:
+        from .reading import read_tokenizer_json
+
+        return read_tokenizer_json(source)
+
+    def check(self, model: Model) -> None:
+        self._content(model)
+
+    def write(self, model: Model, path: Path, roles: Roles) -> Exported:
+        with replacing(path) as file:
+            file.write(self._content(model))
+        return Exported(format=self.name, note="Load it with tokenizers.Tokenizer.from_file.", arguments={})
+
+    def in_its_library(self, model: Model) -> Any:
+        content = self._content(model)
+        return import_extra("tokenizers", "huggingface").Tokenizer.from_buffer(content)
+
+    def _content(self, model: Model) -> bytes:
+        from .writing import to_tokenizer_json
+
+        return to_tokenizer_json(model)
+
+
+TOKENIZER_JSON = TokenizerJson()

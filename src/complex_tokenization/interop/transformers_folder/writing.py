@@ -1,0 +1,70 @@
+"""Writing a folder: standard files where they are exact, and otherwise our own class."""
+
+import errno
+import json
+from pathlib import Path
+
+import msgspec
+
+from ...base.atomic import replacing
+from ...base.inexact import InexactError
+from ...model.model import Model
+from ...model.roles import TOKEN_ROLES, Roles
+from ...storage.model_file import model_to_json
+from ..finding import MODEL_FILE, TOKENIZER_FILE
+from ..side_files import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, Configuration
+from ..tokenizer_json.writing import to_tokenizer_json
+from .shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, STANDARD_CLASS, STANDARD_SHIM, auto_map
+
+# An earlier tokenizer may have left these, and they would be read as this one's.
+_STALE_FILES = (TOKENIZER_FILE, MODEL_FILE, CHAT_TEMPLATE_FILE, "special_tokens_map.json", "added_tokens.json")
+
+
+def write_folder(model: Model, folder: Path, roles: Roles) -> bool:
+    """Return whether the files are the standard ones."""
+    _check_roles(roles, model)
+    configuration = _configuration_of(model.roles) | _configuration_of(roles)
+    configuration["clean_up_tokenization_spaces"] = False
+    configuration["model_input_names"] = ["input_ids", "attention_mask"]
+    try:
+        files = {TOKENIZER_FILE: to_tokenizer_json(model), SHIM_FILE: STANDARD_SHIM.encode()}
+        configuration["tokenizer_class"] = "PreTrainedTokenizerFast"
+        configuration["auto_map"] = auto_map(STANDARD_CLASS)
+    except InexactError:
+        files = {MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
+        configuration["tokenizer_class"] = OWN_CLASS
+        configuration["auto_map"] = auto_map(OWN_CLASS)
+    if isinstance(configuration.get("chat_template"), str):
+        files[CHAT_TEMPLATE_FILE] = configuration.pop("chat_template").encode()
+    files[CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
+    _write_files(folder, files)
+    return TOKENIZER_FILE in files
+
+
+def _check_roles(roles: Roles, model: Model) -> None:
+    specials = model.vocabulary.specials.ids
+    for role in TOKEN_ROLES:
+        text = getattr(roles, role)
+        if text is not None and text not in specials:
+            raise ValueError(
+                f"{text!r} cannot be the {role}, as it is not among the special tokens, {list(specials)[:20]}. "
+                "Add it with add_special_tokens in Python, or train with it (`ctok train --special TOKEN`)."
+            )
+
+
+def _configuration_of(roles: Roles) -> Configuration:
+    fields = msgspec.structs.asdict(roles)
+    del fields["post_processor"]  # The tokenizer's own file holds it.
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _write_files(folder: Path, files: dict[str, bytes]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise FileExistsError(errno.EEXIST, "Is a file, so choose another name for the folder", str(folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with replacing(folder / name) as file:
+            file.write(content)
+    for name in _STALE_FILES:
+        if name not in files:
+            (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,149 @@
+"""The table of formats, through `export` and `from_pretrained`."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
+from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.interop.table import EXPORT_FORMATS, FORMATS
+from complex_tokenization.model.vocabulary import Kind
+from tests.support import STORED, ctok, files_in, sample_lines, saved_bytes, trained, with_model
+
+ROLES = {"eos_token": "<s>", "chat_template": "{{ messages }}"}
+
+
+def small(kind=BPETokenizer):
+    return trained(kind(special_tokens=["<s>"]), sample_lines()[:9], 60)
+
+
+def assert_same_ids(opened, tokenizer):
+    texts = [*sample_lines(), "a<s>"]
+    assert opened.encode_batch(texts, allowed_special="all") == tokenizer.encode_batch(texts, allowed_special="all")
+
+
+def content_of(path):
+    return files_in(path) if path.is_dir() else path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("a.json", "huggingface"), ("a.TIKTOKEN", "tiktoken"), ("a-1.5", "transformers")]
+)
+def test_export_writes_what_the_command_writes(tmp_path, name, format):
+    tokenizer = small()
+    tokenizer.save(tmp_path / "model")
+    exported = tokenizer.export(tmp_path / name)
+    assert exported["format"] == format
+    assert tokenizer.export(tmp_path / "named.bin", format=format) == exported
+    result = ctok("export", tmp_path / "model", "-o", tmp_path / "command", "--format", format)
+    assert content_of(tmp_path / name) == content_of(tmp_path / "named.bin") == content_of(tmp_path / "command")
+    assert json.loads(result.stdout or "{}") == exported["arguments"]
+    assert exported["note"] in result.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a", {"format": "model"}, "format must be one of 'huggingface', 'tiktoken', 'transformers'"),
+        ("a.gguf", {}, "format='transformers'"),
+        ("a.json", {"eos_token": "<s>"}, "Only a folder"),
+        ("a.tiktoken", {"chat_template": ""}, "Only a folder"),
+        ("a", {"pad_token": "<pad>"}, "not among the special tokens"),
+    ],
+)
+def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
+    with pytest.raises(ValueError, match=message):
+        small().export(tmp_path / name, **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_each_format_says_why_a_model_does_not_fit():
+    plain = model_of(small())
+    assert [format.obstacle(plain) for format in FORMATS] == [None] * len(FORMATS)
+    boundless = model_of(small(BoundlessBPETokenizer))
+    assert {format.name for format in FORMATS if format.obstacle(boundless)} == {"huggingface", "tiktoken"}
+
+
+@pytest.mark.parametrize("kind", [BPETokenizer, BoundlessBPETokenizer])
+@pytest.mark.parametrize("format", EXPORT_FORMATS)
+def test_fallback_tokens_are_refused(tmp_path, kind, format):
+    with pytest.raises(ValueError, match=r"exactly: it has fallback tokens [^.]*\.$"):
+        with_fallback_token(kind).export(tmp_path / "output", format=format)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_our_class_refuses_fallback_tokens_too(tmp_path):
+    own_class = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer
+    with_fallback_token(BPETokenizer).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="fallback tokens"):
+        own_class(tmp_path / "model")
+
+
+def with_fallback_token(kind):
+    tokenizer = kind()
+    vocabulary = model_of(tokenizer).vocabulary.appended([b"A"])
+    return with_model(tokenizer, vocabulary=replace(vocabulary, kinds={256: Kind.FALLBACK}))
+
+
+def test_from_pretrained_goes_by_a_files_content(tmp_path):
+    tokenizer = small()
+    tokenizer.save(tmp_path / "ours.tiktoken")
+    assert saved_bytes(Tokenizer.from_pretrained(tmp_path / "ours.tiktoken"), tmp_path) == saved_bytes(
+        tokenizer, tmp_path
+    )
+    tokenizer.export(tmp_path / "theirs.model", format="huggingface")
+    assert_same_ids(Tokenizer.from_pretrained(tmp_path / "theirs.model"), tokenizer)
+    fields = json.loads((tmp_path / "theirs.model").read_bytes())
+    (tmp_path / "theirs.model").write_text(json.dumps({"model": fields["model"], **fields}, indent=8))
+    assert_same_ids(Tokenizer.from_pretrained(tmp_path / "theirs.model"), tokenizer)
+    tokenizer.export(tmp_path / "ranks.json", format="tiktoken")
+    with pytest.raises(ValueError, match="from_tiktoken"):
+        Tokenizer.from_pretrained(tmp_path / "ranks.json")
+
+
+@pytest.mark.parametrize("kind", [BPETokenizer, BoundlessBPETokenizer])
+def test_from_pretrained_keeps_a_folders_roles(tmp_path, kind):
+    tokenizer = small(kind)
+    tokenizer.export(tmp_path / "first", **ROLES)
+    opened = kind.from_pretrained(tmp_path / "first")
+    assert type(opened) is kind
+    assert_same_ids(opened, tokenizer)
+    opened.export(tmp_path / "second")
+    for name in ("tokenizer_config.json", "chat_template.jinja"):
+        assert (tmp_path / "second" / name).read_bytes() == (tmp_path / "first" / name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["bpe", "boundless"])
+def test_from_pretrained_opens_a_name_on_the_hub(monkeypatch, name):
+    def download(repository, file):
+        return (STORED / "folders" / name / file).resolve(strict=True)
+
+    monkeypatch.setattr(pytest.importorskip("huggingface_hub"), "hf_hub_download", download)
+    opened = Tokenizer.from_pretrained("someone/model")
+    assert_same_ids(opened, Tokenizer.load(STORED / "models" / f"{name}.json"))
+    assert model_of(opened).roles.eos_token == "<s>"
+
+
+def test_from_pretrained_names_what_a_folder_lacks_or_has_wrong(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"Has no tokenizer\.json"):
+        Tokenizer.from_pretrained(tmp_path)
+    shutil.copy(STORED / "folders" / "boundless" / "complex_tokenization.json", tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text('{"chat_template": 3}')
+    with pytest.raises(ValueError, match=r"tokenizer_config\.json.*Mend it"):
+        Tokenizer.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize("source", ["models/bpe.json", "folders/boundless"])
+def test_a_model_of_ours_needs_no_import(tmp_path, source):
+    assert b"of ours" in ctok("import", STORED / source, "-o", tmp_path / "model", check=False).stderr
+
+
+def test_starting_the_command_loads_no_reader_or_writer():
+    program = "import sys, complex_tokenization.cli; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "numpy" not in modules
+    assert [name for name in modules if ".interop." in name and name.endswith((".reading", ".writing"))] == []
