@@ -21,26 +21,20 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, shaped like OpenAI's logprobs.")] = False,
 ) -> None:
     """Show each token's log-probability under a language model."""
-    from .. import _native
-    from ..evaluation import scoring, subjects
+    from .. import evaluation
 
-    if bool(lm) == bool(lm_text):
-        raise ValueError("Give one language model: --lm-text FILE to fit an n-gram model on, or --lm NAME.")
-    _native.to_utf8(text)
-    subject = subjects.subject_of(model)
-    ids = subject.encode([text])[0].tolist()
-    if lm:
-        content = scoring.scores(subject, ids, scoring.causal_logits(subject, ids, lm), top, "<unused>")
-    else:
-        rows = scoring.ngram_logits(subject, ids, list(reading.reader(lm_text or ())), order)
-        content = scoring.scores(subject, ids, rows, top, "<end>")
+    documents = reading.reader(lm_text or ())  # Even of no file, so that its options are not ignored in silence.
+    content = evaluation.score(model, text, lm=lm or None, lm_text=documents if lm_text else None, order=order, top=top)
     if as_json:
         print(json.dumps({"content": content}))
         return
     table = [["token", "logprob", "likeliest"]]
     for each in content:
-        others = "  ".join(f'"{printable(other["token"])}" {other["logprob"]:.2f}' for other in each["top_logprobs"])
-        table.append(
-            [f'"{printable(each["token"])}"', "" if each["logprob"] is None else f"{each['logprob']:7.3f}", others]
-        )
+        logprob = "" if each["logprob"] is None else f"{each['logprob']:7.3f}"
+        others = [f"{_quoted(other['token'])} {other['logprob']:.2f}" for other in each["top_logprobs"]]
+        table.append([_quoted(each["token"]), logprob, "  ".join(others)])
     print_table(table, left=3)
+
+
+def _quoted(token: str) -> str:
+    return f'"{printable(token)}"'

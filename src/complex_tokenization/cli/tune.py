@@ -57,11 +57,12 @@ def tune(
             threads=threads,
         )
         file.write(model_to_json(model_of(tokenizer)))
-    table, flat = [["recipe", "tokens", "vs. flat", "bits / byte", "vs. flat"]], trials[0]
+    flat = trials[0]
+    table = [["recipe", "tokens", "vs. flat", "bits / byte", "vs. flat"]]
     for name, tokens, bits in trials:
-        changes = f"{tokens / flat.tokens - 1:+.1%}", f"{bits / flat.bits_per_byte - 1:+.1%}"
-        table.append(
-            [f"{'*' if name == winner.recipe else ' '} {name}", f"{tokens:,}", changes[0], f"{bits:.3f}", changes[1]]
-        )
+        mark = "*" if name == winner.recipe else " "
+        token_change = f"{tokens / flat.tokens - 1:+.1%}"
+        bit_change = f"{bits / flat.bits_per_byte - 1:+.1%}"
+        table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
     print_table(table, left=1)
     print(f"Wrote {printable(str(output))}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.", file=sys.stderr)

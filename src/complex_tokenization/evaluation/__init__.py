@@ -2,5 +2,6 @@
 
 from .comparison import Evaluation, evaluate
 from .ngram import NgramModel
+from .scoring import score
 
-__all__ = ["Evaluation", "NgramModel", "evaluate"]
+__all__ = ["Evaluation", "NgramModel", "evaluate", "score"]

@@ -15,7 +15,7 @@ from ..base.atomic import replacing
 from ..display.readable import printable
 from ..reading.reader import Reader, inputs_of
 from .metrics import RENYI_ALPHA, Text, bits_per_byte, gini, measure
-from .ngram import NgramModel
+from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .report import report_page
 from .subjects import Subject, subject_of
 
@@ -55,7 +55,7 @@ def evaluate(
     *,
     reference: str | os.PathLike[str] | None = None,
     lm_text: Iterable[str] | None = None,
-    order: int = 5,
+    order: int = DEFAULT_ORDER,
 ) -> Evaluation:
     """Compare tokenizers, text by text. The texts are held in memory.
 
@@ -70,6 +70,8 @@ def evaluate(
     loaded = [Text(name, items_of("Each of texts", documents)) for name, documents in texts.items()]
     base = None if reference is None else _reference_among(loaded, os.fspath(reference))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))
+    if training is None:
+        warn_of_unused_order(order)
     subjects = {name: subject_of(model) for name, model in _named(models).items()}
     if not subjects or not loaded:
         raise ValueError("Give at least one model and one text.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _native
+from ..base.batches import batched
 from .ngram import NgramModel
 from .subjects import Spans, Subject
 
@@ -24,7 +25,8 @@ class _Batch(NamedTuple):
 
 class Text:
     def __init__(self, name: str, documents: Iterable[str]) -> None:
-        self.name, self.documents = name, list(documents)
+        self.name = name
+        self.documents = list(documents)
         self.bytes = sum(len(_native.to_utf8(document, "Each document")) for document in self.documents)
         if not self.bytes:
             raise ValueError(f"{name} has no text to measure. Leave it out, or pass one that is not empty.")
@@ -32,13 +34,11 @@ class Text:
     @cached_property
     def batches(self) -> list[_Batch]:
         """The documents in runs that are long enough for NumPy, and short enough to need little memory."""
-        numbers = np.cumsum([len(document) + 1 for document in self.documents]) // _BATCH_CHARACTERS
-        cuts = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]
-        runs = (self.documents[start:end] for start, end in pairwise(cuts))
-        return [
-            _Batch(run, np.fromiter(map(len, chain.from_iterable(map(_native.split_clusters, run))), np.int32))
-            for run in runs
-        ]
+        batches = []
+        for documents in batched(self.documents, _BATCH_CHARACTERS, lambda document: len(document) + 1):
+            clusters = chain.from_iterable(map(_native.split_clusters, documents))
+            batches.append(_Batch(documents, np.fromiter(map(len, clusters), np.int32)))
+        return batches
 
 
 def measure(subject: Subject, text: Text) -> dict[str, float]:
@@ -52,13 +52,15 @@ def measure(subject: Subject, text: Text) -> dict[str, float]:
         ids = spans.ids.tolist()
         decoded = (subject.decode(ids[start:end]) for start, end in pairwise(spans.bounds.tolist()))
         round_trips += sum(map(str.__eq__, decoded, documents))
-    tokens, characters = int(counts.sum()), sum(map(len, text.documents))
+    tokens = int(counts.sum())
+    characters = sum(map(len, text.documents))
+    words = sum(len(document.split()) for document in text.documents)
     return {
         "vocab_size": subject.vocab_size,
         "tokens": tokens,
         "bytes_per_token": text.bytes / max(tokens, 1),
         "characters_per_token": characters / max(tokens, 1),
-        "tokens_per_word": tokens / max(sum(len(document.split()) for document in text.documents), 1),
+        "tokens_per_word": tokens / max(words, 1),
         "vocabulary_used": int(np.count_nonzero(counts)) / subject.vocab_size,
         "renyi_efficiency": renyi_efficiency(counts, subject.vocab_size),
         "split_characters": split_characters / characters,
@@ -70,7 +72,9 @@ def measure(subject: Subject, text: Text) -> dict[str, float]:
 def renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float:
     if np.count_nonzero(counts) < 2:
         return 0.0
-    return log(np.sum((counts / counts.sum()) ** RENYI_ALPHA)) / (1 - RENYI_ALPHA) / log(vocab_size)
+    shares = counts / counts.sum()
+    entropy = log(np.sum(shares**RENYI_ALPHA)) / (1 - RENYI_ALPHA)
+    return entropy / log(vocab_size)
 
 
 def gini(values: Sequence[float]) -> float:
@@ -80,14 +84,17 @@ def gini(values: Sequence[float]) -> float:
 
 
 def bits_per_byte(model: NgramModel, subject: Subject, text: Text) -> float:
-    return -float(model.logprobs(*subject.encode(text.documents)).sum()) / log(2) / text.bytes
+    ids, bounds = subject.encode(text.documents)
+    nats = -float(model.logprobs(ids, bounds).sum())
+    return nats / log(2) / text.bytes
 
 
 def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
     """Return the places of the characters that no token holds whole."""
     ids, starts, ends = _held(spans)
-    shared = ends[:-1] - starts[1:]
-    split, whole = set(starts[1:][shared == 1].tolist()), set[int]()
+    shared = ends[:-1] - starts[1:]  # How many characters each token shares with the next.
+    split = set(starts[1:][shared == 1].tolist())
+    whole: set[int] = set()
     # A script's cluster. Its tokens all span it, though each may hold whole characters.
     text_of = cache(lambda token_id: (subject.bytes_of(token_id) or b"").decode(errors="ignore"))
     columns = (column[shared > 1].tolist() for column in (ids[:-1], ids[1:], starts[1:], ends[:-1]))
@@ -101,8 +108,10 @@ def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
 def _count_split_clusters(cluster_lengths: np.ndarray, spans: Spans) -> int:
     _, starts, ends = _held(spans)
     cluster_of = np.repeat(np.arange(len(cluster_lengths)), cluster_lengths)
-    first, last = cluster_of[starts[1:]], cluster_of[ends[:-1] - 1]
-    return int(np.count_nonzero(np.bincount(first[last >= first])))
+    first_of_next = cluster_of[starts[1:]]
+    last_of_this = cluster_of[ends[:-1] - 1]
+    split = first_of_next[last_of_this >= first_of_next]
+    return int(np.count_nonzero(np.bincount(split)))
 
 
 def _held(spans: Spans) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from ..base.arguments import whole_number
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
+
+DEFAULT_ORDER = 5
 
 _FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
@@ -31,10 +34,11 @@ class NgramModel:
     `ids` and `bounds` are as `encode_to_numpy` gives them.
     """
 
-    def __init__(self, ids: Any, bounds: Any, vocab_size: int, order: int = 5) -> None:
+    def __init__(self, ids: Any, bounds: Any, vocab_size: int, order: int = DEFAULT_ORDER) -> None:
         self._end = whole_number("vocab_size", vocab_size, 1, _native.MAX_VOCABULARY)
         self._symbols = vocab_size + 2  # The last one starts a document, and is never predicted.
-        self._levels = list(self._fit(*self._framed(ids, bounds), whole_number("order", order, 1, 16)))
+        text, depth = self._framed(ids, bounds)
+        self._levels = list(self._fit(text, depth, whole_number("order", order, 1, 16)))
 
     def logprobs(self, ids: Any, bounds: Any) -> Reals:
         """Return the natural log-probability of each id, with that of the end after each document's."""
@@ -71,7 +75,9 @@ class NgramModel:
         return text, np.arange(len(text)) - np.repeat(starts, np.diff(bounds) + 2)
 
     def _fit(self, text: Integers, depth: Integers, order: int) -> Iterator[_Level]:
-        keys, grams, contexts = np.arange(self._symbols), text, 1
+        keys = np.arange(self._symbols)
+        grams = text  # The index of the n-gram that ends at each place.
+        contexts = 1
         counts = np.bincount(text[depth > 0], minlength=self._symbols)
         for length in range(2, order + 1):
             places = np.flatnonzero(depth >= length - 1)
@@ -83,14 +89,17 @@ class NgramModel:
             # A shorter n-gram counts its distinct predecessors. One that opens a document keeps its own count.
             predecessors = np.bincount(suffixes, minlength=len(keys))
             yield self._level(keys, np.where(predecessors > 0, predecessors, counts), contexts)
-            keys, counts, contexts, grams = longer_keys, longer_counts, len(keys), np.full(len(text), -1)
+            contexts = len(keys)
+            keys, counts = longer_keys, longer_counts
+            grams = np.full(len(text), -1)
             grams[places] = numbers
         yield self._level(keys, counts, contexts)
 
     def _level(self, keys: Integers, counts: Integers, contexts: int) -> _Level:
         discounts = np.array([0, *_discounts(counts)])[np.minimum(counts, 3)]
         owners = keys // self._symbols
-        totals, freed = (np.bincount(owners, weights, contexts) for weights in (counts, discounts))
+        totals = np.bincount(owners, counts, contexts)
+        freed = np.bincount(owners, discounts, contexts)
         leftovers = np.where(totals > 0, freed / np.maximum(totals, 1), 1)
         return _Level(keys, (counts - discounts) / np.maximum(totals[owners], 1), leftovers)
 
@@ -105,6 +114,11 @@ class NgramModel:
             grams = np.where((contexts >= 0) & (level.keys[found] == wanted), found, -1)
             yield level, contexts, grams
             contexts = np.where(depth > 0, np.roll(grams, 1), -1)
+
+
+def warn_of_unused_order(order: int) -> None:
+    if order != DEFAULT_ORDER:
+        warnings.warn(f"order={order} has no effect, as no n-gram model is fitted.", stacklevel=3)
 
 
 def _discounts(counts: Integers) -> tuple[float, ...]:

@@ -15,13 +15,17 @@ from ..api.tokenizer import model_of
 from ..display.readable import printable
 from ..editing.truncate import after_merges
 from ..encoding.engines import codec_for
+from ..text.specials import NO_SPECIALS
 from .metrics import Text, split_places
 from .subjects import Subject
 from .table import NOTE, cells, short_names
 
 _SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")  # Okabe and Ito's.
 _TOKENS = ("#bfe3ff", "#ffe9a8", "#c9f2c7", "#f6cdee")
-_SAMPLES, _SAMPLE_CLUSTERS, _CURVE_BYTES = 2, 110, 1_000_000
+_SAMPLES = 2  # Of each text.
+_SAMPLE_CLUSTERS = 110
+_CURVE_BYTES = 1_000_000
+_CURVE_POINTS = 8  # After the first. They are closer together at the start.
 
 
 def report_page(
@@ -32,7 +36,7 @@ def report_page(
     colours = {name: _SERIES[index % len(_SERIES)] for index, name in enumerate(subjects)}
     legend = "".join(f'<li><i style="background:{colours[name]}"></i><bdi>{names[name]}</bdi></li>' for name in names)
     header, *body = cells(rows)
-    parts = [
+    markup = [
         f"<h1>Tokenizers compared</h1><ul>{legend}</ul>",
         "<div class='charts'><section><h2>Compression against merges</h2>",
         _curves({colours[name]: _curve(subject, texts) for name, subject in subjects.items()}),
@@ -46,17 +50,21 @@ def report_page(
     ]
     for text in texts:
         for sample in _samples(text):
-            parts += [
+            markup += [
                 f"<tr><th><bdi>{titles[text.name]}</bdi></th>",
                 *(_coloured(each, sample) for each in subjects.values()),
                 "</tr>",
             ]
-    parts += ["</table><h2>Figures</h2><table class='figures'>", _row("th", header), *(_row("td", row) for row in body)]
+    markup += [
+        "</table><h2>Figures</h2><table class='figures'>",
+        _row("th", header),
+        *(_row("td", row) for row in body),
+    ]
     style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>Tokenizers compared</title><style>{style}</style>{''.join(parts)}</table><p>{NOTE}</p></html>\n"
+        f"<title>Tokenizers compared</title><style>{style}</style>{''.join(markup)}</table><p>{NOTE}</p></html>\n"
     )
 
 
@@ -66,20 +74,26 @@ def _row(tag: str, row: list[str]) -> str:
 
 def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
     """Return bytes per token after more and more merges, on a sample of every text."""
-    if not subject.own or not (model := model_of(subject.own)).merges:
+    model = model_of(subject.own) if subject.own else None
+    if model is None or not model.merges:
         return []
     step = ceil(sum(text.bytes for text in texts) / _CURVE_BYTES)
-    sample = tuple(document for text in texts for document in list(filter(None, text.documents))[::step])
-    size, points = sum(len(document.encode()) for document in sample), []
+    sample: tuple[str, ...] = ()
+    for text in texts:
+        sample += tuple(filter(None, text.documents))[::step]
+    size = sum(len(document.encode()) for document in sample)
+    counts = {len(model.merges) * point**2 // _CURVE_POINTS**2 for point in range(_CURVE_POINTS + 1)}
+    points = []
     with suppress(ValueError):  # An imported model may lack a byte of the text.
-        for count in sorted({len(model.merges) * part**2 // 64 for part in range(9)}):
-            codec = codec_for(after_merges(model, count), "native")
-            points.append((count, size / len(codec.encode_to_numpy(sample, frozenset(), 1)[0])))
+        for count in sorted(counts):
+            ids, _ = codec_for(after_merges(model, count), "native").encode_to_numpy(sample, NO_SPECIALS, 1)
+            points.append((count, size / len(ids)))
     return points
 
 
 def _curves(curves: Mapping[str, list[tuple[int, float]]]) -> str:
-    if not (points := [point for curve in curves.values() for point in curve]):
+    points = [point for curve in curves.values() for point in curve]
+    if not points:
         return "<p>None of these tokenizers is a list of merges.</p>"
     ticks = [_ticks(max(values)) for values in zip(*points, strict=True)]
 
@@ -142,18 +156,22 @@ def _samples(text: Text) -> list[str]:
 def _coloured(subject: Subject, sample: str) -> str:
     """Only backgrounds tell tokens apart, and no cluster is cut, so that letters join and run as in plain text."""
     spans = subject.spans([sample])
-    ids, split = spans.ids.tolist(), split_places(subject, sample, spans)
-    clusters, start = [], 0
+    ids = spans.ids.tolist()
+    split = split_places(subject, sample, spans)
+    clusters = []
+    start = 0
     for cluster in _native.split_clusters(sample):
         end = start + len(cluster)
         holders = ((spans.starts < end) & (spans.ends > start)).nonzero()[0].tolist()
         clusters.append(((holders, not split.isdisjoint(range(start, end))), cluster))
         start = end
-    pieces = []
+    elements = []
     for (holders, is_split), run in groupby(clusters, lambda each: each[0]):
         stops = (f"{_TOKENS[n % len(_TOKENS)]} 0 {(at + 1) / len(holders):.0%}" for at, n in enumerate(holders))
         style = f"background:linear-gradient({','.join(stops)})" if holders else ""
         title = escape(" │ ".join(subject.label(ids[number]) for number in holders))
         text = escape(printable("".join(cluster for _, cluster in run)))
-        pieces.append(f'<span class="{"split" if is_split else "whole"}" style="{style}" title="{title}">{text}</span>')
-    return f'<td><div dir="auto" lang="">{"".join(pieces)}</div><small>{len(ids)} tokens</small></td>'
+        elements.append(
+            f'<span class="{"split" if is_split else "whole"}" style="{style}" title="{title}">{text}</span>'
+        )
+    return f'<td><div dir="auto" lang="">{"".join(elements)}</div><small>{len(ids)} tokens</small></td>'

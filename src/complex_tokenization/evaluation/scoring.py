@@ -5,20 +5,50 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .. import _native
 from ..api.logprobs import top_logprobs
+from ..base.arguments import items_of
 from ..base.extras import import_extra
-from .ngram import NgramModel
-from .subjects import Subject
+from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
+from .subjects import Subject, subject_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
 
 
-def ngram_logits(subject: Subject, ids: list[int], documents: list[str], order: int) -> Iterator[Any]:
+def score(
+    model: Any,
+    text: str,
+    *,
+    lm: str | None = None,
+    lm_text: Iterable[str] | None = None,
+    order: int = DEFAULT_ORDER,
+    top: int = 3,
+) -> list[dict[str, Any]]:
+    """Return a dict for each token of the text, with its log-probability and the `top` likeliest in its place.
+
+    Args:
+        model: a `Tokenizer`, a model file, a tokenizer.json, a folder or a hub name.
+        lm: the name or folder of a causal model of transformers that uses this tokenizer.
+        lm_text: in its place, documents to fit an n-gram model of this `order` on.
+    """
+    if (lm is None) == (lm_text is None):
+        raise ValueError("Give one language model: --lm-text FILE (lm_text) to fit an n-gram model on, or --lm NAME.")
+    _native.to_utf8(text)
+    subject = subject_of(model)
+    ids = subject.encode([text])[0].tolist()
+    if lm is not None:
+        warn_of_unused_order(order)
+        return _scores(subject, ids, _causal_logits(subject, ids, lm), top, "<unused>")
+    documents = list(items_of("lm_text", lm_text or ()))
+    return _scores(subject, ids, _ngram_logits(subject, ids, documents, order), top, "<end>")
+
+
+def _ngram_logits(subject: Subject, ids: list[int], documents: list[str], order: int) -> Iterator[Any]:
     model = NgramModel(*subject.encode(documents), subject.vocab_size, order)
     return (model.next_logprobs(ids[max(at - order, 0) : at]) for at in range(len(ids)))
 
 
-def causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
+def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     """The model's start token comes first. If it has none, nothing predicts the first token, whose row is None."""
     torch, transformers = import_extra("torch", "lm"), import_extra("transformers", "lm")
     transformers.logging.disable_progress_bar()
@@ -36,22 +66,31 @@ def causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
         raise ValueError(
             f"{name} has {size:,} tokens, and the tokenizer {subject.vocab_size:,}. Pass its own tokenizer."
         )
-    start = [] if (bos := getattr(model.config, "bos_token_id", None)) is None or bos >= size else [bos]
-    if len(inputs := start + ids[:-1]) > (most := getattr(model.config, "max_position_embeddings", len(inputs))):
+    start_id = getattr(model.config, "bos_token_id", None)
+    has_start = start_id is not None and start_id < size
+    inputs = [start_id, *ids[:-1]] if has_start else ids[:-1]
+    most = getattr(model.config, "max_position_embeddings", len(inputs))
+    if len(inputs) > most:
         raise ValueError(f"The text has {len(ids):,} tokens, and {name} takes {most:,}. Score a shorter one.")
-    with torch.no_grad():
-        rows = list(model(torch.tensor([inputs])).logits[0]) if inputs else []
-    return [*([] if start else [None]), *rows][: len(ids)]
+    rows = [] if has_start else [None]
+    if inputs:
+        with torch.no_grad():
+            rows += list(model(torch.tensor([inputs])).logits[0])
+    return rows[: len(ids)]
 
 
-def scores(subject: Subject, ids: list[int], rows: Iterable[Any], count: int, beyond: str) -> list[dict[str, Any]]:
+def _scores(subject: Subject, ids: list[int], rows: Iterable[Any], count: int, beyond: str) -> list[dict[str, Any]]:
     """`beyond` names the ids after the vocabulary's."""
 
     def entry(token_id: int, logprob: float | None) -> dict[str, Any]:
-        is_known = token_id < subject.vocab_size
-        data = subject.bytes_of(token_id) if is_known else None
-        text = data.decode(errors="backslashreplace") if data else subject.label(token_id) if is_known else beyond
-        return {"token": text, "logprob": logprob and max(logprob, _IMPOSSIBLE), "bytes": list(data) if data else None}
+        if logprob is not None:
+            logprob = max(logprob, _IMPOSSIBLE)
+        if token_id >= subject.vocab_size:
+            return {"token": beyond, "logprob": logprob, "bytes": None}
+        data = subject.bytes_of(token_id)
+        if not data:
+            return {"token": subject.label(token_id), "logprob": logprob, "bytes": None}
+        return {"token": data.decode(errors="backslashreplace"), "logprob": logprob, "bytes": list(data)}
 
     content = []
     for token_id, row in zip(ids, rows, strict=True):

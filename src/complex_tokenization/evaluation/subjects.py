@@ -14,15 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer, model_of
+from ..base.batches import batched
 from ..base.extras import import_extra
 from ..display.readable import printable, readable
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
-from ..interop.huggingface_import import tokenizer_json_in, unreadable
+from ..interop.finding import tokenizer_json_in, unreadable
 from ..storage.model_file import is_model_file
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
+
+_TEXTS_PER_CALL = 1000  # Its encodings take much more memory than their ids.
 
 
 class Spans(NamedTuple):
@@ -38,6 +41,7 @@ class OwnSubject:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
+        self._model = model_of(tokenizer)
 
     def encode(self, texts: Sequence[str]) -> Arrays:
         return self.own.encode_to_numpy(texts)
@@ -47,18 +51,15 @@ class OwnSubject:
 
     def spans(self, texts: Sequence[str]) -> Spans:
         ids, bounds = self.encode(texts)
-        return Spans(
-            ids,
-            bounds,
-            *offsets_of(texts, ids.tolist(), model_of(self.own), model_of(self.own).vocabulary.specials.added),
-        )
+        starts, ends = offsets_of(texts, ids.tolist(), self._model, self._model.vocabulary.specials.added)
+        return Spans(ids, bounds, starts, ends)
 
     def label(self, token_id: int) -> str:
-        return readable(model_of(self.own).vocabulary.tokens[token_id], model_of(self.own))
+        return readable(self._model.vocabulary.tokens[token_id], self._model)
 
     def bytes_of(self, token_id: int) -> bytes | None:
-        model = model_of(self.own)
-        return model.settings.scripts.restorer.restore(model.vocabulary.tokens[token_id], unfinished=None)
+        token = self._model.vocabulary.tokens[token_id]
+        return self._model.settings.scripts.restorer.restore(token, unfinished=None)
 
 
 class HuggingFaceSubject:
@@ -87,7 +88,7 @@ class HuggingFaceSubject:
         return None
 
     def encode(self, texts: Sequence[str]) -> Arrays:
-        batches = (self._backend.encode_batch_fast(texts[at : at + 1000]) for at in range(0, len(texts), 1000))
+        batches = map(self._backend.encode_batch_fast, batched(texts, _TEXTS_PER_CALL))
         return as_arrays([each.ids for batch in batches for each in batch])
 
     def decode(self, ids: list[int]) -> str:
@@ -96,8 +97,10 @@ class HuggingFaceSubject:
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = self._backend.encode_batch(texts)
         ids, bounds = as_arrays([each.ids for each in encodings])
-        offsets = np.fromiter(chain.from_iterable(chain.from_iterable(each.offsets for each in encodings)), np.int64)
-        starts, ends = offsets.reshape(-1, 2).T + np.repeat(np.cumsum([0, *map(len, texts[:-1])]), np.diff(bounds))
+        pairs = chain.from_iterable(each.offsets for each in encodings)
+        offsets = np.fromiter(chain.from_iterable(pairs), np.int64).reshape(-1, 2)
+        text_starts = np.cumsum([0, *map(len, texts[:-1])])
+        starts, ends = offsets.T + np.repeat(text_starts, np.diff(bounds))
         # A word marker that is not in the text gets the next character's offsets, but holds none of it.
         overlapping = np.flatnonzero(starts[1:] < ends[:-1])
         markers = [token_id for token_id in np.unique(ids[overlapping]).tolist() if not self.decode([token_id])]
