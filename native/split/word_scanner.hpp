@@ -13,15 +13,14 @@ namespace ctok {
 
 class WordScanner {
  public:
-  WordScanner(const Pattern& pattern, const char* end)
-      : pattern_(pattern), letter_kinds_(pattern.marks_are_letters ? kLetter | kMark : kLetter), end_(end) {}
+  WordScanner(const Pattern& pattern, const char* end) : pattern_(pattern), end_(end) {}
 
   template <Scanner kScanner>
   const char* word_end(const char* at) const {
     if constexpr (kScanner == Scanner::kRuns) {
       return runs(at);
     } else if constexpr (kScanner == Scanner::kLetters) {
-      return letters(at);
+      return pattern_.marks_are_letters ? letters<kLetter | kMark>(at) : letters<kLetter>(at);
     } else if constexpr (kScanner == Scanner::kCasedLetters) {
       return cased_letters(at);
     } else if constexpr (kScanner == Scanner::kPhrases) {
@@ -141,17 +140,19 @@ class WordScanner {
     return white_space<kScanner>(at);
   }
 
+  // With the kinds in a variable, counting text that is not ASCII took 3% more instructions.
+  template <int kLetterKinds>
   const char* letters(const char* at) const {
     if (const char* end = skip_contraction(at, true); end != at) {
       return end;
     }
-    const int punctuation = kPunctuation & ~letter_kinds_;
+    constexpr int kPunctuationKinds = kPunctuation & ~kLetterKinds;
     const Step first = read(at);
-    const Step step = first.is(punctuation | kBlank) ? read(first.next) : first;
-    if (step.is(letter_kinds_)) {
-      return skip(step.next, letter_kinds_);
+    const Step step = first.is(kPunctuationKinds | kBlank) ? read(first.next) : first;
+    if (step.is(kLetterKinds)) {
+      return skip(step.next, kLetterKinds);
     }
-    return other_than_letters<Scanner::kLetters>(at, first, punctuation);
+    return other_than_letters<Scanner::kLetters>(at, first, kPunctuationKinds);
   }
 
   const char* cased_letters(const char* start) const {
@@ -235,8 +236,7 @@ class WordScanner {
     return at;
   }
 
-  Pattern pattern_;
-  int letter_kinds_;
+  const Pattern& pattern_;
   const char* end_;
 };
 
