@@ -25,7 +25,8 @@ test: install
 # These need more extras, as in: make lint EXTRAS=test,lint
 # The tests that reach the core in this process, without the slowest repeats of the same paths.
 SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scripts/test_scripts scripts/test_own_scripts \
-	text/test_splitting api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
+	text/test_splitting text/test_patterns \
+	api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
 	editing/test_refinement training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
 	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \

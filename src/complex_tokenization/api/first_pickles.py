@@ -1,10 +1,5 @@
-"""Loading the pickles of the first release, which name its private classes by their modules.
+"""Stand-ins for the private classes in pickles of the first release. They take the old fields, and hand them on."""
 
-Each of those modules gets a stand-in, whose classes only take the old fields and hand them on.
-"""
-
-import sys
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import msgspec
@@ -118,26 +113,18 @@ class _OldCorpus:
         return Corpus(Counts.of_arrays(settings, arrays))
 
 
-_OLD_MODULES: dict[str, dict[str, type]] = {
-    "tokenizer": {"Tokenizer": Tokenizer},
-    "variants": {cls.__name__: cls for cls in (BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)},
-    "model": {"Model": _OldModel},
-    "settings": {"Settings": _OldSettings, "SecondPhase": _Old},
-    "recipe": {"Recipe": _Old},
-    "corpus.counts": {"Corpus": _OldCorpus},
-    "training.loop": {"Learner": _OldLearner, "_Batch": _OldBatch},
-    "training.engine": {"Steps": _OldSteps},
-    "text.splitting": {
-        "Pretokenizer": _OldPretokenizer,
-        "NamedPattern": _OldNamedPattern,
-        "RegexPattern": _OldRegexPattern,
-        "HuggingFacePreTokenizer": _OldHuggingFacePreTokenizer,
-    },
+STAND_INS: dict[str, type] = {
+    **{cls.__name__: cls for cls in (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)},
+    "Model": _OldModel,
+    "Settings": _OldSettings,
+    "SecondPhase": _Old,
+    "Recipe": _Old,
+    "Corpus": _OldCorpus,
+    "Learner": _OldLearner,
+    "_Batch": _OldBatch,
+    "Steps": _OldSteps,
+    "Pretokenizer": _OldPretokenizer,
+    "NamedPattern": _OldNamedPattern,
+    "RegexPattern": _OldRegexPattern,
+    "HuggingFacePreTokenizer": _OldHuggingFacePreTokenizer,
 }
-
-
-def register_old_modules() -> None:
-    for name, classes in _OLD_MODULES.items():
-        path = f"complex_tokenization.{name}"
-        module = sys.modules.setdefault(path, ModuleType(path))
-        vars(module).update(classes)

@@ -1,4 +1,7 @@
-"""The tokenizer: it holds one model, and hands the work to an engine."""
+"""The tokenizer: it holds one model, and hands the work to the rooms below.
+
+What loading and encoding do not need is imported where it is used, since every program pays for an import here.
+"""
 
 from __future__ import annotations
 
@@ -15,44 +18,32 @@ from .. import _native
 from ..base.arguments import items_of, one_of, thread_count, whole_number
 from ..base.public import public
 from ..base.token_strings import token_bytes
-from ..corpus.corpus import Corpus, Countable, counts_of
-from ..corpus.dask_jobs import count_with_dask
-from ..display import drawing
-from ..editing.extend import in_old_ids, with_written_merges
-from ..editing.truncate import after_merges, truncated
 from ..encoding.dropout import Dropout
 from ..encoding.engines import ENGINES, codec_for
 from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
-from ..interop.exporting import explaining_refusal, export
-from ..interop.importing import read_source
-from ..interop.model_file import OUR_MODEL
-from ..interop.protocol import ReadOptions
-from ..interop.rank_file import RANK_FILE
-from ..interop.tokenizer_json import TOKENIZER_JSON
-from ..interop.transformers_folder import TRANSFORMERS_FOLDER
-from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.roles import Roles
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..reading.batches import as_one_block
-from ..reading.reader import Reader, inputs_in, inputs_of
 from ..rules import Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
+from ..storage.model_file import read_model, write_model
 from ..text.normalizers import normalizer_of
 from ..text.specials import AllowedSpecial
 from ..text.splitters import Pretokenizer
-from ..training.data import CountedText
 from ..training.history import MergeStats
 from ..training.learner import Learner
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
-from .pickles import from_state, state_of
 
 if TYPE_CHECKING:
+    from ..corpus.corpus import Corpus, Countable
     from ..encoding.codec import Arrays, Codec
+    from ..reading.reader import Reader
+    from ..training.data import CountedText
 
 AnyTokenizer = TypeVar("AnyTokenizer", bound="Tokenizer")
 
@@ -111,9 +102,13 @@ class Tokenizer:
         return tokenizer_of(Learner(model, self._learner.history), self._engine, type(self))
 
     def __getstate__(self) -> dict[str, Any]:
+        from .pickles import state_of
+
         return state_of(self._learner, self._engine)
 
     def __setstate__(self, state: Any) -> None:
+        from .pickles import from_state
+
         self._hold(*from_state(state))
 
     def __copy__(self) -> Self:
@@ -202,6 +197,11 @@ class Tokenizer:
         self, texts: Countable, *, progress: bool = False, threads: int | None = None, client: Any = None
     ) -> Corpus:
         """Count `texts` for `train`. With a Dask `client`, they must be a `Reader`, and its workers do the work."""
+        from ..corpus.corpus import Corpus
+        from ..corpus.dask_jobs import count_with_dask
+        from ..model.count_settings import CountSettings
+        from ..reading.reader import inputs_of
+
         if client is None:
             return Corpus(self._counted(texts, thread_count(threads), progress).counts)
         if threads is not None:
@@ -209,6 +209,10 @@ class Tokenizer:
         return Corpus(count_with_dask(client, inputs_of(texts), CountSettings.of(self._model), progress))
 
     def _counted(self, texts: Countable, threads: int, progress: bool) -> CountedText:
+        from ..corpus.corpus import counts_of
+        from ..model.count_settings import CountSettings
+        from ..training.data import CountedText
+
         counts = counts_of(texts, CountSettings.of(self._model), threads, progress)
         return CountedText(counts, self._engine)
 
@@ -218,6 +222,7 @@ class Tokenizer:
 
     def add_merges(self, merges: Iterable[Sequence[str]]) -> None:
         """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give."""
+        from ..editing.extend import with_written_merges
         from ..editing.unreachable import warning_about_merges
 
         old = self._model
@@ -234,6 +239,8 @@ class Tokenizer:
 
     def truncated(self, vocab_size: int) -> Self:
         """Return a smaller tokenizer, with the earliest merges and every special token."""
+        from ..editing.truncate import truncated
+
         return self._derived(truncated(self._model, vocab_size))
 
     def refined(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
@@ -260,6 +267,8 @@ class Tokenizer:
 
     def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:
         """Map each id from `old_vocab_size` on to the older ids that it was merged from. A special token has none."""
+        from ..editing.extend import in_old_ids
+
         return in_old_ids(self._model, whole_number("old_vocab_size", old_vocab_size, 0, self.vocab_size))
 
     # Vocabulary
@@ -306,6 +315,8 @@ class Tokenizer:
 
     def draw(self, text: str, path: str | os.PathLike[str], num_merges: int | None = None) -> None:
         """Draw `graph(text, num_merges)` as .svg, .png or .dot, or the merges that lead to it as an animated .gif."""
+        from ..display import drawing
+
         drawing.draw(self._normalized(text), self._model_after(num_merges), Path(path))
 
     def _normalized(self, text: str) -> str:
@@ -314,6 +325,8 @@ class Tokenizer:
         return normalizer.apply(text) if normalizer else text
 
     def _model_after(self, num_merges: int | None) -> Model:
+        from ..editing.truncate import after_merges
+
         if num_merges is None:
             return self._model
         return after_merges(self._model, whole_number("num_merges", num_merges))
@@ -342,6 +355,8 @@ class Tokenizer:
         self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
     ) -> Arrays:
         """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way."""
+        from ..reading.reader import inputs_in
+
         specials = self._to_find(allowed_special)
         threads = thread_count(threads)
         inputs = inputs_in(texts)
@@ -366,6 +381,7 @@ class Tokenizer:
 
         The same call goes on where a killed one stopped. `end_of_text` is a special token to put after each document.
         """
+        from ..reading.reader import inputs_of
         from ..shards.job import ShardJob
 
         if threads is not None and client is not None:
@@ -414,17 +430,19 @@ class Tokenizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one JSON file. An earlier file stays as it was unless this succeeds."""
-        OUR_MODEL.write(self._model, Path(path), Roles())
+        write_model(self._model, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
         """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
-        model = OUR_MODEL.read(path, ReadOptions(handlers=handlers))
+        model = read_model(path, handlers or {})
         return tokenizer_of(Learner(model), cls=cls)
 
     @classmethod
     def from_pretrained(cls, source: str | os.PathLike[str]) -> Self:
         """Open a model file, a tokenizer.json, a folder for transformers, or a name on the hub, keeping every id."""
+        from ..interop.importing import read_source
+
         model = read_source(source)
         return tokenizer_of(Learner(model), cls=cls)
 
@@ -446,6 +464,8 @@ class Tokenizer:
         NAME.tiktoken, or else a folder. Only a folder holds the roles of tokens and a chat template.
         The result has the `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
         """
+        from ..interop.exporting import export
+
         roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
         return dict(export(self._model, Path(path), format, roles))
 
@@ -459,12 +479,18 @@ class Tokenizer:
         chat_template: str | None = None,
     ) -> None:
         """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class."""
+        from ..interop.exporting import export
+        from ..interop.transformers_folder import TRANSFORMERS_FOLDER
+
         roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
         export(self._model, Path(folder), TRANSFORMERS_FOLDER.name, roles)
 
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
         """Import a byte-level BPE tokenizer from the hub, a folder or a tokenizer.json, keeping every id."""
+        from ..interop.protocol import ReadOptions
+        from ..interop.tokenizer_json import TOKENIZER_JSON
+
         model = TOKENIZER_JSON.read(name_or_path, ReadOptions())
         return tokenizer_of(Learner(model), cls=cls)
 
@@ -473,6 +499,9 @@ class Tokenizer:
         cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
     ) -> Self:
         """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
+        from ..interop.protocol import ReadOptions
+        from ..interop.rank_file import RANK_FILE
+
         if not isinstance(special_tokens or {}, Mapping):
             raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
         model = RANK_FILE.read(path, ReadOptions(Pretokenizer.of(pretokenizer), special_tokens))
@@ -480,11 +509,17 @@ class Tokenizer:
 
     def to_huggingface(self) -> Any:
         """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.exporting import explaining_refusal
+        from ..interop.tokenizer_json import TOKENIZER_JSON
+
         with explaining_refusal(TOKENIZER_JSON, self._model):
             return TOKENIZER_JSON.in_its_library(self._model)
 
     def to_tiktoken(self) -> Any:
         """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.exporting import explaining_refusal
+        from ..interop.rank_file import RANK_FILE
+
         with explaining_refusal(RANK_FILE, self._model):
             return RANK_FILE.in_its_library(self._model)
 

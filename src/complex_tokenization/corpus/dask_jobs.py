@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain
@@ -34,6 +32,8 @@ Value = TypeVar("Value")
 @contextmanager
 def dask_client(address: str | None) -> Iterator[Any]:
     """The client of a command, which has its process to itself."""
+    import logging
+
     if address is None:
         yield None
         return
@@ -114,6 +114,8 @@ def _next_ended(client: Any, ended: SimpleQueue[Any]) -> Any:
 
 
 def result_of(future: Any) -> Any:
+    from concurrent.futures import CancelledError
+
     distributed = import_extra("distributed", "dask")
     try:
         return future.result()

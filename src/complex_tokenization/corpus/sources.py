@@ -13,7 +13,6 @@ from ..reading.options import Options
 from ..reading.sections import Section, sections_of
 from ..storage.counts_file import is_counts_file
 from .counting import Counts
-from .dask_jobs import count_with_dask, dask_client
 
 
 class _SourceFile(NamedTuple):
@@ -52,6 +51,8 @@ class WeightedSources:
         return replace(self, files=[file for file in self.files if file.source == source])
 
     def count(self, settings: CountSettings, threads: int, progress: bool) -> Counts:
+        from .dask_jobs import count_with_dask, dask_client
+
         counts = Counts(settings)
         # Neighbours of one weight are read as one, with one progress bar and full blocks.
         runs = groupby(self.files, lambda file: (file.weight, file.holds_counts))

@@ -63,16 +63,12 @@ def draw(text: str, model: Model, path: Path) -> None:
             file.write(_picture(graph_of(text, model), format, label))
 
 
-def _in_a_notebook(graph: Graph) -> str | None:
+def in_a_notebook(graph: Graph) -> str | None:
     """Without Graphviz, or for a very large graph, the notebook prints its repr."""
     try:
         return _picture(graph, "svg").decode()
     except (ImportError, OSError, ValueError):
         return None
-
-
-# Set here, so that the shapes need not know how they are drawn.
-Graph._repr_svg_ = _in_a_notebook  # type: ignore[attr-defined]
 
 
 def _format_of(path: Path) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,8 @@ from ..display.readable import printable, readable
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
 from ..interop.finding import tokenizer_json_in, unreadable
-from ..storage.model_file import is_model_file
+from ..interop.importing import format_of
+from ..interop.model_file import OUR_MODEL
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
@@ -125,4 +125,6 @@ def subject_of(model: Any) -> Subject:
         return OwnSubject(model)
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"Each of models must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
-    return OwnSubject(Tokenizer.load(model)) if is_model_file(Path(model)) else HuggingFaceSubject(model)
+    if format_of(model) is OUR_MODEL:
+        return OwnSubject(Tokenizer.load(model))
+    return HuggingFaceSubject(model)

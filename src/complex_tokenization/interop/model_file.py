@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from ..base.atomic import replacing
 from ..model.model import Model
 from ..model.roles import Roles
-from ..storage.model_file import is_model_file, model_to_json, read_model
+from ..storage.model_file import is_model_file, read_model, write_model
 from .protocol import Exported, Format, ReadOptions, Source
 
 
@@ -24,8 +23,7 @@ class OurModel(Format):
         """It holds any model."""
 
     def write(self, model: Model, path: Path, roles: Roles) -> Exported:
-        with replacing(path) as file:
-            file.write(model_to_json(model))
+        write_model(model, path)
         return Exported(format=self.name, note="Load it with Tokenizer.load.", arguments={})
 
 

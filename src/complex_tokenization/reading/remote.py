@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -51,6 +50,8 @@ class _NameInCache:
     version: str
 
     def __call__(self, path: str) -> str:
+        import hashlib
+
         return hashlib.sha256(f"{path} {self.version}".encode()).hexdigest()
 
 

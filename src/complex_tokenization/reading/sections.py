@@ -6,19 +6,14 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .arrow import arrow_batches
 from .batches import Batch
 from .cuts import Cut, cut_at_lines, uncut
 from .faults import EVERY_OPTION, Faults, Skipped
 from .files import Location, find_files
 from .formats import BINARY_FORMATS
-from .json_files import cut_json, json_batches
 from .lines import text_batches
 from .opening import File
 from .options import Options
-from .parquet import cut_at_row_groups, parquet_batches
-from .records import record_batches
-from .tables import csv_batches, tsv_batches
 
 
 class _Method(NamedTuple):
@@ -26,15 +21,21 @@ class _Method(NamedTuple):
     cut: Cut
 
 
-_METHODS = {
-    "text": _Method(text_batches, cut_at_lines),
-    "jsonl": _Method(record_batches, cut_at_lines),
-    "json": _Method(json_batches, cut_json),
-    "csv": _Method(csv_batches, uncut),
-    "tsv": _Method(tsv_batches, uncut),
-    "parquet": _Method(parquet_batches, cut_at_row_groups),
-    "arrow": _Method(arrow_batches, uncut),
-}
+def _method_of(format: str) -> _Method:
+    """The readers are imported here, as most programs need one of them, or none."""
+    if format == "text":
+        return _Method(text_batches, cut_at_lines)
+    from . import arrow, json_files, parquet, records, tables
+
+    methods = {
+        "jsonl": _Method(records.record_batches, cut_at_lines),
+        "json": _Method(json_files.json_batches, json_files.cut_json),
+        "csv": _Method(tables.csv_batches, uncut),
+        "tsv": _Method(tables.tsv_batches, uncut),
+        "parquet": _Method(parquet.parquet_batches, parquet.cut_at_row_groups),
+        "arrow": _Method(arrow.arrow_batches, uncut),
+    }
+    return methods[format]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Section:
         if self.size <= size or self.file.decompressor:
             return [self]
         format = self.options.format_of(self.file)
-        spans = _METHODS[format].cut(self.file, self.options, size)
+        spans = _method_of(format).cut(self.file, self.options, size)
         return [Section(self.file, self.options, *span) for span in spans] or [self]
 
     def batches(
@@ -66,7 +67,7 @@ class Section:
         faults = Faults(self.file, self.options, skipped, offered)
         done = 0
         with self.file.open(seeks=is_binary) as (content, stored), faults.reporting_bad_ends():
-            for batch in _METHODS[format].batches(content, self.start, self.end, faults):
+            for batch in _method_of(format).batches(content, self.start, self.end, faults):
                 yield batch
                 if self.file.size is None:
                     advance(len(batch) if isinstance(batch, bytes) else sum(map(len, batch)))

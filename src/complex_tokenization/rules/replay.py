@@ -9,7 +9,6 @@ from ..base.token_strings import token_string
 from ..graph import Graph
 from ..model.model import Model
 from ..model.rule import IdMerge, MergingRule, RankedPairs, Skips
-from .replay_dropout import replay_with_dropout
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Replay(MergingRule):
                 yield graph
 
     def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+        from .replay_dropout import replay_with_dropout
+
         merges = map(model.vocabulary.tokens_of, self.merges)
         return replay_with_dropout(graph, start, merges, model.settings.merge_size, skips)
 

@@ -13,15 +13,7 @@ import msgspec
 from ..base.arguments import whole_number
 from ..graph import Graph, Node
 from .built_in_record import BuiltInRecord
-from .ids_table import (
-    LONGEST_SEQUENCE,
-    OPERANDS,
-    is_in_main_block,
-    is_well_formed,
-    read_table,
-    table_at_hand,
-    table_path,
-)
+from .ids_operators import LONGEST_SEQUENCE, OPERANDS
 from .protocol import Script, part
 from .spelled import SpelledScript, graph_by_character, shaped
 
@@ -51,6 +43,8 @@ class Han(SpelledScript):
         rare_below: int | None = 2,
         region: str | None = None,
     ) -> None:
+        from .ids_table import read_table, table_path
+
         is_capital = isinstance(region, str) and len(region) == 1 and "A" <= region <= "Z"
         if region is not None and not is_capital:
             raise ValueError(f"region must be one capital letter, such as 'G', 'T' or 'J', not {region!r}.")
@@ -125,6 +119,8 @@ class HanRecord(BuiltInRecord, tag=Han.name):
         return cls(*script.__getstate__())
 
     def script(self) -> Han:
+        from .ids_table import is_well_formed
+
         script = _from_state(Han, msgspec.structs.astuple(self))
         for character, sequence in self.table.items():
             if len(character) != 1 or not is_well_formed(sequence):
@@ -134,6 +130,8 @@ class HanRecord(BuiltInRecord, tag=Han.name):
     @classmethod
     def candidates(cls, clusters: Counter[str]) -> list[Script]:
         """Reading the table takes a while, and fetching it is not ours to decide."""
+        from .ids_table import is_in_main_block, table_at_hand
+
         if not any(is_in_main_block(cluster[0]) for cluster in clusters):
             return []
         table = table_at_hand()

@@ -8,14 +8,11 @@ from pathlib import Path
 from types import ModuleType
 
 from ..base.extras import import_extra
-from ..reading.plain_lines import plain_lines
+from .ids_operators import LONGEST_SEQUENCE, OPERANDS
 
 # BabelStone's table, by Andrew West, as of 2025-06-27.
 URL = "https://raw.githubusercontent.com/mandel59/babelstone-ids/26ca7c6127110b831e0f099ac2ab70b830cc505d/IDS.TXT"
 SHA256 = "cc2a0a97e6a51ed6ebe59870ef2af66e83f3c3c27387d79b4441bb2d791d78b1"
-
-OPERANDS = dict.fromkeys("⿰⿱⿴⿵⿶⿷⿸⿹⿺⿻⿼⿽㇯", 2) | dict.fromkeys("⿲⿳", 3) | dict.fromkeys("⿾⿿〾", 1)
-LONGEST_SEQUENCE = 60  # So that no graph can be too deep.
 
 _OPERATORS = "".join(OPERANDS)
 # What stands for a component that has no code point: {7}, &CDP-8B7C;, a circled number, a question mark, or a
@@ -123,6 +120,8 @@ def _is_one_expression(outline: str) -> bool:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str]]:
+    from ..reading.plain_lines import plain_lines
+
     for number, line in enumerate(plain_lines(path), start=1):
         entry = _ENTRY.match(line)
         if entry:

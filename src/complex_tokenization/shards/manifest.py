@@ -1,6 +1,5 @@
 """The list of a folder's shards, whatever their layout. docs/formats.md describes it."""
 
-import hashlib
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +44,8 @@ class Manifest(Record, omit_defaults=True):
 
 def vocabulary_digest(model: Model) -> str:
     """It names what the ids mean, and does not depend on how a release writes a model file."""
+    import hashlib
+
     after_lengths = [len(token).to_bytes(4, "little") + token for token in model.vocabulary.tokens]
     return hashlib.sha256(b"".join(after_lengths)).hexdigest()
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from ..base.atomic import replacing
 from ..model.model import Model
 from ..scripts.records import WrongHandlerError
 from .lookalikes import FileKind, kind_of_data, kind_of_file
@@ -34,6 +35,11 @@ def model_to_json(model: Model) -> bytes:
             f"A model file may have at most {LARGEST_FILE:,} bytes. Train a smaller one, or save it truncated."
         )
     return data
+
+
+def write_model(model: Model, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        file.write(model_to_json(model))
 
 
 def json_in(path: Path) -> bytes:

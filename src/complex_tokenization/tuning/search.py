@@ -17,7 +17,7 @@ from ..base.progress import progress_bar
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
-from ..interop.tokenizer_json.writing import to_tokenizer_json
+from ..interop.tokenizer_json import TOKENIZER_JSON
 from ..reading.reader import inputs_in
 from ..scripts import Script
 from ..scripts.built_in import scripts_worth_trying
@@ -108,12 +108,8 @@ def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[str], held_out: 
     return Trial(recipe.name, len(ids), bits_per_byte(language_model, subject, held_out))
 
 
-def _obstacle_to_export(tokenizer: Tokenizer) -> str | None:
-    try:
-        to_tokenizer_json(model_of(tokenizer))
-    except InexactError as error:
-        return str(error)
-    return None
+def _obstacle_to_export(tokenizer: Tokenizer) -> InexactError | None:
+    return TOKENIZER_JSON.obstacle(model_of(tokenizer))
 
 
 def _scripts_in(text: Text) -> list[Script]:
