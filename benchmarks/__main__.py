@@ -21,6 +21,8 @@ SUITES = [
     "fewest",
     "tuning",
     "parity",
+    "composed_step",
+    "prediction",
 ]
 
 if __name__ == "__main__":

@@ -103,6 +103,18 @@ void bind_text(nb::module_& module) {
     return clusters;
   });
 
+  module.def("letters_and_marks", [](nb::handle object) {
+    Buffer<char> scratch;
+    std::string kinds;
+    for_each_piece(to_utf8(text_of(object, "text"), scratch), Grain::kCharacter, [&](std::string_view, uint32_t code) {
+      const int kind = kind_of(code);
+      const bool is_letter = (kind & (kUpper | kLower | kCaseless)) != 0;
+      const char other = kind == kMark ? 'M' : ' ';
+      kinds += is_letter ? 'L' : other;
+    });
+    return to_str(kinds);
+  });
+
   module.def("take_texts", [](const nb::iterator& texts, size_t length) {
     constexpr size_t kCostOfAText = 16;  // So that endless empty texts end a batch too.
     nb::list batch;

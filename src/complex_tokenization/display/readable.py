@@ -20,7 +20,7 @@ def readable(token: bytes, model: Model | None = None) -> str:
     """Write a token in its own script: a whole spelling as its character, and any other part as its name."""
     if PART_MARK in token and len(token) > 1:
         if model and model.settings.scripts:
-            token = model.settings.scripts.restorer.restore(token, unfinished=None)
+            token = model.settings.scripts.text_of_token(token)
         else:
             token = token.replace(PART_MARK, b"")
     return printable(token_string(token))

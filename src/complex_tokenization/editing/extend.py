@@ -18,6 +18,7 @@ def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
     if model.settings.units == "characters" and not model.trained:
         model = model.with_alphabet(_unknown_characters(model, parsed))
     ids = dict(model.vocabulary.ids)
+    late_marks = model.settings.scripts.late_marks
     id_merges = []
     new_tokens: list[bytes] = []
     for merge in parsed:
@@ -29,6 +30,11 @@ def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
                 )
         id_merges.append(tuple(ids[token] for token in merge))
         made = b"".join(merge)
+        if late_marks and late_marks.joins_a_unit_to_text(made):
+            raise ValueError(
+                f"The merge {tuple(map(token_string, merge))} joins late marks to text, and they merge only among "
+                "themselves. Leave it out."
+            )
         if made not in ids:
             ids[made] = len(model.vocabulary) + len(new_tokens)
             new_tokens.append(made)

@@ -21,6 +21,7 @@ class NativeCodec:
         # The native encoder borrows the functions in these two, so they live as long as it does.
         self._units = Units(model).native_arguments()
         self._splitter = model.phase.pretokenizer.native()
+        self._late_marks = model.settings.scripts.late_marks
         self._finder_of = model.vocabulary.specials.native_finder
 
         @cache
@@ -42,7 +43,9 @@ class NativeCodec:
     @cached_property
     def _restorer(self) -> _native.Restorer | None:
         scripts = self.model.settings.scripts
-        return _native.Restorer(scripts.parts, scripts.group_parts, scripts.characters()) if scripts.parts else None
+        if not scripts.cluster_parts:
+            return None
+        return _native.Restorer(scripts.cluster_parts, scripts.group_parts, scripts.characters())
 
     def encode(self, text: str, specials: frozenset[str]) -> list[int]:
         return self.encoder.encode(text, self._finder_of(specials))
@@ -60,4 +63,5 @@ class NativeCodec:
         return self.encoder.encode_block(block, self._finder_of(specials), threads)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
-        return self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)
+        data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)
+        return self._late_marks.restore(data)[0] if self._late_marks else data

@@ -1,6 +1,7 @@
 """Where in the text each token came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..model.model import Model
+from ..scripts.late_marks import Moved
+from ..scripts.protocol import part
 from ..text.normalizers import Normalizer
 
 Places = NDArray[np.int64]
@@ -82,9 +85,27 @@ def _sizes(stretches: list[str], model: Model) -> Iterator[int]:
             return [len(cluster), len(bytes(claimed))]
         return [size for character in cluster for size in (1, len(character.encode()))]
 
+    late_marks = model.settings.scripts.late_marks
     for index, stretch in enumerate(stretches):
         if index % 2:
             yield from (len(stretch), len(stretch.encode()))
             continue
         for word in model.phase.pretokenizer.split(stretch):
-            yield from chain.from_iterable(map(of_cluster, _native.split_clusters(word)))
+            if late_marks is None:
+                yield from chain.from_iterable(map(of_cluster, _native.split_clusters(word)))
+            else:
+                for moved in late_marks.split(word):
+                    yield from _sizes_with_a_unit(moved, of_cluster)
+
+
+def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], list[int]]) -> Iterator[int]:
+    """From the first letter that lost a mark, up to the unit's end, no offset can cut."""
+    done = 0
+    clusters = deque(_native.split_clusters(moved.text))
+    while clusters and done + len(clusters[0]) <= moved.untouched:
+        done += len(clusters[0])
+        yield from of_cluster(clusters.popleft())
+    if moved.unit:
+        text_bytes = sum(sum(of_cluster(cluster)[1::2]) for cluster in clusters)
+        unit_bytes = sum(len(part(name)) for name in moved.unit)
+        yield from (moved.original_length - done, text_bytes + unit_bytes)

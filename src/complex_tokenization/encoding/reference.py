@@ -73,7 +73,8 @@ class ReferenceCodec:
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         tokens = self._vocabulary.tokens_to_decode(skip_special_tokens)
         joined = b"".join(tokens[self._vocabulary.checked_id(token_id)] for token_id in ids)
-        return self.model.settings.scripts.restorer.restore(joined)
+        scripts = self.model.settings.scripts
+        return scripts.with_late_marks_restored(scripts.restorer.restore(joined))
 
     def _encode(self, text: str, specials: frozenset[str], tokens_of: Callable[[str], Iterable[bytes]]) -> list[int]:
         _native.to_utf8(text)

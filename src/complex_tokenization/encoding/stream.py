@@ -12,9 +12,11 @@ class StreamDecoder:
         self._model = model
         self._tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
         self._restorer = model.settings.scripts.restorer
+        self._late_marks = model.settings.scripts.late_marks
         # Each stage holds back the end that the next token could still change.
         self._open_group = b""
         self._open_spelling = b""
+        self._open_word = b""
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
 
     def step(self, id: int) -> str:
@@ -35,4 +37,6 @@ class StreamDecoder:
         in_order, self._open_group = self._restorer.sort_groups(unsorted, final)
         spelled = self._open_spelling + in_order
         text, self._open_spelling = self._restorer.unspell(spelled, final)
+        if self._late_marks:
+            text, self._open_word = self._late_marks.restore(self._open_word + text, final)
         return text

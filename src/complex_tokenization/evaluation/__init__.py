@@ -3,5 +3,6 @@
 from .comparison import Evaluation, evaluate
 from .ngram import NgramModel
 from .scoring import score
+from .transformer_lm import TransformerLM
 
-__all__ = ["Evaluation", "NgramModel", "evaluate", "score"]
+__all__ = ["Evaluation", "NgramModel", "TransformerLM", "evaluate", "score"]

@@ -14,10 +14,12 @@ from ..base.arguments import items_of
 from ..base.atomic import replacing
 from ..display.readable import printable
 from ..reading.reader import Reader, inputs_of
-from .metrics import RENYI_ALPHA, Text, bits_per_byte, gini, measure
-from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
+from .judges import judge_for
+from .metrics import RENYI_ALPHA, Text, gini, measure
+from .ngram import DEFAULT_ORDER
 from .report import report_page
 from .subjects import Subject, subject_of
+from .transformer_lm import TransformerLM
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ def evaluate(
     reference: str | os.PathLike[str] | None = None,
     lm_text: Iterable[str] | None = None,
     order: int = DEFAULT_ORDER,
+    lm: str | TransformerLM = "ngram",
+    compose: bool = False,
+    progress: bool = False,
 ) -> Evaluation:
     """Compare tokenizers, text by text. The texts are held in memory.
 
@@ -63,25 +68,26 @@ def evaluate(
         models: `Tokenizer`s, model files, tokenizer.json files, folders or hub names, or a mapping from names to those.
         texts: files, folders or globs, or a `Reader`, each file on its own; or a mapping from names to documents.
         reference: if the texts are line-aligned translations, the one that costs are relative to.
-        lm_text: documents to fit an n-gram model of this `order` on, for bits per byte.
+        lm_text: documents to fit a language model on, for bits per byte.
+        lm: that model: "ngram", of this `order`, or "transformer", or a `TransformerLM` with other settings.
+        compose: whether the transformer has composed embeddings.
+        progress: whether to show the transformer's training.
     """
     if not isinstance(texts, Mapping):
         texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()
     loaded = [Text(name, items_of("Each of texts", documents)) for name, documents in texts.items()]
     base = None if reference is None else _reference_among(loaded, os.fspath(reference))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))
-    if training is None:
-        warn_of_unused_order(order)
+    judge = judge_for(training, lm, order, compose, progress)
     subjects = {name: subject_of(model) for name, model in _named(models).items()}
     if not subjects or not loaded:
         raise ValueError("Give at least one model and one text.")
     rows, inequality = [], {}
     for name, subject in subjects.items():
         figures = [measure(subject, text) for text in loaded]
-        if training:
-            model = NgramModel(*subject.encode(training.documents), subject.vocab_size, order)
-            for row, text in zip(figures, loaded, strict=True):
-                row["bits_per_byte"] = bits_per_byte(model, subject, text)
+        if judge:
+            for row, judged in zip(figures, judge.figures(printable(name), subject, loaded), strict=True):
+                row.update(judged)
         if base is not None:
             for row in figures:
                 row["relative_cost"] = row["tokens"] / max(figures[base]["tokens"], 1)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from html import escape
 from importlib.resources import files
 from itertools import groupby
-from math import ceil, log10
+from math import ceil
 from typing import Any
 
 from .. import _native
@@ -16,6 +16,7 @@ from ..display.readable import printable
 from ..editing.truncate import after_merges
 from ..encoding.engines import codec_for
 from ..text.specials import NO_SPECIALS
+from .charts import line_chart, scatter_chart
 from .metrics import Text, split_places
 from .subjects import Subject
 from .table import NOTE, cells, short_names
@@ -42,7 +43,9 @@ def report_page(
         _curves({colours[name]: _curve(subject, texts) for name, subject in subjects.items()}),
         "</section><section>",
         *_costs(rows, gini, names, titles, colours),
-        "</section></div><h2>Sample sentences</h2><p>Each colour is a token. Stripes are a cluster that several tokens "
+        "</section></div>",
+        *_predictions(rows, titles, colours),
+        "<h2>Sample sentences</h2><p>Each colour is a token. Stripes are a cluster that several tokens "
         "share, and <span class='split'>a dotted line</span> marks where a token is only part of a character. Point at "
         "one to see its tokens.</p><table class='samples'><tr><th>text</th>",
         *(f"<th><bdi>{name}</bdi></th>" for name in names.values()),
@@ -92,37 +95,23 @@ def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
 
 
 def _curves(curves: Mapping[str, list[tuple[int, float]]]) -> str:
-    points = [point for curve in curves.values() for point in curve]
-    if not points:
+    if not any(curves.values()):
         return "<p>None of these tokenizers is a list of merges.</p>"
-    ticks = [_ticks(max(values)) for values in zip(*points, strict=True)]
-
-    def x(merges: float) -> float:
-        return round(45 + 440 * merges / ticks[0][-1], 1)
-
-    def y(ratio: float) -> float:
-        return round(290 - 265 * ratio / ticks[1][-1], 1)
-
-    marks = [f'<text x="{x(tick)}" y="308" text-anchor="middle">{tick:,.10g}</text>' for tick in ticks[0]]
-    for tick in ticks[1]:
-        marks.append(
-            f'<path d="M45 {y(tick)}h440" stroke="#ddd"/>'
-            f'<text x="38" y="{y(tick) + 4}" text-anchor="end">{tick:g}</text>'
-        )
-    for colour, curve in curves.items():
-        line = " ".join(f"{x(merges)},{y(ratio)}" for merges, ratio in curve)
-        marks.append(f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="2"/>')
-    return (
-        f'<svg viewBox="0 0 520 330" role="img" aria-label="Bytes per token against merges">{"".join(marks)}'
-        '<text x="0" y="12">bytes per token</text><text x="265" y="326" text-anchor="middle">merges</text></svg>'
-        "<p>On a sample of all the texts, for the tokenizers that are lists of merges.</p>"
-    )
+    chart = line_chart(curves, "merges", "bytes per token")
+    return f"{chart}<p>On a sample of all the texts, for the tokenizers that are lists of merges.</p>"
 
 
-def _ticks(highest: float) -> list[float]:
-    unit = 10.0 ** (ceil(log10(highest)) - 2)
-    step = next(unit * factor for factor in (2, 5, 10, 20) if highest <= 5 * unit * factor)
-    return [step * index for index in range(ceil(highest / step) + 1)]
+def _predictions(rows: list[dict[str, Any]], titles: Mapping[str, str], colours: Mapping[str, str]) -> Iterator[str]:
+    if "bits_per_byte" not in rows[0]:
+        return
+    judge = "a small transformer" if "best_pass" in rows[0] else "an n-gram model"
+    yield f"<h2>Bits per byte against tokens</h2><p>Under {judge}. Lower and further left is better.</p>"
+    yield "<div class='charts'>"
+    for text, title in titles.items():
+        of_text = [row for row in rows if row["text"] == text]
+        points = [(colours[row["model"]], (row["tokens"], row["bits_per_byte"])) for row in of_text]
+        yield f"<section><h3><bdi>{title}</bdi></h3>{scatter_chart(points, 'tokens', 'bits per byte')}</section>"
+    yield "</div>"
 
 
 def _costs(

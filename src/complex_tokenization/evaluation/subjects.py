@@ -16,6 +16,7 @@ from ..api.tokenizer import Tokenizer, model_of
 from ..base.batches import batched
 from ..base.extras import import_extra
 from ..display.readable import printable, readable
+from ..embeddings.feature_table import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
 from ..interop.finding import tokenizer_json_in, unreadable
@@ -59,7 +60,10 @@ class OwnSubject:
 
     def bytes_of(self, token_id: int) -> bytes | None:
         token = self._model.vocabulary.tokens[token_id]
-        return self._model.settings.scripts.restorer.restore(token, unfinished=None)
+        return self._model.settings.scripts.text_of_token(token)
+
+    def features(self) -> Features:
+        return features(self.own)
 
 
 class HuggingFaceSubject:
@@ -115,6 +119,13 @@ class HuggingFaceSubject:
 
     def bytes_of(self, token_id: int) -> bytes | None:
         return OwnSubject(self.own).bytes_of(token_id) if self.own else None
+
+    def features(self) -> Features:
+        if self.own:
+            return features(self.own)
+        added = self._backend.get_added_tokens_decoder()
+        names = ("" if each in added else self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
+        return features_of_texts([name.replace("▁", " ").encode() for name in names])
 
 
 Subject = OwnSubject | HuggingFaceSubject

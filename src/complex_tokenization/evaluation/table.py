@@ -17,6 +17,7 @@ _COLUMNS = {
     "split_clusters": ("split clusters", ".1%"),
     "round_trips": ("round trips", ".1%"),
     "bits_per_byte": ("bits / byte", ".3f"),
+    "best_pass": ("best pass", "d"),
     "relative_cost": ("rel. cost", ".2f"),
 }
 NOTE = f"Rényi efficiency has alpha = {RENYI_ALPHA}, over the whole vocabulary. Words are what white space parts."

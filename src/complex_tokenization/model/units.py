@@ -1,13 +1,13 @@
 """Units and scripts: from a word to its graph, for both engines."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, AnyStr
 
 from .. import _native
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree, UnconnectedGraphs
 from ..scripts.collection import LONGEST_REMEMBERED, MOST_REMEMBERED
-from ..scripts.protocol import has_part
+from ..scripts.protocol import has_part, part
 from .model import Model
 from .vocabulary import BYTES
 
@@ -33,9 +33,18 @@ class Units:
         self._scripts = model.settings.scripts
         self._alphabet = {model.vocabulary.tokens[token_id] for token_id in model.alphabet}
         self._cluster_codes: dict[str, list[int]] = {}
+        self._cluster_children: dict[str, list[list[int]]] = {}
         self._leaf_codes: dict[bytes, list[int]] = {}
 
     def graph(self, word: str) -> Graph:
+        if self._scripts.late_marks is None:
+            return self._text_graph(word)
+        graphs: list[Graph] = []
+        for moved in self._scripts.late_marks.split(word):
+            graphs += [self._text_graph(moved.text), NodesSequence(map(part, moved.unit))]
+        return UnconnectedGraphs(graphs)
+
+    def _text_graph(self, word: str) -> Graph:
         if not self._scripts:
             return NodesSequence(self._children(word))
         children: list[Graph] = []
@@ -49,6 +58,9 @@ class Units:
 
     def characters_in(self, clusters: Iterable[str]) -> Iterator[str]:
         """Yield the characters that are left as text once the scripts have had these clusters."""
+        late_marks = self._scripts.late_marks
+        if late_marks:
+            clusters = ("".join(moved.text for moved in late_marks.split(cluster)) for cluster in clusters)
         for cluster in clusters:
             claimed = self._scripts.graph(cluster)
             if claimed is None:
@@ -113,6 +125,8 @@ class Units:
         arguments = {"tokens": self._model.vocabulary.ordinary_tokens, "alphabet": self._model.alphabet}
         if callable(self._units):
             return {**arguments, "grain": _native.Grain.word, "claim": self._claim_word}
+        if self._scripts.late_marks:
+            return {**arguments, "grain": _native.Grain.word, "claim": self._claim_word_with_late_marks}
         claim = self._claim_cluster if self._scripts else None
         return {**arguments, "grain": _GRAINS[self._units], "claim": claim}
 
@@ -127,6 +141,27 @@ class Units:
 
     def _claim_word(self, word: str) -> list[int]:
         return self.codes(self.graph(word))
+
+    def _claim_word_with_late_marks(self, word: str) -> list[int]:
+        """Equal to `_claim_word`, from what is kept of each cluster."""
+        assert self._scripts.late_marks
+        ids = self._model.vocabulary.ids
+        graphs = []
+        for moved in self._scripts.late_marks.split(word):
+            children = [child for cluster in _native.split_clusters(moved.text) for child in self._children_of(cluster)]
+            graphs.append(_over(NodesSequence, children))
+            if moved.unit:
+                graphs.append(_over(NodesSequence, [[ids[part(name)]] for name in moved.unit]))
+        return _over(UnconnectedGraphs, graphs)
+
+    def _children_of(self, cluster: str) -> list[list[int]]:
+        """Return the codes of each child that a cluster gives its word."""
+        children = self._cluster_children.get(cluster)
+        if children is None:
+            claimed = self._claim_cluster(cluster)
+            children = [claimed] if claimed else [self.codes(child) for child in self._children(cluster)]
+            _remember(self._cluster_children, cluster, children)
+        return children
 
     def _claim_cluster(self, cluster: str) -> list[int]:
         """Each thread asks for a cluster, so the answer is kept for the others."""
@@ -150,10 +185,21 @@ class Units:
         return codes
 
 
-def _remember(cache: dict[AnyStr, list[int]], key: AnyStr, codes: list[int]) -> None:
+def _remember(cache: dict[AnyStr, Any], key: AnyStr, codes: Any) -> None:
     if len(cache) < MOST_REMEMBERED and len(key) <= LONGEST_REMEMBERED:
         cache[key] = codes
 
 
 def _header(vertex: Branch) -> int:
-    return -(4 * len(vertex.nodes) + _SHAPE_CODES[type(vertex)])
+    return _header_of(type(vertex), len(vertex.nodes))
+
+
+def _header_of(shape: type, children: int) -> int:
+    return -(4 * children + _SHAPE_CODES[shape])
+
+
+def _over(shape: type, children: list[list[int]]) -> list[int]:
+    """Return the codes of a vertex, from those of its children. A single child stands for it."""
+    if len(children) == 1:
+        return children[0]
+    return [_header_of(shape, len(children)), *chain.from_iterable(children)]

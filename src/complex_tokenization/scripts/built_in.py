@@ -1,6 +1,7 @@
 """The list of built-in scripts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
 
 from .built_in_record import BuiltInRecord, claimed_count
@@ -27,3 +28,12 @@ def scripts_worth_trying(clusters: Counter[str]) -> list[Script]:
         candidates += record.candidates(clusters)
     least = _LEAST_CLAIMED_SHARE * clusters.total()
     return [script for script in candidates if claimed_count(script, clusters) >= least]
+
+
+def scripts_for_features(clusters: Counter[str], own_scripts: Sequence[Script]) -> list[Script]:
+    """Return the built-in scripts as they describe the most of these clusters. Nothing is fetched."""
+    scripts: list[Script] = []
+    for record in _RECORDS:
+        own = next((script for script in own_scripts if type(script) is record.script_class), None)
+        scripts += record.for_features(clusters, own)
+    return scripts

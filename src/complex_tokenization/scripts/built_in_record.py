@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any, ClassVar, Self
 
 from ..base.records import Record
-from .protocol import Script
+from .protocol import Script, late_marks_of
 
 
 class BuiltInRecord(Record):
@@ -29,6 +29,14 @@ class BuiltInRecord(Record):
         """Return the script in each of the settings that tuning should try on a text with these clusters."""
         return [cls.script_class()]
 
+    @classmethod
+    def for_features(cls, clusters: Counter[str], own: Any) -> list[Script]:
+        """Return the script in the settings that give tokens their features. `own` is the tokenizer's, or None."""
+        return cls.candidates(clusters)
+
 
 def claimed_count(script: Script, clusters: Counter[str]) -> int:
-    return sum(count for cluster, count in clusters.items() if script.graph(cluster) is not None)
+    """Count the clusters that the script gives a graph, or takes marks from."""
+    late_marks = frozenset(late_marks_of(script))
+    claimed = (cluster for cluster in clusters if script.graph(cluster) is not None or late_marks.intersection(cluster))
+    return sum(clusters[cluster] for cluster in claimed)

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import items_of
 from ..graph import Graph
 from .built_in import BUILT_IN, RECORD_OF_CLASS
 from .checks import CheckedScript
-from .protocol import Handler, Script, part
+from .protocol import Handler, Script, late_marks_of, part
 from .registered import RegisteredScript
 from .restorer import Restorer
 from .spelled import GridScript, SpelledScript
+
+if TYPE_CHECKING:
+    from .late_marks import LateMarks
 
 # These bound the caches.
 MOST_REMEMBERED = 1 << 16  # Clusters.
@@ -32,6 +35,10 @@ class Scripts:
         for script in self:
             self.parts += [part(name).value for name in dict.fromkeys(script.parts)]
             self.group_parts += [part(name).value for name in script.group_parts]
+        self.cluster_parts = list(self.parts)  # Those of clusters' graphs, which the restorers know.
+        self.late_marks = _late_marks_among(self._scripts)
+        if self.late_marks:
+            self.parts += self.late_marks.parts
         _check_parts(self.parts)
         self._claims = [_claim_of(script) for script in self]
         self._remembered = lru_cache(MOST_REMEMBERED)(self._claimed)
@@ -58,7 +65,7 @@ class Scripts:
     def with_function(self, name: str, handler: Handler) -> Scripts:
         """Ask the function first. It takes the place of a script of that name, unless that has parts to decode."""
         function = RegisteredScript(name, handler)
-        others = [script for script in self if script.name != name or script.parts]
+        others = [script for script in self if script.name != name or script.parts or late_marks_of(script)]
         if any(script.name == name and _is_own_object(script) for script in others):
             other_case = name.upper() if name != name.upper() else name.lower()
             raise ValueError(
@@ -97,7 +104,16 @@ class Scripts:
 
     @cached_property
     def restorer(self) -> Restorer:
-        return Restorer(self.parts, self.group_parts, self.characters())
+        return Restorer(self.cluster_parts, self.group_parts, self.characters())
+
+    def with_late_marks_restored(self, data: bytes) -> bytes:
+        """The last stage of decoding, after a restorer's."""
+        return self.late_marks.restore(data)[0] if self.late_marks else data
+
+    def text_of_token(self, token: bytes) -> bytes:
+        """Write each whole spelling as its character, and any other part as its name."""
+        text = self.restorer.restore(token, unfinished=None)
+        return self.late_marks.with_names(text) if self.late_marks else text
 
     def characters(self) -> dict[bytes, str]:
         """Map each spelling to its character. No two scripts share a part, so they cannot share a spelling."""
@@ -106,6 +122,15 @@ class Scripts:
             spellings = script.spellings
             characters.update(zip(spellings.values(), spellings, strict=True))
         return characters
+
+
+def _late_marks_among(scripts: Sequence[Script]) -> LateMarks | None:
+    marks = "".join(map(late_marks_of, scripts))
+    if not marks:
+        return None
+    from .late_marks import LateMarks
+
+    return LateMarks(marks)
 
 
 def _check_names(scripts: Sequence[Script]) -> None:

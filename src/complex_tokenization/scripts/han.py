@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -130,12 +131,36 @@ class HanRecord(BuiltInRecord, tag=Han.name):
     @classmethod
     def candidates(cls, clusters: Counter[str]) -> list[Script]:
         """Reading the table takes a while, and fetching it is not ours to decide."""
-        from .ids_table import is_in_main_block, table_at_hand
+        from .ids_table import table_at_hand
 
-        if not any(is_in_main_block(cluster[0]) for cluster in clusters):
+        table = table_at_hand() if _has_han(clusters) else None
+        return [Han(table)] if table else []
+
+    @classmethod
+    def for_features(cls, clusters: Counter[str], own: Han | None) -> list[Script]:
+        """Common characters have components too."""
+        from .ids_table import table_at_hand
+
+        if own is not None:
+            shape, depth, _, own_table, _ = own.__getstate__()
+            return [_from_state(Han, (shape, depth, None, own_table, ""))]
+        if not _has_han(clusters):
             return []
         table = table_at_hand()
-        return [Han(table)] if table else []
+        if table is None:
+            warnings.warn(
+                "The components of Han characters were left out of the features, as no table of them is at hand. "
+                "Name one in the variable CTOK_IDS, or fetch it once with complex_tokenization.scripts.Han().",
+                stacklevel=6,
+            )
+            return []
+        return [Han(table, rare_below=None)]
+
+
+def _has_han(clusters: Iterable[str]) -> bool:
+    from .ids_table import is_in_main_block
+
+    return any(is_in_main_block(cluster[0]) for cluster in clusters)
 
 
 def _from_state(cls: type[Han], state: tuple[Any, ...]) -> Han:

@@ -9,6 +9,7 @@ from .protocol import LARGEST_GROUP, Script, part
 
 _LETTERS = {letter: Node(letter.encode()) for letter in map(chr, range(0x5D0, 0x5EB))}
 _MARKS = {mark: part(mark) for mark in map(chr, [*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7])}
+_ACCENTS = "".join(map(chr, [*range(0x591, 0x5B0), 0x5BD]))  # With meteg, which is also the last accent of a verse.
 _SHIN_DOT_SIN_DOT_DAGESH = ["\u05c1", "\u05c2", "\u05bc"]
 
 _BY_CLASS = sorted(_MARKS, key=combining)  # Unicode never changes a combining class.
@@ -20,14 +21,25 @@ class Hebrew:
 
     `order` is the order that the text has its marks in: "traditional" (shin and sin dots, dagesh, then by combining
     class) or "nfc". A letter whose marks come in another is left to the units.
+
+    With `accents="last"`, letters and vowels stay plain text instead, and the cantillation accents follow their word as
+    a unit of their own.
     """
 
     name = "hebrew"
     parts = tuple(_MARKS)
+    accents = "with_letter"
+    late_marks = ""
 
-    def __init__(self, order: str = "traditional") -> None:
+    def __init__(self, order: str = "traditional", accents: str = "with_letter") -> None:
         self.order = one_of("order", order, _ORDERS)
+        self.accents = one_of("accents", accents, ("with_letter", "last"))
         self.group_parts = tuple(_ORDERS[order])
+        if accents == "last":
+            if order != "traditional":
+                raise ValueError("With accents last, the other marks stay plain text in any order. Leave order out.")
+            self.parts = self.group_parts = ()
+            self.late_marks = _ACCENTS
         self._ranks = {mark: rank for rank, mark in enumerate(self.group_parts)}
 
     @property
@@ -48,16 +60,20 @@ class Hebrew:
         return graph
 
     def __repr__(self) -> str:
-        return f"Hebrew(order={self.order!r})"
+        return "Hebrew(accents='last')" if self.late_marks else f"Hebrew(order={self.order!r})"
 
 
-class HebrewRecord(BuiltInRecord, tag=Hebrew.name):
+class HebrewRecord(BuiltInRecord, tag=Hebrew.name, omit_defaults=True):
     script_class = Hebrew
 
     order: str
+    accents: str = "with_letter"
+
+    def lowest_version(self) -> int:
+        return 2 if self.accents == "last" else 1
 
     @classmethod
     def candidates(cls, clusters: Counter[str]) -> list[Script]:
-        """Only the order that most of the text has."""
+        """Only the order that most of the text has, and accents last."""
         in_each_order = [Hebrew(order) for order in _ORDERS]
-        return [max(in_each_order, key=lambda script: claimed_count(script, clusters))]
+        return [max(in_each_order, key=lambda script: claimed_count(script, clusters)), Hebrew(accents="last")]

@@ -22,9 +22,17 @@ def has_part(token: bytes) -> bool:
     return PART_MARK in token
 
 
+def late_marks_of(script: object) -> str:
+    return "".join(dict.fromkeys(getattr(script, "late_marks", ())))
+
+
 class Script(Protocol):
-    """A script may also have `fitted(counts)`. The first training gives it the count of each character in the
-    corpus, and goes on with the script that it returns, which must have the same parts.
+    """A script may also have these two.
+
+    `fitted(counts)`: the first training gives it the count of each character in the corpus, and goes on with the
+    script that it returns, which must have the same parts.
+
+    `late_marks`: combining marks that leave their letters, and follow the word as a unit of their own.
     """
 
     @property

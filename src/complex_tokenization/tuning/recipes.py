@@ -8,6 +8,7 @@ from typing import Any
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 from ..scripts import Script
+from ..scripts.protocol import late_marks_of
 from .refining import refined_with_donors
 
 _Maker = Callable[..., Tokenizer]
@@ -50,7 +51,10 @@ def recipes_for(size: int, scripts: list[Script]) -> Iterator[Recipe]:
             f"SuperBPE after {start} merges, parts of words", partial(SuperBPETokenizer, start, False), exports=True
         )
     for script in scripts:
-        yield Recipe(f"BPE, pretokenizer none, script {script.name}", partial(free, scripts=[script]))
+        if late_marks_of(script):
+            yield Recipe(f"BPE, script {script.name}, accents last", partial(BPETokenizer, "utf8", scripts=[script]))
+        else:
+            yield Recipe(f"BPE, pretokenizer none, script {script.name}", partial(free, scripts=[script]))
     yield Recipe("BPE, refined", BPETokenizer, refines=True)
     yield Recipe("Boundless BPE, refined", BoundlessBPETokenizer, refines=True)
     donors = (partial(free, "utf8"), BoundlessBPETokenizer, partial(SuperBPETokenizer, size // 2, False))
