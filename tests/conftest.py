@@ -4,6 +4,8 @@ import pytest
 
 import tests.sanitized  # noqa: F401
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin, and the other tests need the cores.
+
 pytest.register_assert_rewrite("tests.support")
 
 

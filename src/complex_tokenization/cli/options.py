@@ -49,9 +49,7 @@ DaskOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler. Its workers must see the same files."),
 ]
-LmTextOption = Annotated[
-    list[str] | None, typer.Option(metavar="FILE...", help="Text to fit the language model on.")
-]
+LmTextOption = Annotated[list[str] | None, typer.Option(metavar="FILE...", help="Text to fit the language model on.")]
 OrderOption = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="The n of the n-gram model.")]
 ProgressOption = Annotated[bool | None, typer.Option(help="Show progress.  [default: on a terminal]")]
 AllowSpecialOption = Annotated[

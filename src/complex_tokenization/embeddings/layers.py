@@ -67,7 +67,8 @@ def attach(model: Any, layers: list[Any], table: Features) -> None:
         layer.is_tied = layer is not layers[0] and own is first_weight
         del layer.weight
         layer.composition = layers[0].composition if layer.is_tied else Composition(own, table)
-        layer.__class__ = _composed_class(type(layer))
+        plain_class: type = type(layer)
+        layer.__class__ = _composed_class(plain_class)
         layer.composition_hooks = [
             layer.register_state_dict_post_hook(_save_rows),
             layer.register_load_state_dict_pre_hook(_load_rows),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from unicodedata import category, normalize
+from unicodedata import category, name, normalize
 
 from .. import _native
 from ..scripts import Script
@@ -21,8 +21,9 @@ class FeatureNamer:
     def __init__(self, scripts: Iterable[Script]) -> None:
         scripts = list(scripts)
         self._claims = [Scripts([script]).graph for script in scripts]
-        self._part_names = {name for script in scripts for name in script.parts}
+        self._part_names = {part for script in scripts for part in script.parts}
         self._late_marks = dict.fromkeys(map(ord, "".join(map(late_marks_of, scripts))))
+        self._accented_scripts = {_script_of(chr(mark)) for mark in self._late_marks}
 
     def names_of(self, token: bytes) -> set[str]:
         """A byte that is not UTF-8 counts as a character."""
@@ -51,8 +52,8 @@ class FeatureNamer:
         return list(cluster)
 
     def _of_unaccented(self, core: str) -> Iterator[str]:
-        """Only a token with marks has these. For another, they would repeat its bare form."""
-        if self._late_marks and any(map(_is_mark, core)):
+        """Only a token with marks of the accents' script has these. For another, they would repeat other features."""
+        if any(_is_mark(character) and _script_of(character) in self._accented_scripts for character in core):
             unaccented = core.translate(self._late_marks)
             yield f"unaccented:{unaccented}"
             yield from _ends("unaccented ", unaccented, _LONGEST_END)
@@ -71,7 +72,7 @@ def _of_characters(text: str, core: str) -> Iterator[str]:
     lower = text.lower()
     for length in (2, 3):
         yield from (f"n-gram:{lower[start : start + length]}" for start in range(len(lower) - length + 1))
-    shape = [name for name, _ in groupby(text, category)]
+    shape = [kind for kind, _ in groupby(text, category)]
     yield f"shape:{' '.join(shape)}"
     yield from _ends("shape ", shape, 2, " ")
     yield f"length:{min(len(core), _LONGEST_LENGTH)}"
@@ -99,3 +100,8 @@ def _of_forms(core: str) -> Iterator[str]:
 
 def _is_mark(character: str) -> bool:
     return category(character).startswith("M")
+
+
+def _script_of(mark: str) -> str:
+    """A mark's name begins with its script, such as HEBREW, or with COMBINING."""
+    return name(mark, "").partition(" ")[0]

@@ -32,17 +32,27 @@ class Network(nn.Module):
         states: Tensor = self.first_norm(nn.functional.embedding(ids, rows))
         for block in self.blocks:
             states = block(states, bias)
-        states = self.last_norm(states)
-        return states
+        normed: Tensor = self.last_norm(states)
+        return normed
 
     def learn(self, windows: Tensor) -> None:
         """Add the gradient of the mean loss on these rows of ids."""
         rows = self.embedding.weight
-        states = self(windows[:, :-1], rows).flatten(0, 1)
+        is_mixed = _has_bfloat16(rows.device)
+        with torch.autocast(rows.device.type, torch.bfloat16, enabled=is_mixed):
+            states = self(windows[:, :-1], rows).flatten(0, 1)
         targets = windows[:, 1:].flatten()
+        dtype = torch.bfloat16 if is_mixed else rows.dtype
         with torch.no_grad():
-            gradients = _gradients_of_mean_loss(states, rows, targets)
+            gradients = _gradients_of_mean_loss(states.to(dtype), rows.to(dtype), targets)
         torch.autograd.backward([states, rows], gradients)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Mixed precision trains about three times as fast where the hardware has it, and far slower elsewhere."""
+    if device.type == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def summed_loss(states: Tensor, rows: Tensor, targets: Tensor) -> float:
@@ -54,21 +64,21 @@ def summed_loss(states: Tensor, rows: Tensor, targets: Tensor) -> float:
 def _gradients_of_mean_loss(states: Tensor, rows: Tensor, targets: Tensor) -> list[Tensor]:
     """Cross-entropy's gradient is the probabilities, less one at the target. Written out, it is much quicker."""
     by_state = []
-    by_row = torch.zeros_like(rows)
+    by_row = torch.zeros_like(rows, dtype=torch.float32)
     for some, wanted in _chunks(states, rows, targets):
         errors = some @ rows.T
         torch.softmax(errors, dim=1, out=errors)
         errors[torch.arange(len(wanted), device=wanted.device), wanted] -= 1
         by_state.append(errors @ rows)
-        by_row.addmm_(errors.T, some, alpha=1 / len(targets))
-    return [torch.cat(by_state) / len(targets), by_row]
+        by_row += errors.T @ some
+    return [torch.cat(by_state).float() / len(targets), by_row / len(targets)]
 
 
 def _chunks(states: Tensor, rows: Tensor, targets: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     """Take a few places at a time, so that their logits stay in the processor's cache."""
     logits_at_once = _LOGITS_AT_ONCE if states.is_cpu else 256 * _LOGITS_AT_ONCE
     size = max(logits_at_once // len(rows), 64)
-    return zip(states.split(size), targets.split(size), strict=True)
+    return zip(torch.split(states, size), torch.split(targets, size), strict=True)
 
 
 class _Block(nn.Module):
@@ -86,7 +96,9 @@ class _Block(nn.Module):
     def forward(self, states: Tensor, bias: Tensor) -> Any:
         heads = self.to_heads(self.attention_norm(states)).unflatten(2, (3, HEADS, -1))
         queries, keys, values = heads.permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, attn_mask=bias)
+        # Written out, as torch's fused attention is slow on a processor when the heads are this small.
+        scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT + bias
+        attended = scores.softmax(-1) @ values
         states = states + self.from_heads(attended.transpose(1, 2).flatten(2))
         return states + self.narrow(self.widen(self.feed_forward_norm(states)).relu())
 

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 _WARM_UP_STEPS = 30
 _AVERAGED_PASSES = 0.5  # The weights that are judged are a moving average over about so much of the training.
 _STEPS_PER_AVERAGE = 4
-_LEAST_GAIN = 0.001  # A pass that lowers the development loss by a smaller share is the last.
-_STRONGEST_DECAY = 0.05  # Of a weight, in one step. It only matters for a text of a few steps.
+_LEAST_GAIN = 0.001  # A pass that lowers the development loss by a smaller share is the last,
+_PATIENCE_STEPS = 100  # unless the last gain was so recent that this may be a plateau.
+_STRONGEST_DECAY = 0.01  # Of a weight, in one step. It only matters for a text of a few steps.
 
 
 class TrainedTransformer:
@@ -50,18 +51,20 @@ class TrainedTransformer:
         settings = self._settings
         steps_per_pass = math.ceil(len(stream) / (settings.context * settings.batch_size))
         learner = _Learner(copy.deepcopy(self._network), settings, steps_per_pass)
+        last_gain = 0
         with progress_bar(progress, title, "steps", settings.passes * steps_per_pass) as advance:
             for number in range(1, settings.passes + 1):
                 learner.run_pass(self._batches(stream), advance)
                 nats = self._nats(learner.average, self._stream(development), settings.context)
                 if math.isnan(nats):
                     raise ValueError(f"Training diverged. Lower the learning rate from {settings.learning_rate}.")
-                has_gained = nats < self.development_nats * (1 - _LEAST_GAIN)
+                if nats < self.development_nats * (1 - _LEAST_GAIN):
+                    last_gain = number
                 if nats < self.development_nats:
                     self._network = copy.deepcopy(learner.average)
                     self.development_nats = nats
                     self.best_pass = number
-                if not has_gained:
+                if (number - last_gain) * steps_per_pass >= _PATIENCE_STEPS:
                     return
         self.was_cut_short = True
 
@@ -81,7 +84,7 @@ class TrainedTransformer:
         last_start = len(stream) - 1 - context
         starts = torch.arange(-shift, len(stream) - 1, context).clamp(0, last_start)
         shuffled = starts[torch.randperm(len(starts), generator=self._order)]
-        for batch in shuffled.split(self._settings.batch_size):
+        for batch in torch.split(shuffled, self._settings.batch_size):
             yield stream[batch[:, None] + torch.arange(context + 1)]
 
     @torch.no_grad()
@@ -94,7 +97,7 @@ class TrainedTransformer:
         rows = network.embedding.weight
         size = self._settings.batch_size
         total = 0.0
-        for batch, new in zip(starts.split(size), new_targets.split(size), strict=True):
+        for batch, new in zip(torch.split(starts, size), torch.split(new_targets, size), strict=True):
             windows = stream[batch[:, None] + torch.arange(context + 1)]
             is_new = (torch.arange(context) >= context - new[:, None]).to(self._device)
             states = network(windows[:, :-1], rows)[is_new]
