@@ -5,13 +5,20 @@ BIN := $(VENV)/bin
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: install demo test sanitize fuzz lint format benchmark
+.PHONY: install makers demo test sanitize fuzz lint format benchmark
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml CMakeLists.txt $(NATIVE) native/text/unicode_table.inc
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
+	touch $@
+
+# The tokenizers of open models, from their makers' packages. Without them, their tests are skipped.
+makers: build/makers
+
+build/makers: tools/fetch_makers_files | install
+	tools/fetch_makers_files $(BIN)/python $@
 	touch $@
 
 demo: install

@@ -24,7 +24,6 @@ from .data import FOLDER, IDS_TABLE, documents
 from .harness import Race, digest, header, row
 
 CORPORA = ("he-pointed", "ar-vocalized", "hi", "ko", "zh", "en")
-VOCAB_SIZE = 8192
 HELD_OUT_BYTES = 200_000
 BLOCK_LINES = 50
 _OF_CHARACTERS = ("character", "prefix", "suffix", "space", "n-gram", "shape", "length", "words", "first", "last")
@@ -35,7 +34,8 @@ class Run:
     corpus: str
     vocabulary: str = "flat"  # Or "tuned", or "accents last".
     embeddings: str = "plain"  # Or "composed", "characters" or "shuffled".
-    megabytes: int = 2
+    megabytes: int = 1
+    vocab_size: int = 4096
     settings: TransformerLM = TransformerLM()  # noqa: RUF009
 
     def composed(self, vocabulary: str = "flat") -> "Run":
@@ -52,11 +52,11 @@ def split(corpus: str, megabytes: int) -> tuple[list[str], list[str]]:
     return rest, held_out
 
 
-def tokenizer_for(vocabulary: str, training: list[str]) -> Tokenizer:
+def tokenizer_for(vocabulary: str, size: int, training: list[str]) -> Tokenizer:
     if vocabulary == "tuned":
-        return tune(training, VOCAB_SIZE, threads=1).tokenizer
+        return tune(training, size, threads=1).tokenizer
     tokenizer = BPETokenizer("utf8", scripts=[Hebrew(accents="last")] if vocabulary == "accents last" else [])
-    tokenizer.train(training, vocab_size=VOCAB_SIZE, threads=1)
+    tokenizer.train(training, vocab_size=size, threads=1)
     return tokenizer
 
 
@@ -83,7 +83,7 @@ def measure(run: Run) -> dict[str, float]:
     torch.set_num_threads(1)
     text, held_out = split(run.corpus, run.megabytes)
     training, development = split_off_development(Text(run.corpus, text))
-    tokenizer = tokenizer_for(run.vocabulary, training)
+    tokenizer = tokenizer_for(run.vocabulary, run.vocab_size, training)
     model = TrainedTransformer(run.settings, tokenizer.vocab_size, features_for(run.embeddings, tokenizer))
     model.fit(tokenizer.encode_to_numpy(training), tokenizer.encode_to_numpy(development), run.corpus, False)
     encoded = tokenizer.encode_to_numpy(held_out)
@@ -121,8 +121,10 @@ def comparisons(race: Race) -> dict[str, tuple[Run, Run]]:
         pairs[f"`hi`, composed, seed {seed}"] = (seeded, seeded.composed())
     for name, value in (("learning_rate", 2.5e-3), ("learning_rate", 1e-2), ("decay_passes", 1), ("decay_passes", 4)):
         pairs[f"`hi`, plain, `{name}={value}`"] = (hindi, replace(hindi, settings=TransformerLM(**{name: value})))
-    english = Run("en", megabytes=9)
-    pairs["all 9 MB of `en`, composed"] = (english, english.composed())
+    larger = Run("he-pointed", megabytes=2, vocab_size=8192)
+    pairs["2 MB of `he-pointed`, 8,192 tokens, composed"] = (larger, larger.composed())
+    english = Run("en", megabytes=9, settings=TransformerLM(passes=6))
+    pairs["all 9 MB of `en`, 6 passes, composed"] = (english, english.composed())
     return {title: pair for title, pair in pairs.items() if race.corpora(pair[0].corpus)}
 
 

@@ -20,6 +20,7 @@ from complex_tokenization.training.learner import Learner
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("CTOK_TEST_DATA", ROOT.parent / "shared"))
+MAKERS = ROOT / "build" / "makers"
 SAMPLE = ROOT / "examples" / "sample.txt"
 SMALL_IDS = ROOT / "tests" / "data" / "ids.txt"
 STORED = ROOT / "tests" / "data" / "stored"
@@ -34,6 +35,7 @@ VARIANTS = {
     "super-parts": partial(SuperBPETokenizer, whole_words=False),
 }
 CORPORA = ["ar-vocalized", "en", "he-pointed", "he", "hi", "ja", "ko", "signwriting", "ta", "th", "zh-classical", "zh"]
+LANGUAGES = "am ar bn bo el en he hi ja ka km ko my ru si ta te th vi zh".split()  # noqa: SIM905
 
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 each_units = pytest.mark.parametrize("units", UNITS)
@@ -61,6 +63,12 @@ def hub_file(model, name="tokenizer.json"):
         return hub.hf_hub_download(model, name)
     except Exception as error:
         pytest.skip(f"needs {model} from the hub: {type(error).__name__}")
+
+
+def makers_file(name):
+    if not (MAKERS / name).exists():
+        pytest.skip(f"needs {name}, which `make makers` fetches")
+    return MAKERS / name
 
 
 def sample_lines():

@@ -32,6 +32,7 @@ JOINING = {
     r"\p{InCB=Consonant}": 16,
     r"\p{InCB=Linker}": 32,
     r"\p{InCB=Extend}": 64,
+    r"[\p{P}\p{S}]": 128,
 }
 
 

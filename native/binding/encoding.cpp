@@ -13,7 +13,7 @@ class EncoderPool {
  public:
   explicit EncoderPool(EncodingModel model) : model_(std::move(model)) {}
 
-  nb::list encode(nb::handle object, const Specials& specials) {
+  nb::list encode(nb::handle object, const Stages& stages) {
     constexpr size_t kWorthReleasingGil = 512;
     const Text text = text_of(object, "text");
     std::unique_ptr<Encoder> encoder = borrow();
@@ -24,26 +24,26 @@ class EncoderPool {
       if (text.length >= kWorthReleasingGil) {
         released.emplace();
       }
-      encoder->encode(text, specials, ids, interrupts);
+      encoder->encode(text, stages, ids, interrupts);
     }
     take_back(std::move(encoder));
     return to_list(ids);
   }
 
-  nb::list encode_with_dropout(nb::handle object, const Specials& specials, uint64_t seed, uint64_t threshold) const {
+  nb::list encode_with_dropout(nb::handle object, const Stages& stages, uint64_t seed, uint64_t threshold) const {
     const Text text = text_of(object, "text");
     return to_list(without_gil([&](Interrupts& interrupts) {
-      return DropoutEncoder(model_, {seed, threshold}, interrupts).encode(text, specials);
+      return DropoutEncoder(model_, {seed, threshold}, interrupts).encode(text, stages);
     }));
   }
 
-  EncodedBatch encode_batch(const std::vector<Text>& texts, const Specials& specials, size_t threads) {
+  EncodedBatch encode_batch(const std::vector<Text>& texts, const Stages& stages, size_t threads) {
     const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
     const size_t workers = std::clamp<size_t>(model_.splitter.useful_threads(threads), 1, jobs);
     std::vector<std::unique_ptr<Encoder>> encoders(workers);
     std::ranges::generate(encoders, [this] { return borrow(); });
     EncodedBatch batch =
-        without_gil([&](Interrupts& interrupts) { return ctok::encode_batch(encoders, texts, specials, interrupts); });
+        without_gil([&](Interrupts& interrupts) { return ctok::encode_batch(encoders, texts, stages, interrupts); });
     for (auto& encoder : encoders) {
       take_back(std::move(encoder));
     }
@@ -121,17 +121,22 @@ void bind_encoding(nb::module_& module) {
       .def(
           "__init__",
           [](EncoderPool* self, const nb::list& tokens, Grain grain, nb::handle alphabet, nb::handle claim,
-             const Rule& rule, const Splitter& splitter, size_t merge_size, bool connected) {
+             const Rule& rule, const Splitter& splitter, size_t merge_size, bool connected,
+             const nb::dict& fallback_ids) {
             Vocabulary vocabulary = vocabulary_of(tokens);
             Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
+            for (const auto [byte, id] : fallback_ids) {
+              units.add_fallback(nb::cast<uint8_t>(byte), nb::cast<TokenId>(id));
+            }
             new (self) EncoderPool({std::move(vocabulary), rule, std::move(units), splitter, merge_size, connected});
           },
-          "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "rule"_a, "splitter"_a, "merge_size"_a, "connected"_a)
+          "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "rule"_a, "splitter"_a, "merge_size"_a, "connected"_a,
+          "fallback_ids"_a = nb::dict())
       .def("encode_with_dropout", &EncoderPool::encode_with_dropout, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("encode", &EncoderPool::encode, nb::arg().none(), nb::arg())
       .def("encode_batch",
-           [](EncoderPool& pool, const nb::tuple& texts, const Specials& specials, size_t threads) {
-             const EncodedBatch batch = pool.encode_batch(texts_of(texts), specials, threads);
+           [](EncoderPool& pool, const nb::tuple& texts, const Stages& stages, size_t threads) {
+             const EncodedBatch batch = pool.encode_batch(texts_of(texts), stages, threads);
              Interrupts interrupts = python_interrupts();
              nb::list lists;
              for (size_t index = 0; index < texts.size(); ++index) {
@@ -142,21 +147,24 @@ void bind_encoding(nb::module_& module) {
              return lists;
            })
       .def("encode_to_numpy",
-           [](EncoderPool& pool, const nb::tuple& texts, const Specials& specials, size_t threads) {
-             return to_arrays(pool.encode_batch(texts_of(texts), specials, threads));
+           [](EncoderPool& pool, const nb::tuple& texts, const Stages& stages, size_t threads) {
+             return to_arrays(pool.encode_batch(texts_of(texts), stages, threads));
            })
       .def("encode_block",
-           [](EncoderPool& pool, const nb::tuple& block, const Specials& specials, size_t threads) {
-             return to_arrays(pool.encode_batch(texts_in_block(block), specials, threads));
+           [](EncoderPool& pool, const nb::tuple& block, const Stages& stages, size_t threads) {
+             return to_arrays(pool.encode_batch(texts_in_block(block), stages, threads));
            })
       .def_prop_ro("bytes_held", &EncoderPool::bytes_held);
 
   nb::class_<Decoder>(module, "Decoder")
       .def("__init__",
-           [](Decoder* self, const nb::list& tokens) {
+           [](Decoder* self, const nb::list& tokens, bool starts_prefixed, nb::handle prefixed_after) {
              Decoder decoder;
              for (const nb::handle token : tokens) {
                decoder.add_token(view_of(token));
+             }
+             if (starts_prefixed) {
+               decoder.drop_prefixes(numbers_of<TokenId>(prefixed_after));
              }
              new (self) Decoder(std::move(decoder));
            })

@@ -1,6 +1,6 @@
 #include "binding/python.hpp"
 #include "split/splitter.hpp"
-#include "text/specials.hpp"
+#include "text/stages.hpp"
 #include "text/units.hpp"
 
 namespace ctok {
@@ -13,20 +13,28 @@ void bind_splitting(nb::module_& module) {
       .value("letters", Scanner::kLetters)
       .value("cased_letters", Scanner::kCasedLetters)
       .value("phrases", Scanner::kPhrases)
-      .value("numbers", Scanner::kNumbers);
+      .value("numbers", Scanner::kNumbers)
+      .value("ideographs", Scanner::kIdeographs)
+      .value("visible_symbols", Scanner::kVisibleSymbols)
+      .value("spaces", Scanner::kSpaces);
 
   nb::class_<Pattern>(module, "Pattern")
       .def(
           "__init__",
           [](Pattern* self, Scanner scanner, int max_digits, bool contractions, bool marks_are_letters,
-             bool whole_final_space) {
+             bool whole_final_space, bool marks_follow_letters, const nb::bytes& uncut_after) {
             if (max_digits < 1 || max_digits > Pattern::kMostDigits) {
               throw std::invalid_argument("max_digits must be from 1 to 3.");
             }
-            new (self) Pattern{scanner, max_digits, contractions, marks_are_letters, whole_final_space};
+            new (self) Pattern{
+                scanner, max_digits, contractions, marks_are_letters, whole_final_space, marks_follow_letters, {}};
+            for (const char byte : view_of(uncut_after)) {
+              self->uncut_after.set(static_cast<uint8_t>(byte));
+            }
           },
           "scanner"_a, nb::kw_only(), "max_digits"_a = Pattern::kMostDigits, "contractions"_a = false,
-          "marks_are_letters"_a = false, "whole_final_space"_a = false);
+          "marks_are_letters"_a = false, "whole_final_space"_a = false, "marks_follow_letters"_a = false,
+          "uncut_after"_a = nb::bytes("", 0));
 
   nb::class_<Splitter>(module, "Splitter")
       .def(
@@ -55,24 +63,57 @@ void bind_splitting(nb::module_& module) {
       });
 }
 
+// Each is a text, an id, and whether it strips white space on the left and on the right.
+Specials specials_of(const nb::list& tokens) {
+  std::vector<std::pair<std::string, Specials::Token>> specials;
+  Buffer<char> scratch;
+  for (const nb::handle each : tokens) {
+    const Specials::Token token{nb::cast<TokenId>(each[1]), nb::cast<bool>(each[2]), nb::cast<bool>(each[3])};
+    specials.emplace_back(to_utf8(text_of(each[0], "A special token"), scratch), token);
+  }
+  return Specials(specials);
+}
+
+void bind_stages(nb::module_& module) {
+  nb::class_<Nfc>(module, "Nfc")
+      .def(nb::init<>())
+      .def("set_class", &Nfc::set_class)
+      .def("add_composition", &Nfc::add_composition)
+      .def("add_decomposition", [](Nfc& nfc, uint32_t code, nb::handle codes,
+                                   bool is_kept) { nfc.add_decomposition(code, numbers_of<uint32_t>(codes), is_kept); })
+      .def("normalize", [](const Nfc& nfc, nb::handle text) {
+        Buffer<char> utf8;
+        Buffer<char> normal;
+        Interrupts interrupts = python_interrupts();
+        return to_str(nfc.normalize(to_utf8(text_of(text, "text"), utf8), normal, interrupts));
+      });
+
+  nb::enum_<Prefix>(module, "Prefix")
+      .value("never", Prefix::kNowhere)
+      .value("always", Prefix::kAlways)
+      .value("unless_space", Prefix::kUnlessSpace)
+      .value("at_start", Prefix::kAtStart);
+
+  nb::class_<Stages>(module, "Stages")
+      .def(
+          "__init__",
+          [](Stages* self, const nb::list& early, const nb::list& late, const Nfc* nfc, bool has_space_marker,
+             Prefix prefix) {
+            new (self) Stages{specials_of(early), specials_of(late), nfc, has_space_marker, prefix};
+          },
+          "early"_a, "late"_a, "nfc"_a.none(), "has_space_marker"_a, "prefix"_a, nb::keep_alive<1, 4>());
+}
+
 }  // namespace
 
 void bind_text(nb::module_& module) {
   bind_splitting(module);
+  bind_stages(module);
   nb::enum_<Grain>(module, "Grain")
       .value("byte", Grain::kByte)
       .value("character", Grain::kCharacter)
       .value("cluster", Grain::kCluster)
       .value("word", Grain::kWord);
-
-  nb::class_<Specials>(module, "Specials").def("__init__", [](Specials* self, const nb::list& pairs) {
-    std::vector<std::pair<std::string, TokenId>> specials;
-    Buffer<char> scratch;
-    for (const nb::handle pair : pairs) {
-      specials.emplace_back(to_utf8(text_of(pair[0], "A special token"), scratch), nb::cast<TokenId>(pair[1]));
-    }
-    new (self) Specials(specials);
-  });
 
   module.def(
       "to_utf8",

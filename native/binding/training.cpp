@@ -1,4 +1,5 @@
 #include "binding/python.hpp"
+#include "encode/last_pairs.hpp"
 #include "segment/loss_scorer.hpp"
 #include "train/trainer.hpp"
 
@@ -15,11 +16,11 @@ void bind_corpus(nb::module_& module) {
       .def(nb::init<bool>(), "keeps_documents"_a)
       .def("add",
            [](WordCounts& counts, const nb::tuple& block, nb::handle weight_objects, const Splitter& splitter,
-              const Specials& specials, size_t threads) {
+              const Stages& stages, size_t threads) {
              const auto weights = numbers_of<uint64_t>(weight_objects);
              const std::vector<Text> texts = texts_in_block(block);
              without_gil([&](Interrupts& interrupts) {
-               counts.add(texts, weights, splitter, specials, std::max<size_t>(threads, 1), interrupts);
+               counts.add(texts, weights, splitter, stages, std::max<size_t>(threads, 1), interrupts);
              });
            })
       .def("arrays", [](const WordCounts& counts) { return to_plain_tuple(counts.arrays(), to_bytes); })
@@ -113,6 +114,44 @@ nb::tuple run_steps(BoundTrainer& trainer, size_t count) {
   return nb::make_tuple(merges, tokens, frequencies, totals);
 }
 
+// For each token, the ids of the pair that makes it, or None.
+template <class RankOf>
+nb::list last_pairs(const Vocabulary& vocabulary, bool by_character, RankOf rank_of) {
+  Interrupts interrupts = python_interrupts();
+  nb::list pairs;
+  for (TokenId id = 0; id < vocabulary.size(); ++id) {
+    const std::string_view token = vocabulary[id];
+    const size_t cut = last_cut(token, by_character, rank_of);
+    const TokenId left = cut == 0 ? kNone : vocabulary.find(token.substr(0, cut));
+    const TokenId right = cut == 0 ? kNone : vocabulary.find(token.substr(cut));
+    pairs.append(left == kNone || right == kNone ? nb::none() : nb::object(nb::make_tuple(left, right)));
+    interrupts.poll(token.size() * token.size());
+  }
+  return pairs;
+}
+
+void bind_last_pairs(nb::module_& module) {
+  module.def("last_pairs_by_token", [](const nb::list& tokens, nb::handle rank_objects, bool by_character) {
+    const Vocabulary vocabulary = vocabulary_of(tokens);
+    const auto ranks = numbers_of<uint32_t>(rank_objects);
+    return last_pairs(vocabulary, by_character, [&](std::string_view left, std::string_view right) {
+      const TokenId id = vocabulary.find({left.begin(), right.end()});
+      return id < ranks.size() ? ranks[id] : kNone;
+    });
+  });
+  module.def("last_pairs_by_merge", [](const nb::list& tokens, nb::handle merges, bool by_character) {
+    const Vocabulary vocabulary = vocabulary_of(tokens);
+    FlatMap ranks;
+    uint32_t rank = 0;
+    for (const Merge& merge : merges_of(merges)) {
+      ranks.emplace(pair_key(merge.at(0), merge.at(1)), rank++);
+    }
+    return last_pairs(vocabulary, by_character, [&](std::string_view left, std::string_view right) {
+      return ranks.find(pair_key(vocabulary.find(left), vocabulary.find(right)));
+    });
+  });
+}
+
 void bind_model(nb::module_& module) {
   module.def("merge_strings", [](const nb::tuple& merges, const nb::list& strings) {
     nb::list result;
@@ -199,6 +238,7 @@ void bind_loss_scorer(nb::module_& module) {
 void bind_training(nb::module_& module) {
   bind_corpus(module);
   bind_model(module);
+  bind_last_pairs(module);
   bind_trainer(module);
   bind_loss_scorer(module);
 }

@@ -112,6 +112,7 @@ class WordCounts::Share {
   };
 
   Buffer<char> utf8;
+  Stages::Scratch scratch;
   WordMap<Tally> words;
   Buffer<Listed> listed;
   Buffer<uint32_t> numbers;
@@ -120,7 +121,7 @@ class WordCounts::Share {
 };
 
 void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
-                     const Specials& specials, size_t threads, Interrupts& interrupts) {
+                     const Stages& stages, size_t threads, Interrupts& interrupts) {
   if (!weights.empty() && weights.size() != texts.size()) {
     throw std::invalid_argument("Each text needs one weight.");
   }
@@ -143,8 +144,9 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
         }
       };
       if (weight > 0) {
-        for_each_document(texts[index], share.utf8,
-                          [&](std::string_view text) { specials.cut(text, count_document, [](TokenId) {}); });
+        for_each_document(texts[index], share.utf8, [&](std::string_view text) {
+          stages.cut(text, share.scratch, own_interrupts, count_document, [](TokenId) {});
+        });
       }
     }
     share.list_words();

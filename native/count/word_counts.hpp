@@ -6,7 +6,7 @@
 #include "base/interner.hpp"
 #include "base/interrupts.hpp"
 #include "split/splitter.hpp"
-#include "text/specials.hpp"
+#include "text/stages.hpp"
 #include "text/text.hpp"
 #include "text/units.hpp"
 
@@ -24,7 +24,7 @@ class WordCounts {
 
   // `weights` says how often each text counts; without any, each counts once.
   void add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
-           const Specials& specials, size_t threads, Interrupts& interrupts);
+           const Stages& stages, size_t threads, Interrupts& interrupts);
 
   // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
   using Arrays = std::array<std::string_view, 6>;

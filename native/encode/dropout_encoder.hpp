@@ -10,10 +10,11 @@ class DropoutEncoder {
   DropoutEncoder(const EncodingModel& model, Dropout dropout, Interrupts& interrupts)
       : model_(model), dropout_(dropout), merger_(model.table, model.merge_size), interrupts_(interrupts) {}
 
-  Buffer<TokenId> encode(const Text& text, const Specials& specials) {
+  Buffer<TokenId> encode(const Text& text, const Stages& stages) {
     Buffer<char> utf8;
-    specials.cut(
-        to_utf8(text, utf8), [this](std::string_view document) { add_document(document); },
+    Stages::Scratch scratch;
+    stages.cut(
+        to_utf8(text, utf8), scratch, interrupts_, [this](std::string_view document) { add_document(document); },
         [this](TokenId id) { items_.push_back({id, kNever}); });
     Buffer<TokenId> ids;
     for (const Item& item : items_) {
@@ -23,6 +24,9 @@ class DropoutEncoder {
   }
 
  private:
+  // A fallback token is one byte, though the vocabulary here has none for it.
+  uint32_t length_of(TokenId id) const { return std::max<uint32_t>(model_.vocabulary[id].size(), 1); }
+
   template <class AddChildren>
   void add_vertex(Shape shape, AddChildren add_children) {  // NOLINT(misc-no-recursion): kMaxGraphDepth bounds it.
     const size_t first = items_.size();
@@ -32,7 +36,7 @@ class DropoutEncoder {
     positions_.clear();
     for (const Item& item : children) {
       positions_.push_back(position);
-      position += static_cast<uint32_t>(model_.vocabulary[item.token].size());
+      position += length_of(item.token);
     }
     merger_.use_dropout(&dropout_, positions_.data());
     items_.resize(first + merger_.merge(shape, children, interrupts_));
@@ -63,7 +67,7 @@ class DropoutEncoder {
     const int32_t code = *next++;
     if (is_leaf(code)) {
       items_.push_back({static_cast<TokenId>(code), 0});
-      position_ += static_cast<uint32_t>(model_.vocabulary[code].size());
+      position_ += length_of(code);
       return;
     }
     add_vertex(shape_of(code), [&] {  // NOLINT(misc-no-recursion)

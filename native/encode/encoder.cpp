@@ -35,22 +35,20 @@ Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.tabl
   }
 }
 
-void Encoder::encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts) {
-  encode_utf8(to_utf8(text, utf8_), specials, ids, interrupts);
+void Encoder::encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
+  encode_utf8(to_utf8(text, utf8_), stages, ids, interrupts);
 }
 
-void Encoder::encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch,
-                               Interrupts& interrupts) {
+void Encoder::encode_documents(const Text& text, const Stages& stages, EncodedBatch& batch, Interrupts& interrupts) {
   for_each_document(text, utf8_, [&](std::string_view document) {
-    encode_utf8(document, specials, batch.ids, interrupts);
+    encode_utf8(document, stages, batch.ids, interrupts);
     batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
   });
 }
 
-void Encoder::encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids,
-                          Interrupts& interrupts) {
-  specials.cut(
-      text, [&](std::string_view document) { encode_document(document, ids, interrupts); },
+void Encoder::encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
+  stages.cut(
+      text, scratch_, interrupts, [&](std::string_view document) { encode_document(document, ids, interrupts); },
       [&](TokenId id) { ids.push_back(id); });
 }
 
@@ -245,7 +243,7 @@ size_t Encoder::cache_bytes() const {
 
 size_t Encoder::bytes_held() const {
   return cache_bytes() + merger_.bytes_held() + segmenter_.bytes_held() + joined_.bytes_held() + utf8_.bytes_held() +
-         word_items_.bytes_held() + document_items_.bytes_held();
+         scratch_.bytes_held() + word_items_.bytes_held() + document_items_.bytes_held();
 }
 
 void Encoder::forget() {
@@ -257,14 +255,14 @@ void Encoder::forget() {
 }
 
 EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Specials& specials, Interrupts& interrupts) {
+                          const Stages& stages, Interrupts& interrupts) {
   const std::vector<size_t> jobs = job_bounds(texts, kEncodingJobLength);
   EncodedBatch batch;
   const auto encode_job = [&](size_t worker, size_t job, EncodedBatch& share, Interrupts& own_interrupts) {
     share.ids.clear();
     share.bounds.clear();
     for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
-      encoders[worker]->encode_documents(texts[index], specials, share, own_interrupts);
+      encoders[worker]->encode_documents(texts[index], stages, share, own_interrupts);
     }
   };
   const auto append = [&batch](const EncodedBatch& share) {

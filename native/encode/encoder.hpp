@@ -11,7 +11,7 @@
 #include "encode/vertex_merger.hpp"
 #include "segment/fewest_segmenter.hpp"
 #include "split/splitter.hpp"
-#include "text/specials.hpp"
+#include "text/stages.hpp"
 #include "text/text.hpp"
 #include "text/units.hpp"
 
@@ -46,10 +46,10 @@ class Encoder {
   explicit Encoder(const EncodingModel& model);
 
   // Appends the text's ids. After an exception, an encoder must not be used.
-  void encode(const Text& text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
 
   // Appends the ids and the end of each of the text's documents.
-  void encode_documents(const Text& text, const Specials& specials, EncodedBatch& batch, Interrupts& interrupts);
+  void encode_documents(const Text& text, const Stages& stages, EncodedBatch& batch, Interrupts& interrupts);
 
   size_t bytes_held() const;
 
@@ -70,7 +70,7 @@ class Encoder {
     uint32_t more_end;
   };
 
-  void encode_utf8(std::string_view text, const Specials& specials, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
   void encode_document(std::string_view document, Buffer<TokenId>& ids, Interrupts& interrupts);
   void encode_by_chunks(std::string_view word, Buffer<TokenId>& ids, Interrupts& interrupts);
   void finish_sequence(Buffer<TokenId>& ids, Interrupts& interrupts);
@@ -100,13 +100,14 @@ class Encoder {
   FewestSegmenter segmenter_;
   Buffer<char> joined_;
   Buffer<char> utf8_;
+  Stages::Scratch scratch_;
   Buffer<Item> word_items_;
   Buffer<Item> document_items_;
 };
 
 // Runs on as many threads as there are encoders.
 EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Specials& specials, Interrupts& interrupts);
+                          const Stages& stages, Interrupts& interrupts);
 
 inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
 

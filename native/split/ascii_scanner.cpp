@@ -90,6 +90,9 @@ CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size, int max_digits) 
     starts = (run_starts(letters) | run_starts(digits) | run_starts(symbols)) & ~(spaces << 1);
     starts |= run_starts(white) | (white & ~(white >> 1));
   } else {
+    if constexpr (kScanner == Scanner::kVisibleSymbols) {  // In all else, it cuts ASCII as kLetters does.
+      doubtful |= digits | (symbols & ~window.between('!', '~'));
+    }
     constexpr bool kIsCased = kScanner == Scanner::kCasedLetters;
     const uint64_t newlines = window.equal_to('\n') | window.equal_to('\r');
     const uint64_t blanks = white & ~newlines;
@@ -113,25 +116,46 @@ CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size, int max_digits) 
   return inner_ends | last_end;
 }
 
+// Sixteen at a time, wanted or not, so that the number of words costs no mispredicted branch.
+CTOK_AVX2 inline void write_ends(uint64_t ends, uint32_t base, uint32_t* out) {
+  do {
+#pragma GCC unroll 16
+    for (int index = 0; index < 16; ++index) {
+      *out++ = base + std::countr_zero(ends);
+      ends &= ends - 1;
+    }
+  } while (ends != 0);
+}
+
 template <Scanner kScanner>
 CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough, int max_digits) {
   size_t words = 0;
   for (uint32_t start = bounds[0]; words < enough && start < text.size();) {
-    uint64_t ends = word_ends<kScanner>(Window(text.data() + start), text.size() - start, max_digits);
+    const uint64_t ends = word_ends<kScanner>(Window(text.data() + start), text.size() - start, max_digits);
     if (ends == 0) {
       break;
     }
-    uint32_t* out = bounds + words + 1;
+    write_ends(ends, start, bounds + words + 1);
     words += std::popcount(ends);
-    const uint32_t base = start;
     start += 63 - std::countl_zero(ends);
-    do {  // Sixteen at a time, wanted or not, so that the number of words costs no mispredicted branch.
-#pragma GCC unroll 16
-      for (int index = 0; index < 16; ++index) {
-        *out++ = base + std::countr_zero(ends);
-        ends &= ends - 1;
-      }
-    } while (ends != 0);
+  }
+  return words;
+}
+
+CTOK_AVX2 size_t scan_space_windows(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
+  const bool has_exceptions = pattern.uncut_after.any();
+  size_t words = 0;
+  // A window's first byte only says what the second comes after.
+  for (size_t base = bounds[0]; words < enough && base + 1 < text.size(); base += kAsciiWindow - 1) {
+    const size_t size = text.size() - base;
+    const uint64_t within = size < kAsciiWindow ? (uint64_t{1} << size) - 1 : ~uint64_t{0};
+    uint64_t ends = run_starts(Window(text.data() + base).equal_to(' ')) & within & ~uint64_t{1};
+    for (uint64_t left = has_exceptions ? ends : 0; left != 0; left &= left - 1) {
+      const int at = std::countr_zero(left);
+      ends ^= static_cast<uint64_t>(pattern.uncut_after[static_cast<uint8_t>(text[base + at - 1])]) << at;
+    }
+    write_ends(ends, static_cast<uint32_t>(base), bounds + words + 1);
+    words += std::popcount(ends);
   }
   return words;
 }
@@ -150,9 +174,15 @@ size_t scan_ascii(const Pattern& pattern, std::string_view text, uint32_t* bound
       return scan_windows<Scanner::kCasedLetters>(text, bounds, enough, pattern.max_digits);
     case Scanner::kNumbers:
       return scan_windows<Scanner::kNumbers>(text, bounds, enough, pattern.max_digits);
+    case Scanner::kVisibleSymbols:
+      return scan_windows<Scanner::kVisibleSymbols>(text, bounds, enough, pattern.max_digits);
     default:
       return 0;
   }
+}
+
+size_t scan_spaces(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
+  return scan_space_windows(pattern, text, bounds, enough);
 }
 
 }  // namespace ctok
@@ -161,5 +191,6 @@ size_t scan_ascii(const Pattern& pattern, std::string_view text, uint32_t* bound
 
 bool ctok::can_scan_ascii() { return false; }
 size_t ctok::scan_ascii(const Pattern&, std::string_view, uint32_t*, size_t) { return 0; }
+size_t ctok::scan_spaces(const Pattern&, std::string_view, uint32_t*, size_t) { return 0; }
 
 #endif

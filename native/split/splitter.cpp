@@ -17,7 +17,7 @@ size_t scan_with(const Pattern& pattern, std::string_view text, uint32_t* bounds
   constexpr size_t kEnough = Splitter::kMaxBatch - kAsciiWindow;
   const char* const start = text.data();
   const WordScanner scanner(pattern, start + text.size());
-  size_t words = 0;
+  size_t words = kScanner == Scanner::kSpaces && vectorised ? scan_spaces(pattern, text, bounds, kEnough) : 0;
   while (words < kEnough && bounds[words] < text.size()) {
     if (has_ascii_scanner(kScanner) && vectorised && are_eight_ascii(start + bounds[words])) {
       words += scan_ascii(pattern, text, bounds + words, kEnough - words);
@@ -53,6 +53,12 @@ size_t Splitter::scan(const Pattern& pattern, std::string_view text, uint32_t* b
       return scan_with<Scanner::kPhrases>(pattern, text, bounds, vectorised_);
     case Scanner::kNumbers:
       return scan_with<Scanner::kNumbers>(pattern, text, bounds, vectorised_);
+    case Scanner::kIdeographs:
+      return scan_with<Scanner::kIdeographs>(pattern, text, bounds, vectorised_);
+    case Scanner::kVisibleSymbols:
+      return scan_with<Scanner::kVisibleSymbols>(pattern, text, bounds, vectorised_);
+    case Scanner::kSpaces:
+      return scan_with<Scanner::kSpaces>(pattern, text, bounds, vectorised_);
     case Scanner::kWhole:
       break;
   }

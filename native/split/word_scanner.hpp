@@ -2,6 +2,7 @@
 
 // Hand-written scanners for the patterns. Each returns the end of the word that starts at `at`.
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -27,6 +28,12 @@ class WordScanner {
       return phrases(at);
     } else if constexpr (kScanner == Scanner::kNumbers) {
       return numbers(at);
+    } else if constexpr (kScanner == Scanner::kIdeographs) {
+      return ideographs(at);
+    } else if constexpr (kScanner == Scanner::kVisibleSymbols) {
+      return visible_symbols(at);
+    } else if constexpr (kScanner == Scanner::kSpaces) {
+      return spaces(at);
     } else {
       return end_;
     }
@@ -54,6 +61,19 @@ class WordScanner {
   const char* skip(const char* at, int kinds) const {
     for (Step step = read(at); step.is(kinds); step = read(at)) {
       at = step.next;
+    }
+    return at;
+  }
+
+  // `at` is where a run of letters ended.
+  const char* with_marks_that_follow(const char* at) const {
+    while (pattern_.marks_follow_letters) {
+      at = skip(at, kLetter | kMark);
+      const bool is_joiner = at < end_ && (character_at(at).code | 1) == 0x200D;
+      if (!is_joiner) {
+        break;
+      }
+      at += 3;
     }
     return at;
   }
@@ -118,7 +138,10 @@ class WordScanner {
       return end;
     }
     const Step step = read(*at == ' ' ? at + 1 : at);
-    for (const int kinds : {kLetter, kPunctuation, int{kNumber}}) {
+    if (step.is(kLetter)) {
+      return with_marks_that_follow(skip(step.next, kLetter));
+    }
+    for (const int kinds : {kPunctuation, int{kNumber}}) {
       if (step.is(kinds)) {
         return skip(step.next, kinds);
       }
@@ -150,7 +173,7 @@ class WordScanner {
     const Step first = read(at);
     const Step step = first.is(kPunctuationKinds | kBlank) ? read(first.next) : first;
     if (step.is(kLetterKinds)) {
-      return skip(step.next, kLetterKinds);
+      return with_marks_that_follow(skip(step.next, kLetterKinds));
     }
     return other_than_letters<Scanner::kLetters>(at, first, kPunctuationKinds);
   }
@@ -231,6 +254,71 @@ class WordScanner {
       at = step.next;
       while (end_ - at >= 8 && is_ascii_without_digits(load64(at))) {
         at += 8;
+      }
+    }
+    return at;
+  }
+
+  static bool is_ideograph(uint32_t code) {
+    return code - 0x3040 <= 0x30FF - 0x3040 || code - 0x4E00 <= 0x9FA5 - 0x4E00;
+  }
+
+  const char* ideographs(const char* at) const {
+    const bool is_run = is_ideograph(character_at(at).code);
+    while (at < end_) {
+      if (!is_run && end_ - at >= 8 && (load64(at) & 0x8080808080808080) == 0) {
+        at += 8;
+        continue;
+      }
+      const Character character = character_at(at);
+      if (is_ideograph(character.code) != is_run) {
+        break;
+      }
+      at += character.length;
+    }
+    return at;
+  }
+
+  bool is_visible_symbol(const char* at) const {
+    return at < end_ && (joinings[character_at(at).code] & kVisibleSymbol) != 0;
+  }
+
+  // The end of the match at `at`, or else `at`.
+  const char* visible_symbols_match(const char* at) const {
+    const Step first = read(at);
+    const bool is_symbol = is_visible_symbol(at);
+    if (is_symbol && first.next == at + 1 && first.next < end_ && is_ascii_letter(at[1])) {
+      return std::find_if_not(first.next, end_, is_ascii_letter);
+    }
+    const bool may_be_prefix = !is_symbol && !first.is(kNewline);
+    if (first.is(kLetter | kMark) || (may_be_prefix && read(first.next).is(kLetter | kMark))) {
+      return skip(first.next, kLetter | kMark);
+    }
+    const char* symbols = *at == ' ' ? at + 1 : at;
+    if (!is_visible_symbol(symbols)) {
+      return white_space<Scanner::kVisibleSymbols>(at);
+    }
+    while (is_visible_symbol(symbols)) {
+      symbols = read(symbols).next;
+    }
+    return skip_line_ends(symbols, false);
+  }
+
+  // Numbers and controls match nothing, and what lies between matches is one word.
+  const char* visible_symbols(const char* start) const {
+    const char* at = start;
+    for (; at < end_; at = read(at).next) {
+      if (const char* end = visible_symbols_match(at); end != at) {
+        return at == start ? end : at;
+      }
+    }
+    return at;
+  }
+
+  const char* spaces(const char* at) const {
+    for (++at; at < end_; ++at) {
+      if (*at == ' ' && at[-1] != ' ' && !pattern_.uncut_after[static_cast<uint8_t>(at[-1])]) {
+        break;
       }
     }
     return at;

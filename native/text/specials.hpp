@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -8,41 +8,53 @@
 
 #include "base/flat_map.hpp"
 #include "base/vocabulary.hpp"
+#include "text/unicode.hpp"
 
 namespace ctok {
 
 // Finds special tokens in text: the leftmost, then the longest.
 class Specials {
  public:
-  explicit Specials(const std::vector<std::pair<std::string, TokenId>>& tokens) {
-    for (const auto& [text, id] : tokens) {
+  struct Token {
+    TokenId id = kNone;
+    bool strips_left = false;  // It takes the white space before it with it.
+    bool strips_right = false;
+  };
+
+  explicit Specials(const std::vector<std::pair<std::string, Token>>& tokens) : tokens_(1) {
+    for (const auto& [text, token] : tokens) {
       uint32_t node = 0;
       for (const char byte : text) {
-        node = children_.emplace(pack(node, static_cast<uint8_t>(byte)), static_cast<uint32_t>(ids_.size()));
-        ids_.resize(std::max<size_t>(ids_.size(), node + 1), kNone);
+        node = children_.emplace(pack(node, static_cast<uint8_t>(byte)), static_cast<uint32_t>(tokens_.size()));
+        tokens_.resize(std::max<size_t>(tokens_.size(), node + 1));
       }
-      ids_[node] = id;
-      can_start_[static_cast<uint8_t>(text[0])] = true;
+      tokens_[node] = token;
+      note_opening(text);
+      has_one_first_byte_ = has_one_first_byte_ && text[0] == tokens[0].first[0];
+      first_byte_ = text[0];
     }
   }
 
+  bool empty() const { return children_.empty(); }
+
   // Calls on_text for each non-empty stretch between special tokens, and on_special for each of those.
+  // The text must be padded.
   template <class OnText, class OnSpecial>
   void cut(std::string_view text, OnText on_text, OnSpecial on_special) const {
     size_t done = 0;
-    for (size_t at = children_.empty() ? text.size() : 0; at < text.size(); ++at) {
-      if (!can_start_[static_cast<uint8_t>(text[at])]) [[likely]] {
+    for (size_t at = empty() ? text.size() : next_opening(text, 0); at < text.size(); at = next_opening(text, at)) {
+      const auto [token, length] = longest_prefix(text.substr(at));
+      if (length == 0) {
+        ++at;
         continue;
       }
-      const auto [id, length] = longest_prefix(text.substr(at));
-      if (length > 0) {
-        if (at > done) {
-          on_text(text.substr(done, at - done));
-        }
-        on_special(id);
-        done = at + length;
-        at = done - 1;
+      const size_t start = token.strips_left ? start_of_space(text, at, done) : at;
+      if (start > done) {
+        on_text(text.substr(done, start - done));
       }
+      on_special(token.id);
+      at += length;
+      done = token.strips_right ? end_of_space(text, std::max(at, done)) : at;
     }
     if (done < text.size()) {
       on_text(text.substr(done));
@@ -50,24 +62,75 @@ class Specials {
   }
 
  private:
-  std::pair<TokenId, size_t> longest_prefix(std::string_view text) const {
-    std::pair<TokenId, size_t> found{kNone, 0};
+  static size_t opening_of(char first, char second) {
+    return static_cast<uint8_t>(first) | (size_t{static_cast<uint8_t>(second)} << 8);
+  }
+
+  void note_opening(std::string_view text) {
+    if (text.size() > 1) {
+      openings_.set(opening_of(text[0], text[1]));
+      return;
+    }
+    for (int second = 0; second < 256; ++second) {
+      openings_.set(opening_of(text[0], static_cast<char>(second)));
+    }
+  }
+
+  size_t next_opening(std::string_view text, size_t at) const {
+    const char* const bytes = text.data();
+    const bool is_rare = has_one_first_byte_ && first_byte_ != ' ';
+    for (; at < text.size(); ++at) {
+      at = is_rare ? text.find(first_byte_, at) : at;
+      if (at == std::string_view::npos || openings_[opening_of(bytes[at], bytes[at + 1])]) {
+        break;
+      }
+    }
+    return at;
+  }
+
+  std::pair<Token, size_t> longest_prefix(std::string_view text) const {
+    std::pair<Token, size_t> found{};
     uint32_t node = 0;
     for (size_t at = 0; at < text.size(); ++at) {
       node = children_.find(pack(node, static_cast<uint8_t>(text[at])));
       if (node == kNone) {
         break;
       }
-      if (ids_[node] != kNone) {
-        found = {ids_[node], at + 1};
+      if (tokens_[node].id != kNone) {
+        found = {tokens_[node], at + 1};
       }
     }
     return found;
   }
 
-  FlatMap children_;                 // A trie over bytes, with the root at node 0.
-  std::vector<TokenId> ids_{kNone};  // By node.
-  std::array<bool, 256> can_start_{};
+  static bool is_space(Character character) { return (kind_of(character.code) & (kBlank | kNewline)) != 0; }
+
+  static size_t start_of_space(std::string_view text, size_t at, size_t limit) {
+    while (at > limit) {
+      size_t before = at - 1;
+      while ((text[before] & 0xC0) == 0x80) {
+        --before;
+      }
+      if (!is_space(character_at(&text[before]))) {
+        break;
+      }
+      at = before;
+    }
+    return at;
+  }
+
+  static size_t end_of_space(std::string_view text, size_t at) {
+    while (at < text.size() && is_space(character_at(&text[at]))) {
+      at += character_at(&text[at]).length;
+    }
+    return at;
+  }
+
+  FlatMap children_;             // A trie over bytes, with the root at node 0.
+  std::vector<Token> tokens_;    // By node.
+  std::bitset<65536> openings_;  // The first two bytes of each.
+  bool has_one_first_byte_ = true;
+  char first_byte_ = 0;
 };
 
 }  // namespace ctok

@@ -51,7 +51,6 @@ size_t copy_ascii_blocks(const Unit* units, size_t most, char*& out) {
 template <class Unit>
 char* transcode(const Text& text, char* out) {
   const auto* units = static_cast<const Unit*>(text.data);
-  const auto put = [&out](uint32_t byte) { *out++ = static_cast<char>(byte); };
   for (size_t position = 0, length = text.length; position < length; ++position) {
     if constexpr (sizeof(Unit) <= 2) {
       if (units[position] < 0x80) {
@@ -59,25 +58,10 @@ char* transcode(const Text& text, char* out) {
       }
     }
     const uint32_t code = units[position];
-    if (code < 0x80) {
-      put(code);
-      continue;
+    if (sizeof(Unit) > 1 && is_surrogate(code)) {
+      refuse_surrogate(code, position);
     }
-    if (code < 0x800) {
-      put(0xC0 | (code >> 6));
-    } else {
-      if (code < 0x10000) {
-        if ((code & 0xF800) == 0xD800) {
-          refuse_surrogate(code, position);
-        }
-        put(0xE0 | (code >> 12));
-      } else {
-        put(0xF0 | (code >> 18));
-        put(0x80 | ((code >> 12) & 0x3F));
-      }
-      put(0x80 | ((code >> 6) & 0x3F));
-    }
-    put(0x80 | (code & 0x3F));
+    out = put_character(code, out);
   }
   return out;
 }
@@ -105,10 +89,14 @@ std::string_view to_utf8(const Text& text, Buffer<char>& scratch) {
       end = transcode<uint32_t>(text, start);
       break;
   }
-  std::fill_n(end, kPadding, 0);
-  const std::string_view utf8(start, end);
-  check_size(utf8.size());
-  return utf8;
+  scratch.commit(end);
+  return padded(scratch);
+}
+
+std::string_view padded(Buffer<char>& text) {
+  check_size(text.size());
+  std::fill_n(text.room_for(kPadding), kPadding, 0);
+  return {text.data(), text.size()};
 }
 
 bool is_utf8(std::string_view bytes) {

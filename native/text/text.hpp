@@ -24,6 +24,9 @@ struct Text {
 // The text as valid UTF-8 in `scratch`, followed by enough padding for the scanners' wide loads.
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch);
 
+// Pads what the buffer holds likewise, and returns it.
+std::string_view padded(Buffer<char>& text);
+
 bool is_utf8(std::string_view bytes);
 
 // Calls on_document for the text, or for each of its lines without the LF or CRLF, padded as by to_utf8.

@@ -40,6 +40,7 @@ enum Joining : uint8_t {
   kConsonant = 16,
   kLinker = 32,
   kConjunctExtend = 64,
+  kVisibleSymbol = 128,  // P or S. Only one pattern asks, and the kinds have no bit left.
 };
 
 // Filled when the module loads. Most code points are unassigned, and zero in both, so most pages are never touched.
@@ -67,6 +68,28 @@ inline Character character_at(const char* at) {
     return {((lead & 0x0F) << 12) | ((byte(1) & 0x3F) << 6) | (byte(2) & 0x3F), 3};
   }
   return {((lead & 0x07) << 18) | ((byte(1) & 0x3F) << 12) | ((byte(2) & 0x3F) << 6) | (byte(3) & 0x3F), 4};
+}
+
+// Writes a character as UTF-8, and returns its end.
+inline char* put_character(uint32_t code, char* out) {
+  const auto put = [&out](uint32_t byte) { *out++ = static_cast<char>(byte); };
+  if (code < 0x80) {
+    put(code);
+    return out;
+  }
+  if (code < 0x800) {
+    put(0xC0 | (code >> 6));
+  } else {
+    if (code < 0x10000) {
+      put(0xE0 | (code >> 12));
+    } else {
+      put(0xF0 | (code >> 18));
+      put(0x80 | ((code >> 12) & 0x3F));
+    }
+    put(0x80 | ((code >> 6) & 0x3F));
+  }
+  put(0x80 | (code & 0x3F));
+  return out;
 }
 
 // The end of the grapheme cluster (UAX #29) that starts at `at`, before `end`.

@@ -21,6 +21,13 @@ Units::Units(const Vocabulary& vocabulary, Grain grain, const std::vector<TokenI
   }
 }
 
+void Units::add_fallback(uint8_t byte, TokenId id) {
+  if (id >= vocabulary_size_) {
+    throw std::invalid_argument("The vocabulary must hold the fallback tokens.");
+  }
+  byte_ids_[byte] = byte_ids_[byte] == kNone ? id : byte_ids_[byte];
+}
+
 Forest Units::children_from(std::string_view piece) const {
   Forest forest = claim_ ? claim_(piece) : Forest{};
   if (!forest.empty()) {

@@ -54,6 +54,9 @@ class Units {
   // `alphabet` holds the ids of the characters that are leaves.
   Units(const Vocabulary& vocabulary, Grain grain, const std::vector<TokenId>& alphabet, Claim claim);
 
+  // Gives a byte this id, unless an ordinary token has it.
+  void add_fallback(uint8_t byte, TokenId id);
+
   bool claims() const { return static_cast<bool>(claim_); }
   Grain cut() const { return cut_; }
   Forest children_from(std::string_view piece) const;

@@ -17,7 +17,7 @@ import msgspec
 from .. import _native
 from ..base.arguments import items_of, one_of, thread_count, whole_number
 from ..base.public import public
-from ..base.token_strings import token_bytes
+from ..base.token_strings import fallback_byte, token_bytes
 from ..encoding.dropout import Dropout
 from ..encoding.engines import ENGINES, codec_for
 from ..encoding.reference import graph_of
@@ -32,8 +32,8 @@ from ..rules import Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
 from ..storage.model_file import read_model, write_model
-from ..text.normalizers import normalizer_of
-from ..text.specials import AllowedSpecial
+from ..text.normalizers import chosen_normalizer
+from ..text.specials import NO_SPECIALS, AllowedSpecial
 from ..text.splitters import Pretokenizer
 from ..training.history import MergeStats
 from ..training.learner import Learner
@@ -57,8 +57,8 @@ class Tokenizer:
             from a word to a graph.
         merge_size: the most neighbours that one merge joins.
         connected: whether words that have become one token may merge with each other.
-        pretokenizer: "gpt4o", "gpt4", "gpt2", "superword", "none", a compiled `regex` pattern, a Hugging Face
-            `PreTokenizer`, or a list of those to apply in turn.
+        pretokenizer: a pattern's name, such as "gpt4o", "llama3" or "none", a compiled `regex` pattern, a Hugging
+            Face `PreTokenizer`, or a list of those to apply in turn.
         scripts: "hebrew", "han", "hangul", "signwriting", or objects that follow the `Script` protocol.
         special_tokens: texts with ids of their own, which training never merges into or across.
         normalizer: "nfc" to bring text to that form first. Decoding then gives that form.
@@ -86,7 +86,7 @@ class Tokenizer:
             pretokenizer=Pretokenizer.of(pretokenizer),
             tie_break=tie_break,
             scripts=Scripts(scripts),
-            normalizer=normalizer_of(normalizer),
+            normalizer=chosen_normalizer(normalizer),
         )
         vocabulary = Vocabulary().with_special_tokens(special_tokens).with_tokens(settings.scripts.parts)
         model = Model(settings, vocabulary, Replay())
@@ -280,8 +280,8 @@ class Tokenizer:
     def get_vocab(self) -> dict[str, int]:
         """Map token strings to ids. Where a special token reads like an ordinary one, it wins."""
         vocabulary = self._model.vocabulary
-        ids = [*vocabulary.ids.values(), *vocabulary.specials.ids.values()]
-        return {vocabulary.strings[token_id]: token_id for token_id in ids}
+        ids = [*vocabulary.ids.values(), *vocabulary.fallback_ids.values(), *vocabulary.specials.ids.values()]
+        return {vocabulary.names_for_users[token_id]: token_id for token_id in ids}
 
     def token_to_id(self, token: str) -> int | None:
         """Return the id of a token string, or None if the vocabulary lacks it."""
@@ -292,11 +292,12 @@ class Tokenizer:
             return None
         vocabulary = self._model.vocabulary
         text = value.decode(errors="surrogateescape")
-        return vocabulary.specials.ids.get(text, vocabulary.ids.get(value))
+        fallback_id = vocabulary.fallback_ids.get(fallback_byte(token) or b"")
+        return vocabulary.specials.ids.get(text, vocabulary.ids.get(value, fallback_id))
 
     def id_to_token(self, id: int) -> str:
         vocabulary = self._model.vocabulary
-        return vocabulary.strings[vocabulary.checked_id(id)]
+        return vocabulary.names_for_users[vocabulary.checked_id(id)]
 
     @property
     def special_tokens(self) -> dict[str, int]:
@@ -321,8 +322,7 @@ class Tokenizer:
 
     def _normalized(self, text: str) -> str:
         _native.to_utf8(text)
-        normalizer = self._model.settings.normalizer
-        return normalizer.apply(text) if normalizer else text
+        return "".join(stretch.text for stretch in self._model.stages(NO_SPECIALS).cut(text))
 
     def _model_after(self, num_merges: int | None) -> Model:
         from ..editing.truncate import after_merges
@@ -404,7 +404,7 @@ class Tokenizer:
 
     def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:
         """Return the text's token strings."""
-        strings = self._model.vocabulary.strings
+        strings = self._model.vocabulary.names_for_users
         return [strings[token_id] for token_id in self.encode(text, allowed_special=allowed_special)]
 
     def _to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
@@ -439,11 +439,27 @@ class Tokenizer:
         return tokenizer_of(Learner(model), cls=cls)
 
     @classmethod
-    def from_pretrained(cls, source: str | os.PathLike[str]) -> Self:
-        """Open a model file, a tokenizer.json, a folder for transformers, or a name on the hub, keeping every id."""
-        from ..interop.importing import read_source
+    def from_pretrained(
+        cls,
+        source: str | os.PathLike[str],
+        *,
+        family: str | None = None,
+        revision: str | None = None,
+        subfolder: str | None = None,
+    ) -> Self:
+        """Open any tokenizer that this package can run, keeping every id.
 
-        model = read_source(source)
+        Args:
+            source: a model file of ours, a name on the hub, a folder, a tokenizer.json, a SentencePiece model, a
+                tekken.json, a GGUF file or a rank file.
+            family: whose rank file it is: "llama3", "llama4", "qwen2", or the name of one of tiktoken's encodings.
+            revision: a branch, tag or commit on the hub.
+            subfolder: where the tokenizer lies within the folder or the repository.
+        """
+        from ..interop.importing import read_source
+        from ..interop.protocol import ReadOptions
+
+        model = read_source(source, ReadOptions(family, revision, subfolder))
         return tokenizer_of(Learner(model), cls=cls)
 
     # Other libraries
@@ -487,11 +503,11 @@ class Tokenizer:
 
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
-        """Import a byte-level BPE tokenizer from the hub, a folder or a tokenizer.json, keeping every id."""
+        """Import a BPE tokenizer from the hub, a folder or a tokenizer.json, as `from_pretrained` does."""
+        from ..interop.importing import read_source
         from ..interop.protocol import ReadOptions
-        from ..interop.tokenizer_json import TOKENIZER_JSON
 
-        model = TOKENIZER_JSON.read(name_or_path, ReadOptions())
+        model = read_source(name_or_path, ReadOptions(is_import=True))
         return tokenizer_of(Learner(model), cls=cls)
 
     @classmethod
@@ -500,11 +516,13 @@ class Tokenizer:
     ) -> Self:
         """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
         from ..interop.protocol import ReadOptions
-        from ..interop.rank_file import RANK_FILE
+        from ..interop.rank_file.reading import read
+        from ..interop.sources import Located
 
         if not isinstance(special_tokens or {}, Mapping):
             raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
-        model = RANK_FILE.read(path, ReadOptions(Pretokenizer.of(pretokenizer), special_tokens))
+        options = ReadOptions(pretokenizer=Pretokenizer.of(pretokenizer), special_tokens=special_tokens)
+        model = read(Located(str(path), path), options)
         return tokenizer_of(Learner(model), cls=cls)
 
     def to_huggingface(self) -> Any:

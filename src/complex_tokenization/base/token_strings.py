@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 _APART = b"\x1e\x00\x1f"
+_FALLBACK_NAME = re.compile("<0x[0-9A-F]{2}>")
 _ESCAPE = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
 
 
@@ -25,3 +26,12 @@ def token_bytes(string: str) -> bytes:
         if token_string(token) != string:
             raise ValueError(f"{string!r} is not a token's string. These bytes are written {token_string(token)!r}.")
     return token
+
+
+def fallback_name(byte: bytes) -> str:
+    """Name a fallback token as SentencePiece does."""
+    return f"<0x{byte[0]:02X}>"
+
+
+def fallback_byte(name: str) -> bytes | None:
+    return bytes.fromhex(name[3:5]) if _FALLBACK_NAME.fullmatch(name) else None

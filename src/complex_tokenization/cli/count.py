@@ -11,6 +11,7 @@ from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..storage.counts_file import is_counts_file
 from .counting import CountingOptions
+from .models import SourceOptions
 from .options import FilesArgument, ReadingOptions, check_outputs
 from .settings import SettingOptions
 
@@ -19,6 +20,7 @@ def count(
     files: FilesArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.counts", help="The file to write.")],
     settings: SettingOptions,
+    source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
 ) -> None:
@@ -28,7 +30,7 @@ def count(
     """
     if not is_counts_file(output.name):
         raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
-    tokenizer = settings.tokenizer()
+    tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
     check_outputs([output], sources.locations)
     with replacing(output) as file:

@@ -4,13 +4,15 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import model_of
 from ..shards.decoding import decoded_batches
-from .options import EncodingOption, ModelArgument
+from .models import ModelArgument, SourceOptions
+from .options import EncodingOption
 
 
 def decode(
     model: ModelArgument,
+    source: SourceOptions,
     files: Annotated[
         list[str] | None, typer.Argument(metavar="FILE", help="Lines of ids, or a folder of shards.")
     ] = None,
@@ -22,14 +24,14 @@ def decode(
 
     It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
     """
-    tokenizer = Tokenizer.load(model)
+    tokenizer = source.tokenizer(model)
 
     def text_of(ids: list[int]) -> str:
         return tokenizer.decode(ids, skip_special_tokens=skip_special)
 
     output = sys.stdout.buffer
-    for source in files or ["-"]:
-        for texts in decoded_batches(source, model_of(tokenizer), encoding, text_of):
+    for file in files or ["-"]:
+        for texts in decoded_batches(file, model_of(tokenizer), encoding, text_of):
             for text in texts:
                 line = msgspec.json.encode({"text": text}) if jsonl else text.encode()
                 output.write(line + b"\n")

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer
-from .options import ModelArgument
+from .models import ModelArgument, SourceOptions
 
 
 def draw(
@@ -13,9 +12,10 @@ def draw(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help=".svg, .png, .dot, or .gif for an animation.")
     ],
+    source: SourceOptions,
     merges: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Apply only this many merges.  [default: all]")
     ] = None,
 ) -> None:
     """Draw a text's graph, or its merging step by step."""
-    Tokenizer.load(model).draw(text, output, merges)
+    source.tokenizer(model).draw(text, output, merges)

@@ -6,17 +6,17 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import model_of
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
 from ..reading.batches import documents_in
 from ..reading.reader import inputs_of
 from ..text.specials import AllowedSpecial
+from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import (
     FILES_HELP,
     AllowSpecialOption,
     DaskOption,
-    ModelArgument,
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
@@ -27,6 +27,7 @@ _SHARD_MB = 64
 
 def encode(
     model: ModelArgument,
+    source: SourceOptions,
     reading: ReadingOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
     output: Annotated[
@@ -47,7 +48,8 @@ def encode(
 
     It prints a line for each document, or with -o writes shards. Without a file, it reads standard input.
     """
-    tokenizer = Tokenizer.load(model)
+    tokenizer = source.tokenizer(model)
+    warn_if_slow(tokenizer)
     reader = reading.reader(files or ["-"])
     allowed: AllowedSpecial = "all" if allow_special else ()
     if progress is None:
@@ -61,7 +63,7 @@ def encode(
                 end_of_text=end_of_text,
                 allowed_special=allowed,
                 shard_size=int(shard_size * 1e6),
-                model_name=model.name,
+                model_name=Path(model).name,
                 threads=threads,
                 progress=progress,
                 client=client,

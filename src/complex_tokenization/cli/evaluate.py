@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..base.atomic import replacing
+from .models import MODEL_HELP, FamilyOption
 from .options import LmTextOption, OrderOption, ProgressOption, ReadingOptions, check_outputs
 from .tables import print_table
 
@@ -40,15 +41,14 @@ class TransformerOptions:
 
 
 def evaluate(
-    models: Annotated[
-        list[str], typer.Argument(metavar="MODEL", help="Our models, tokenizer.json files, folders or hub names.")
-    ],
+    models: Annotated[list[str], typer.Argument(metavar="MODEL", help=MODEL_HELP)],
     text: Annotated[list[str], typer.Option(metavar="FILE...", help="Held-out text. Each file gets its own rows.")],
     reading: ReadingOptions,
     transformer: TransformerOptions,
     reference: Annotated[
         str | None, typer.Option(metavar="FILE", help="If the files are line-aligned: the one costs are relative to.")
     ] = None,
+    family: FamilyOption = None,
     lm_text: LmTextOption = None,
     lm: Annotated[LanguageModel, typer.Option(help="The model that gives bits per byte.")] = LanguageModel.ngram,
     order: OrderOption = 5,
@@ -74,6 +74,7 @@ def evaluate(
             reading.reader(text),
             reference=reference,
             lm_text=reading.reader(lm_text) if lm_text else None,
+            family=family,
             order=order,
             lm=TransformerLM(**given) if lm is LanguageModel.transformer else lm.value,
             compose=compose,

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer
 from ..display.readable import printable
 from ..interop.table import EXPORT_FORMATS
-from .options import ModelArgument, check_outputs
+from ..interop.transformers_folder.stale_files import tokenizer_files_in
+from .models import ModelArgument, SourceOptions
+from .options import check_outputs
 
 _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
 _FILE_NAMES = ", ".join(f"NAME{format.extension}" for format in EXPORT_FORMATS.values() if format.extension)
@@ -19,6 +20,7 @@ _Role = Annotated[str | None, typer.Option(metavar="TOKEN", help="For a folder: 
 def export(
     model: ModelArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help=f"{_FILE_NAMES}, or a folder.")],
+    source: SourceOptions,
     format: Annotated[_FormatName | None, typer.Option(help="What to write.  [default: by the output's name]")] = None,
     bos_token: _Role = None,
     eos_token: _Role = None,
@@ -29,8 +31,10 @@ def export(
 
     tokenizer.json and tiktoken express plain BPE only. A folder for transformers takes any model.
     """
-    tokenizer = Tokenizer.load(model)
-    check_outputs([output], [model])
+    tokenizer = source.tokenizer(model)
+    check_outputs([output], [model, Path(model, source.subfolder or ""), *tokenizer_files_in(Path(model))])
+    if Path(model).parent.resolve() / Path(model).name in tokenizer_files_in(output.resolve()):
+        raise ValueError(f"Writing a tokenizer to {output} would destroy {model}. Choose another folder.")
     exported = tokenizer.export(
         output,
         format=format,

@@ -1,4 +1,6 @@
 import sys
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,17 +9,18 @@ from ..api.tokenizer import Tokenizer, tokenizer_of
 from ..display.readable import printable
 from ..interop.importing import read_source
 from ..interop.protocol import ReadOptions
+from ..interop.transformers_folder.stale_files import tokenizer_files_in
 from ..text.splitters import Pretokenizer
 from ..training.learner import Learner
+from .models import FOREIGN_FILES, SourceOptions, warn_if_slow
 from .options import ModelOutputOption, check_outputs
 from .settings import PRETOKENIZER_HELP, splitters_of
 
 
 def import_(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A hub name, a folder, a tokenizer.json, or a tiktoken rank file.")
-    ],
+    name: Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")],
     output: ModelOutputOption,
+    source: SourceOptions,
     pretokenizer: Annotated[list[str] | None, typer.Option(metavar="NAME", help=PRETOKENIZER_HELP)] = None,
     special: Annotated[
         list[str] | None, typer.Option(metavar="TOKEN=ID", help="A special token of a rank file. Repeatable.")
@@ -25,17 +28,19 @@ def import_(
 ) -> None:
     """Make a model of another library's tokenizer.
 
-    It must be byte-level BPE, and every id is kept. A rank file holds no pattern, so it needs --pretokenizer.
+    Every id is kept. A rank file holds no pattern, so it needs --family or --pretokenizer.
     """
-    check_outputs([output], [source])
+    check_outputs([output], [name, *tokenizer_files_in(Path(name, source.subfolder or ""))])
     options = ReadOptions(
+        **asdict(source),
         pretokenizer=Pretokenizer.of(splitters_of(pretokenizer)) if pretokenizer else None,
         special_tokens=dict(map(_special_token, special or ())),
         is_import=True,
     )
-    model = read_source(source, options)
+    model = read_source(name, options)
     tokenizer = tokenizer_of(Learner(model), cls=Tokenizer)
     tokenizer.save(output)
+    warn_if_slow(tokenizer)
     print(f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
 
 

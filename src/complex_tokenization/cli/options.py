@@ -39,7 +39,6 @@ FILES_HELP = (
     "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
 )
 
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_HELP)]
 EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. It is never guessed.")]

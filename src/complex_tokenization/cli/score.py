@@ -4,17 +4,19 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
+from .models import FamilyOption, ModelArgument
 from .options import LmTextOption, OrderOption, ReadingOptions
 from .tables import print_table
 
 
 def score(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="Our model, a tokenizer.json, a folder or a hub name.")],
+    model: ModelArgument,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The text to score.")],
     reading: ReadingOptions,
     lm: Annotated[
         str | None, typer.Option(metavar="NAME", help="A causal model of transformers that uses this tokenizer.")
     ] = None,
+    family: FamilyOption = None,
     lm_text: LmTextOption = None,
     order: OrderOption = 5,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the likeliest tokens to show.")] = 3,
@@ -24,7 +26,9 @@ def score(
     from .. import evaluation
 
     documents = reading.reader(lm_text or ())  # Even of no file, so that its options are not ignored in silence.
-    content = evaluation.score(model, text, lm=lm or None, lm_text=documents if lm_text else None, order=order, top=top)
+    content = evaluation.score(
+        model, text, lm=lm or None, lm_text=documents if lm_text else None, order=order, top=top, family=family
+    )
     if as_json:
         print(json.dumps({"content": content}))
         return

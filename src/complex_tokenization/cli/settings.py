@@ -14,6 +14,7 @@ from ..scripts import Script
 from ..scripts.built_in import BUILT_IN
 from ..text.patterns import PATTERNS
 from ..text.splitters import RegexPattern
+from .models import MODEL_HELP, SourceOptions, warn_if_slow
 
 
 class Variant(StrEnum):
@@ -47,7 +48,7 @@ SpecialOption = Annotated[list[str] | None, typer.Option(metavar="TOKEN", help="
 class SettingOptions:
     base: Annotated[
         str | None,
-        typer.Option("--from", metavar="MODEL", help="Go on from this model, tokenizer.json, folder or hub name."),
+        typer.Option("--from", metavar="MODEL", help=f"Go on from this. {MODEL_HELP}"),
     ] = None
     variant: Annotated[Variant | None, typer.Option(help="The algorithm.  [default: bpe]")] = None
     units: Annotated[
@@ -86,11 +87,18 @@ class SettingOptions:
         typer.Option(metavar="NAME", help=f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]"),
     ] = None
 
-    def tokenizer(self) -> Tokenizer:
+    def tokenizer(self, source: SourceOptions) -> Tokenizer:
+        tokenizer = self._tokenizer(source)
+        warn_if_slow(tokenizer)
+        return tokenizer
+
+    def _tokenizer(self, source: SourceOptions) -> Tokenizer:
         given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
         base = given.pop("base", None)
         if base:
-            return self._continued(base, given)
+            return self._continued(base, source, given)
+        if source != SourceOptions():
+            raise ValueError("--family, --revision and --subfolder need --from.")
         variant = given.pop("variant", Variant.bpe)
         for name in given:
             if _OWNERS.get(name, variant) is not variant:
@@ -100,12 +108,12 @@ class SettingOptions:
         arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
         return _CLASSES[variant](**arguments)
 
-    def _continued(self, source: str, given: dict[str, Any]) -> Tokenizer:
+    def _continued(self, base: str, source: SourceOptions, given: dict[str, Any]) -> Tokenizer:
         fixed = given.keys() - {"pretokenizer", "special"}
         if fixed:
             option = _option(min(fixed), given)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
-        tokenizer = Tokenizer.from_pretrained(source)
+        tokenizer = source.tokenizer(base)
         tokenizer.add_special_tokens(self.special or ())
         if self.pretokenizer:
             return tokenizer.with_pretokenizer(splitters_of(self.pretokenizer))

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import model_of
 from ..display.readable import readable
 from ..display.summary import setting_lines, vocabulary_lines
 from ..model.model import Model
 from ..text.specials import AllowedSpecial
-from .options import AllowSpecialOption, ModelArgument, ReadingOptions
+from .models import ModelArgument, SourceOptions
+from .options import AllowSpecialOption, ReadingOptions
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -20,6 +21,7 @@ _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_gr
 
 def show(
     model: ModelArgument,
+    source: SourceOptions,
     reading: ReadingOptions,
     texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
     file: Annotated[
@@ -33,7 +35,7 @@ def show(
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    tokenizer = Tokenizer.load(model)
+    tokenizer = source.tokenizer(model)
     if not texts and not file:
         _print_model(console, model_of(tokenizer), limit)
     allowed: AllowedSpecial = "all" if allow_special else ()

@@ -15,6 +15,7 @@ from ..storage.model_file import model_to_json
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
 from ..training.stats_file import stats_to_csv
 from .counting import CountingOptions
+from .models import SourceOptions
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
 from .settings import SettingOptions
 
@@ -24,6 +25,7 @@ def train(
     output: ModelOutputOption,
     vocab_size: VocabSizeOption,
     settings: SettingOptions,
+    source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
     min_count: Annotated[
@@ -66,7 +68,7 @@ def train(
         raise ValueError("With --parity, each source is one language. Name each only once.")
     if parity and len(parity) != len(files):
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
-    tokenizer = settings.tokenizer()
+    tokenizer = settings.tokenizer(source)
     old_size = tokenizer.vocab_size
     sources = counting.sources(files, reading)
     sources = replace(sources, min_count=min_count, on_dropped=partial(_report_dropped, min_count))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any, BinaryIO
 
 from .. import _native
@@ -12,12 +12,12 @@ from ..base.arguments import items_of, whole_number
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..reading import batches
-from ..reading.batches import Block, documents_of_block
+from ..reading.batches import Block
 from ..reading.opening import File
 from ..storage.counts_file import Arrays, read_counts, write_counts
-from ..text.normalizers import Normalizer
-from ..text.specials import SpecialFinder
+from ..text.specials import PLAINLY
 from ..text.splitters import Pretokenizer
+from ..text.stages import Stages
 
 
 class Counts:
@@ -52,7 +52,9 @@ class Counts:
         return (words.arrays() for words in self._words.values())
 
     def words(self, pretokenizer: Pretokenizer) -> _native.WordCounts:
-        return self._words[pretokenizer]
+        split = self.settings.split_like(pretokenizer)
+        assert split
+        return self._words[split]
 
     @property
     def total_bytes(self) -> int:
@@ -80,36 +82,15 @@ class Counts:
 
     def add_blocks(self, blocks: Iterable[Block], threads: int, weight: int = 1) -> None:
         for block in blocks:
-            if self.settings.normalizer:
-                block = documents_of_block(block)
             self._add_block(block, [] if weight == 1 else [weight] * len(block), threads)
             del block
 
     def _add_block(self, block: Block, weights: Sequence[int], threads: int) -> None:
         """Without weights, each is 1."""
-        if self.settings.normalizer:
-            block, weights = self._normalized(block, weights, self.settings.normalizer)
         for split, words in self._words.items():
-            words.add(block, weights, split.native(), self._native_finder, threads)
-
-    def _normalized(
-        self, texts: Iterable[Any], weights: Sequence[int], normalizer: Normalizer
-    ) -> tuple[Block, list[int]]:
-        """Special tokens are found first, in the text as it is."""
-        documents, document_weights = [], []
-        for text, weight in zip(texts, weights or repeat(1), strict=False):
-            _native.to_utf8(text)  # So that an error gives a position in the caller's text.
-            for document in self._finder.cut(text)[::2]:
-                documents.append(normalizer.apply(document))
-                document_weights.append(weight)
-        return tuple(documents), document_weights
+            words.add(block, weights, split.native(), self._stages, threads)
 
     @cached_property
-    def _finder(self) -> SpecialFinder:
-        return SpecialFinder(self.settings.special_tokens)
-
-    @cached_property
-    def _native_finder(self) -> _native.Specials:
-        """With a normalizer, the text is cut already, and what that makes of it is no special token."""
-        texts = () if self.settings.normalizer else self.settings.special_tokens
-        return _native.Specials([(text, 0) for text in texts])
+    def _stages(self) -> _native.Stages:
+        tokens = dict.fromkeys(self.settings.special_tokens, (0, PLAINLY))
+        return Stages(tokens, self.settings.normalizer).native

@@ -7,6 +7,7 @@ from ..base.arguments import items_of
 from ..base.token_strings import token_bytes, token_string
 from ..graph import Merge
 from ..model.model import Model
+from ..model.vocabulary import BYTES
 
 
 def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
@@ -43,7 +44,12 @@ def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
 
 def in_old_ids(model: Model, first_new: int) -> dict[int, list[int]]:
     """Map each id from `first_new` on to the older ids that it was merged from."""
+    vocabulary = model.vocabulary
     found: dict[int, list[int]] = {}
+    for token_id in model.alphabet if vocabulary.fallback_ids else ():
+        if token_id >= first_new:  # A new character was written in fallback tokens before.
+            old_ids = (vocabulary.fallback_ids.get(BYTES[byte]) for byte in vocabulary.tokens[token_id])
+            found[token_id] = [old for old in old_ids if old is not None and old < first_new]
     for merge in model.merges:
         made = model.id_of(merge)
         if made >= first_new and made not in found:

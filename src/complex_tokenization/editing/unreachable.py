@@ -25,6 +25,7 @@ from ..rules.rank import Rank
 from ..scripts.collection import Scripts
 from ..scripts.protocol import has_part
 from ..text.contexts import as_whole_words, can_be_in_one_cluster, can_be_in_one_word, is_predictable
+from ..text.specials import NO_SPECIALS
 
 _MOST_NAMED = 10
 _LONGEST_JUDGED = 4096  # Bytes.
@@ -90,6 +91,7 @@ class _Judge:
             connected=self._last_phase.connected,
             second_phase=None,
             scripts=Scripts(),
+            normalizer=None,
         )
         self._units = Units(self._plain)
         self._takes_whole_words = isinstance(model.rule, Rank) and model.rule.ignore_merges
@@ -126,7 +128,8 @@ class _Judge:
         if self._settings.normalizer:
             is_normal = self._settings.normalizer.apply(text.body) == text.body or self._may_be_of_a_spelling(token)
             return None if is_normal else "the normalizer changes its text"
-        if len(self._model.vocabulary.specials.finder(self._model.vocabulary.specials.added).cut(text.body)) > 1:
+        stretches = self._model.stages(self._model.vocabulary.specials.added).cut(text.body)
+        if any(stretch.token_id is not None for stretch in stretches):
             return "an added token is found in it first"
         return None
 
@@ -199,7 +202,7 @@ class _Judge:
 
     def _merges_whole(self, graph: Graph) -> bool:
         codes = ",".join(map(str, self._units.codes(graph)))
-        return len(self._graph_encoder.encode(codes, _native.Specials([]))) == 1
+        return len(self._graph_encoder.encode(codes, self._plain.stages(NO_SPECIALS).native)) == 1
 
     @cached_property
     def _graph_encoder(self) -> _native.Encoder:

@@ -49,7 +49,7 @@ class Features:
 
 
 def features(tok: Tokenizer, *, scripts: str | Iterable[str | Script] = "auto") -> Features:
-    """Return the features that two or more of the tokenizer's tokens share. Special tokens have none.
+    """Return the features that two or more of the tokenizer's tokens share. Special and fallback tokens have none.
 
     Args:
         scripts: those whose graphs give features, as for `Tokenizer`. "auto" is the tokenizer's own, and then each
@@ -62,8 +62,8 @@ def features(tok: Tokenizer, *, scripts: str | Iterable[str | Script] = "auto") 
         )
     model = model_of(tok)
     own_scripts = model.settings.scripts
-    texts = list(model.vocabulary.tokens_to_decode(skip_special_tokens=False))
-    for token_id in model.vocabulary.ids_of_kind(Kind.SPECIAL, Kind.ADDED):
+    texts = list(model.vocabulary.tokens_to_decode(skip_special_tokens=True))
+    for token_id in model.vocabulary.ids_of_kind(Kind.ADDED, Kind.FALLBACK):
         texts[token_id] = b""
     if own_scripts:
         texts = list(map(own_scripts.text_of_token, texts))

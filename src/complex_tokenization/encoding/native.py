@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, SupportsIndex
 
 from .. import _native
 from ..model.model import Model
 from ..model.units import Units
+from ..text.specials import REMEMBERED_CHOICES
+from .prefixes import prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
     from ..reading.batches import Block
@@ -22,12 +24,17 @@ class NativeCodec:
         self._units = Units(model).native_arguments()
         self._splitter = model.phase.pretokenizer.native()
         self._late_marks = model.settings.scripts.late_marks
-        self._finder_of = model.vocabulary.specials.native_finder
+
+        @lru_cache(REMEMBERED_CHOICES)
+        def stages(specials: frozenset[str]) -> _native.Stages:
+            return model.stages(specials).native
 
         @cache
         def decoder(skip_special_tokens: bool) -> _native.Decoder:
-            return _native.Decoder(model.vocabulary.tokens_to_decode(skip_special_tokens))
+            tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
+            return _native.Decoder(tokens, starts_prefixed(model), list(prefixed_after(model)))
 
+        self._stages = stages
         self._decoder = decoder
 
     @cached_property
@@ -38,6 +45,7 @@ class NativeCodec:
             splitter=self._splitter,
             merge_size=self.model.settings.merge_size,
             connected=self.model.phase.connected,
+            fallback_ids={byte[0]: token_id for byte, token_id in self.model.vocabulary.fallback_ids.items()},
         )
 
     @cached_property
@@ -48,19 +56,19 @@ class NativeCodec:
         return _native.Restorer(scripts.cluster_parts, scripts.group_parts, scripts.characters())
 
     def encode(self, text: str, specials: frozenset[str]) -> list[int]:
-        return self.encoder.encode(text, self._finder_of(specials))
+        return self.encoder.encode(text, self._stages(specials))
 
     def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
-        return self.encoder.encode_with_dropout(text, self._finder_of(specials), dropout.seed, dropout.threshold)
+        return self.encoder.encode_with_dropout(text, self._stages(specials), dropout.seed, dropout.threshold)
 
     def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
-        return self.encoder.encode_batch(texts, self._finder_of(specials), threads)
+        return self.encoder.encode_batch(texts, self._stages(specials), threads)
 
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
-        return self.encoder.encode_to_numpy(texts, self._finder_of(specials), threads)
+        return self.encoder.encode_to_numpy(texts, self._stages(specials), threads)
 
     def encode_block(self, block: Block, specials: frozenset[str], threads: int) -> Arrays:
-        return self.encoder.encode_block(block, self._finder_of(specials), threads)
+        return self.encoder.encode_block(block, self._stages(specials), threads)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)

@@ -12,7 +12,8 @@ from .. import _native
 from ..model.model import Model
 from ..scripts.late_marks import Moved
 from ..scripts.protocol import part
-from ..text.normalizers import Normalizer
+from ..text.normalizers import NFC, Normalizer
+from ..text.stages import Stretch
 
 Places = NDArray[np.int64]
 
@@ -24,28 +25,53 @@ def offsets_of(
 
     A token that holds some of a character, or of a claimed cluster, spans all of it.
     """
-    finder = model.vocabulary.specials.finder(specials)
-    stretches: list[str] = []  # Documents are at even indices, and special tokens at odd ones.
-    for text in texts:
-        stretches += [*finder.cut(text), ""]
-    normalizer = model.settings.normalizer
-    if normalizer is None:
-        return _offsets(stretches, ids, model)
-    normal = [stretch if index % 2 else normalizer.apply(stretch) for index, stretch in enumerate(stretches)]
-    starts, ends = _offsets(normal, ids, model)
-    if normal == stretches:
+    stages = model.stages(specials)
+    texts = list(texts)
+    stretches = [stretch for text in texts for stretch in stages.cut(text)]
+    spelled = [_spelled(stretch, model) for stretch in stretches]
+    starts, ends = _offsets(spelled, ids, model)
+    if any(stretch.has_prefix or stretch.text != each.text for stretch, each in zip(stretches, spelled, strict=True)):
+        places = _normal_places(stretches, spelled)
+        starts, ends = places[starts], places[ends]
+    if model.settings.normalizer is not NFC:  # No other moves a character.
         return starts, ends
-    first, last = np.array(list(_origins(stretches, normalizer))).T
+    if "".join(texts) == "".join(stretch.text for stretch in stretches):
+        return starts, ends
+    early = [stretch for text in texts for stretch in stages.cut_early(text)]
+    first, last = np.array(list(_origins(early, NFC))).T
     return first[starts], last[ends - 1]
 
 
-def _origins(stretches: list[str], normalizer: Normalizer) -> Iterator[tuple[int, int]]:
+def _spelled(stretch: Stretch, model: Model) -> Stretch:
+    """Return the stretch as its tokens hold it."""
+    if stretch.token_id is None:
+        return stretch
+    token = model.vocabulary.tokens[stretch.token_id]
+    return stretch._replace(text=token.decode() if _native.is_utf8(token) else "?" * len(token))
+
+
+def _normal_places(stretches: list[Stretch], spelled: list[Stretch]) -> Places:
+    """Return where each place in the tokens' text lies in the normalized text, which has no prefixes."""
+    widths = np.ones(1 + sum(len(each.text) for each in spelled), np.int64)
+    widths[0] = 0
+    start = 1
+    for stretch, each in zip(stretches, spelled, strict=True):
+        end = start + len(each.text)
+        if stretch.token_id is not None:
+            widths[start:end] = 0
+            widths[start] = len(stretch.text)
+        widths[start] -= stretch.has_prefix
+        start = end
+    return np.cumsum(widths)
+
+
+def _origins(stretches: list[Stretch], normalizer: Normalizer) -> Iterator[tuple[int, int]]:
     """Yield the span that each normal character comes from: itself, or all of a cluster that was changed."""
     normalize = cache(normalizer.apply)
     start = 0
-    for index, stretch in enumerate(stretches):
-        for cluster in _native.split_clusters(stretch):
-            normal = cluster if index % 2 else normalize(cluster)
+    for stretch in stretches:
+        for cluster in _native.split_clusters(stretch.text):
+            normal = normalize(cluster) if stretch.token_id is None else cluster
             end = start + len(cluster)
             if normal == cluster:
                 yield from pairwise(range(start, end + 1))
@@ -54,7 +80,7 @@ def _origins(stretches: list[str], normalizer: Normalizer) -> Iterator[tuple[int
             start = end
 
 
-def _offsets(stretches: list[str], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
+def _offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
     character_bounds, byte_bounds = _bounds(stretches, model)
     lengths: Places = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
     byte_ends = np.cumsum(lengths)
@@ -64,18 +90,18 @@ def _offsets(stretches: list[str], ids: Sequence[int], model: Model) -> tuple[Pl
     return starts, ends
 
 
-def _bounds(stretches: list[str], model: Model) -> tuple[Places, Places]:
+def _bounds(stretches: list[Stretch], model: Model) -> tuple[Places, Places]:
     """Return the places where an offset may lie, in characters and in the bytes of tokens."""
     if model.settings.scripts:
         sizes = np.fromiter(chain((0, 0), _sizes(stretches, model)), np.int64)
         character_bounds, byte_bounds = sizes.reshape(-1, 2).cumsum(axis=0).T
         return character_bounds, byte_bounds
-    data = np.frombuffer("".join(stretches).encode() + b" ", np.uint8)
+    data = np.frombuffer("".join(stretch.text for stretch in stretches).encode() + b" ", np.uint8)
     byte_bounds = np.flatnonzero(data & 0xC0 != 0x80)
     return np.arange(len(byte_bounds)), byte_bounds
 
 
-def _sizes(stretches: list[str], model: Model) -> Iterator[int]:
+def _sizes(stretches: list[Stretch], model: Model) -> Iterator[int]:
     """For each run that an offset cannot cut, yield its characters and then its bytes in tokens."""
 
     @cache
@@ -86,11 +112,11 @@ def _sizes(stretches: list[str], model: Model) -> Iterator[int]:
         return [size for character in cluster for size in (1, len(character.encode()))]
 
     late_marks = model.settings.scripts.late_marks
-    for index, stretch in enumerate(stretches):
-        if index % 2:
-            yield from (len(stretch), len(stretch.encode()))
+    for text, token_id, _ in stretches:
+        if token_id is not None:
+            yield from (len(text), len(text.encode()))
             continue
-        for word in model.phase.pretokenizer.split(stretch):
+        for word in model.phase.pretokenizer.split(text):
             if late_marks is None:
                 yield from chain.from_iterable(map(of_cluster, _native.split_clusters(word)))
             else:

@@ -13,6 +13,7 @@ from ..model.units import Units
 from ..reading.batches import Block, documents_of_block
 from .codec import as_arrays
 from .dropout import Dropout
+from .prefixes import PrefixDropper
 
 if TYPE_CHECKING:
     from .codec import Arrays
@@ -72,24 +73,27 @@ class ReferenceCodec:
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         tokens = self._vocabulary.tokens_to_decode(skip_special_tokens)
-        joined = b"".join(tokens[self._vocabulary.checked_id(token_id)] for token_id in ids)
+        dropper = PrefixDropper(self.model)
+        checked_ids = map(self._vocabulary.checked_id, ids)
+        joined = b"".join(dropper.without_prefix(token_id, tokens[token_id]) for token_id in checked_ids)
         scripts = self.model.settings.scripts
         return scripts.with_late_marks_restored(scripts.restorer.restore(joined))
 
     def _encode(self, text: str, specials: frozenset[str], tokens_of: Callable[[str], Iterable[bytes]]) -> list[int]:
         _native.to_utf8(text)
         ids: list[int] = []
-        for index, stretch in enumerate(self._vocabulary.specials.finder(specials).cut(text)):
-            if index % 2:
-                ids.append(self._vocabulary.specials.ids[stretch])
+        for stretch in self.model.stages(specials).cut(text):
+            if stretch.token_id is None:
+                ids += map(self._id_of, tokens_of(stretch.text))
             else:
-                ids += map(self._id_of, tokens_of(stretch))
+                ids.append(stretch.token_id)
         return ids
 
     def _id_of(self, token: bytes) -> int:
-        if token not in self._vocabulary.ids:
+        token_id = self._vocabulary.ids.get(token, self._vocabulary.fallback_ids.get(token))
+        if token_id is None:
             raise ValueError(
                 f"This model has no token for the byte 0x{token[0]:02X}, and its own library would drop it. "
                 "Take it out of the text, or train the model further on text that has it."
             )
-        return self._vocabulary.ids[token]
+        return token_id

@@ -3,6 +3,7 @@
 import codecs
 
 from ..model.model import Model
+from .prefixes import PrefixDropper
 
 
 class StreamDecoder:
@@ -13,6 +14,7 @@ class StreamDecoder:
         self._tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
         self._restorer = model.settings.scripts.restorer
         self._late_marks = model.settings.scripts.late_marks
+        self._prefixes = PrefixDropper(model)
         # Each stage holds back the end that the next token could still change.
         self._open_group = b""
         self._open_spelling = b""
@@ -21,10 +23,12 @@ class StreamDecoder:
 
     def step(self, id: int) -> str:
         token_id = self._model.vocabulary.checked_id(id)
-        return self._decode(self._tokens[token_id], final=False)
+        token = self._prefixes.without_prefix(token_id, self._tokens[token_id])
+        return self._decode(token, final=False)
 
     def flush(self) -> str:
         """Return what was held back, and start afresh."""
+        self._prefixes.reset()
         return self._decode(b"", final=True)
 
     def _decode(self, data: bytes, final: bool) -> str:

@@ -18,7 +18,7 @@ from .judges import judge_for
 from .metrics import RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER
 from .report import report_page
-from .subjects import Subject, subject_of
+from .subjects import Subject, subjects_of
 from .transformer_lm import TransformerLM
 
 
@@ -61,17 +61,19 @@ def evaluate(
     lm: str | TransformerLM = "ngram",
     compose: bool = False,
     progress: bool = False,
+    family: str | None = None,
 ) -> Evaluation:
     """Compare tokenizers, text by text. The texts are held in memory.
 
     Args:
-        models: `Tokenizer`s, model files, tokenizer.json files, folders or hub names, or a mapping from names to those.
+        models: `Tokenizer`s, whatever `Tokenizer.from_pretrained` takes, or a mapping from names to those.
         texts: files, folders or globs, or a `Reader`, each file on its own; or a mapping from names to documents.
         reference: if the texts are line-aligned translations, the one that costs are relative to.
         lm_text: documents to fit a language model on, for bits per byte.
         lm: that model: "ngram", of this `order`, or "transformer", or a `TransformerLM` with other settings.
         compose: whether the transformer has composed embeddings.
         progress: whether to show the transformer's training.
+        family: that of the rank files among the models.
     """
     if not isinstance(texts, Mapping):
         texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()
@@ -79,7 +81,8 @@ def evaluate(
     base = None if reference is None else _reference_among(loaded, os.fspath(reference))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))
     judge = judge_for(training, lm, order, compose, progress)
-    subjects = {name: subject_of(model) for name, model in _named(models).items()}
+    named = _named(models)
+    subjects = dict(zip(named, subjects_of(named.values(), family), strict=True))
     if not subjects or not loaded:
         raise ValueError("Give at least one model and one text.")
     rows, inequality = [], {}

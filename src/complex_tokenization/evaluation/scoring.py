@@ -10,7 +10,7 @@ from ..api.logprobs import top_logprobs
 from ..base.arguments import items_of
 from ..base.extras import import_extra
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
-from .subjects import Subject, subject_of
+from .subjects import Subject, subjects_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
 
@@ -23,18 +23,19 @@ def score(
     lm_text: Iterable[str] | None = None,
     order: int = DEFAULT_ORDER,
     top: int = 3,
+    family: str | None = None,
 ) -> list[dict[str, Any]]:
     """Return a dict for each token of the text, with its log-probability and the `top` likeliest in its place.
 
     Args:
-        model: a `Tokenizer`, a model file, a tokenizer.json, a folder or a hub name.
+        model: a `Tokenizer`, or whatever `Tokenizer.from_pretrained` takes, with its `family` if it is a rank file.
         lm: the name or folder of a causal model of transformers that uses this tokenizer.
         lm_text: in its place, documents to fit an n-gram model of this `order` on.
     """
     if (lm is None) == (lm_text is None):
         raise ValueError("Give one language model: --lm-text FILE (lm_text) to fit an n-gram model on, or --lm NAME.")
     _native.to_utf8(text)
-    subject = subject_of(model)
+    [subject] = subjects_of([model], family)
     ids = subject.encode([text])[0].tolist()
     if lm is not None:
         warn_of_unused_order(order)

@@ -1,10 +1,11 @@
-"""Our tokenizers and Hugging Face's, behind one face."""
+"""Our tokenizers, and those that only their own library can run, behind one face."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,16 +13,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..base.batches import batched
 from ..base.extras import import_extra
 from ..display.readable import printable, readable
 from ..embeddings.feature_table import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
-from ..interop.finding import tokenizer_json_in, unreadable
-from ..interop.importing import format_of
-from ..interop.model_file import OUR_MODEL
+from ..interop.importing import read_located
+from ..interop.protocol import ReadOptions
+from ..interop.sentencepiece.reading import processor_of
+from ..interop.sources import Located, located
+from ..interop.tokenizer_json.reading import unreadable
+from ..storage.lookalikes import FileKind
+from ..text.normalizers import SPACE_MARKER
+from ..training.learner import Learner
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
@@ -69,15 +75,14 @@ class OwnSubject:
 class HuggingFaceSubject:
     """Any tokenizer.json, run by its own library, with nothing added or cut."""
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
-        self._source = source
-        path, data = tokenizer_json_in(source)
-        text = data.decode(errors="replace")
+    def __init__(self, file: Located) -> None:
+        self._file = file
+        text = file.data.decode(errors="replace")
         tokenizers = import_extra("tokenizers", "huggingface")
         try:
             self._backend = tokenizers.Tokenizer.from_str(text)
         except Exception as error:  # tokenizers raises nothing more specific.
-            raise unreadable(path, data, str(error)) from None
+            raise unreadable(file, str(error)) from None
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.post_processor = None  # It would trim the offsets.
@@ -87,9 +92,7 @@ class HuggingFaceSubject:
     @cached_property
     def own(self) -> Tokenizer | None:
         """The same tokenizer as one of ours, if it can be imported."""
-        with suppress(ValueError):
-            return Tokenizer.from_huggingface(self._source)
-        return None
+        return _if_it_imports(self._file)
 
     def encode(self, texts: Sequence[str]) -> Arrays:
         batches = map(self._backend.encode_batch_fast, batched(texts, _TEXTS_PER_CALL))
@@ -101,10 +104,7 @@ class HuggingFaceSubject:
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = self._backend.encode_batch(texts)
         ids, bounds = as_arrays([each.ids for each in encodings])
-        pairs = chain.from_iterable(each.offsets for each in encodings)
-        offsets = np.fromiter(chain.from_iterable(pairs), np.int64).reshape(-1, 2)
-        text_starts = np.cumsum([0, *map(len, texts[:-1])])
-        starts, ends = offsets.T + np.repeat(text_starts, np.diff(bounds))
+        starts, ends = _among_all(texts, bounds, (each.offsets for each in encodings))
         # A word marker that is not in the text gets the next character's offsets, but holds none of it.
         overlapping = np.flatnonzero(starts[1:] < ends[:-1])
         markers = [token_id for token_id in np.unique(ids[overlapping]).tolist() if not self.decode([token_id])]
@@ -125,17 +125,82 @@ class HuggingFaceSubject:
             return features(self.own)
         added = self._backend.get_added_tokens_decoder()
         names = ("" if each in added else self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
-        return features_of_texts([name.replace("▁", " ").encode() for name in names])
+        return features_of_texts([name.replace(SPACE_MARKER, " ").encode() for name in names])
 
 
-Subject = OwnSubject | HuggingFaceSubject
+class SentencePieceSubject:
+    """A SentencePiece model that cannot be imported, run by its own library."""
+
+    own = None
+
+    def __init__(self, file: Located) -> None:
+        self._processor = processor_of(file)
+        self.vocab_size: int = self._processor.vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> Arrays:
+        return as_arrays(self._processor.encode(list(texts)))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._processor.decode(ids))
+
+    def spans(self, texts: Sequence[str]) -> Spans:
+        encodings = [self._processor.encode(text, return_type="offset_mapping") for text in texts]
+        ids, bounds = as_arrays([each["ids"] for each in encodings])
+        starts, ends = _among_all(texts, bounds, (each["offsets"] for each in encodings))
+        return Spans(ids, bounds, starts, ends)
+
+    def label(self, token_id: int) -> str:
+        return printable(self._processor.id_to_piece(token_id))
+
+    def bytes_of(self, token_id: int) -> None:
+        return None
+
+    def features(self) -> Features:
+        processor = self._processor
+        has_no_text = (processor.is_control, processor.is_unknown, processor.is_byte)
+        ids = range(self.vocab_size)
+        names = ("" if any(test(each) for test in has_no_text) else processor.id_to_piece(each) for each in ids)
+        return features_of_texts([name.replace(SPACE_MARKER, " ").encode() for name in names])
 
 
-def subject_of(model: Any) -> Subject:
-    if isinstance(model, Tokenizer):
-        return OwnSubject(model)
+def _among_all(texts: Sequence[str], bounds: Places, offsets: Iterable[Iterable[tuple[int, int]]]) -> Places:
+    """From each text's offsets, to the starts and the ends among the characters of all of them."""
+    flat = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64).reshape(-1, 2)
+    text_starts = np.cumsum([0, *map(len, texts[:-1])])
+    places: Places = flat.T + np.repeat(text_starts, np.diff(bounds))
+    return places
+
+
+Subject = OwnSubject | HuggingFaceSubject | SentencePieceSubject
+
+
+def subjects_of(models: Iterable[Any], family: str | None = None) -> list[Subject]:
+    """`family` is that of the rank files among them."""
+    found = [model if isinstance(model, Tokenizer) else _file_of(model) for model in models]
+    has_ranks = any(isinstance(each, Located) and each.kind is FileKind.RANKS for each in found)
+    if family is not None and not has_ranks:
+        raise ValueError("A family is for rank files, and no model here is one. Leave it out.")
+    return [OwnSubject(each) if isinstance(each, Tokenizer) else _subject_in(each, family) for each in found]
+
+
+def _file_of(model: Any) -> Located:
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"Each of models must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
-    if format_of(model) is OUR_MODEL:
-        return OwnSubject(Tokenizer.load(model))
-    return HuggingFaceSubject(model)
+    return located(model, ReadOptions())
+
+
+def _subject_in(file: Located, family: str | None) -> Subject:
+    if file.kind is FileKind.TOKENIZER_JSON:
+        return HuggingFaceSubject(file)
+    if file.kind is FileKind.SENTENCEPIECE:
+        own = _if_it_imports(file)
+        return OwnSubject(own) if own else SentencePieceSubject(file)
+    model = read_located(file, ReadOptions(family if file.kind is FileKind.RANKS else None))
+    return OwnSubject(tokenizer_of(Learner(model)))
+
+
+def _if_it_imports(file: Located) -> Tokenizer | None:
+    """Side files would add tokens that the file's own library does not have."""
+    with suppress(ValueError):
+        return tokenizer_of(Learner(read_located(replace(file, folder=None), ReadOptions())))
+    return None

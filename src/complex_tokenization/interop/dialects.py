@@ -1,6 +1,6 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -8,61 +8,89 @@ import msgspec
 from ..base.extras import import_extra
 from ..base.inexact import InexactError
 from ..text.patterns import CATALOGUE
-from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, Splitter
+from ..text.splitters import (
+    HuggingFacePreTokenizer,
+    NamedPattern,
+    NativeSplitter,
+    Pretokenizer,
+    RegexPattern,
+    SpaceCuts,
+)
 from .character_classes import Dialect
 from .exactness import another_pretokenizer
 from .portable_patterns import portable_pattern
 
 Step = dict[str, Any]
 
-_ONIGURUMA = {name: entry.oniguruma or entry.regex for name, entry in CATALOGUE.items()}
-_NAMES = {pattern: name for name, pattern in _ONIGURUMA.items()}
+# These match every character, so a Split that keeps only their matches drops nothing.
+_COVERING = {
+    entry.oniguruma or entry.regex for entry in CATALOGUE.values() if entry.covering is None and not entry.before
+}
 
 
 def to_steps(pretokenizer: Pretokenizer) -> list[Step]:
     """Return steps for tokenizer.json that only cut."""
-    steps = []
+    steps: list[Step] = []
     for splitter in pretokenizer.splitters:
         if isinstance(splitter, HuggingFacePreTokenizer):
-            for step in flattened(msgspec.json.decode(splitter.config)):
-                if not only_cuts(step):
-                    raise InexactError(
-                        f"its pretokenizer {step['type']} would drop or change text there",
-                        another_pretokenizer("a pattern such as gpt4o"),
-                    )
-                steps.append(step)
+            steps += map(_checked_to_cut, flattened(msgspec.json.decode(splitter.config)))
+        elif splitter == NamedPattern("digits"):  # Other readers of the file know it in this form.
+            steps.append({"type": "Digits", "individual_digits": True})
         elif splitter != NamedPattern("none"):
-            if isinstance(splitter, NamedPattern):
-                pattern = _ONIGURUMA[splitter.name]
-            else:
-                pattern = _portable(splitter, Dialect.ONIGURUMA)
-            steps.append({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False})
+            steps += map(_isolating, _oniguruma_patterns(splitter))
     return steps
 
 
-def flattened(step: Step) -> Iterator[Step]:
-    if step["type"] == "Sequence":
-        for inner in step["pretokenizers"]:
-            yield from flattened(inner)
-    else:
-        yield step
+def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern) -> list[str]:
+    if isinstance(splitter, NamedPattern):
+        return [entry.oniguruma or entry.regex for entry in splitter.entry.chain]
+    if isinstance(splitter, SpaceCuts):
+        return [splitter.cut]
+    return [_portable(splitter, Dialect.ONIGURUMA)]
 
 
-def only_cuts(step: Step) -> bool:
-    return step["type"] in ("Split", "Digits", "Punctuation") and step.get("behavior") != "Removed"
+def _isolating(pattern: str) -> Step:
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
 
 
-def splitter_of(step: Step) -> Splitter:
+def _checked_to_cut(step: Step) -> Step:
+    cutting = cutting_step(step)
+    if cutting is None:
+        raise InexactError(
+            f"its pretokenizer {step['type']} would drop or change text there",
+            another_pretokenizer("a pattern such as gpt4o"),
+        )
+    return cutting
+
+
+def flattened(step: Step | None, members: str = "pretokenizers") -> list[Step]:
+    if not step:
+        return []
+    if step["type"] != "Sequence":
+        return [step]
+    return [inner for member in step[members] for inner in flattened(member, members)]
+
+
+def cutting_step(step: Step) -> Step | None:
+    """Return the step in its plainest form, or None if it may do more than cut."""
+    if step["type"] not in ("Split", "Digits", "Punctuation"):
+        return None
+    if step.get("behavior") != "Removed":
+        return step
+    pattern = step.get("pattern", {}).get("Regex")
+    return _isolating(pattern) if step.get("invert") and pattern in _COVERING else None
+
+
+def pretokenizer_of_steps(steps: list[Step], last: Sequence[str] = ()) -> Pretokenizer:
     """A pattern that is not one of ours runs in tokenizers itself, as only that knows its dialect."""
-    if step["type"] == "Split" and step["behavior"] == "Isolated" and step["pattern"].get("Regex") in _NAMES:
-        return NamedPattern(_NAMES[step["pattern"]["Regex"]])
-    return HuggingFacePreTokenizer(msgspec.json.encode(step).decode())
+    splitters = [HuggingFacePreTokenizer(msgspec.json.encode(step).decode()) for step in steps]
+    return Pretokenizer.of([*splitters, *last]).recognised()
 
 
 def to_tiktoken_pattern(pretokenizer: Pretokenizer) -> str:
     """tiktoken drops what its pattern misses, so each such run gets a branch of its own."""
     match pretokenizer.splitters:
-        case [NamedPattern(entry=entry)]:
+        case [NamedPattern(entry=entry)] if not entry.before:
             return entry.covering or entry.regex
         case [RegexPattern() as splitter]:
             return _covering(_portable(splitter, Dialect.FANCY_REGEX))

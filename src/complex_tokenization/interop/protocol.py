@@ -1,4 +1,4 @@
-"""What the table of formats asks of each of them."""
+"""What the tables of formats ask of readers and writers."""
 
 import os
 from abc import ABC, abstractmethod
@@ -17,10 +17,25 @@ Source = str | os.PathLike[str]  # A path, a URL or a name on the hub.
 class ReadOptions(NamedTuple):
     """What a caller says beside the source."""
 
+    family: str | None = None
+    revision: str | None = None
+    subfolder: str | None = None
     pretokenizer: Pretokenizer | None = None
     special_tokens: Mapping[str, int] | None = None
-    handlers: Mapping[str, Any] | None = None  # The user's own code, by the names that a model file has for it.
-    is_import: bool = False  # `ctok import` takes no model of ours, and may tell a rank file by its name.
+    is_import: bool = False  # An import takes no model of ours.
+
+    @property
+    def describe_ranks(self) -> bool:
+        return self.family is not None or self.pretokenizer is not None
+
+
+class UnsupportedError(ValueError):
+    """A sound file has what we cannot run. The message goes on from "because of"."""
+
+
+def loses_text(what: str, families: str | None = None) -> UnsupportedError:
+    like = f" as in {families}," if families else ""
+    return UnsupportedError(f"{what},{like} which loses text: decoding could not give it back")
 
 
 class Exported(TypedDict):
@@ -30,23 +45,13 @@ class Exported(TypedDict):
 
 
 class Format(ABC):
-    """Every program loads the table, so a format imports its reader and its writer only when they are used."""
+    """A format to export. Every program loads the table, so a format imports its writer only when it is used."""
 
     name: ClassVar[str]  # As `--format` takes it.
     title: ClassVar[str]  # As messages call it.
     extension: ClassVar[str | None] = None  # Of the output names that ask for it.
     advice: ClassVar[str | None] = None  # How to get it, for a model that another format refuses.
-    is_for_export: ClassVar[bool] = True
     holds_roles: ClassVar[bool] = False
-    holds_pretokenizer: ClassVar[bool] = True  # Otherwise the caller gives that, and the special tokens.
-
-    @abstractmethod
-    def recognises(self, source: Source, options: ReadOptions) -> bool:
-        """Whether the source is in this format. It may still be damaged."""
-
-    @abstractmethod
-    def read(self, source: Source, options: ReadOptions) -> Model:
-        """Return the model, with every id as it is."""
 
     @abstractmethod
     def check(self, model: Model) -> None:

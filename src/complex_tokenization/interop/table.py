@@ -1,17 +1,18 @@
-"""The table of formats."""
+"""The tables of formats."""
 
-from .model_file import OUR_MODEL
+from ..storage.lookalikes import FileKind
 from .protocol import Format
 from .rank_file import RANK_FILE
 from .tokenizer_json import TOKENIZER_JSON
 from .transformers_folder import TRANSFORMERS_FOLDER
 
-# A source is in the first format that recognises it.
-FORMATS: tuple[Format, ...] = (
-    OUR_MODEL,
-    TOKENIZER_JSON,
-    RANK_FILE,
-    TRANSFORMERS_FOLDER,
-)
+# Each of these modules has `read(file: Located, options: ReadOptions) -> Model`, and is imported when it is used.
+READERS = {
+    FileKind.TOKENIZER_JSON: "tokenizer_json.reading",
+    FileKind.RANKS: "rank_file.reading",
+    FileKind.TEKKEN: "tekken.reading",
+    FileKind.SENTENCEPIECE: "sentencepiece.reading",
+    FileKind.GGUF: "gguf.reading",
+}
 
-EXPORT_FORMATS = {format.name: format for format in FORMATS if format.is_for_export}
+EXPORT_FORMATS: dict[str, Format] = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, TRANSFORMERS_FOLDER)}

@@ -22,15 +22,21 @@ class CountSettings:
         splits = {phase.pretokenizer: phase.connected for phase in phases}
         return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer)
 
+    def split_like(self, wanted: Pretokenizer) -> Pretokenizer | None:
+        """Counts may be older than the name of their pattern."""
+        if wanted in self.splits:
+            return wanted
+        return next((split for split in self.splits if split.recognised() == wanted.recognised()), None)
+
     def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
-        missing = [split for split in needed.splits if split not in self.splits]
+        missing = [split for split in needed.splits if self.split_like(split) is None]
         if self.special_tokens != needed.special_tokens:
             problem = f"with the special tokens {list(self.special_tokens)}, not {list(needed.special_tokens)}"
         elif self.normalizer != needed.normalizer:
             problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"
         elif missing:
             problem = f"with the pretokenizer {' and '.join(map(str, self.splits))}, not {missing[0]}"
-        elif any(keeps and not self.splits[split] for split, keeps in needed.splits.items()):
+        elif any(keeps and not self.splits[self.split_like(split) or split] for split, keeps in needed.splits.items()):
             problem = "for a variant that joins no words, so it lacks the documents"
         else:
             return

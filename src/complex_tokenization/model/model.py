@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 from .. import _native
+from ..text.specials import REMEMBERED_CHOICES
+from ..text.stages import Stages
 from .roles import Roles
 from .rule import IdMerge, MergingRule, Rule
 from .settings import Phase, Settings
@@ -21,7 +24,24 @@ class Model:
     alphabet: tuple[int, ...] = ()  # The ids of the characters that are leaves under `characters` units.
     trained: bool = False  # Whether a training has fixed the settings that depend on its corpus.
     roles: Roles = field(default_factory=Roles)
-    parent_ids: tuple[int, ...] = ()  # For a refined model: each id in the model that it was refined from.
+    parent_ids: tuple[int, ...] = ()  # After ids were dropped: each id in the model that this was made from.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, tuple(getattr(self, each.name) for each in fields(self))  # Without what is cached.
+
+    @cached_property
+    def stages(self) -> Callable[[frozenset[str]], Stages]:
+        """From the special and added tokens that a call finds, to what happens to its text."""
+        vocabulary = self.vocabulary
+        normalizer = self.settings.normalizer
+
+        @lru_cache(REMEMBERED_CHOICES)
+        def stages_for(found: frozenset[str]) -> Stages:
+            ids = vocabulary.specials.ids
+            in_order = sorted(found, key=ids.__getitem__)
+            return Stages({text: (ids[text], vocabulary.matching_of(text)) for text in in_order}, normalizer)
+
+        return stages_for
 
     @property
     def merges(self) -> tuple[IdMerge, ...]:
@@ -51,7 +71,7 @@ class Model:
         """The ids that no edit drops: those that graphs start from, and the special ones."""
         ids = self.vocabulary.ids
         leaves = [ids[token] for token in (*BYTES, *self.settings.scripts.parts) if token in ids]
-        return {*leaves, *self.alphabet, *self.vocabulary.ids_of_kind(Kind.SPECIAL, Kind.ADDED, Kind.FALLBACK)}
+        return {*leaves, *self.alphabet, *self.vocabulary.specials.ids.values(), *self.vocabulary.fallback_ids.values()}
 
     def with_settings(self, **changes: Any) -> Model:
         return replace(self, settings=replace(self.settings, **changes))

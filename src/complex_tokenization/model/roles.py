@@ -6,11 +6,14 @@ from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, astuple, replace
 
 from ..base.records import Record
 
-TOKEN_ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
+TOKEN_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+_FIELDS_OF_VERSION_1 = 7
+
+Side = Literal["left", "right"]
 
 
 class Slot(Record):
@@ -35,6 +38,18 @@ class Template(msgspec.Struct):
     pair: Slots
     special_tokens: dict[str, TemplateToken]
 
+    @classmethod
+    def around_each_text(cls, before: Mapping[str, int], after: Mapping[str, int]) -> Template | None:
+        """Return what transformers makes of add_bos_token and add_eos_token. The mappings give tokens' ids."""
+        tokens = {text: TemplateToken(id=text, ids=[each], tokens=[text]) for text, each in {**before, **after}.items()}
+
+        def around(text: str, type_id: int) -> Slots:
+            first: Slots = [{"SpecialToken": Slot(name, type_id)} for name in before]
+            last: Slots = [{"SpecialToken": Slot(name, type_id)} for name in after]
+            return [*first, {"Sequence": Slot(text, type_id)}, *last]
+
+        return cls("TemplateProcessing", around("A", 0), around("A", 0) + around("B", 1), tokens) if tokens else None
+
     def is_sound(self, special_ids: Collection[int]) -> bool:
         ids = {token_id for token in self.special_tokens.values() for token_id in token.ids}
         return (
@@ -52,14 +67,46 @@ class Template(msgspec.Struct):
         return replace(self, special_tokens=tokens)
 
 
+class Trimming(Record):
+    """Offsets leave out the spaces at a token's ends, as under the ByteLevel post-processor of tokenizers."""
+
+    add_prefix_space: bool  # The first token keeps one space.
+    is_roberta: bool = False  # It came as one step with the template, and goes back as one.
+
+
+def chat_template_of(by_name: Mapping[str, str]) -> str | list[dict[str, str]] | None:
+    if by_name.keys() <= {"default"}:
+        return by_name.get("default")
+    return [{"name": name, "template": template} for name, template in by_name.items()]
+
+
 class Roles(Record, omit_defaults=True):
     bos_token: str | None = None
     eos_token: str | None = None
     pad_token: str | None = None
     unk_token: str | None = None
-    chat_template: str | list[dict[str, str]] | None = None
+    chat_template: str | list[dict[str, str]] | None = None  # Several have a `name` and a `template` each.
     model_max_length: Any = None
     post_processor: Template | None = None
+    # From version 2.
+    sep_token: str | None = None
+    cls_token: str | None = None
+    mask_token: str | None = None
+    extra_special_tokens: list[str] | None = None
+    named_tokens: dict[str, str] | None = None  # A model's own roles, such as image_token.
+    padding_side: Side | None = None
+    truncation_side: Side | None = None
+    clean_up_tokenization_spaces: bool | None = None
+    model_input_names: list[str] | None = None
+    trimming: Trimming | None = None
+
+    def lowest_version(self) -> int:
+        later_values = astuple(self)[_FIELDS_OF_VERSION_1:]
+        return 1 if all(value is None for value in later_values) else 2
+
+    def overlaid(self, other: Roles) -> Roles:
+        """Return these roles, but the other's wherever it has one."""
+        return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
 
     def renumbered(self, new_ids: Mapping[int, int]) -> Roles:
         if self.post_processor is None:

@@ -65,6 +65,14 @@ class Settings:
         return f"Boundless {name}" if self.connected else name
 
     @property
+    def prefix(self) -> _native.Prefix:
+        return self.normalizer.prefix if self.normalizer else _native.Prefix.never
+
+    @property
+    def has_space_marker(self) -> bool:
+        return bool(self.normalizer and self.normalizer.has_space_marker)
+
+    @property
     def units_name(self) -> str:
         return self.units if isinstance(self.units, str) else getattr(self.units, "__name__", "units")
 

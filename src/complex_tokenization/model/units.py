@@ -150,10 +150,10 @@ class Units:
         graphs = []
         for moved in self._scripts.late_marks.split(word):
             children = [child for cluster in _native.split_clusters(moved.text) for child in self._children_of(cluster)]
-            graphs.append(_over(NodesSequence, children))
+            graphs.append(codes_over(NodesSequence, children))
             if moved.unit:
-                graphs.append(_over(NodesSequence, [[ids[part(name)]] for name in moved.unit]))
-        return _over(UnconnectedGraphs, graphs)
+                graphs.append(codes_over(NodesSequence, [[ids[part(name)]] for name in moved.unit]))
+        return codes_over(UnconnectedGraphs, graphs)
 
     def _children_of(self, cluster: str) -> list[list[int]]:
         """Return the codes of each child that a cluster gives its word."""
@@ -199,7 +199,7 @@ def _header_of(shape: type, children: int) -> int:
     return -(4 * children + _SHAPE_CODES[shape])
 
 
-def _over(shape: type, children: list[list[int]]) -> list[int]:
+def codes_over(shape: type, children: list[list[int]]) -> list[int]:
     """Return the codes of a vertex, from those of its children. A single child stands for it."""
     if len(children) == 1:
         return children[0]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from .. import _native
 from ..base.arguments import items_of
-from ..base.token_strings import token_strings
-from ..text.specials import SpecialTokens
+from ..base.token_strings import fallback_name, token_strings
+from ..text.specials import PLAINLY, Alias, Matching, SpecialTokens
 
 BYTES = tuple(bytes([value]) for value in range(256))
 
@@ -36,6 +36,9 @@ class Vocabulary:
     tokens: tuple[bytes, ...] = BYTES  # By id. Nothing may assume where the bytes are.
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # Of the ids that are not ordinary.
     scores: tuple[float, ...] = ()  # By id, or none at all.
+    # These two come only with imported models, and are by the text that is found.
+    matching: Mapping[str, Matching] = field(default_factory=dict)
+    aliases: Mapping[str, Alias] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self) > _native.MAX_VOCABULARY:
@@ -60,7 +63,13 @@ class Vocabulary:
         return cls(tokens, kinds, tuple(scores))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (self.tokens, self.kinds, self.scores)  # Without what is cached.
+        return Vocabulary, (
+            self.tokens,
+            self.kinds,
+            self.scores,
+            self.matching,
+            self.aliases,
+        )  # Without what is cached.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -89,11 +98,28 @@ class Vocabulary:
         """The tokens that are found in a text before it is cut into words."""
         ids = {self.tokens[token_id].decode(): token_id for token_id in self.ids_of_kind(Kind.SPECIAL, Kind.ADDED)}
         added = [text for text, token_id in ids.items() if self.kinds[token_id] is Kind.ADDED]
+        ids |= {text: alias.id for text, alias in self.aliases.items()}
+        added += [text for text, alias in self.aliases.items() if not alias.special]
         return SpecialTokens(ids, added)
+
+    def matching_of(self, text: str) -> Matching:
+        return self.matching.get(text, PLAINLY)
+
+    @cached_property
+    def fallback_ids(self) -> dict[bytes, int]:
+        return {self.tokens[token_id]: token_id for token_id in self.ids_of_kind(Kind.FALLBACK)}
 
     @cached_property
     def strings(self) -> list[str]:
         return token_strings(self.tokens)
+
+    @cached_property
+    def names_for_users(self) -> list[str]:
+        """The strings, but a fallback token has a name of its own, since an ordinary token may have its byte."""
+        names = list(self.strings)
+        for byte, token_id in self.fallback_ids.items():
+            names[token_id] = fallback_name(byte)
+        return names
 
     @property
     def has_every_byte(self) -> bool:
@@ -105,15 +131,16 @@ class Vocabulary:
     def tokens_to_decode(self, skip_special_tokens: bool) -> list[bytes]:
         tokens = list(self.tokens)
         if skip_special_tokens:
-            for token_id in self.ids_of_kind(Kind.SPECIAL):
+            aliased = [alias.id for alias in self.aliases.values() if alias.special]
+            for token_id in (*self.ids_of_kind(Kind.SPECIAL), *aliased):
                 tokens[token_id] = b""
         return tokens
 
     def names(self, name_of: Callable[[int, bytes], str]) -> list[str]:
         """Name each id for another library. A special or an added token's name is its text."""
         names = [name_of(token_id, token) for token_id, token in enumerate(self.tokens)]
-        for text, token_id in self.specials.ids.items():
-            names[token_id] = text
+        for token_id in self.ids_of_kind(Kind.SPECIAL, Kind.ADDED):
+            names[token_id] = self.tokens[token_id].decode()
         return names
 
     def checked_id(self, token_id: Any) -> int:
@@ -139,6 +166,7 @@ class Vocabulary:
         """Append those that are new, with this kind. An added token may become special, but not the other way."""
         ids = dict(self.specials.ids)
         kinds = dict(self.kinds)
+        aliases = dict(self.aliases)
         new_tokens: list[bytes] = []
         for text in items_of("special_tokens", texts):
             token = _native.to_utf8(text, "A special token")
@@ -148,9 +176,15 @@ class Vocabulary:
             if is_new:
                 ids[text] = len(self) + len(new_tokens)
                 new_tokens.append(token)
-            if is_new or kind is Kind.SPECIAL:
+            if text in aliases:
+                aliases[text] = Alias(ids[text], aliases[text].special or kind is Kind.SPECIAL)
+            elif is_new or kind is Kind.SPECIAL:
                 kinds[ids[text]] = kind
-        return replace(self.appended(new_tokens), kinds=kinds)
+        return replace(self.appended(new_tokens), kinds=kinds, aliases=aliases)
+
+    def with_matching(self, matching: Mapping[str, Matching]) -> Vocabulary:
+        merged = {**self.matching, **matching}
+        return replace(self, matching={text: how for text, how in merged.items() if how != PLAINLY})
 
     def keeping(self, ids: Iterable[int]) -> Renumbering:
         """Drop all other ids, and close the gaps."""
@@ -158,4 +192,5 @@ class Vocabulary:
         new_ids = {old: new for new, old in enumerate(old_ids)}
         kinds = {new_ids[old]: kind for old, kind in self.kinds.items() if old in new_ids}
         scores = tuple(self.scores[old] for old in old_ids) if self.scores else ()
-        return Renumbering(Vocabulary(self.tokens_of(old_ids), kinds, scores), old_ids)
+        aliases = {text: Alias(new_ids[alias.id], alias.special) for text, alias in self.aliases.items()}
+        return Renumbering(Vocabulary(self.tokens_of(old_ids), kinds, scores, self.matching, aliases), old_ids)

@@ -10,15 +10,13 @@ from .. import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.rule import IdMerge, MergingRule, RankedPairs, Skips
-from ..model.vocabulary import BYTES
 
 Pair = tuple[bytes, bytes]
 RankOf = Callable[[Pair, int], int | None]  # From a pair and the byte of its word where it starts.
 
 
-def merge_by_rank(word: bytes, rank_of: RankOf) -> Iterator[list[bytes]]:
-    """Yield the word's bytes, and its tokens after each merge. Of equal ranks, the leftmost pair merges."""
-    tokens = [BYTES[byte] for byte in word]
+def merge_by_rank(tokens: list[bytes], rank_of: RankOf) -> Iterator[list[bytes]]:
+    """Yield the word's leaves, and its tokens after each merge. Of equal ranks, the leftmost pair merges."""
     while True:
         yield tokens
         ranked = []
@@ -34,16 +32,21 @@ def merge_by_rank(word: bytes, rank_of: RankOf) -> Iterator[list[bytes]]:
         tokens = [*tokens[:index], tokens[index] + tokens[index + 1], *tokens[index + 2 :]]
 
 
-def last_pair(token: bytes, rank_of: Callable[[Pair], int | None]) -> Pair | None:
-    """Return the pair that makes a token when its bytes are merged by rank, if they do become that token.
+def last_pair(leaves: list[bytes], rank_of: Callable[[Pair], int | None]) -> Pair | None:
+    """Return the pair that makes a token when its leaves are merged by rank, if they do become that token.
 
     What happens between two bounds that hold never depends on the text outside. So no other pair ever makes it.
+    native/encode/last_pairs.hpp is its twin.
     """
-    last_stages = deque(merge_by_rank(token, lambda pair, start: rank_of(pair)), maxlen=2)
+    last_stages = deque(merge_by_rank(leaves, lambda pair, start: rank_of(pair)), maxlen=2)
     if len(last_stages) < 2 or len(last_stages[1]) > 1:
         return None
     left, right = last_stages[0]
     return left, right
+
+
+def _leaves_of(word: Graph) -> list[bytes]:
+    return list(map(bytes, word.leaves()))
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,19 @@ class Rank(MergingRule):
 
     def check(self, model: Model) -> None:
         settings = model.settings
-        is_flat = settings.units == "utf8" and settings.variant == "BPE" and not settings.scripts
+        is_flat = settings.units in ("utf8", "characters") and settings.variant == "BPE" and not settings.scripts
         if not is_flat or any(len(merge) != 2 for merge in self.merges):
-            raise ValueError("the rank rule needs plain BPE on utf8 units")
+            raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
         steps = self._steps(model)
         words = list(words_of(graph))
-        for index, word in enumerate(map(bytes, words_of(graph))):
-            if self.ignore_merges and word in model.vocabulary.ids:
-                stages = [[word]] if len(word) > 1 else []
+        for index, word in enumerate(words_of(graph)):
+            leaves = _leaves_of(word)
+            if self.ignore_merges and bytes(word) in model.vocabulary.ids:
+                stages = [[bytes(word)]] if len(leaves) > 1 else []
             else:
-                _, *stages = merge_by_rank(word, lambda pair, start: steps.get(pair))
+                _, *stages = merge_by_rank(leaves, lambda pair, start: steps.get(pair))
             for tokens in stages:
                 words[index] = NodesSequence(map(Node, tokens))
                 yield UnconnectedGraphs(words)
@@ -83,9 +87,9 @@ class Rank(MergingRule):
             return None if step is None or skips(step, start + start_in_word) else step
 
         tokens: list[bytes] = []
-        for word in map(bytes, words_of(graph)):
-            tokens += deque(merge_by_rank(word, step_unless_skipped), maxlen=1)[0]
-            start += len(word)
+        for word in words_of(graph):
+            tokens += deque(merge_by_rank(_leaves_of(word), step_unless_skipped), maxlen=1)[0]
+            start += len(bytes(word))
         return tokens
 
     def _steps(self, model: Model) -> dict[tuple[bytes, ...], int]:

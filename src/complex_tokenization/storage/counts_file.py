@@ -44,7 +44,8 @@ def is_counts_file(name: str) -> bool:
 
 def _lowest_version(settings: CountSettings) -> int:
     """Return the first version that expresses the settings, so that as many releases as possible can read them."""
-    return max(pretokenizer.lowest_version for pretokenizer in settings.splits)
+    stages = filter(None, (*settings.splits, settings.normalizer))
+    return max(stage.lowest_version for stage in stages)
 
 
 def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays]) -> None:

@@ -6,10 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 _HEAD_BYTES = 4096
-_USE_TOKENIZER_JSON = (
-    "Use the same model's tokenizer.json: `ctok import` reads byte-level BPE, and `ctok evaluate` and `ctok score` "
-    "take any."
-)
+_USE_THE_DOOR = "Open it with Tokenizer.from_pretrained, or pass it to any command that takes a MODEL."
 
 
 class FileKind(Enum):
@@ -17,17 +14,15 @@ class FileKind(Enum):
 
     MODEL = "a model of ours already. Pass it as it is to any command that takes a MODEL, or to Tokenizer.load."
     COUNTS = "a counts file. Make a model of it with `ctok train FILE -o MODEL --vocab-size N`."
-    TOKENIZER_JSON = (
-        "a tokenizer.json. If it is byte-level BPE, make a model of it with `ctok import FILE -o MODEL` or "
-        "Tokenizer.from_huggingface. `ctok evaluate` and `ctok score` take any as it is."
-    )
+    TOKENIZER_JSON = f"a tokenizer.json. {_USE_THE_DOOR}"
     RANKS = (
-        "a tiktoken rank file, which holds no pattern. Make a model of it with `ctok import FILE -o MODEL "
-        "--pretokenizer NAME` or Tokenizer.from_tiktoken, where the name is gpt4 for cl100k_base."
+        "a tiktoken rank file, which holds no pattern. Name its family, such as llama3 or cl100k_base, with --family "
+        "or Tokenizer.from_pretrained(path, family=...). For another, use `ctok import FILE -o MODEL --pretokenizer "
+        "NAME` or Tokenizer.from_tiktoken."
     )
-    SENTENCEPIECE = f"a SentencePiece model, which this package does not read. {_USE_TOKENIZER_JSON}"
-    TEKKEN = f"a Tekken file, which this package does not read. {_USE_TOKENIZER_JSON}"
-    GGUF = f"a GGUF file, which this package does not read. {_USE_TOKENIZER_JSON}"
+    SENTENCEPIECE = f"a SentencePiece model. {_USE_THE_DOOR}"
+    TEKKEN = f"a Tekken file. {_USE_THE_DOOR}"
+    GGUF = f"a GGUF file. {_USE_THE_DOOR}"
     LFS_POINTER = "a Git LFS pointer, and not the file itself. Run `git lfs pull` in its repository."
     UTF_16 = "in UTF-16. Save it as UTF-8."
 

@@ -32,4 +32,6 @@ def content_digest(model: Model) -> str:
     ]
     if record.scores or record.fallback_ids:
         content += [record.scores, sorted(record.fallback_ids)]
+    if record.matching or record.aliases:
+        content += [record.matching, record.aliases]
     return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()

@@ -56,8 +56,8 @@ def json_in(path: Path) -> bytes:
 def is_model_file(path: Path) -> bool:
     """A damaged one is too, so that loading it can say what is wrong."""
     try:
-        if kind_of_file(path) is FileKind.MODEL:
-            return True
+        if kind := kind_of_file(path):
+            return kind is FileKind.MODEL
         return msgspec.json.decode(json_in(path), type=_Header).format == FORMAT
     except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
         return False
@@ -65,7 +65,7 @@ def is_model_file(path: Path) -> bool:
 
 def read_model(path: str | os.PathLike[str], handlers: Mapping[str, Any]) -> Model:
     if Path(path).is_dir():
-        advice = "Is a folder. Pass a model file, which `ctok import FOLDER -o MODEL` makes of a tokenizer.json"
+        advice = "Is a folder. Pass a model file, or open the folder with Tokenizer.from_pretrained"
         raise IsADirectoryError(errno.EISDIR, advice, str(path))
     return model_from_json(json_in(Path(path)), path, handlers, handlers)
 

@@ -1,7 +1,7 @@
 """A model as the fields of its file. docs/formats.md describes them."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Any
 
 import msgspec
@@ -17,6 +17,7 @@ from ..rules import RULES
 from ..scripts.collection import Scripts
 from ..scripts.records import ScriptRecord, record_of, script_of
 from ..text.normalizers import name_of, normalizer_of
+from ..text.specials import Alias, Matching
 from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization"
@@ -68,13 +69,18 @@ class ModelRecord(Record, omit_defaults=True):
     merges: tuple[_Merge, ...]
     fallback_ids: tuple[_Id, ...] = ()
     scores: tuple[float, ...] = ()
+    matching: dict[str, Matching] = {}  # noqa: RUF012
+    aliases: dict[str, Alias] = {}  # noqa: RUF012
 
 
 def lowest_version(model: Model) -> int:
     """Return the first version that expresses the model, so that as many releases as possible can read it."""
     vocabulary = model.vocabulary
+    normalizer = model.settings.normalizer
     return max(
-        2 if vocabulary.scores or vocabulary.ids_of_kind(Kind.FALLBACK) else 1,
+        2 if vocabulary.scores or vocabulary.fallback_ids or vocabulary.matching or vocabulary.aliases else 1,
+        normalizer.lowest_version if normalizer else 1,
+        model.roles.lowest_version(),
         model.rule.lowest_version,
         model.settings.pretokenizer.lowest_version,
         *(record_of(script).lowest_version() for script in model.settings.scripts),
@@ -84,6 +90,7 @@ def lowest_version(model: Model) -> int:
 def to_record(model: Model) -> ModelRecord:
     vocabulary = model.vocabulary
     specials = vocabulary.specials
+    special_ids = {text: token_id for text, token_id in specials.ids.items() if text not in vocabulary.aliases}
     rule_data = {field.name: getattr(model.rule, field.name) for field in fields(model.rule)}
     return ModelRecord(
         format=FORMAT,
@@ -92,13 +99,15 @@ def to_record(model: Model) -> ModelRecord:
         rule=model.rule.name,
         trained=model.trained,
         transformers=model.roles,
-        added_tokens=tuple(text for text in specials.ids if text in specials.added),
-        special_tokens=dict(specials.ids),
+        added_tokens=tuple(text for text in special_ids if text in specials.added),
+        special_tokens=special_ids,
         alphabet=model.alphabet,
         parent_ids=model.parent_ids,
         vocabulary=vocabulary.strings,
         fallback_ids=tuple(vocabulary.ids_of_kind(Kind.FALLBACK)),
         scores=vocabulary.scores,
+        matching=dict(vocabulary.matching),
+        aliases=dict(vocabulary.aliases),
         **(_NO_RULE_DATA | rule_data),
     )
 
@@ -161,7 +170,13 @@ def _vocabulary_of(record: ModelRecord) -> Vocabulary:
         if token_id >= len(tokens) or len(tokens[token_id]) != 1 or token_id in taken:
             raise ValueError(f"id {token_id} cannot be a fallback byte")
     added_ids = [special_ids[text] for text in record.added_tokens]
-    return Vocabulary.of(tokens, special_ids.values(), added_ids, record.fallback_ids, record.scores)
+    for text, alias in record.aliases.items():
+        if not text or text in special_ids or not 0 <= alias.id < len(tokens) or not tokens[alias.id]:
+            raise ValueError(f"{text!r} cannot be an alias of id {alias.id}")
+    if not special_ids.keys() | record.aliases.keys() >= record.matching.keys():
+        raise ValueError("it says how to find a text that is no special token")
+    vocabulary = Vocabulary.of(tokens, special_ids.values(), added_ids, record.fallback_ids, record.scores)
+    return replace(vocabulary, matching=record.matching, aliases=record.aliases)
 
 
 def _rule_of(record: ModelRecord) -> Rule:

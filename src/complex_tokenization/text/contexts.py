@@ -8,8 +8,8 @@ from itertools import accumulate, pairwise, product
 from typing import Any
 
 from .. import _native
-from .patterns import PATTERNS
-from .splitters import NamedPattern, RegexPattern, Splitter
+from .patterns import CATALOGUE
+from .splitters import NativeSplitter, RegexPattern, Splitter
 
 # Between them, these bring out every cut of the patterns that `is_predictable` accepts.
 _BEFORE_WORD = ("", "..", "a", "A", "1", " ", "\n")
@@ -19,7 +19,7 @@ _BEFORE_CLUSTER = ("", "\U0001f469", "\u0915", "\u0915\u094d")
 
 _LLAMA_BRANCHES = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+| ?[^\s\p{L}\p{N}]+[\r\n]*"
 _GPT2_BRANCHES = "'s|'t|'re|'ve|'m|'ll|'d"
-_KNOWN_PATTERNS = (*PATTERNS.values(), _LLAMA_BRANCHES, _GPT2_BRANCHES)
+_KNOWN_PATTERNS = (*(entry.regex for entry in CATALOGUE.values() if not entry.before), _LLAMA_BRANCHES, _GPT2_BRANCHES)
 _KNOWN_BRANCHES = frozenset(branch for pattern in _KNOWN_PATTERNS for branch in pattern.split("|"))
 _RUN_OF_ONE_CLASS = re.compile(r"( \?)?(\\[pP]\{\w+\}|\\[dDsSwW]|\[(\\.|[^\[\]\\])+\]|[\w .])(\+\+?)?")
 _PREDICTABLE_STEPS = (
@@ -37,7 +37,7 @@ _PREDICTABLE_STEPS = (
 @lru_cache(maxsize=16)
 def is_predictable(splitter: Splitter) -> bool:
     """Whether a few neighbours show all that it can do. A pattern for UUIDs, say, needs a whole one."""
-    if isinstance(splitter, NamedPattern):
+    if isinstance(splitter, NativeSplitter):
         return True
     if isinstance(splitter, RegexPattern):
         return _is_predictable_pattern(splitter.pattern)

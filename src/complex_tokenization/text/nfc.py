@@ -1,4 +1,4 @@
-"""NFC with the very result of `unicodedata`, in linear time.
+"""NFC with the very result of `unicodedata`, in linear time. native/text/nfc.cpp is its twin, on the same tables.
 
 `unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a text
 in short stretches, and a long run of marks only once that is in order.
@@ -6,9 +6,15 @@ in short stretches, and a long run of marks only once that is in order.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from unicodedata import combining, normalize
+from functools import cache
+from itertools import chain, compress
+from unicodedata import combining, decomposition, normalize
+
+from .. import _native
 
 _STRETCH = 2048  # Characters. At worst, ordering so many takes a few microseconds for each.
+# Han and Hangul lie between these, and nothing after them has a class or a decomposition.
+_RANGES = (range(0xC0, 0x3400), range(0xA000, 0xAC00), range(0xF900, 0x20000), range(0x2F800, 0x2FA20))
 
 
 def nfc(text: str) -> str:
@@ -22,6 +28,23 @@ def nfc(text: str) -> str:
         last = normal[-1]
     done.append(last)
     return "".join(done)
+
+
+@cache
+def native_nfc() -> _native.Nfc:
+    characters = list(map(chr, chain.from_iterable(_RANGES)))
+    native = _native.Nfc()
+    for mark in compress(characters, map(combining, characters)):
+        native.set_class(ord(mark), combining(mark))
+    with_any_decomposition = compress(characters, map(decomposition, characters))
+    decomposing = [character for character in with_any_decomposition if not decomposition(character).startswith("<")]
+    kept = {character for character in decomposing if normalize("NFC", character) == character}
+    for character in kept:
+        first, second = (int(code, 16) for code in decomposition(character).split())
+        native.add_composition(first, second, ord(character))
+    for character in decomposing:
+        native.add_decomposition(ord(character), list(map(ord, normalize("NFD", character))), character in kept)
+    return native
 
 
 def _stretches(text: str) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The catalogue of named patterns."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from .._native import Pattern, Scanner
@@ -9,9 +11,14 @@ from .._native import Pattern, Scanner
 class CatalogueEntry:
     regex: str  # The definition, for the `regex` package. The other forms must cut the same words.
     native: Pattern  # native/split/pattern.hpp explains the scanners and their options.
-    lowest_version: int  # The first version of the model and counts files that can name it.
+    lowest_version: int = 2  # The first version of the model and counts files that can name it.
     oniguruma: str | None = None  # For tokenizers, if it would read `regex` differently.
     covering: str | None = None  # For tiktoken, if `regex` misses text: with a branch for what it misses.
+    before: tuple[CatalogueEntry, ...] = ()  # Patterns that cut first. This one then cuts their words.
+
+    @property
+    def chain(self) -> tuple[CatalogueEntry, ...]:
+        return (*self.before, self)
 
 
 _GPT4 = (
@@ -19,6 +26,20 @@ _GPT4 = (
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
 _SUPERWORD = r"\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]{2,}[\r\n/]*| +(?!\S)"
+_CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+_GPT2 = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
+_GPT2_FOR_ONIGURUMA = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+# Oniguruma reads {1,3}+ as a repeated group, and $ as the end of any line.
+_GPT4_FOR_ONIGURUMA = _GPT4.replace("{1,3}+", "{1,3}").replace("$", r"\z")
+_LLAMA3 = _CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
+_QWEN2 = _LLAMA3.replace("{1,3}", "")
+
+
+def _with_marks(pattern: str) -> str:
+    """Let a run of letters go on through marks and joiners."""
+    return pattern.replace(r"\p{L}++", r"\p{L}+").replace(r"\p{L}+", "\\p{L}[\\p{L}\\p{M}\u200c\u200d]*")
+
 
 CATALOGUE = {
     "gpt4o": CatalogueEntry(
@@ -34,14 +55,13 @@ CATALOGUE = {
         regex=_GPT4,
         native=Pattern(Scanner.letters, contractions=True, whole_final_space=True),
         lowest_version=1,
-        # Oniguruma reads {1,3}+ as a repeated group, and $ as the end of any line.
-        oniguruma=_GPT4.replace("{1,3}+", "{1,3}").replace("$", r"\z"),
+        oniguruma=_GPT4_FOR_ONIGURUMA,
     ),
     "gpt2": CatalogueEntry(
-        regex=r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s",
+        regex=_GPT2,
         native=Pattern(Scanner.runs, contractions=True),
         lowest_version=1,
-        oniguruma=r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
+        oniguruma=_GPT2_FOR_ONIGURUMA,
     ),
     "superword": CatalogueEntry(
         regex=_SUPERWORD,
@@ -50,6 +70,50 @@ CATALOGUE = {
         covering=rf"{_SUPERWORD}|(?:[\p{{L}}\p{{M}}]++|(?!{_SUPERWORD})[\s\S])++",
     ),
     "none": CatalogueEntry(regex=r"[\s\S]+", native=Pattern(Scanner.whole), lowest_version=1),
+    "llama3": CatalogueEntry(regex=_LLAMA3, native=Pattern(Scanner.letters, contractions=True)),
+    "qwen2": CatalogueEntry(regex=_QWEN2, native=Pattern(Scanner.letters, contractions=True, max_digits=1)),
+    "qwen35": CatalogueEntry(
+        regex=_CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + _SPACES,
+        native=Pattern(Scanner.letters, contractions=True, max_digits=1, marks_are_letters=True),
+    ),
+    "tekken": CatalogueEntry(
+        regex=(
+            r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+            r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+            r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES
+        ),
+        native=Pattern(Scanner.cased_letters, max_digits=1),
+    ),
+    "deepseek3": CatalogueEntry(
+        before=(
+            CatalogueEntry(regex=r"\p{N}{1,3}", native=Pattern(Scanner.numbers)),
+            CatalogueEntry(regex="[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", native=Pattern(Scanner.ideographs)),
+        ),
+        regex=(
+            r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
+            r"| ?[\p{P}\p{S}]+[\r\n]*|" + _SPACES
+        ),
+        native=Pattern(Scanner.visible_symbols),
+    ),
+    "digits": CatalogueEntry(regex=r"\p{N}", native=Pattern(Scanner.numbers, max_digits=1), covering=r"\p{N}|\P{N}+"),
+    # What adapting a model makes of the patterns that cut at marks.
+    "gpt2_marks": CatalogueEntry(
+        regex=_with_marks(_GPT2),
+        native=Pattern(Scanner.runs, contractions=True, marks_follow_letters=True),
+        oniguruma=_with_marks(_GPT2_FOR_ONIGURUMA),
+    ),
+    "gpt4_marks": CatalogueEntry(
+        regex=_with_marks(_GPT4),
+        native=Pattern(Scanner.letters, contractions=True, whole_final_space=True, marks_follow_letters=True),
+        oniguruma=_with_marks(_GPT4_FOR_ONIGURUMA),
+    ),
+    "llama3_marks": CatalogueEntry(
+        regex=_with_marks(_LLAMA3), native=Pattern(Scanner.letters, contractions=True, marks_follow_letters=True)
+    ),
+    "qwen2_marks": CatalogueEntry(
+        regex=_with_marks(_QWEN2),
+        native=Pattern(Scanner.letters, contractions=True, max_digits=1, marks_follow_letters=True),
+    ),
 }
 
 PATTERNS = {name: entry.regex for name, entry in CATALOGUE.items()}

@@ -6,16 +6,40 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Literal
 
-from .. import _native
+import msgspec
+
 from ..base.arguments import items_of
 
 AllowedSpecial = Collection[str] | Literal["all"]
 
 NO_SPECIALS: frozenset[str] = frozenset()
 
-_REMEMBERED_CHOICES = 16  # Of which tokens to find.
+REMEMBERED_CHOICES = 16  # Of which tokens to find.
 _LONGEST_OPENING = 4
 _FIRST_ASTRAL = "\U00010000"
+
+
+class Matching(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """How an imported model finds a token in text. The first three are the flags of tokenizers."""
+
+    lstrip: bool = False  # It takes the white space before it with it.
+    rstrip: bool = False
+    normalized: bool = False  # Its normalized text is found in the normalized text.
+    user_defined: bool = False  # As in SentencePiece: likewise, but its own text gets no space in front.
+
+    @property
+    def is_late(self) -> bool:
+        return self.normalized or self.user_defined
+
+
+PLAINLY = Matching()
+
+
+class Alias(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A text that is found like a special or an added token, and gets the id of another token."""
+
+    id: int
+    special: bool
 
 
 class SpecialTokens:
@@ -34,20 +58,14 @@ class SpecialTokens:
         self.every = every
         self.added = always
 
-        @lru_cache(_REMEMBERED_CHOICES)
+        @lru_cache(REMEMBERED_CHOICES)
         def with_added(allowed: frozenset[str]) -> frozenset[str]:
             found = allowed | always
             if len(found) == len(always):
                 return always
             return every if len(found) == len(every) else found
 
-        @lru_cache(_REMEMBERED_CHOICES)
-        def native_finder(texts: frozenset[str]) -> _native.Specials:
-            return _native.Specials([(text, ids[text]) for text in texts])
-
         self._with_added = with_added
-        self.native_finder = native_finder
-        self.finder = lru_cache(_REMEMBERED_CHOICES)(SpecialFinder)
 
     def to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
         """Return the tokens that a call allows, and the added ones."""
@@ -68,7 +86,7 @@ class SpecialTokens:
 
 
 class SpecialFinder:
-    """Finds the leftmost special token, and then the longest. This is the twin of native/text/specials.hpp.
+    """Finds the leftmost special token, and then the longest.
 
     One pattern of them all would try each in turn. So a pattern only finds where one may open, and a set decides.
     """

@@ -51,14 +51,49 @@ class NamedPattern:
     def record(self) -> str:
         return self.name
 
-    def native(self) -> _native.Splitter:
-        return _native.Splitter([self.entry.native])
+    def native_chain(self) -> list[_native.Pattern]:
+        return [entry.native for entry in self.entry.chain]
 
     def split(self, text: str) -> list[str]:
-        return self.native().split(text)
+        return _native.Splitter(self.native_chain()).split(text)
 
     def __str__(self) -> str:
         return self.name
+
+
+class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="type", tag="spaces"):
+    """A word begins at each run of spaces, unless one of these ASCII characters comes before it.
+
+    A SentencePiece model cuts nowhere, but none of its tokens crosses these places. It is its own record.
+    """
+
+    except_after: str = ""
+
+    lowest_version: ClassVar[int] = 2  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if not self.except_after.isascii():
+            raise ValueError("except_after must be ASCII")
+
+    def record(self) -> SpaceCuts:
+        return self
+
+    def splitter(self) -> SpaceCuts:
+        return self
+
+    @property
+    def cut(self) -> str:
+        """A regular expression for the places."""
+        return f"(?<=[^ {re.escape(self.except_after)}])(?= )"
+
+    def native_chain(self) -> list[_native.Pattern]:
+        return [_native.Pattern(_native.Scanner.spaces, uncut_after=self.except_after.encode())]
+
+    def split(self, text: str) -> list[str]:
+        return _native.Splitter(self.native_chain()).split(text)
+
+    def __str__(self) -> str:
+        return f"spaces, except after {self.except_after}" if self.except_after else "spaces"
 
 
 class _RegexRecord(Record, tag="regex"):
@@ -147,8 +182,9 @@ class HuggingFacePreTokenizer:
         return f"huggingface:{self.config}"
 
 
-Splitter = NamedPattern | RegexPattern | HuggingFacePreTokenizer
-SplitterRecord = str | _RegexRecord | _HuggingFaceRecord  # As the model and counts files hold one.
+NativeSplitter = NamedPattern | SpaceCuts
+Splitter = NativeSplitter | RegexPattern | HuggingFacePreTokenizer
+SplitterRecord = str | SpaceCuts | _RegexRecord | _HuggingFaceRecord  # As the model and counts files hold one.
 
 
 @dataclass(frozen=True)
@@ -182,10 +218,25 @@ class Pretokenizer:
 
     def native(self) -> _native.Splitter:
         """Named patterns run on all threads. With any other splitter, the core calls back into Python, on one."""
-        patterns = [splitter.entry.native for splitter in self.splitters if isinstance(splitter, NamedPattern)]
-        if len(patterns) == len(self.splitters):
-            return _native.Splitter(patterns)
+        chains = [splitter.native_chain() for splitter in self.splitters if isinstance(splitter, NativeSplitter)]
+        if len(chains) == len(self.splitters):
+            return _native.Splitter(list(chain.from_iterable(chains)))
         return _native.Splitter.calling(self._word_ends)
+
+    @property
+    def is_native(self) -> bool:
+        return all(isinstance(splitter, NativeSplitter) for splitter in self.splitters)
+
+    def recognised(self) -> Pretokenizer:
+        """Return the same cuts, by the names of our patterns wherever they have one."""
+        splitters = [_named_if_ours(each) if isinstance(each, RegexPattern) else each for each in self.splitters]
+        patterns = [_oniguruma_pattern(splitter) for splitter in splitters]
+        for name, entry in CATALOGUE.items():
+            steps = [_line_ends_escaped(each.oniguruma or each.regex) for each in entry.chain]
+            while (start := _index_of(steps, patterns)) is not None:
+                splitters[start : start + len(steps)] = [NamedPattern(name)]
+                patterns[start : start + len(steps)] = [None]
+        return Pretokenizer(tuple(splitters))
 
     def _word_ends(self, text: str) -> list[int]:
         sizes = (len(word.encode()) for word in self.split(text))
@@ -197,11 +248,32 @@ class Pretokenizer:
 
 def _named_if_ours(splitter: RegexPattern) -> Splitter:
     for name, pattern in PATTERNS.items():
-        if pattern == splitter.pattern:
+        if pattern == splitter.pattern and not CATALOGUE[name].before:
             default_flags = RegexPattern(pattern, 0).compiled.flags
             if splitter.flags == default_flags:
                 return NamedPattern(name)
     return splitter
+
+
+def _oniguruma_pattern(splitter: Splitter) -> str | None:
+    """Return the pattern of a Hugging Face step that cuts around each match."""
+    if not isinstance(splitter, HuggingFacePreTokenizer):
+        return None
+    match msgspec.json.decode(splitter.config):
+        case {"type": "Digits", "individual_digits": True}:
+            return CATALOGUE["digits"].regex
+        case {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": str(pattern)}}:
+            return _line_ends_escaped(pattern)
+    return None
+
+
+def _line_ends_escaped(pattern: str) -> str:
+    """DeepSeek's file has the characters themselves."""
+    return pattern.replace("\r", r"\r").replace("\n", r"\n")
+
+
+def _index_of(steps: list[str], patterns: list[str | None]) -> int | None:
+    return next((start for start in range(len(patterns)) if patterns[start : start + len(steps)] == steps), None)
 
 
 def _splitter_of(value: Any) -> Splitter:

@@ -1,16 +1,19 @@
 """Training an imported model further."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 from .. import _native
 from ..encoding.engines import codec_for
-from ..graph import Graph, Node, NodesSequence
+from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
+from ..model.units import codes_over
 from ..model.vocabulary import BYTES
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
+from .options import TrainingOptions
 
 _WORRYING_SHARE = 0.05
 
@@ -21,15 +24,29 @@ class EncodedWords:
     def __init__(self, model: Model, engine_name: str) -> None:
         self._model = model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None)
         self._codec = codec_for(self._model, engine_name)
+        self._fallback_ids = frozenset(model.vocabulary.fallback_ids.values())
 
     def graph(self, word: str) -> Graph:
-        ids = self._codec.encode(word, NO_SPECIALS)
-        graph: Graph = NodesSequence(map(Node, self._model.vocabulary.tokens_of(ids)))
+        runs = self._runs(self._codec.encode(word, NO_SPECIALS))
+        tokens_of = self._model.vocabulary.tokens_of
+        graph: Graph = UnconnectedGraphs(NodesSequence(map(Node, tokens_of(run))) for run in runs)
         return graph
+
+    def _runs(self, ids: list[int]) -> list[list[int]]:
+        """A fallback token merges with nothing, so it is a run of its own."""
+        runs: list[list[int]] = []
+        for is_fallback, group in groupby(ids, self._fallback_ids.__contains__):
+            run = list(group)
+            runs += [[token_id] for token_id in run] if is_fallback else [run]
+        return runs
 
     def native_arguments(self) -> dict[str, Any]:
         def claim(word: str) -> list[int]:
-            return self._codec.encode(word, NO_SPECIALS)  # Leaves side by side: the word's own children.
+            ids = self._codec.encode(word, NO_SPECIALS)
+            if self._fallback_ids.isdisjoint(ids):
+                return ids  # Leaves side by side: the word's own children.
+            runs = [codes_over(NodesSequence, [[token_id] for token_id in run]) for run in self._runs(ids)]
+            return codes_over(UnconnectedGraphs, runs)
 
         return {
             "tokens": self._model.vocabulary.ordinary_tokens,
@@ -39,8 +56,18 @@ class EncodedWords:
         }
 
 
-def with_bytes_of(model: Model, characters: Iterable[str]) -> Model:
-    return model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
+def with_leaves_for(model: Model, characters: Mapping[str, int], options: TrainingOptions) -> Model:
+    """Give ids to the bytes that the model lacks, or under `characters` units to the text's common characters."""
+    if model.settings.units != "characters":
+        return model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
+    known = model.vocabulary.ids
+    # A line end or a tab stays a fallback token, so that old text keeps its ids.
+    missing = [each for each in characters if not each.isascii() and each.encode() not in known]
+    common = [each for each in missing if characters[each] >= options.min_frequency]
+    common.sort(key=lambda each: (-characters[each] * (len(each.encode()) - 1), each))
+    if options.vocab_size is not None:
+        common = common[: max(options.steps_left_for(model) + 1, 0) // 2]  # The other half is for merges.
+    return model.with_alphabet(common)
 
 
 def warning_about_marks(counts: _native.WordCounts) -> str | None:

@@ -13,7 +13,7 @@ from ..base.progress import progress_bar
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Settings
-from .extension import with_bytes_of
+from .extension import with_leaves_for
 from .fitting import check_room, fitted
 from .history import MergeStats, Run, stats_of, up_to
 from .options import TrainingOptions
@@ -98,7 +98,7 @@ class Learner:
         if not model.trained:
             self._set_model(fitted(model, data, options))
         if not rule.needs_every_byte:
-            self._set_model(with_bytes_of(self.model, data.characters(model.phase)))
+            self._set_model(with_leaves_for(self.model, data.characters(model.phase), options))
             if warning := data.pattern_warning(model.phase):
                 _warn(warning)
         phases = self.model.settings.phases_from(len(model.merges))

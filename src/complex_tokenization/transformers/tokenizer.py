@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..base.extras import import_extra
 from ..base.public import public_in
-from ..interop.exporting import explaining_refusal
-from ..interop.finding import MODEL_FILE
-from ..interop.tokenizer_json.letters import byte_level_name
-from ..interop.transformers_folder import TRANSFORMERS_FOLDER
+from ..base.token_strings import fallback_name
+from ..interop.folders import MODEL_FILE
+from ..interop.token_names import byte_level_name
 from ..interop.transformers_folder.shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map
+from ..interop.transformers_folder.stale_files import remove_stale_files
 from ..model.model import Model
 from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
@@ -45,14 +45,9 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
             self._tokenizer = Tokenizer.load(model_file, handlers=handlers)
         except WrongHandlerError as error:
             raise WrongHandlerError(f"{error} `from_pretrained` takes the same `handlers`.") from None
-        with explaining_refusal(TRANSFORMERS_FOLDER, self._model):
-            TRANSFORMERS_FOLDER.check(self._model)
         self._name_tokens()
-        specials = self._model.vocabulary.specials
-        options["added_tokens_decoder"] = {
-            token_id: _added_token(text, is_special=text not in specials.added)
-            for text, token_id in specials.ids.items()
-        }
+        first_last = reversed(list(self._model.vocabulary.specials.ids.items()))  # Two texts may share an id.
+        options["added_tokens_decoder"] = {token_id: self._added_token(text) for text, token_id in first_last}
         super().__init__(**options)
 
     @property
@@ -65,10 +60,12 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
         def name_of(token_id: int, token: bytes) -> str:
             name = byte_level_name(token_id, token)
-            return name + _APART if name in vocabulary.specials.ids else name
+            if token in vocabulary.ids and vocabulary.fallback_ids.get(token) == token_id:
+                return fallback_name(token) + _APART
+            return name + _APART if vocabulary.specials.ids.get(name, token_id) != token_id else name
 
         self._names = vocabulary.names(name_of)
-        self._ids = {name: token_id for token_id, name in enumerate(self._names)}
+        self._ids = {name: token_id for token_id, name in enumerate(self._names)} | dict(vocabulary.specials.ids)
 
     def __getstate__(self) -> dict[str, Any]:
         """The same bytes each time, for `datasets`. The base class's trie holds a set, and goes unused."""
@@ -81,6 +78,13 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
     @classmethod
     def register_for_auto_class(cls, auto_class: object = None) -> None:
         """Do nothing, or saving would copy this module into the folder."""
+
+    def save_pretrained(self, save_directory: str | Path, *arguments: Any, **options: Any) -> tuple[str, ...]:
+        written: tuple[str, ...] = super().save_pretrained(save_directory, *arguments, **options)
+        paths = list(map(Path, written or ()))
+        if Path(save_directory, MODEL_FILE) in paths:  # With a prefix, it does not replace the folder's tokenizer.
+            remove_stale_files(Path(save_directory), kept=paths)
+        return written
 
     def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str, ...]:
         name = f"{filename_prefix}-{MODEL_FILE}" if filename_prefix else MODEL_FILE
@@ -114,7 +118,9 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         by_text = {str(token): token for token in new_tokens or ()}
         by_text.pop("", None)
         for text, token in by_text.items():
-            if any(getattr(token, option, False) is True for option in ("lstrip", "rstrip", "single_word")):
+            known = self._added_token(text)
+            options = ("lstrip", "rstrip", "single_word")
+            if any(getattr(token, option, False) is True and not getattr(known, option) for option in options):
                 raise ValueError(f"This tokenizer cannot add {text!r} with lstrip, rstrip or single_word. Drop them.")
             is_special = special_tokens or getattr(token, "special", False) or text in self.all_special_tokens
             self._add_token(text, is_special)
@@ -128,7 +134,13 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         learner_of(self._tokenizer).model = model
         token_id = model.vocabulary.specials.ids[text]
         self._added_tokens_encoder[text] = token_id
-        self._added_tokens_decoder[token_id] = _added_token(text, is_special)
+        self._added_tokens_decoder[token_id] = self._added_token(text)
+
+    def _added_token(self, text: str) -> Any:
+        vocabulary = self._model.vocabulary
+        matching = vocabulary.matching_of(text)
+        flags = {"lstrip": matching.lstrip, "rstrip": matching.rstrip, "normalized": matching.normalized}
+        return _transformers.AddedToken(text, special=text not in vocabulary.specials.added, **flags)
 
     # Encoding
 
@@ -237,10 +249,6 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         """Return `stopping_criteria` for `generate`. Unlike its `stop_strings`, they see the text of every script."""
         strings = [stop_strings] if isinstance(stop_strings, str) else list(stop_strings)
         return _transformers.StoppingCriteriaList([StopAtText(self._decode, strings)])
-
-
-def _added_token(text: str, is_special: bool) -> Any:
-    return _transformers.AddedToken(text, special=is_special, normalized=False)
 
 
 class _Configuration(_transformers.PreTrainedConfig):  # type: ignore[name-defined,misc]

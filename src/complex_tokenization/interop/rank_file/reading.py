@@ -6,36 +6,58 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ... import _native
-from ...base.arguments import whole_number
+from ...base.arguments import one_of, whole_number
 from ...model.model import Model
-from ...model.settings import Settings
-from ...model.vocabulary import Vocabulary
 from ...reading.reader import Reader
-from ...rules.rank import Rank
 from ...storage.lookalikes import FileKind, kind_of_file
 from ...text.splitters import Pretokenizer
-from ..protocol import Source
-from .merges import implied_merges
+from ..default_roles import roles_with_start_token
+from ..protocol import ReadOptions, Source
+from ..sources import Located
+from .families import FAMILIES, Family
+from .ranks import LONGEST_TOKEN, model_of_ranks
 
-_LONGEST_TOKEN = 4096  # Finding a token's merge takes the square of its length.
+
+def read(file: Located, options: ReadOptions) -> Model:
+    if not options.describe_ranks:
+        raise FileKind.RANKS.refusal(file.name)
+    if options.family is not None and options.pretokenizer is not None:
+        raise ValueError("A family has its own pattern. Give only one of --family and --pretokenizer.")
+    name = None if options.family is None else one_of("family", options.family, FAMILIES)
+    by_id = _tokens_in(file.location)
+    tokens = list(filter(None, by_id.values()))
+    if not tokens or len(set(tokens)) < len(tokens):
+        raise ValueError(f"{file.name} has no token, or has one twice. Pass a tiktoken rank file.")
+    family = _checked_family(name, by_id, file) if name else Family(len(by_id), "none")
+    special_ids = family.special_ids(max(by_id) + 1)
+    special_ids |= _given_special_ids(options.special_tokens or {}, {*by_id, *special_ids.values()}, special_ids)
+    pretokenizer = options.pretokenizer or Pretokenizer.of(family.pattern)
+    roles = roles_with_start_token(family.roles, special_ids)
+    return model_of_ranks(by_id, special_ids, pretokenizer, family.normalizer, roles)
 
 
-def read_rank_file(source: Source, pretokenizer: Pretokenizer, special_tokens: Mapping[str, int]) -> Model:
-    by_id = _tokens_in(source)
-    ids = {token: token_id for token_id, token in sorted(by_id.items())}
-    if not ids or len(ids) < len(by_id):
-        raise ValueError(f"{source} has no token, or has one twice. Pass a tiktoken rank file.")
-    special_ids = []
-    for text, given in special_tokens.items():
-        token_id = whole_number("A special token's id", given, 0, _native.MAX_VOCABULARY - 1)
-        if token_id in by_id or not text:
+def _checked_family(name: str, by_id: Mapping[int, bytes], file: Located) -> Family:
+    """A file that was trained further has a size of its own, and still belongs to its family."""
+    family = FAMILIES[name]
+    fitting = [other for other, each in FAMILIES.items() if each.size == len(by_id)]
+    if fitting and name not in fitting:
+        raise ValueError(f"{file.name} has the size of {fitting[0]}, and not of {name}. Name that family instead.")
+    if not by_id.keys().isdisjoint(family.fixed.values()):
+        raise ValueError(
+            f"{file.name} uses ids that {name} has for special tokens. In place of a family, use "
+            f"`ctok import --pretokenizer {family.pattern} --special TOKEN=ID`, or Tokenizer.from_tiktoken."
+        )
+    return family
+
+
+def _given_special_ids(given: Mapping[str, int], taken: set[int], of_family: Mapping[str, int]) -> dict[str, int]:
+    ids = {}
+    for text, number in given.items():
+        token_id = whole_number("A special token's id", number, 0, _native.MAX_VOCABULARY - 1)
+        if token_id in taken or not _native.to_utf8(text, "A special token") or text in of_family:
             raise ValueError(f"The special token {text!r} needs a text, and an id of its own instead of {token_id}.")
-        by_id[token_id] = _native.to_utf8(text, "A special token")
-        special_ids.append(token_id)
-    tokens = [by_id.get(token_id, b"") for token_id in range(max(by_id) + 1)]
-    settings = Settings("utf8", pretokenizer=pretokenizer)
-    rule = Rank(tuple(implied_merges(ids)), ignore_merges=True)
-    return Model(settings, Vocabulary.of(tokens, special_ids), rule, trained=True)
+        ids[text] = token_id
+    return ids
 
 
 def _tokens_in(source: Source) -> dict[int, bytes]:
@@ -46,12 +68,12 @@ def _tokens_in(source: Source) -> dict[int, bytes]:
             continue
         try:
             encoded, rank = fields
-            token = base64.b64decode(encoded, validate=True)
+            token = b"" if encoded == "=" else base64.b64decode(encoded, validate=True)  # Whisper has an empty one.
             token_id = int(rank)
         except ValueError:
             raise _bad_line(source, number, line) from None
         is_new_id = token_id not in by_id and 0 <= token_id < _native.MAX_VOCABULARY
-        if not is_new_id or len(token) > _LONGEST_TOKEN:
+        if not is_new_id or len(token) > LONGEST_TOKEN:
             raise _bad_line(source, number, line)
         by_id[token_id] = token
     return by_id
@@ -59,7 +81,7 @@ def _tokens_in(source: Source) -> dict[int, bytes]:
 
 def _bad_line(source: Source, number: int, line: str) -> ValueError:
     return ValueError(
-        f"{source}, line {number}: expected a token of at most {_LONGEST_TOKEN} bytes in Base64, a space and "
+        f"{source}, line {number}: expected a token of at most {LONGEST_TOKEN} bytes in Base64, a space and "
         f"a new id under {_native.MAX_VOCABULARY:,}, not {line[:40]!r}. Pass a tiktoken rank file."
     )
 

@@ -7,8 +7,7 @@ from ...base.atomic import replacing
 from ...base.extras import import_extra
 from ...model.model import Model
 from ...model.roles import Roles
-from ...storage.lookalikes import FileKind, kind_of_file
-from ..protocol import Exported, Format, ReadOptions, Source
+from ..protocol import Exported, Format
 
 
 class TokenizerJson(Format):
@@ -16,14 +15,6 @@ class TokenizerJson(Format):
     title = "tokenizer.json"
     extension = ".json"
     advice = "`to_huggingface` (`ctok export MODEL -o NAME.json`) gives a tokenizer.json of it"
-
-    def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return kind_of_file(Path(source)) is FileKind.TOKENIZER_JSON
-
-    def read(self, source: Source, options: ReadOptions) -> Model:
-        from .reading import read_tokenizer_json
-
-        return read_tokenizer_json(source)
 
     def check(self, model: Model) -> None:
         self._content(model)

@@ -4,6 +4,7 @@ from itertools import product
 
 from ...base.inexact import InexactError
 from ...model.model import Model
+from ...text.normalizers import NFC
 from ...text.splitters import NamedPattern, Pretokenizer
 
 _ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FEF.
@@ -16,7 +17,8 @@ def safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
     tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
     """
     specials = model.vocabulary.specials.ids
-    reachable = {token_id: text for text, token_id in specials.items() if _is_reachable(text, model, ignore_merges)}
+    apart = {text: token_id for text, token_id in specials.items() if token_id in model.vocabulary.kinds}
+    reachable = {token_id: text for text, token_id in apart.items() if _is_reachable(text, model, ignore_merges)}
     if not reachable:
         return len(model.vocabulary)
     first = min(reachable)
@@ -36,7 +38,7 @@ def may_come_from_nfc(text: str) -> bool:
 
 
 def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
-    is_made_late = bool(model.settings.normalizer) and may_come_from_nfc(text)
+    is_made_late = model.settings.normalizer is NFC and may_come_from_nfc(text)
     if text in model.vocabulary.specials.added and not is_made_late:  # It is found before the model sees the text.
         return False
     if model.settings.units == "characters":

@@ -5,43 +5,52 @@ from typing import Any
 
 import msgspec
 
-from ..._native import is_utf8
+from ..._native import Prefix, is_utf8
 from ...base.inexact import InexactError
+from ...base.token_strings import fallback_name
 from ...model.model import Model
+from ...text.normalizers import NFC, SPACE_MARKER
 from ...text.splitters import NamedPattern, Pretokenizer
 from ..dialects import Step, to_steps
-from ..exactness import check_no_fallback_tokens
-from .letters import byte_level_name, is_byte_level
+from ..space_cuts import cuts_nothing_that_matters
+from ..token_names import byte_level_name, character_name, is_byte_level, marked_name
+from .added_tokens import is_found_alike
+from .post_processors import step_of
 from .reachable_specials import safe_vocabulary_size
+from .steps import BEFORE_EACH_SPACE, MARK_SPACES, PREPEND, SCHEMES
+from .user_defined import isolating, obstacle_to_isolating
 
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
-_BYTE_FALLBACK = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
-_NO_FLAGS = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
+_UNMARK_SPACES = {"type": "Replace", "pattern": {"String": SPACE_MARKER}, "content": " "}
+_STRIP_PREFIX = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 _ANOTHER_SPECIAL = "Give the special token another text, such as '<|end|>'."
 _NO_BYTE_FALLBACK = "Train it with utf8_characters units."
 
 
 def to_tokenizer_json(model: Model) -> bytes:
-    check_no_fallback_tokens(model)
     merges, ignore_merges = model.rule.as_ranked_pairs(model)
     by_character = model.settings.units == "characters"
-    pre_tokenizer = _pre_tokenizer(model.phase.pretokenizer, by_character)
+    if model.settings.has_space_marker:
+        normalizer, pre_tokenizer = _steps_with_marker(model, ignore_merges)
+    else:
+        normalizer = {"type": "NFC"} if model.settings.normalizer is NFC else None
+        pre_tokenizer = _pre_tokenizer(model.phase.pretokenizer, by_character)
     names = _character_names(model) if by_character else _byte_level_names(model)
-    normalizer = model.settings.normalizer
+    isolated = _isolated(model)
     file = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": _added_tokens(model),
-        "normalizer": {"type": normalizer.huggingface_type} if normalizer else None,
-        "pre_tokenizer": pre_tokenizer,
-        "post_processor": model.roles.post_processor,
-        "decoder": _BYTE_FALLBACK if by_character else _BYTE_LEVEL,
+        "added_tokens": [each for each in _added_tokens(model, names) if each["id"] not in isolated],
+        "normalizer": normalizer,
+        "pre_tokenizer": isolating(names[token_id] for token_id in isolated) if isolated else pre_tokenizer,
+        "post_processor": step_of(model.roles),
+        "decoder": _character_decoder(model) if by_character else _BYTE_LEVEL,
         "model": {
             "type": "BPE",
             "byte_fallback": by_character,
-            "ignore_merges": ignore_merges,
+            "ignore_merges": ignore_merges or bool(isolated),
             "vocab": _vocab(model, names, ignore_merges),
             "merges": [[names[left], names[right]] for left, right in merges],
         },
@@ -62,13 +71,51 @@ def _pre_tokenizer(pretokenizer: Pretokenizer, by_character: bool) -> Step:
     return {"type": "Sequence", "pretokenizers": steps}
 
 
-def _added_tokens(model: Model) -> list[dict[str, Any]]:
-    specials = model.vocabulary.specials
-    texts = sorted(specials.ids, key=specials.ids.__getitem__)
-    return [
-        {"id": specials.ids[text], "content": text, **_NO_FLAGS, "special": text not in specials.added}
-        for text in texts
-    ]
+def _steps_with_marker(model: Model, ignore_merges: bool) -> tuple[Step | None, Step | None]:
+    """Return the normalizer and the pre-tokenizer, in the shapes that other readers of the file know."""
+    pretokenizer = model.phase.pretokenizer
+    is_uncut = pretokenizer == Pretokenizer.of("none") if ignore_merges else cuts_nothing_that_matters(model)
+    is_cut_at_spaces = pretokenizer == BEFORE_EACH_SPACE and model.settings.prefix is not Prefix.always
+    if model.settings.units != "characters" or not (is_uncut or is_cut_at_spaces):
+        raise InexactError(f"its pattern would see {SPACE_MARKER} for a space there")
+    if model.settings.prefix is Prefix.always:
+        return {"type": "Sequence", "normalizers": [PREPEND, MARK_SPACES]}, None
+    if model.settings.prefix is Prefix.never and is_uncut:
+        return MARK_SPACES, None
+    scheme = next(name for name, prefix in SCHEMES.items() if prefix is model.settings.prefix)
+    return None, {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": not is_uncut}
+
+
+def _character_decoder(model: Model) -> Step:
+    first = [_UNMARK_SPACES] if model.settings.has_space_marker else []
+    last = [] if model.settings.prefix is Prefix.never else [_STRIP_PREFIX]
+    return {"type": "Sequence", "decoders": [*first, {"type": "ByteFallback"}, {"type": "Fuse"}, *last]}
+
+
+def _isolated(model: Model) -> set[int]:
+    """Return the ids of the user-defined symbols that cannot be added tokens."""
+    vocabulary = model.vocabulary
+    if model.settings.prefix is not Prefix.always:
+        return set()
+    ids = {vocabulary.specials.ids[text] for text, matching in vocabulary.matching.items() if matching.user_defined}
+    if ids and (obstacle := obstacle_to_isolating(model)):
+        raise InexactError(f"it has user-defined symbols, and {obstacle}")
+    return ids
+
+
+def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
+    vocabulary = model.vocabulary
+    tokens = []
+    for text, token_id in sorted(vocabulary.specials.ids.items(), key=lambda item: item[1]):
+        matching = vocabulary.matching_of(text)
+        if text != names[token_id] and not matching.user_defined:
+            raise InexactError(f"{text!r} and {names[token_id]!r} share an id")
+        if not is_found_alike(text, matching, model.settings):
+            raise InexactError(f"its added token {text!r} would be found in other places there")
+        flags = {"single_word": False, "lstrip": matching.lstrip, "rstrip": matching.rstrip}
+        flags |= {"normalized": matching.is_late, "special": text not in vocabulary.specials.added}
+        tokens.append({"id": token_id, "content": names[token_id], **flags})
+    return tokens
 
 
 def _vocab(model: Model, names: list[str], ignore_merges: bool) -> dict[str, int]:
@@ -89,12 +136,18 @@ def _remedy_for(name: str, model: Model) -> str:
 
 
 def _byte_level_names(model: Model) -> list[str]:
-    for text in model.vocabulary.specials.ids:
-        if not text.isascii() and is_byte_level(text):
+    vocabulary = model.vocabulary
+    if vocabulary.fallback_ids:
+        raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
+    for text, token_id in vocabulary.specials.ids.items():
+        if not text.isascii() and is_byte_level(text) and token_id in vocabulary.kinds:
             raise InexactError(
                 f"its special token {text!r} would be decoded there as if its letters stood for bytes", _ANOTHER_SPECIAL
             )
-    return model.vocabulary.names(byte_level_name)
+    names = vocabulary.names(byte_level_name)
+    if vocabulary.tokens.count(b"") == 1:  # Whisper's empty token.
+        names[vocabulary.tokens.index(b"")] = ""
+    return names
 
 
 def _character_names(model: Model) -> list[str]:
@@ -107,8 +160,11 @@ def _character_names(model: Model) -> list[str]:
         if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
             name = token.decode()
             raise InexactError(f"its token {name} would be decoded there as a byte", _remedy_for(name, model))
-    return model.vocabulary.names(_character_name)
-
-
-def _character_name(token_id: int, token: bytes) -> str:
-    return token.decode() if is_utf8(token) else f"<0x{token[0]:02X}>"
+    vocabulary = model.vocabulary
+    names = vocabulary.names(marked_name if model.settings.has_space_marker else character_name)
+    for byte, token_id in vocabulary.fallback_ids.items():
+        names[token_id] = fallback_name(byte)
+    for text, matching in vocabulary.matching.items():
+        if matching.user_defined:
+            names[vocabulary.specials.ids[text]] = text.replace(" ", SPACE_MARKER)
+    return names

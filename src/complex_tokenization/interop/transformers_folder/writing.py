@@ -11,21 +11,19 @@ from ...base.inexact import InexactError
 from ...model.model import Model
 from ...model.roles import TOKEN_ROLES, Roles
 from ...storage.model_file import model_to_json
-from ..finding import MODEL_FILE, TOKENIZER_FILE
-from ..side_files import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, Configuration
+from ..folders import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, MODEL_FILE, TOKENIZER_FILE
+from ..side_files.configuration import PLAIN_SETTINGS, Fields
 from ..tokenizer_json.writing import to_tokenizer_json
 from .shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, STANDARD_CLASS, STANDARD_SHIM, auto_map
-
-# An earlier tokenizer may have left these, and they would be read as this one's.
-_STALE_FILES = (TOKENIZER_FILE, MODEL_FILE, CHAT_TEMPLATE_FILE, "special_tokens_map.json", "added_tokens.json")
+from .stale_files import remove_stale_files
 
 
 def write_folder(model: Model, folder: Path, roles: Roles) -> bool:
     """Return whether the files are the standard ones."""
     _check_roles(roles, model)
-    configuration = _configuration_of(model.roles) | _configuration_of(roles)
-    configuration["clean_up_tokenization_spaces"] = False
-    configuration["model_input_names"] = ["input_ids", "attention_mask"]
+    configuration = _configuration_of(model.roles.overlaid(roles))
+    for key in ("clean_up_tokenization_spaces", "model_input_names"):
+        configuration.setdefault(key, PLAIN_SETTINGS[key])
     try:
         files = {TOKENIZER_FILE: to_tokenizer_json(model), SHIM_FILE: STANDARD_SHIM.encode()}
         configuration["tokenizer_class"] = "PreTrainedTokenizerFast"
@@ -52,9 +50,10 @@ def _check_roles(roles: Roles, model: Model) -> None:
             )
 
 
-def _configuration_of(roles: Roles) -> Configuration:
+def _configuration_of(roles: Roles) -> Fields:
     fields = msgspec.structs.asdict(roles)
-    del fields["post_processor"]  # The tokenizer's own file holds it.
+    del fields["post_processor"], fields["trimming"]  # The tokenizer's own file holds them.
+    fields |= fields.pop("named_tokens") or {}
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -65,6 +64,4 @@ def _write_files(folder: Path, files: dict[str, bytes]) -> None:
     for name, content in files.items():
         with replacing(folder / name) as file:
             file.write(content)
-    for name in _STALE_FILES:
-        if name not in files:
-            (folder / name).unlink(missing_ok=True)
+    remove_stale_files(folder, kept=[folder / name for name in files])

@@ -1,0 +1,41 @@
+"""The MODEL that a command takes."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+import typer
+
+from ..api.tokenizer import Tokenizer, model_of
+from ..interop.rank_file.families import FAMILIES
+
+FOREIGN_FILES = "tokenizer.json, tekken.json, or a SentencePiece, GGUF or rank file"
+MODEL_HELP = f"A model file, a hub name, a folder, {FOREIGN_FILES}."
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
+FamilyOption = Annotated[str | None, typer.Option(metavar="NAME", help=f"For a rank file: {', '.join(FAMILIES)}.")]
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    family: FamilyOption = None
+    revision: Annotated[str | None, typer.Option(metavar="NAME", help="On the hub: a branch, tag or commit.")] = None
+    subfolder: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where the tokenizer lies in the folder or the repository.")
+    ] = None
+
+    def tokenizer(self, model: str) -> Tokenizer:
+        return Tokenizer.from_pretrained(model, **asdict(self))
+
+
+def warn_if_slow(tokenizer: Tokenizer) -> None:
+    pretokenizer = model_of(tokenizer).phase.pretokenizer
+    if pretokenizer.is_native:
+        return
+    recognised = pretokenizer.recognised()
+    if recognised.is_native:
+        names = [str(splitter) for splitter in recognised.splitters]
+        advice = f"In Python, with_pretokenizer({names}) runs the same one natively"
+    else:
+        advice = "The patterns that have a name, such as gpt4o, run natively"
+    warnings.warn(f"This pattern runs slowly, in Python and on one thread. {advice}.", stacklevel=1)

@@ -1,0 +1,1 @@
+"""tekken.json, the file of Mistral's newer models."""
