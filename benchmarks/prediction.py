@@ -20,7 +20,7 @@ from complex_tokenization.evaluation.metrics import Text
 from complex_tokenization.scripts import Hebrew
 from complex_tokenization.tuning import tune
 
-from .data import FOLDER, IDS_TABLE, documents
+from .data import FOLDER, IDS_TABLE, documents, path_of
 from .harness import Race, digest, header, row
 
 CORPORA = ("he-pointed", "ar-vocalized", "hi", "ko", "zh", "en")
@@ -102,6 +102,8 @@ def measure(run: Run) -> dict[str, float]:
 def measure_all(runs: Iterable[Run]) -> dict[Run, dict[str, float]]:
     """One run on each core, since so small a model gains little from a second thread."""
     distinct = list(dict.fromkeys(runs))
+    for each in distinct:
+        path_of(each.corpus)  # Here, or two workers would unpack the same corpus at once.
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         return dict(zip(distinct, pool.map(measure, distinct), strict=True))
 

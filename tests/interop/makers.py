@@ -120,9 +120,7 @@ def real_texts(step=1):
 def texts_with_added_tokens(tokens):
     tokens = sorted(tokens, key=len)
     some = [*tokens[:6], *tokens[-3:], *Random(0).sample(tokens, min(len(tokens), 6))]
-    return [
-        text for seed in range(60) for text in random_texts(Random(seed), [*some, *"ab<  \n\u2581é" * 2], 6, 8)
-    ]
+    return [text for seed in range(60) for text in random_texts(Random(seed), [*some, *"ab<  \n\u2581é" * 2], 6, 8)]
 
 
 def assert_same_ids(ours, encode, texts, allowed="all"):

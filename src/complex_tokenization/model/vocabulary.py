@@ -63,13 +63,8 @@ class Vocabulary:
         return cls(tokens, kinds, tuple(scores))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (
-            self.tokens,
-            self.kinds,
-            self.scores,
-            self.matching,
-            self.aliases,
-        )  # Without what is cached.
+        """Leave out what is cached."""
+        return Vocabulary, (self.tokens, self.kinds, self.scores, self.matching, self.aliases)
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -66,24 +67,22 @@ class Rank(MergingRule):
             raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
-        steps = self._steps(model)
         words = list(words_of(graph))
         for index, word in enumerate(words_of(graph)):
             leaves = _leaves_of(word)
             if self.ignore_merges and bytes(word) in model.vocabulary.ids:
                 stages = [[bytes(word)]] if len(leaves) > 1 else []
             else:
-                _, *stages = merge_by_rank(leaves, lambda pair, start: steps.get(pair))
+                _, *stages = merge_by_rank(leaves, lambda pair, start: self._step_of(pair, model))
             for tokens in stages:
                 words[index] = NodesSequence(map(Node, tokens))
                 yield UnconnectedGraphs(words)
 
     def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
         """A word that is a token is merged like any other, or dropout would never change it."""
-        steps = self._steps(model)
 
         def step_unless_skipped(pair: Pair, start_in_word: int) -> int | None:
-            step = steps.get(pair)
+            step = self._step_of(pair, model)
             return None if step is None or skips(step, start + start_in_word) else step
 
         tokens: list[bytes] = []
@@ -92,11 +91,15 @@ class Rank(MergingRule):
             start += len(bytes(word))
         return tokens
 
-    def _steps(self, model: Model) -> dict[tuple[bytes, ...], int]:
-        steps: dict[tuple[bytes, ...], int] = {}
+    @cached_property
+    def _steps(self) -> dict[tuple[int | None, ...], int]:
+        steps: dict[tuple[int | None, ...], int] = {}
         for step, merge in enumerate(self.merges, start=1):
-            steps.setdefault(model.vocabulary.tokens_of(merge), step)  # A repeated pair has its first rank.
+            steps.setdefault(merge, step)  # A repeated pair has its first rank.
         return steps
+
+    def _step_of(self, pair: Pair, model: Model) -> int | None:
+        return self._steps.get(tuple(map(model.vocabulary.ids.get, pair)))
 
     def native(self) -> _native.Rule:
         return _native.Rule.rank(self.merges, self.ignore_merges)

@@ -14,7 +14,7 @@ from ..dialects import Step
 _SYNTAX = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _BRANCH = re.compile(r"((?:\\.|[^\\|])+)\|", re.DOTALL)
 # A word that reads like a fallback token must not be looked up, so it is cut in two.
-_FALLBACK_GUARD = "<(?=0x[0-9A-F]{2}>)"
+_FALLBACK_GUARD = "(?<=<)(?=0x[0-9A-F]{2}>)"
 
 
 def isolating(names: Iterable[str]) -> Step:
