@@ -11,6 +11,7 @@ SUITES = [
     "variants",
     "encoding",
     "encoding_variants",
+    "families",
     "calls",
     "growth",
     "scripts",

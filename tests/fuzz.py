@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 import time
+import unicodedata
 import warnings
 import zlib
 from contextlib import contextmanager
@@ -18,10 +19,12 @@ from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.rank_file.writing import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
-from complex_tokenization.text.patterns import CATALOGUE, PATTERNS
-from complex_tokenization.text.splitters import RegexPattern
+from complex_tokenization.text.nfc import native_nfc
+from complex_tokenization.text.patterns import CATALOGUE
+from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
 from tests.support import SMALL_IDS, STORED, on_engine
 
+STORED_MODELS = sorted([*STORED.glob("models/*.json"), *STORED.glob("version2/*.json")])
 TEXT = "The children 12 שָׁלוֹם 森林 한글\n  a<s>\U00040001"
 ODD_VALUES = [None, True, -1, 0, 1, 255, 256, 300, 2**31, 2**70, 0.5, "", "a", "\\xff", "(", "<s>", [], [0], [0, 0], {}]
 ODD_VALUES += ["rank", "fewest", "replay", "characters", "nfc", "none", ["a", "b"], {"type": "x"}, "⿰木", "\ud800"]
@@ -78,7 +81,8 @@ def exercise(random, tokenizer, folder):
     """A model that loads must be lossless, and must not fail but with a clear error."""
     with may_refuse():
         decoded = tokenizer.decode(tokenizer.encode_with_offsets(TEXT, allowed_special="all")[0])
-        assert decoded == TEXT or model_of(tokenizer).settings.normalizer, decoded
+        model = model_of(tokenizer)
+        assert decoded == TEXT or model.settings.normalizer or model.vocabulary.matching, decoded
     with may_refuse():
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
@@ -105,9 +109,11 @@ def scanners(random, folder):
         random.choices(alphabet, [random.random() ** 3 for _ in alphabet], k=random.choice([2, 63, 65, 400]))
     )
     for name, oracle in oracles().items():
-        pair = (_native.Splitter([CATALOGUE[name].native], vectorised).split(text) for vectorised in (True, False))
+        chain = [entry.native for entry in CATALOGUE[name].chain]
+        pair = (_native.Splitter(chain, vectorised).split(text) for vectorised in (True, False))
         assert next(pair) == next(pair) == oracle.split(text), (name, text)
     assert "".join(_native.split_clusters(text)) == text
+    assert native_nfc().normalize(text) == unicodedata.normalize("NFC", text)
     data = mutated(random, text.encode())
     assert _native.is_utf8(data) == (data.decode(errors="ignore").encode() == data)
     (path := folder / random.choice(["a.txt", "a.jsonl"])).write_bytes(
@@ -120,13 +126,12 @@ def scanners(random, folder):
 
 @cache
 def oracles():
-    return {name: RegexPattern(pattern, 0) for name, pattern in PATTERNS.items()}
+    chains = {name: entry.chain for name, entry in CATALOGUE.items()}
+    return {name: Pretokenizer(tuple(RegexPattern(each.regex, 0) for each in chain)) for name, chain in chains.items()}
 
 
 def models(random, folder):
-    (folder / "model").write_bytes(
-        mutated_json(random, random.choice(sorted(STORED.glob("models/*.json"))).read_bytes())
-    )
+    (folder / "model").write_bytes(mutated_json(random, random.choice(STORED_MODELS).read_bytes()))
     tokenizer = None
     with may_refuse():
         tokenizer = Tokenizer.load(folder / "model")
@@ -178,9 +183,10 @@ def tables(random, folder):
 
 def importers(random, folder):
     model, tokenizer = model_of(Tokenizer.load(STORED / "models" / "imported.json")), None
+    marked = model_of(Tokenizer.load(STORED / "version2" / "sentencepiece.json"))
     with may_refuse():
         if random.random() < 0.6:
-            (folder / "t.json").write_bytes(mutated_json(random, to_tokenizer_json(model)))
+            (folder / "t.json").write_bytes(mutated_json(random, to_tokenizer_json(random.choice([model, marked]))))
             tokenizer = Tokenizer.from_huggingface(folder / "t.json")
         else:
             (folder / "ranks").write_bytes(mutated(random, to_rank_file(model.vocabulary.ids)))

@@ -152,3 +152,11 @@ def test_the_class_that_exported_folders_import_stays():
         *parameters_of(f"{path}.stopping_criteria", own_class.stopping_criteria),
     ]
     assert_pinned(current, lambda line: line.startswith("transformers."))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("version2/*.json")), ids=lambda path: path.stem)
+def test_a_stored_model_of_version_2_gives_its_ids_and_its_bytes(path, tmp_path):
+    tokenizer = Tokenizer.load(path)
+    expected = json.loads((STORED / "expected_of_version2.json").read_bytes())
+    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == expected[path.stem]
+    assert saved_bytes(tokenizer, tmp_path) == path.read_bytes()

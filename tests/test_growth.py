@@ -10,7 +10,6 @@ import pytest
 
 from complex_tokenization import Tokenizer, _native
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.corpus import counting as counts
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.reading import batches
 from complex_tokenization.text import nfc as nfc_module
@@ -125,9 +124,8 @@ def test_later_calls_do_not_go_through_the_special_tokens(engine, normalizer, al
 @pytest.mark.parametrize("normalizer", [None, "nfc"])
 def test_counting_prepares_the_special_tokens_once(monkeypatch, normalizer):
     made = []
-    for module, name in ((_native, "Specials"), (counts, "SpecialFinder")):
-        make = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda given, make=make: made.append(make) or make(given))
+    make = _native.Stages
+    monkeypatch.setattr(_native, "Stages", lambda *given, **named: made.append(given) or make(*given, **named))
     monkeypatch.setattr(batches, "BLOCK_LENGTH", 10)
     assert Tokenizer(special_tokens=["<s>"], normalizer=normalizer).count(["a<s>b"] * 50).total_bytes == 100
-    assert len(made) == len(set(made))
+    assert len(made) == 1

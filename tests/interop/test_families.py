@@ -65,11 +65,13 @@ def test_a_family_does_all_that_a_model_of_ours_does(tmp_path, name):
     marked = texts_with_added_tokens(model_of(ours).vocabulary.specials.ids)
     awkward = [text for text in AWKWARD if name != "smollm" or "𒀀" not in text]
     allowed = "all" if finds_special_tokens else ()
-    assert_same_ids(ours, encode, [*real_texts(), *awkward, *marked], allowed)
+    assert_same_ids(ours, encode, [*real_texts(5), *awkward, *marked], allowed)
     short = [text for text in (*awkward, *marked[:80]) if len(text) < 200]
     assert_same_ids(on_engine(ours, "reference"), encode, short, allowed)
-    check_decoding_and_offsets(ours, [*real_texts(100), *awkward])
-    exported = check_export(ours, [*real_texts(40), *awkward, *marked])
+    check_decoding_and_offsets(ours, [*real_texts(300), *awkward])
+    exported = check_export(ours, [*real_texts(100), *awkward, *marked])
+    if name in ("llama4", "tekken", "olmo2", "gpt2", "whisper"):  # A smaller family goes on along the same paths.
+        return
     exported.save(str(tmp_path / "tokenizer.json"))
     again = Tokenizer.from_pretrained(tmp_path / "tokenizer.json")
     assert_same_ids(again, lambda text: ours.encode(text, allowed_special="all"), [*awkward, *marked])

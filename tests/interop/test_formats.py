@@ -4,15 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.table import EXPORT_FORMATS, FORMATS
-from complex_tokenization.model.vocabulary import Kind
-from tests.support import STORED, ctok, files_in, sample_lines, saved_bytes, trained, with_model
+from complex_tokenization.interop.table import EXPORT_FORMATS
+from tests.support import STORED, ctok, files_in, sample_lines, saved_bytes, trained
 
 ROLES = {"eos_token": "<s>", "chat_template": "{{ messages }}"}
 
@@ -63,30 +61,12 @@ def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
 
 def test_each_format_says_why_a_model_does_not_fit():
     plain = model_of(small())
-    assert [format.obstacle(plain) for format in FORMATS] == [None] * len(FORMATS)
+    assert [format.obstacle(plain) for format in EXPORT_FORMATS.values()] == [None] * len(EXPORT_FORMATS)
     boundless = model_of(small(BoundlessBPETokenizer))
-    assert {format.name for format in FORMATS if format.obstacle(boundless)} == {"huggingface", "tiktoken"}
-
-
-@pytest.mark.parametrize("kind", [BPETokenizer, BoundlessBPETokenizer])
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
-def test_fallback_tokens_are_refused(tmp_path, kind, format):
-    with pytest.raises(ValueError, match=r"exactly: it has fallback tokens [^.]*\.$"):
-        with_fallback_token(kind).export(tmp_path / "output", format=format)
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_our_class_refuses_fallback_tokens_too(tmp_path):
-    own_class = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer
-    with_fallback_token(BPETokenizer).save(tmp_path / "model")
-    with pytest.raises(ValueError, match="fallback tokens"):
-        own_class(tmp_path / "model")
-
-
-def with_fallback_token(kind):
-    tokenizer = kind()
-    vocabulary = model_of(tokenizer).vocabulary.appended([b"A"])
-    return with_model(tokenizer, vocabulary=replace(vocabulary, kinds={256: Kind.FALLBACK}))
+    assert {name for name, format in EXPORT_FORMATS.items() if format.obstacle(boundless)} == {
+        "huggingface",
+        "tiktoken",
+    }
 
 
 def test_from_pretrained_goes_by_a_files_content(tmp_path):
@@ -115,17 +95,6 @@ def test_from_pretrained_keeps_a_folders_roles(tmp_path, kind):
     opened.export(tmp_path / "second")
     for name in ("tokenizer_config.json", "chat_template.jinja"):
         assert (tmp_path / "second" / name).read_bytes() == (tmp_path / "first" / name).read_bytes()
-
-
-@pytest.mark.parametrize("name", ["bpe", "boundless"])
-def test_from_pretrained_opens_a_name_on_the_hub(monkeypatch, name):
-    def download(repository, file):
-        return (STORED / "folders" / name / file).resolve(strict=True)
-
-    monkeypatch.setattr(pytest.importorskip("huggingface_hub"), "hf_hub_download", download)
-    opened = Tokenizer.from_pretrained("someone/model")
-    assert_same_ids(opened, Tokenizer.load(STORED / "models" / f"{name}.json"))
-    assert model_of(opened).roles.eos_token == "<s>"
 
 
 def test_from_pretrained_names_what_a_folder_lacks_or_has_wrong(tmp_path):

@@ -125,7 +125,7 @@ def test_what_llama_and_qwen_use(tmp_path):
         ({"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": True}}, "add_prefix_space"),
         ({"model": {"type": "Unigram"}}, "Unigram"),
         ({"model": {"type": "BPE", "dropout": 0.1}}, "dropout"),
-        ({"added_tokens": [{"id": 256, "content": "<m>", "lstrip": True}]}, "lstrip"),
+        ({"added_tokens": [{"id": 256, "content": "<m>", "single_word": True}]}, "single_word"),
         ({"model": {"type": "BPE", "vocab": {"a": 0}, "merges": ["a b"]}}, "lacks 'b'"),
         ({"model": 3}, "not a whole"),
     ],

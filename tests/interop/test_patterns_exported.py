@@ -157,6 +157,7 @@ def characters_that_all_tables_have():
 
 @pytest.mark.parametrize("source", [r"\s", r"\d", r"\w", r"[\W]", *(rf"\p{{{name}}}" for name in SHARED_PROPERTIES)])
 def test_what_is_exported_by_name_holds_the_same_code_points(source):
+    source = source.replace(r"\p{N}", r"[\p{N}]")  # Alone, it is the pattern `digits`, which has a step of its own.
     [step] = to_steps(Pretokenizer.of(regex.compile(source)))
     members = members_in_each_engine(source, step["pattern"]["Regex"], characters_that_all_tables_have())
     assert len(set(members)) == 1

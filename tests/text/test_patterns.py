@@ -15,30 +15,8 @@ from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
 from tests.support import sample_lines, trained
 from tests.text.random_texts import NOT_ASCII, TRICKY, random_texts
 
-CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
-
-# The regular expressions of open models, which have no name in the catalogue.
+# What the descriptors can express, and the catalogue has no name for.
 UNNAMED = {
-    "llama3": (
-        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + SPACES,
-        Pattern(Scanner.letters, contractions=True),
-    ),
-    "qwen2": (
-        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + SPACES,
-        Pattern(Scanner.letters, contractions=True, max_digits=1),
-    ),
-    "qwen35": (
-        CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + SPACES,
-        Pattern(Scanner.letters, contractions=True, max_digits=1, marks_are_letters=True),
-    ),
-    "tekken": (
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
-        r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
-        r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES,
-        Pattern(Scanner.cased_letters, max_digits=1),
-    ),
-    "digits": (r"\p{N}", Pattern(Scanner.numbers, max_digits=1)),
     "digit_pairs": (r"\p{N}{1,2}", Pattern(Scanner.numbers, max_digits=2)),
     "digit_triples": (r"\p{N}{1,3}", Pattern(Scanner.numbers)),
 }
@@ -104,7 +82,7 @@ def test_a_chain_with_a_users_pattern_gives_the_same_words_to_the_core():
         assert native.split(text) == pretokenizer.split(text)
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", [name for name, entry in CATALOGUE.items() if not entry.before])
 def test_the_form_for_tiktoken_misses_nothing(name):
     entry = CATALOGUE[name]
     splitter = _native.Splitter([entry.native])
@@ -124,7 +102,7 @@ def test_the_form_for_tokenizers_cuts_the_same_words(name):
 
 @pytest.fixture
 def later_name(monkeypatch):
-    text, native = UNNAMED["digits"]
+    text, native = UNNAMED["digit_pairs"]
     monkeypatch.setitem(CATALOGUE, "later", CatalogueEntry(regex=text, native=native, lowest_version=2))
     return "later"
 

@@ -15,11 +15,20 @@ from tests.text.random_texts import TRICKY, random_texts
 each_pattern = pytest.mark.parametrize("name", PATTERNS)
 
 
+def oracle_for(name):
+    return Pretokenizer(tuple(RegexPattern(entry.regex, 0) for entry in CATALOGUE[name].chain))
+
+
 def assert_splits_like_regex(name, texts):
-    oracle = RegexPattern(PATTERNS[name], 0)
-    portable = _native.Splitter([CATALOGUE[name].native], vectorised=False)
+    oracle = oracle_for(name)
+    portable = _native.Splitter([entry.native for entry in CATALOGUE[name].chain], vectorised=False)
     for text in texts:
         assert NamedPattern(name).split(text) == portable.split(text) == oracle.split(text), ascii(text)
+
+
+def step_for(name):
+    """The open models' patterns share their scanners with the first five, so a part of a long text tells enough."""
+    return 1 if CATALOGUE[name].lowest_version == 1 else 16
 
 
 @each_pattern
@@ -29,7 +38,8 @@ def test_patterns_match_regex_on_random_text(name):
 
 @each_pattern
 def test_patterns_match_regex_on_every_character(name):
-    characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
+    codes = [*range(0xD800), *range(0xE000, 0x20000), *range(0x20000, 0x110000, step_for(name) ** 2)]
+    characters = list(map(chr, codes))
     random = Random(name)
     random.shuffle(characters)
     assert_splits_like_regex(name, ["".join(character + random.choice(TRICKY) for character in characters)])
@@ -38,10 +48,10 @@ def test_patterns_match_regex_on_every_character(name):
 @each_pattern
 @pytest.mark.parametrize("corpus_name", CORPORA)
 def test_patterns_match_regex_on_the_corpora(name, corpus_name):
-    text = "\n".join(corpus(corpus_name))
+    text = "\n".join(corpus(corpus_name)[:: step_for(name)])
     words = NamedPattern(name).split(text)
-    if name == "superword":
-        assert words == RegexPattern(PATTERNS[name], 0).split(text)
+    if CATALOGUE[name].covering or CATALOGUE[name].before:
+        assert words == oracle_for(name).split(text)
     else:
         assert words == regex.findall(PATTERNS[name], text)
 

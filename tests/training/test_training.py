@@ -13,8 +13,9 @@ from complex_tokenization import (
     Tokenizer,
     _native,
 )
-from complex_tokenization.text.specials import SpecialFinder
+from complex_tokenization.text.specials import PLAINLY, SpecialFinder
 from complex_tokenization.text.splitters import NamedPattern
+from complex_tokenization.text.stages import Stages
 from tests.support import VARIANTS, each_units, each_variant, sample_lines, saved_bytes, trained
 
 EDGE_CORPORA = [
@@ -124,7 +125,8 @@ def test_the_native_counter_matches_plain_counting():
     texts = ["".join(random.choices(["a", "b", " ", "林" * 6, "<a>", "<"], k=12)) for _ in range(20000)]
     documents = [tuple(splitter.split(piece)) for text in texts for piece in SpecialFinder(specials).cut(text)[::2]]
     counts = _native.WordCounts(True)
-    counts.add(tuple(texts), [], splitter.native(), _native.Specials([(text, 0) for text in specials]), 3)
+    stages = Stages(dict.fromkeys(specials, (0, PLAINLY)), None)
+    counts.add(tuple(texts), [], splitter.native(), stages.native, 3)
     words = counts.words()
     assert words == list(Counter(word for document in documents for word in document).items())
     found = [(tuple(words[word][0] for word in document), count) for document, count in counts.documents()]

@@ -18,9 +18,9 @@ from .settings import PRETOKENIZER_HELP, splitters_of
 
 
 def import_(
-    name: Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")],
     output: ModelOutputOption,
-    source: SourceOptions,
+    within: SourceOptions,
     pretokenizer: Annotated[list[str] | None, typer.Option(metavar="NAME", help=PRETOKENIZER_HELP)] = None,
     special: Annotated[
         list[str] | None, typer.Option(metavar="TOKEN=ID", help="A special token of a rank file. Repeatable.")
@@ -30,14 +30,14 @@ def import_(
 
     Every id is kept. A rank file holds no pattern, so it needs --family or --pretokenizer.
     """
-    check_outputs([output], [name, *tokenizer_files_in(Path(name, source.subfolder or ""))])
+    check_outputs([output], [source, *tokenizer_files_in(Path(source, within.subfolder or ""))])
     options = ReadOptions(
-        **asdict(source),
+        **asdict(within),
         pretokenizer=Pretokenizer.of(splitters_of(pretokenizer)) if pretokenizer else None,
         special_tokens=dict(map(_special_token, special or ())),
         is_import=True,
     )
-    model = read_source(name, options)
+    model = read_source(source, options)
     tokenizer = tokenizer_of(Learner(model), cls=Tokenizer)
     tokenizer.save(output)
     warn_if_slow(tokenizer)

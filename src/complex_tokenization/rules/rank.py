@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Self
 
@@ -67,13 +67,14 @@ class Rank(MergingRule):
             raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
+        step_of = cache(partial(self._step_of, model=model))
         words = list(words_of(graph))
         for index, word in enumerate(words_of(graph)):
             leaves = _leaves_of(word)
             if self.ignore_merges and bytes(word) in model.vocabulary.ids:
                 stages = [[bytes(word)]] if len(leaves) > 1 else []
             else:
-                _, *stages = merge_by_rank(leaves, lambda pair, start: self._step_of(pair, model))
+                _, *stages = merge_by_rank(leaves, lambda pair, start: step_of(pair))
             for tokens in stages:
                 words[index] = NodesSequence(map(Node, tokens))
                 yield UnconnectedGraphs(words)
