@@ -21,15 +21,17 @@ TIKTOKEN_CALLS = ("a loop", "its batch call", "a loop on each core")
 
 
 @cache
-def model_of(corpus: str, variant: str = "BPETokenizer", refined: bool = False, **settings: Any) -> Path:
+def model_of(
+    corpus: str, variant: str = "BPETokenizer", refined: bool = False, vocab_size: int = VOCAB_SIZE, **settings: Any
+) -> Path:
     """Train on the corpus, and for plain BPE write the peers' file beside ours."""
     import complex_tokenization
 
-    path = FOLDER / f"{corpus}-{variant}{'-refined' * refined}-{digest(settings)}.json"
+    path = FOLDER / f"{corpus}-{variant}{'-refined' * refined}-{vocab_size}-{digest(settings)}.json"
     tokenizer = getattr(complex_tokenization, variant)(**settings)
-    tokenizer.train(documents(corpus), vocab_size=VOCAB_SIZE * (1 + refined))
+    tokenizer.train(documents(corpus), vocab_size=vocab_size * (1 + refined))
     if refined:
-        tokenizer = tokenizer.refined(documents(corpus), VOCAB_SIZE)
+        tokenizer = tokenizer.refined(documents(corpus), vocab_size)
     tokenizer.save(path)
     if variant == "BPETokenizer" and not refined:
         tokenizer.to_huggingface().save(str(_standard(path)))

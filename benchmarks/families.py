@@ -22,7 +22,7 @@ SOURCES = {
     "Gemma 4": (MAKERS / "llama.cpp/models/ggml-vocab-gemma-4.gguf", None),
     "Phi 3": (MAKERS / "llama.cpp/models/ggml-vocab-phi-3.gguf", None),
     "OLMo": (MAKERS / "olmo_data/tokenizers/allenai_gpt-neox-olmo-dolma-v1_5.json", None),
-    "StarCoder": (MAKERS / "llama.cpp/models/ggml-vocab-refact.gguf", None),  # It has SmolLM's patterns, and every byte.
+    "SmolLM": ("HuggingFaceTB/SmolLM2-135M-Instruct", None),
     "RoBERTa": ("FacebookAI/roberta-base", None),
 }
 
@@ -43,6 +43,9 @@ def run(race: Race) -> None:
         models = {"imported": imported, "ours": encoders.model_of("mix", vocab_size=tokenizer.vocab_size)}
         cells = []
         for corpus in corpora:
+            if (name, corpus) == ("SmolLM", "mix"):
+                cells.append("it lacks a byte of the text")
+                continue
             encode = partial(encoders.ours, corpus=corpus, source="memory")
             theirs, ours = race({key: partial(encode, model=model) for key, model in models.items()}).values()
             cells.append(f"{theirs.speed(path_of(corpus).stat().st_size)}, {ours.seconds / theirs.seconds:.0%}")

@@ -22,6 +22,9 @@ EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_uni
       ignore_merges(rule.ignore_merges) {
   if (rule.kind == Rule::Kind::kFewest) {
     finder.emplace(vocabulary);
+  } else if (units.are_plain_bytes() && merge_size == 2 &&
+             std::ranges::all_of(rule.merges, [](const Merge& merge) { return merge.size() == 2; })) {
+    character_merges.emplace(vocabulary, rule.merges);
   }
 }
 
@@ -157,7 +160,11 @@ std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& in
   if (const TokenId token = model_.ignore_merges ? model_.vocabulary.find(word) : kNone; token != kNone) {
     word_items_.push_back({token, 0});
   } else if (!model_.finder) {
-    add_pieces(word, interrupts);
+    if (model_.character_merges && chunks_end_ == kNever) {
+      add_merged_characters(*model_.character_merges, word, interrupts);
+    } else {
+      add_pieces(word, interrupts);
+    }
     const size_t size = chunks_end_ == kNever ? merger_.merge(Shape::kSequence, word_items_, interrupts)
                                               : merger_.merge_before(chunks_end_, word_items_, interrupts);
     word_items_.resize(size);
@@ -185,6 +192,31 @@ void Encoder::add_pieces(std::string_view word, Interrupts& interrupts) {
     for (uint32_t more = piece.more_begin; more < piece.more_end; ++more) {
       word_items_.push_back(more_items_[more]);
     }
+    interrupts.poll();
+  });
+}
+
+void Encoder::add_merged_characters(const CharacterMerges& merges, std::string_view word, Interrupts& interrupts) {
+  size_t start = 0;
+  for_each_piece(word, Grain::kCharacter, [&](std::string_view text, uint32_t code) {
+    const uint32_t number = character_numbers_.number_of(text, code);
+    if (number == characters_.size()) [[unlikely]] {
+      characters_.push_back(merges.merged(model_.table, model_.units.children_from(text)));
+    }
+    const MergedCharacter& character = characters_[number];
+    const size_t end = start + text.size();
+    const ByteSet before = start > 0 ? set_of(word[start - 1]) : 0;
+    const ByteSet after = end < word.size() ? set_of(word[end]) : 0;
+    if (((before & character.disturbing_before) | (after & character.disturbing_after)) == 0) {
+      Item* const out = word_items_.room_for(character.items.size());
+      std::ranges::copy(character.items, out);
+      word_items_.commit(out + character.size);
+    } else {
+      for (const char byte : text) {
+        word_items_.push_back({model_.units.byte_id(byte), 0});
+      }
+    }
+    start = end;
     interrupts.poll();
   });
 }
@@ -238,7 +270,7 @@ void Encoder::add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Inte
 
 size_t Encoder::cache_bytes() const {
   return words_.bytes_held() + spilled_.bytes_held() + piece_numbers_.bytes_held() + pieces_.bytes_held() +
-         more_items_.bytes_held();
+         more_items_.bytes_held() + character_numbers_.bytes_held() + characters_.bytes_held();
 }
 
 size_t Encoder::bytes_held() const {
@@ -252,6 +284,8 @@ void Encoder::forget() {
   piece_numbers_ = {};
   pieces_ = {};
   more_items_ = {};
+  character_numbers_ = {};
+  characters_ = {};
 }
 
 EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/word_map.hpp"
+#include "encode/character_merges.hpp"
 #include "encode/merge_table.hpp"
 #include "encode/rule.hpp"
 #include "encode/vertex_merger.hpp"
@@ -29,7 +30,8 @@ struct EncodingModel {
   size_t merge_size;
   bool connected;
   bool ignore_merges;
-  std::optional<TokenFinder> finder;  // For a rule that segments text instead of merging it.
+  std::optional<TokenFinder> finder;                // For a rule that segments text instead of merging it.
+  std::optional<CharacterMerges> character_merges;  // For BPE on plain bytes.
 };
 
 // Document i is ids[bounds[i], bounds[i + 1]).
@@ -79,6 +81,7 @@ class Encoder {
   std::span<const Item> encode_word(std::string_view word, Interrupts& interrupts);
   std::string_view join(std::span<const Item> items);
   void add_pieces(std::string_view word, Interrupts& interrupts);
+  void add_merged_characters(const CharacterMerges& merges, std::string_view word, Interrupts& interrupts);
   CachedWord to_cached(std::span<const Item> items);
   void cache_piece(std::string_view piece, Interrupts& interrupts);
   void add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Interrupts& interrupts);
@@ -96,6 +99,8 @@ class Encoder {
   PieceNumbers piece_numbers_;
   Buffer<CachedPiece> pieces_;
   Buffer<Item> more_items_;
+  PieceNumbers character_numbers_;
+  Buffer<MergedCharacter> characters_;
 
   FewestSegmenter segmenter_;
   Buffer<char> joined_;

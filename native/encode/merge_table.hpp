@@ -47,7 +47,10 @@ class MergeTable {
         }
       }
     }
-    std::ranges::stable_sort(by_length, {}, [this](uint32_t step) { return steps_[step].length; });
+    const auto length_of = [this](uint32_t step) { return steps_[step].length; };
+    if (!std::ranges::is_sorted(by_length, {}, length_of)) {
+      std::ranges::stable_sort(by_length, {}, length_of);
+    }
     std::vector<uint32_t> latest(steps_.size());
     uint32_t prefixes = kNever;
     FlatMap trie;

@@ -58,6 +58,8 @@ class Units {
   void add_fallback(uint8_t byte, TokenId id);
 
   bool claims() const { return static_cast<bool>(claim_); }
+  bool are_plain_bytes() const { return grain_ == Grain::kByte && !claims(); }
+  TokenId byte_id(char byte) const { return byte_ids_[static_cast<uint8_t>(byte)]; }
   Grain cut() const { return cut_; }
   Forest children_from(std::string_view piece) const;
 

@@ -94,6 +94,21 @@ def test_rank_is_their_rule_for_merges_in_any_order(tmp_path, engine, ignore_mer
         assert_same_ids(trained(ours, texts[:-1], 20).to_huggingface(), ours, texts)
 
 
+def test_merges_over_the_edges_of_characters_come_in_their_turn(tmp_path):
+    """The core starts from whole characters, where no such merge can come first."""
+    characters = "aééאב林林森😀"
+    for seed in range(150):
+        random = Random(seed)
+        texts = random_texts(random, random.sample(characters, 3), 30, 12)
+        learned = trained(Tokenizer("utf8", pretokenizer="none"), texts[::2], random.randint(1, 25))
+        assert learned.encode_batch(texts) == on_engine(learned, "reference").encode_batch(texts)
+        merges = list(map(tuple, json.loads(learned.to_huggingface().to_str())["model"]["merges"]))
+        random.shuffle(merges)
+        theirs = byte_level(merges)
+        theirs.pre_tokenizer = steps.ByteLevel(add_prefix_space=False, use_regex=False)
+        assert_same_ids(theirs, imported(theirs, tmp_path), texts)
+
+
 def test_what_llama_and_qwen_use(tmp_path):
     theirs = tokenizers.Tokenizer(tokenizers.models.BPE(ignore_merges=True))
     theirs.normalizer = tokenizers.normalizers.NFC()

@@ -63,7 +63,7 @@ class Rank(MergingRule):
     def check(self, model: Model) -> None:
         settings = model.settings
         is_flat = settings.units in ("utf8", "characters") and settings.variant == "BPE" and not settings.scripts
-        if not is_flat or any(len(merge) != 2 for merge in self.merges):
+        if not is_flat or set(map(len, self.merges)) - {2}:
             raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
