@@ -41,6 +41,7 @@ def test_public_names():
         "Node",
         "NodesSequence",
         "Reader",
+        "Shards",
         "SuperBPETokenizer",
         "Tokenizer",
         "Trainer",

@@ -74,10 +74,6 @@ READERS = {
         ("theirs.json", "a tokenizer.json", ["huggingface", "evaluate"]),
         ("ranks", "a tiktoken rank file", ["tiktoken"]),
         ("a.counts", "a counts file", []),
-        ("pieces.model", "a SentencePiece model", []),
-        ("tekken.json", "a Tekken file", []),
-        ("a.gguf", "a GGUF file", []),
-        ("large.gguf", "a GGUF file", []),
         ("wide.json", "in UTF-16", []),
         ("pointer.json", "a Git LFS pointer", []),
     ],
@@ -91,6 +87,21 @@ def test_a_file_of_another_kind_is_named(files, name, kind, readers):
 
 
 @pytest.mark.parametrize(
+    ("name", "kind", "fault"),
+    [
+        ("pieces.model", "a SentencePiece model", "loses text"),
+        ("tekken.json", "a Tekken file", "not a whole tekken.json"),
+        ("a.gguf", "a GGUF file", "holds no tokenizer"),
+        ("large.gguf", "a GGUF file", "not a whole GGUF file"),
+    ],
+)
+def test_an_open_models_file_is_sent_to_the_door_which_names_its_fault(files, name, kind, fault):
+    pytest.importorskip("gguf")
+    assert f" is {kind}. Open it with Tokenizer.from_pretrained" in refusal(Tokenizer.load, files / name)
+    assert fault in refusal(Tokenizer.from_pretrained, files / name)
+
+
+@pytest.mark.parametrize(
     "command",
     [
         "import {} -o new.json",
@@ -101,11 +112,11 @@ def test_a_file_of_another_kind_is_named(files, name, kind, readers):
     ],
 )
 def test_the_commands_name_it_too(files, command):
-    assert " is a SentencePiece model" in error_of(*command.format("pieces.model").split(), cwd=files)
+    assert " is a Git LFS pointer" in error_of(*command.format("pointer.json").split(), cwd=files)
 
 
 def test_the_advised_commands_make_a_model(files, tmp_path):
-    for name, command in [("theirs.json", "import"), ("ranks", "import"), ("a.counts", "train")]:
+    for name, command in [("ranks", "import"), ("a.counts", "train")]:
         message = refusal(Tokenizer.load, files / name)
         follow(message, command, tmp_path, FILE=files / name, MODEL=f"{name}.made", NAME="gpt4", N=256)
         Tokenizer.load(tmp_path / f"{name}.made")
@@ -117,7 +128,8 @@ def test_the_advised_commands_make_a_model(files, tmp_path):
 def test_only_a_broken_file_is_to_be_fetched_again(files, tmp_path):
     whole = (files / "theirs.json").read_bytes()
     path = tmp_path / "tokenizer.json"
-    for content, advice in [(whole[:-9], "Fetch it again"), (b'{"a": 0}', "no tokenizer.json"), (b"a\nb", "not JSON")]:
+    cases = [(whole[:-9], "Fetch it again"), (b'{"a": 0}', "is JSON, but not"), (b"a\nb", "nor any other tokenizer's")]
+    for content, advice in cases:
         path.write_bytes(content)
         assert advice in refusal(READERS["huggingface"], path)
         assert advice in refusal(READERS["evaluate"], path)

@@ -69,7 +69,7 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_fie
 
     except_after: str = ""
 
-    lowest_version: ClassVar[int] = 2  # type: ignore[assignment]
+    lowest_version: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         if not self.except_after.isascii():
