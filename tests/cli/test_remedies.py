@@ -122,7 +122,7 @@ def test_the_advised_commands_make_a_model(files, tmp_path):
         Tokenizer.load(tmp_path / f"{name}.made")
     assert "--pretokenizer NAME" in error_of("import", files / "ranks", "-o", tmp_path / "x", "--special", "a=300")
     assert "leave them out" in error_of("import", files / "theirs.json", "-o", tmp_path / "x", "--pretokenizer", "gpt4")
-    Tokenizer.load(re.search(r"pass (\S+) to", refusal(Tokenizer.from_huggingface, files / "own-class"))[1])
+    Tokenizer.load(refusal(Tokenizer.from_huggingface, files / "own-class").partition(" is a model of ours")[0])
 
 
 def test_only_a_broken_file_is_to_be_fetched_again(files, tmp_path):
