@@ -10,9 +10,9 @@ from tests.support import saved_bytes, with_model
 
 def test_the_rank_loop_takes_the_lowest_rank_and_then_the_leftmost():
     ranks = {(b"a", b"a"): 1, (b"a", b"b"): 0}
-    stages = merge_by_rank(b"aaaab", lambda pair, start: ranks.get(pair))
+    stages = merge_by_rank(b"a a a a b".split(), lambda pair, start: ranks.get(pair))
     assert [b" ".join(tokens) for tokens in stages] == [b"a a a a b", b"a a a ab", b"aa a ab"]
-    assert [last_pair(token, ranks.get) for token in (b"ab", b"aab", b"a")] == [(b"a", b"b"), None, None]
+    assert [last_pair(token.split(), ranks.get) for token in (b"a b", b"a a b", b"a")] == [(b"a", b"b"), None, None]
 
 
 @pytest.mark.parametrize(

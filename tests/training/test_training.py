@@ -14,7 +14,7 @@ from complex_tokenization import (
     _native,
 )
 from complex_tokenization.text.specials import PLAINLY, SpecialFinder
-from complex_tokenization.text.splitters import NamedPattern
+from complex_tokenization.text.splitters import Pretokenizer
 from complex_tokenization.text.stages import Stages
 from tests.support import VARIANTS, each_units, each_variant, sample_lines, saved_bytes, trained
 
@@ -121,7 +121,7 @@ def test_a_mapping_is_its_texts_repeated():
 
 
 def test_the_native_counter_matches_plain_counting():
-    random, specials, splitter = Random(0), ["<a>", "<a>b", "b<"], NamedPattern("gpt4o")
+    random, specials, splitter = Random(0), ["<a>", "<a>b", "b<"], Pretokenizer.of("gpt4o")
     texts = ["".join(random.choices(["a", "b", " ", "林" * 6, "<a>", "<"], k=12)) for _ in range(20000)]
     documents = [tuple(splitter.split(piece)) for text in texts for piece in SpecialFinder(specials).cut(text)[::2]]
     counts = _native.WordCounts(True)
