@@ -10,14 +10,11 @@
 #include <type_traits>
 #include <utility>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include "base/pages.hpp"
 
 namespace ctok {
 
-// A vector for the large arrays. Unlike std::vector it leaves new elements unwritten, grows by
-// realloc (which remaps pages instead of copying them), and asks for huge pages.
+// A vector for the large arrays. Unlike std::vector it leaves new elements unwritten, and grows without copying.
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -32,7 +29,7 @@ class Buffer {
     swap(other);
     return *this;
   }
-  ~Buffer() { std::free(data_); }
+  ~Buffer() { release({data_, bytes_}); }
 
   T* data() { return data_; }
   const T* data() const { return data_; }
@@ -44,7 +41,7 @@ class Buffer {
   const T& operator[](size_t index) const { return data_[index]; }
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  size_t bytes_held() const { return capacity_ * sizeof(T); }
+  size_t bytes_held() const { return bytes_; }
 
   void clear() { size_ = 0; }
   void reserve(size_t capacity) {
@@ -82,28 +79,21 @@ class Buffer {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
+    std::swap(bytes_, other.bytes_);
   }
 
   [[gnu::noinline]] void grow(size_t needed) {
     const size_t capacity = std::max({needed, capacity_ + (capacity_ / 2), size_t{16}});
-    void* grown = std::realloc(data_, capacity * sizeof(T));
-    if (grown == nullptr) {
-      throw std::bad_alloc();
-    }
-    data_ = static_cast<T*>(grown);
-    capacity_ = capacity;
-#ifdef __linux__
-    constexpr size_t kWorthHugePages = size_t{4} << 20;
-    if (bytes_held() >= kWorthHugePages) {
-      const size_t into_page = reinterpret_cast<uintptr_t>(grown) % 4096;
-      madvise(static_cast<char*>(grown) - into_page, bytes_held() + into_page, MADV_HUGEPAGE);
-    }
-#endif
+    const Block block = grown({data_, bytes_}, capacity * sizeof(T));
+    data_ = static_cast<T*>(block.start);
+    bytes_ = block.bytes;
+    capacity_ = bytes_ / sizeof(T);
   }
 
   T* data_ = nullptr;
   size_t size_ = 0;
   size_t capacity_ = 0;
+  size_t bytes_ = 0;
 };
 
 }  // namespace ctok

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <functional>
 
 namespace ctok {
@@ -12,6 +13,72 @@ struct Due {
   uint32_t start;
 };
 
+// A step and a start as one number, of which the lowest is due first.
+constexpr int kStartBits = 6;
+static_assert(kNever == INT32_MAX >> kStartBits);
+
+int32_t key_of(uint32_t step, uint32_t start) { return static_cast<int32_t>((step << kStartBits) | start); }
+Due due_of(int32_t key) {
+  return {static_cast<uint32_t>(key) >> kStartBits, static_cast<uint32_t>(key) % (1U << kStartBits)};
+}
+
+template <size_t kSize>
+int32_t lowest_of(const std::array<int32_t, kSize>& keys) {
+  static_assert(kSize <= 1 << kStartBits);
+  int32_t lowest = INT32_MAX;
+  for (const int32_t key : keys) {
+    lowest = std::min(lowest, key);
+  }
+  return lowest;
+}
+
+// What merge_sequence does, for the usual case: a short word, pairs alone, and no dropout. The items lie between two
+// edges that pair with nothing, so the only branch is the loop's own. Each turn waits for two table lookups, and the
+// lowest of the other keys is found meanwhile.
+template <size_t kCells>
+size_t merge_pairs(const MergeTable& table, uint32_t end, std::span<Item> items) {
+  constexpr Item kEdge{kMaxVocabulary, 0};
+  const auto size = static_cast<uint32_t>(items.size());
+  std::array<Item, kCells> cells;
+  std::array<int32_t, kCells> keys;  // For the pair that starts at each cell.
+  const auto key_between = [&](uint32_t left, uint32_t right) {
+    const uint32_t node = table.pair(cells[left].token, cells[right].token);
+    const uint32_t step = table.due(node, std::max(cells[left].born, cells[right].born));
+    table.prefetch(step);
+    return key_of(step, left);
+  };
+  keys.fill(INT32_MAX);
+  cells[0] = kEdge;
+  cells[1] = items[0];
+  int32_t lowest = INT32_MAX;
+  for (uint32_t at = 1; at < size; ++at) {
+    cells[at + 1] = items[at];
+    keys[at] = key_between(at, at + 1);
+    lowest = std::min(lowest, keys[at]);
+  }
+  cells[size + 1] = kEdge;
+  uint64_t in_use = ~uint64_t{0} >> (62 - size);
+  for (Due due = due_of(lowest); due.step < end; due = due_of(lowest)) {
+    const uint64_t later = in_use & (~uint64_t{1} << due.start);
+    const auto gone = static_cast<uint32_t>(std::countr_zero(later));
+    const auto after = static_cast<uint32_t>(std::countr_zero(later & (later - 1)));
+    const auto before = static_cast<uint32_t>(63 - std::countl_zero(in_use & ((uint64_t{1} << due.start) - 1)));
+    in_use ^= uint64_t{1} << gone;
+    cells[due.start] = table.made_at(due.step);
+    keys[before] = keys[due.start] = keys[gone] = INT32_MAX;
+    const int32_t left = key_between(before, due.start);
+    const int32_t right = key_between(due.start, after);
+    lowest = std::min({lowest_of(keys), left, right});
+    keys[before] = left;
+    keys[due.start] = right;
+  }
+  size_t left = 0;
+  for (in_use &= in_use - 1; (in_use & (in_use - 1)) != 0; in_use &= in_use - 1) {
+    items[left++] = cells[std::countr_zero(in_use)];
+  }
+  return left;
+}
+
 }  // namespace
 
 // For a few items, looking at all of them beats keeping them in order. A fixed size makes that free of branches.
@@ -20,20 +87,10 @@ class VertexMerger::ScanQueue {
  public:
   ScanQueue() { keys_.fill(INT32_MAX); }
 
-  void set(uint32_t start, uint32_t step) { keys_[start] = static_cast<int32_t>((step << kStartBits) | start); }
-
-  Due first() const {
-    int32_t lowest = INT32_MAX;
-    for (const int32_t key : keys_) {
-      lowest = std::min(lowest, key);
-    }
-    return {static_cast<uint32_t>(lowest >> kStartBits), static_cast<uint32_t>(lowest % (1 << kStartBits))};
-  }
+  void set(uint32_t start, uint32_t step) { keys_[start] = key_of(step, start); }
+  Due first() const { return due_of(lowest_of(keys_)); }
 
  private:
-  static constexpr int kStartBits = 6;
-  static_assert(kCapacity <= 1 << kStartBits && kNever == INT32_MAX >> kStartBits);
-
   std::array<int32_t, kCapacity> keys_;
 };
 
@@ -119,8 +176,17 @@ class VertexMerger::HeapQueue {
 };
 
 size_t VertexMerger::merge_before(uint32_t end, std::span<Item> items, Interrupts& interrupts) {
+  if (items.size() < 2) {
+    return items.size();
+  }
+  if (const size_t cells = items.size() + 2; cells <= 64 && merge_size_ == 2 && dropout_ == nullptr) {
+    if (cells <= 16) {
+      return merge_pairs<16>(table_, end, items);
+    }
+    return cells <= 32 ? merge_pairs<32>(table_, end, items) : merge_pairs<64>(table_, end, items);
+  }
   if (items.size() <= 8) {
-    return items.size() < 2 ? items.size() : merge_sequence(end, items, ScanQueue<8>());
+    return merge_sequence(end, items, ScanQueue<8>());
   }
   if (items.size() <= 24) {
     return merge_sequence(end, items, ScanQueue<24>());

@@ -67,6 +67,7 @@ class Arena::Builder {
     cells_.push_back(kEdge | static_cast<uint32_t>(rows_.size()));
     rows_.push_back({weight, 0, shape});
     arena_.has_groups_ |= shape == Shape::kGroup;
+    arena_.has_only_sequences_ &= shape == Shape::kSequence;
   }
 
   void close_row(size_t start) {

@@ -39,6 +39,7 @@ class Arena {
   size_t size() const { return cells_.size(); }
   uint64_t first_leaves() const { return first_leaves_; }
   bool has_groups() const { return has_groups_; }
+  bool has_only_sequences() const { return has_only_sequences_; }
   void prefetch(Position at) const {
     __builtin_prefetch(&cells_[at - std::min(at, 5U)], 1);
     __builtin_prefetch(cells_.data() + at + 10, 1);
@@ -91,6 +92,7 @@ class Arena {
   FlatMap listed_rows_;  // From position to row.
   uint64_t first_leaves_ = 0;
   bool has_groups_ = false;
+  bool has_only_sequences_ = true;
 };
 
 inline constexpr size_t kAhead = 24;  // How many entries ahead in a list prefetching looks.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "train/trainer.hpp"
 
@@ -10,12 +11,21 @@ namespace {
 
 constexpr size_t kListedScores = 1024;
 
+void add_to_list(Position start, Neighbours::Tally& tally) {
+  *tally.next = start;
+  tally.next += static_cast<int>(tally.occurrences != 0);
+}
+
 }  // namespace
 
 void Trainer::count_everything(Interrupts& interrupts) {
   queue_.clear();
   waiting_.assign(kListedScores, {});
   pool_ = {};
+  lacks_sites_of_bytes_ = !is_following_ && count_pairs_of_bytes(interrupts);
+  if (lacks_sites_of_bytes_) {
+    return;
+  }
   const auto for_each_leaf = [&](auto visit) {
     for (Position at = 0; at < arena_.size(); ++at) {
       if (const TokenId token = arena_.token(at); token != Arena::kPending) {
@@ -41,6 +51,65 @@ void Trainer::count_everything(Interrupts& interrupts) {
       recount(sites_[token][0], token, false, interrupts);
     }
   }
+}
+
+// The first count of BPE, if all leaves are still bytes. It reads the arena in order, where a count for each token
+// would jump about in it. No merge makes a byte, so their sites are not listed, which saves as much memory as the arena
+// takes.
+bool Trainer::count_pairs_of_bytes(Interrupts& interrupts) {
+  constexpr TokenId kBytes = 256;
+  const auto is_byte = [this](TokenId token) { return vocabulary_[token].size() == 1; };
+  const bool bytes_come_first =
+      vocabulary_.size() >= kBytes && std::ranges::all_of(std::views::iota(0U, kBytes), is_byte);
+  if (rules_.merge_size != 2 || replaying_ || !arena_.has_only_sequences() || !bytes_come_first) {
+    return false;
+  }
+  const auto for_each_pair = [&](auto visit) {
+    for (Position at = 0; at < arena_.size(); ++at) {
+      if (const TokenId first = arena_.token(at); first < kBytes) {
+        if (const TokenId second = arena_.token(arena_.next(at)); second < kBytes) {
+          visit(at, (first * kBytes) + second);
+        }
+      } else if (first != Arena::kPending) {
+        return false;
+      }
+      interrupts.poll();
+    }
+    return true;
+  };
+  std::vector<Neighbours::Tally> tallies(size_t{kBytes} * kBytes);
+  const bool are_all_bytes = for_each_pair([&](Position at, size_t pair) {
+    tallies[pair].weight += static_cast<int64_t>(arena_.weight(at));
+    ++tallies[pair].occurrences;
+  });
+  if (!are_all_bytes) {
+    return false;
+  }
+  sites_.assign(vocabulary_.size(), {});
+  recounted_.clear();
+  for (TokenId pair = 0; pair < tallies.size(); ++pair) {
+    const std::array tuple{pair / kBytes, pair % kBytes};
+    make_list(tallies[pair].weight >= floor_ ? candidates_.add(tuple) : kNone, tallies[pair]);
+  }
+  for_each_pair([&](Position at, size_t pair) { add_to_list(at, tallies[pair]); });
+  for (const uint32_t number : recounted_) {
+    offer(number);
+  }
+  return true;
+}
+
+// Gives a candidate its count, and room for its occurrences. The tally then points there.
+void Trainer::make_list(uint32_t number, Neighbours::Tally& tally) {
+  if (number == kNone) {
+    tally = {.next = &unlisted_, .occurrences = 0};
+    return;
+  }
+  Candidate& candidate = candidates_[number];
+  candidate.count = tally.weight;
+  candidate.size = tally.occurrences;
+  candidate.starts = pool_.take(tally.occurrences).data();
+  tally.next = candidate.starts;
+  recounted_.push_back(number);
 }
 
 // Counts afresh every candidate that starts with the token, or if `look_left`, that holds it.
@@ -118,28 +187,16 @@ void Trainer::tally_pairs(TokenId token, Interrupts& interrupts) {
       candidates_.prefetch_pair(pair_key(pair_in(slot)[0], pair_in(slot)[1]));
     }
   }
-  Position unlisted = 0;  // Takes the occurrences of pairs that are no candidates, which saves a branch for each.
   for (const uint32_t slot : neighbours_.slots()) {
     Neighbours::Tally& tally = neighbours_[slot];
     uint32_t number = replaying_ ? candidates_.find(pair_in(slot)) : kNone;
     if (!replaying_ && tally.weight >= floor_) {
       number = candidates_.add(pair_in(slot));
     }
-    if (number == kNone) {
-      tally = {.next = &unlisted, .occurrences = 0};
-      continue;
-    }
-    Candidate& candidate = candidates_[number];
-    candidate.count = tally.weight;
-    candidate.size = tally.occurrences;
-    candidate.starts = pool_.take(tally.occurrences).data();
-    tally.next = candidate.starts;
-    recounted_.push_back(number);
+    make_list(number, tally);
   }
   for (const auto [slot, start] : pair_occurrences_) {
-    Neighbours::Tally& tally = neighbours_[slot];
-    *tally.next = start;
-    tally.next += static_cast<int>(tally.occurrences != 0);
+    add_to_list(start, neighbours_[slot]);
   }
   interrupts.poll(pair_occurrences_.size());
 }

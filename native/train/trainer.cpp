@@ -83,7 +83,8 @@ void Trainer::follow(const Merge& merge, Interrupts& interrupts) {
   if (merge.size() < 2 || std::ranges::max(merge) >= vocabulary_.size()) {
     throw std::invalid_argument("A merge must join two or more tokens of the vocabulary.");
   }
-  if (!counted_) {
+  is_following_ = true;
+  if (!counted_ || lacks_sites_of_bytes_) {
     candidates_ = {};
     count_everything(interrupts);
     counted_ = true;

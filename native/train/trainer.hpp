@@ -94,6 +94,8 @@ class Trainer {
   std::span<const Position> sites_of(TokenId token);
 
   void count_everything(Interrupts& interrupts);
+  bool count_pairs_of_bytes(Interrupts& interrupts);
+  void make_list(uint32_t number, Neighbours::Tally& tally);
   void recount(std::span<const Position> sites, TokenId token, bool look_left, Interrupts& interrupts);
   void begin_recount();
   void note_occurrences(Position at, TokenId token, bool look_left);
@@ -109,8 +111,10 @@ class Trainer {
   OccurrenceReader occurrences_;
   uint64_t total_tokens_;
   int64_t floor_;
-  bool counted_ = false;    // Whether every candidate at or above the floor is in the queue.
-  bool replaying_ = false;  // Then only the merges to replay are candidates, and counts do not matter.
+  bool counted_ = false;       // Whether every candidate at or above the floor is in the queue.
+  bool replaying_ = false;     // Then only the merges to replay are candidates, and counts do not matter.
+  bool is_following_ = false;  // Only `follow` needs the sites of bytes.
+  bool lacks_sites_of_bytes_ = false;
 
   Candidates candidates_;
   PositionPool pool_;
@@ -122,6 +126,7 @@ class Trainer {
   std::vector<std::vector<std::span<const Position>>> sites_;
 
   // Scratch space.
+  Position unlisted_ = 0;  // Takes the occurrences of pairs that are no candidates, which saves a branch for each.
   Merge tuple_;
   Merge applied_;
   Neighbours neighbours_;
