@@ -45,6 +45,12 @@ def test_stored_shards_give_their_ids():
     ]
 
 
+@pytest.mark.parametrize("layout", ["megatron", "datatrove", "llmc"])
+def test_stored_shards_of_version_2_give_their_ids(layout):
+    model = model_of(Tokenizer.load(STORED / "models" / "boundless.json"))
+    assert list(documents_to_decode(STORED / "shards_of_version2" / layout, model)) == EXPECTED["ids"]["boundless"]
+
+
 def stored_pickle(name):
     return pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
 

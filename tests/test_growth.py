@@ -10,8 +10,8 @@ import pytest
 
 from complex_tokenization import Tokenizer, _native
 from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.corpus import counting
 from complex_tokenization.model.vocabulary import Kind
-from complex_tokenization.reading import batches
 from complex_tokenization.text import nfc as nfc_module
 from complex_tokenization.text.nfc import nfc
 from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
@@ -126,6 +126,6 @@ def test_counting_prepares_the_special_tokens_once(monkeypatch, normalizer):
     made = []
     make = _native.Stages
     monkeypatch.setattr(_native, "Stages", lambda *given, **named: made.append(given) or make(*given, **named))
-    monkeypatch.setattr(batches, "BLOCK_LENGTH", 10)
+    monkeypatch.setattr(counting, "BATCH_LENGTH", 10)
     assert Tokenizer(special_tokens=["<s>"], normalizer=normalizer).count(["a<s>b"] * 50).total_bytes == 100
     assert len(made) == 1

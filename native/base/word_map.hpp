@@ -54,11 +54,11 @@ class WordMap {
     bool empty() const { return key.high == 0; }
   };
 
-  WordMap() { allocate(kFirstCapacity); }
-
   size_t size() const { return size_; }
-  size_t bytes_held() const { return storage_.bytes_held() + long_words_.bytes_held(); }
-  std::span<const Slot> slots() const { return {slots_, mask_ + 1}; }
+  size_t bytes_held() const { return slots_.bytes_held() + long_words_.bytes_held(); }
+  // How much more the next `fill` may need for a moment, as the table grows.
+  size_t bytes_to_grow() const { return 2 * (size_ + 1) > slots_.size() ? next_capacity() * sizeof(Slot) : 0; }
+  std::span<const Slot> slots() const { return slots_; }
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
 
   // The word's slot, or the empty one that `fill` should be given.
@@ -99,30 +99,47 @@ class WordMap {
   }
 
   void clear() {
-    std::fill_n(slots_, mask_ + 1, Slot{});
+    std::ranges::fill(slots_, Slot{});
     long_words_.clear();
     size_ = 0;
   }
 
+  // Forgets all words but the short ones whose values `keeps`, and keeps at most half of what fits.
+  template <class Keeps>
+  void keep_only(Keeps keeps) {
+    long_words_ = {};
+    Buffer<Slot> kept;
+    for (Slot& slot : slots_) {
+      if (!slot.empty() && !slot.key.is_long() && keeps(slot.value) && kept.size() < slots_.size() / 4) {
+        kept.push_back(slot);
+      }
+      slot = {};
+    }
+    size_ = kept.size();
+    place_all(kept);
+  }
+
  private:
   static constexpr size_t kFirstCapacity = 256;
+  static constexpr size_t kManySlots = 8192;
   static constexpr int kOffsetShift = 31;
   static constexpr uint64_t kLengthMask = (uint64_t{1} << kOffsetShift) - 1;
   static_assert(sizeof(Slot) == 32, "two slots fill a cache line");
 
-  // Returns the storage that the old slots lie in.
-  Buffer<char> allocate(size_t capacity) {
-    auto old = std::exchange(storage_, Buffer<char>((capacity + 1) * sizeof(Slot), 0));
-    const size_t to_alignment = -reinterpret_cast<uintptr_t>(storage_.data()) % sizeof(Slot);
-    slots_ = reinterpret_cast<Slot*>(storage_.data() + to_alignment);
-    mask_ = capacity - 1;
-    return old;
+  // Once it is clear that there are many words, one huge page is cheaper than the sizes between.
+  size_t next_capacity() const {
+    const size_t doubled = 2 * slots_.size();
+    return doubled < kManySlots ? doubled : std::max(doubled, kHugePage / sizeof(Slot));
   }
 
   [[gnu::noinline]] void grow() {
-    const std::span<const Slot> old = slots();
-    const Buffer<char> old_storage = allocate(2 * old.size());
-    for (const Slot& slot : old) {
+    const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>(next_capacity(), Slot{}));
+    mask_ = slots_.size() - 1;
+    place_all(old);
+  }
+
+  void place_all(std::span<const Slot> slots) {
+    for (const Slot& slot : slots) {
       if (!slot.empty()) {
         WordKey key = slot.key;
         key.high &= key.is_long() ? WordKey::kLong | kLengthMask : ~uint64_t{0};
@@ -135,9 +152,8 @@ class WordMap {
     }
   }
 
-  Buffer<char> storage_;
-  Slot* slots_ = nullptr;
-  size_t mask_ = 0;
+  Buffer<Slot> slots_{kFirstCapacity, Slot{}};
+  size_t mask_ = kFirstCapacity - 1;
   size_t size_ = 0;
   Buffer<char> long_words_;
 };

@@ -1,8 +1,9 @@
+#include "binding/batches.hpp"
 #include "binding/python.hpp"
 #include "decode/decoder.hpp"
 #include "decode/restorer.hpp"
+#include "encode/batch_encoding.hpp"
 #include "encode/dropout_encoder.hpp"
-#include "encode/encoder.hpp"
 
 namespace ctok {
 namespace {
@@ -39,15 +40,28 @@ class EncoderPool {
 
   EncodedBatch encode_batch(const std::vector<Text>& texts, const Stages& stages, size_t threads) {
     const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
-    const size_t workers = std::clamp<size_t>(model_.splitter.useful_threads(threads), 1, jobs);
-    std::vector<std::unique_ptr<Encoder>> encoders(workers);
-    std::ranges::generate(encoders, [this] { return borrow(); });
-    EncodedBatch batch =
-        without_gil([&](Interrupts& interrupts) { return ctok::encode_batch(encoders, texts, stages, interrupts); });
-    for (auto& encoder : encoders) {
-      take_back(std::move(encoder));
-    }
+    EncodedBatch batch;
+    lend(std::min(threads, jobs), [&](std::span<std::unique_ptr<Encoder>> encoders) {
+      const BatchEncoding encoding{model_, encoders, stages, {}, {}};
+      batch = without_gil([&](Interrupts& interrupts) { return encoding.to_batch(texts, interrupts); });
+    });
     return batch;
+  }
+
+  // Runs work(encoding, read, interrupts) on a reader's batches.
+  template <class Work>
+  void stream(const nb::iterator& batches, const Stages& stages, nb::handle before_each, nb::handle after_each,
+              size_t threads, Work work) {
+    const auto before = numbers_of<TokenId>(before_each);
+    const auto after = numbers_of<TokenId>(after_each);
+    const auto is_known = [this](TokenId id) { return id < model_.vocabulary.size(); };
+    if (!std::ranges::all_of(before, is_known) || !std::ranges::all_of(after, is_known)) {
+      throw std::invalid_argument("The ids around a document must be in the vocabulary.");
+    }
+    lend(threads, [&](std::span<std::unique_ptr<Encoder>> encoders) {
+      const BatchEncoding encoding{model_, encoders, stages, before, after};
+      BatchFeed(batches).run([&](const ReadTexts& read, Interrupts& interrupts) { work(encoding, read, interrupts); });
+    });
   }
 
   size_t bytes_held() const {
@@ -61,6 +75,18 @@ class EncoderPool {
   static constexpr size_t kMaxBytesEach = size_t{64} << 20;
 
  private:
+  template <class Use>
+  void lend(size_t threads, Use use) {
+    std::vector<std::unique_ptr<Encoder>> encoders(std::max<size_t>(model_.splitter.useful_threads(threads), 1));
+    std::generate_n(encoders.begin(), std::min(encoders.size(), idle_.size()), [this] { return borrow(); });
+    use(encoders);
+    for (auto& encoder : encoders) {
+      if (encoder) {
+        take_back(std::move(encoder));
+      }
+    }
+  }
+
   std::unique_ptr<Encoder> borrow() {
     if (idle_.empty()) {
       return std::make_unique<Encoder>(model_);
@@ -82,6 +108,44 @@ class EncoderPool {
 
 nb::tuple to_arrays(EncodedBatch batch) {
   return nb::make_tuple(to_array(std::move(batch.ids)), to_array(std::move(batch.bounds)));
+}
+
+// Calls a Python function from any thread. Its arguments are made once the GIL is held.
+template <class MakeArguments>
+void call_back(nb::handle function, MakeArguments make_arguments) {
+  keep_thread_state();
+  const GilHeld gil;
+  const nb::tuple arguments = make_arguments();
+  checked(into_python([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+}
+
+nb::tuple encode_batches(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, size_t threads) {
+  EncodedBatch all;
+  pool.stream(batches, stages, nb::tuple(), nb::tuple(), threads,
+              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
+                all = encoding.to_batch(read, interrupts);
+              });
+  return to_arrays(std::move(all));
+}
+
+void stream_arrays(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, nb::handle before_each,
+                   nb::handle after_each, size_t threads, const nb::callable& take) {
+  const auto hand_on = [&](EncodedBatch batch) { call_back(take, [&] { return to_arrays(std::move(batch)); }); };
+  pool.stream(batches, stages, before_each, after_each, threads,
+              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
+                encoding.to_batches(read, hand_on, interrupts);
+              });
+}
+
+void stream_lines(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, nb::handle before_each,
+                  nb::handle after_each, size_t threads, const nb::callable& take) {
+  const auto hand_on = [&](std::string_view lines) {
+    call_back(take, [&] { return nb::make_tuple(to_bytes(lines)); });
+  };
+  pool.stream(batches, stages, before_each, after_each, threads,
+              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
+                encoding.to_lines(read, hand_on, interrupts);
+              });
 }
 
 Buffer<char> join_tokens(const Decoder& decoder, const nb::list& items) {
@@ -150,10 +214,9 @@ void bind_encoding(nb::module_& module) {
            [](EncoderPool& pool, const nb::tuple& texts, const Stages& stages, size_t threads) {
              return to_arrays(pool.encode_batch(texts_of(texts), stages, threads));
            })
-      .def("encode_block",
-           [](EncoderPool& pool, const nb::tuple& block, const Stages& stages, size_t threads) {
-             return to_arrays(pool.encode_batch(texts_in_block(block), stages, threads));
-           })
+      .def("encode_batches", encode_batches)
+      .def("stream_arrays", stream_arrays)
+      .def("stream_lines", stream_lines)
       .def_prop_ro("bytes_held", &EncoderPool::bytes_held);
 
   nb::class_<Decoder>(module, "Decoder")

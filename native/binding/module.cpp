@@ -9,6 +9,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);  // Tokenizers that daemon threads or notebooks hold at exit are no leak.
   ctok::prepare_to_throw();
   ctok::bind_text(module);
+  ctok::bind_reading(module);
   ctok::bind_training(module);
   ctok::bind_encoding(module);
   ctok::bind_scoring(module);

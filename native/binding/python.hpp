@@ -20,6 +20,7 @@ namespace nb = nanobind;
 using namespace nb::literals;
 
 void bind_text(nb::module_& module);
+void bind_reading(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_encoding(nb::module_& module);
 void bind_scoring(nb::module_& module);
@@ -142,26 +143,11 @@ inline Text text_of(nb::handle object, const char* argument) {
 inline constexpr const char* kItemOfTexts = "Each item of texts";
 
 // A tuple, so that no other thread can free a string while the GIL is released.
-inline std::vector<Text> texts_of(const nb::tuple& objects) {
+inline std::vector<Text> texts_of(const nb::tuple& objects, const char* argument = kItemOfTexts) {
   std::vector<Text> texts;
   texts.reserve(objects.size());
   for (const nb::handle object : objects) {
-    texts.push_back(text_of(object, kItemOfTexts));
-  }
-  return texts;
-}
-
-// A block's items are documents, or bytes that a reader has checked: valid UTF-8 with a document on each line.
-inline std::vector<Text> texts_in_block(const nb::tuple& block) {
-  std::vector<Text> texts;
-  texts.reserve(block.size());
-  for (const nb::handle item : block) {
-    if (PyBytes_Check(item.ptr())) {
-      const std::string_view lines = view_of(item);
-      texts.push_back({lines.data(), lines.size(), Text::Width::kLines});
-    } else {
-      texts.push_back(text_of(item, kItemOfTexts));
-    }
+    texts.push_back(text_of(object, argument));
   }
   return texts;
 }

@@ -1,4 +1,5 @@
 #include "binding/python.hpp"
+#include "score/text_figures.hpp"
 #include "score/top_logits.hpp"
 
 namespace ctok {
@@ -16,9 +17,38 @@ nb::tuple top_logprobs(const nb::ndarray<const Real, nb::ndim<1>, nb::c_contig, 
   return nb::make_tuple(top, found.highest, found.log_sum);
 }
 
+nb::tuple text_sizes(const nb::tuple& objects, size_t threads) {
+  const std::vector<Text> texts = texts_of(objects, "Each document");
+  const TextSizes sizes = without_gil([&](Interrupts& interrupts) { return sizes_of(texts, threads, interrupts); });
+  return nb::make_tuple(sizes.bytes, sizes.characters, sizes.words, sizes.clusters);
+}
+
+template <class Number>
+using Numbers = nb::ndarray<const Number, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+struct SplitCounter {
+  nb::tuple count(const nb::tuple& objects, const Numbers<TokenId>& ids, const Numbers<int64_t>& bounds,
+                  size_t threads) const {
+    const std::vector<Text> texts = texts_of(objects);
+    const Splits splits = without_gil([&](Interrupts& interrupts) {
+      return splits_of(texts, {ids.data(), ids.size()}, {bounds.data(), bounds.size()}, tokens,
+                       starts_prefixed ? " " : "", threads, interrupts);
+    });
+    return nb::make_tuple(splits.characters, splits.clusters, to_list(splits.unmatched));
+  }
+
+  Vocabulary tokens;
+  bool starts_prefixed;
+};
+
 }  // namespace
 
 void bind_scoring(nb::module_& module) {
+  module.def("text_sizes", text_sizes);
+  nb::class_<SplitCounter>(module, "SplitCounter")
+      .def("__init__", [](SplitCounter* self, const nb::list& tokens,
+                          bool starts_prefixed) { new (self) SplitCounter{vocabulary_of(tokens), starts_prefixed}; })
+      .def("count", &SplitCounter::count);
   module.def("top_logprobs", top_logprobs<float>, "row"_a.noconvert(), "count"_a, "vectorised"_a = true);
   module.def("top_logprobs", top_logprobs<double>, "row"_a.noconvert(), "count"_a, "vectorised"_a = true);
 }

@@ -123,16 +123,6 @@ void bind_text(nb::module_& module) {
       },
       "text"_a.none(), "argument"_a = "text");
 
-  module.def("is_utf8", [](const nb::bytes& bytes) { return is_utf8(view_of(bytes)); });
-  module.def("count_lines", [](const nb::bytes& bytes) {
-    size_t lines = 0;
-    const std::string_view text = view_of(bytes);
-    for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) {
-      ++lines;
-    }
-    return lines;
-  });
-
   module.def("split_clusters", [](nb::handle object) {
     Buffer<char> scratch;
     nb::list clusters;

@@ -1,3 +1,4 @@
+#include "binding/batches.hpp"
 #include "binding/python.hpp"
 #include "encode/last_pairs.hpp"
 #include "segment/loss_scorer.hpp"
@@ -10,7 +11,20 @@
 namespace ctok {
 namespace {
 
+// Each split is a WordCounts and its Splitter.
+void count_batches(const nb::iterator& batches, const nb::tuple& split_objects, uint64_t weight, const Stages& stages,
+                   size_t threads) {
+  std::vector<WordCounts::Split> splits;
+  for (const nb::handle each : split_objects) {
+    splits.push_back({&nb::cast<WordCounts&>(each[0]), &nb::cast<const Splitter&>(each[1])});
+  }
+  BatchFeed(batches).run([&](const ReadTexts& read, Interrupts& interrupts) {
+    WordCounts::add_streamed(splits, read, weight, stages, threads, interrupts);
+  });
+}
+
 void bind_corpus(nb::module_& module) {
+  module.def("count_batches", count_batches);
   const nb::exception<BadCounts> bad_counts(module, "BadCountsError", PyExc_ValueError);
   nb::class_<WordCounts>(module, "WordCounts")
       .def(nb::init<bool>(), "keeps_documents"_a)
@@ -18,7 +32,7 @@ void bind_corpus(nb::module_& module) {
            [](WordCounts& counts, const nb::tuple& block, nb::handle weight_objects, const Splitter& splitter,
               const Stages& stages, size_t threads) {
              const auto weights = numbers_of<uint64_t>(weight_objects);
-             const std::vector<Text> texts = texts_in_block(block);
+             const std::vector<Text> texts = texts_of(block);
              without_gil([&](Interrupts& interrupts) {
                counts.add(texts, weights, splitter, stages, std::max<size_t>(threads, 1), interrupts);
              });

@@ -3,10 +3,14 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
+#include "base/streamed_jobs.hpp"
 #include "base/word_map.hpp"
 
 namespace ctok {
 namespace {
+
+// Long jobs repeat fewer words between them, short ones keep their tables in the cache.
+constexpr size_t kLongestJob = size_t{1} << 22;
 
 // Adds weighted bytes to a total. Below the limit, no count or score can overflow.
 void add_bytes(uint64_t& total, uint64_t bytes, uint64_t weight) {
@@ -120,39 +124,75 @@ class WordCounts::Share {
   uint64_t total_bytes = 0;
 };
 
+template <class WeightOf>
+void WordCounts::count_share(std::span<const Text> texts, WeightOf weight_of, const Splitter& splitter,
+                             const Stages& stages, Share& share, Interrupts& interrupts) const {
+  share.reset();
+  for (size_t index = 0; index < texts.size(); ++index) {
+    const uint64_t weight = weight_of(index);
+    const auto count_document = [&](std::string_view document) {
+      add_bytes(share.total_bytes, document.size(), weight);
+      splitter.split(document, [&](std::span<const uint32_t> bounds) {
+        share.count(document, bounds, weight, keeps_documents_);
+        interrupts.poll(bounds.back() - bounds.front());
+      });
+      if (keeps_documents_) {
+        share.documents.push_back({share.numbers.size(), weight});
+      }
+    };
+    if (weight > 0) {
+      for_each_document(texts[index], share.utf8, [&](std::string_view text) {
+        stages.cut(text, share.scratch, interrupts, count_document, [](TokenId) {});
+      });
+    }
+  }
+  share.list_words();
+}
+
 void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
                      const Stages& stages, size_t threads, Interrupts& interrupts) {
   if (!weights.empty() && weights.size() != texts.size()) {
     throw std::invalid_argument("Each text needs one weight.");
   }
-  // Long jobs repeat fewer words between them, short ones keep their tables in the cache.
-  const size_t job_length = std::clamp<size_t>((total_length(texts) / threads) + 1, 1 << 14, 1 << 22);
+  const size_t job_length = std::clamp<size_t>((total_length(texts) / threads) + 1, 1 << 14, kLongestJob);
   const std::vector<size_t> jobs = job_bounds(texts, job_length);
-
   const auto count_job = [&](size_t, size_t job, Share& share, Interrupts& own_interrupts) {
-    share.reset();
-    for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
-      const uint64_t weight = weights.empty() ? 1 : weights[index];
-      const auto count_document = [&](std::string_view document) {
-        add_bytes(share.total_bytes, document.size(), weight);
-        splitter.split(document, [&](std::span<const uint32_t> bounds) {
-          share.count(document, bounds, weight, keeps_documents_);
-          own_interrupts.poll(bounds.back() - bounds.front());
-        });
-        if (keeps_documents_) {
-          share.documents.push_back({share.numbers.size(), weight});
-        }
-      };
-      if (weight > 0) {
-        for_each_document(texts[index], share.utf8, [&](std::string_view text) {
-          stages.cut(text, share.scratch, own_interrupts, count_document, [](TokenId) {});
-        });
-      }
-    }
-    share.list_words();
+    const size_t first = jobs[job];
+    const auto weight_of = [&](size_t index) { return weights.empty() ? 1 : weights[first + index]; };
+    count_share(texts.subspan(first, jobs[job + 1] - first), weight_of, splitter, stages, share, own_interrupts);
   };
   run_in_order<Share>(jobs.size() - 1, splitter.useful_threads(threads), interrupts, count_job,
                       [this](Share& share) { join(share); });
+}
+
+void WordCounts::add_streamed(std::span<const Split> splits, const ReadTexts& read, uint64_t weight,
+                              const Stages& stages, size_t threads, Interrupts& interrupts) {
+  using Texts = std::vector<Text>;
+  using Shares = std::vector<Share>;
+  size_t useful_threads = 1;
+  for (const Split& split : splits) {
+    useful_threads = std::max(useful_threads, split.splitter->useful_threads(threads));
+  }
+  // Jobs grow with what has been read, so that a small corpus is shared out too.
+  size_t total = 0;
+  const auto read_job = [&](Texts& texts, size_t jobs_done) {
+    const size_t size = read(texts, std::clamp<size_t>(total / (2 * useful_threads), 1 << 19, kLongestJob), jobs_done);
+    total += size;
+    return size;
+  };
+  const auto count_job = [&](size_t, const Texts& texts, Shares& shares, Interrupts& own_interrupts) {
+    shares.resize(splits.size());
+    for (size_t index = 0; index < splits.size(); ++index) {
+      const auto [counts, splitter] = splits[index];
+      counts->count_share(texts, [weight](size_t) { return weight; }, *splitter, stages, shares[index], own_interrupts);
+    }
+  };
+  const auto join_job = [&](Shares& shares) {
+    for (size_t index = 0; index < splits.size(); ++index) {
+      splits[index].counts->join(shares[index]);
+    }
+  };
+  run_streamed<Texts, Shares>(useful_threads, interrupts, read_job, count_job, join_job);
 }
 
 void WordCounts::join(Share& share) {

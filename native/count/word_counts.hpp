@@ -26,6 +26,14 @@ class WordCounts {
   void add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
            const Stages& stages, size_t threads, Interrupts& interrupts);
 
+  // Adds each text that is read to every one of the counts, as cut by its splitter.
+  struct Split {
+    WordCounts* counts;
+    const Splitter* splitter;
+  };
+  static void add_streamed(std::span<const Split> splits, const ReadTexts& read, uint64_t weight, const Stages& stages,
+                           size_t threads, Interrupts& interrupts);
+
   // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
   using Arrays = std::array<std::string_view, 6>;
   Arrays arrays() const;
@@ -52,6 +60,9 @@ class WordCounts {
 
  private:
   class Share;
+  template <class WeightOf>
+  void count_share(std::span<const Text> texts, WeightOf weight_of, const Splitter& splitter, const Stages& stages,
+                   Share& share, Interrupts& interrupts) const;
   void join(Share& share);
   void add_document(std::span<const uint32_t> numbers, uint64_t count);
 

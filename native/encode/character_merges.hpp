@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "encode/merge_table.hpp"
+#include "text/unicode.hpp"
 
 namespace ctok {
 
@@ -69,8 +70,6 @@ class CharacterMerges {
  private:
   // For a token at a character's edge: the first step that merges it over that edge, by the byte beyond. 0 is none.
   using Crossings = std::unordered_map<TokenId, std::array<uint32_t, kByteClasses>>;
-
-  static bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) == 0x80; }
 
   static bool may_be_in_a_character(std::string_view token) {
     return token.size() <= 4 && static_cast<uint8_t>(token.front()) >= 0x80 &&

@@ -1,7 +1,5 @@
 #include "encode/encoder.hpp"
 
-#include "base/parallel.hpp"
-
 namespace ctok {
 namespace {
 
@@ -40,13 +38,6 @@ Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.tabl
 
 void Encoder::encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
   encode_utf8(to_utf8(text, utf8_), stages, ids, interrupts);
-}
-
-void Encoder::encode_documents(const Text& text, const Stages& stages, EncodedBatch& batch, Interrupts& interrupts) {
-  for_each_document(text, utf8_, [&](std::string_view document) {
-    encode_utf8(document, stages, batch.ids, interrupts);
-    batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
-  });
 }
 
 void Encoder::encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
@@ -146,8 +137,8 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
       if (word.size() <= kLongestCachedWord && (items.size() == 1 || std::ranges::all_of(items, keeps_its_birth))) {
         words_.fill(slot, word, keys[index], to_cached(items));
       }
-      if (cache_bytes() > kMaxCacheBytes) {
-        forget();
+      if (cache_bytes() + words_.bytes_to_grow() > kMaxCacheBytes) {
+        make_room_in_cache();
       }
     }
   }
@@ -278,35 +269,15 @@ size_t Encoder::bytes_held() const {
          scratch_.bytes_held() + word_items_.bytes_held() + document_items_.bytes_held();
 }
 
-void Encoder::forget() {
-  words_ = {};
+// The vocabulary was learned from frequent words, so those of few tokens are the ones that will come again.
+void Encoder::make_room_in_cache() {
   spilled_ = {};
+  words_.keep_only([](const CachedWord& word) { return word.size <= 2; });
   piece_numbers_ = {};
   pieces_ = {};
   more_items_ = {};
   character_numbers_ = {};
   characters_ = {};
-}
-
-EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Stages& stages, Interrupts& interrupts) {
-  const std::vector<size_t> jobs = job_bounds(texts, kEncodingJobLength);
-  EncodedBatch batch;
-  const auto encode_job = [&](size_t worker, size_t job, EncodedBatch& share, Interrupts& own_interrupts) {
-    share.ids.clear();
-    share.bounds.clear();
-    for (size_t index = jobs[job]; index < jobs[job + 1]; ++index) {
-      encoders[worker]->encode_documents(texts[index], stages, share, own_interrupts);
-    }
-  };
-  const auto append = [&batch](const EncodedBatch& share) {
-    for (const int64_t end : share.bounds) {
-      batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()) + end);
-    }
-    batch.ids.append(share.ids);
-  };
-  run_in_order<EncodedBatch>(jobs.size() - 1, encoders.size(), interrupts, encode_job, append);
-  return batch;
 }
 
 }  // namespace ctok

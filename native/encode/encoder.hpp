@@ -34,24 +34,19 @@ struct EncodingModel {
   std::optional<CharacterMerges> character_merges;  // For BPE on plain bytes.
 };
 
-// Document i is ids[bounds[i], bounds[i + 1]).
-struct EncodedBatch {
-  Buffer<TokenId> ids;
-  Buffer<int64_t> bounds{1, 0};
-};
-
-// One thread's encoder. It remembers what words and pieces came to, and forgets all of it at a bound.
+// One thread's encoder. It remembers what words and pieces came to, and forgets the rarer ones at a bound.
 class Encoder {
  public:
-  static constexpr size_t kMaxCacheBytes = size_t{48} << 20;
+  static constexpr size_t kMaxCacheBytes = size_t{56} << 20;
 
   explicit Encoder(const EncodingModel& model);
 
   // Appends the text's ids. After an exception, an encoder must not be used.
   void encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
 
-  // Appends the ids and the end of each of the text's documents.
-  void encode_documents(const Text& text, const Stages& stages, EncodedBatch& batch, Interrupts& interrupts);
+  // Likewise for a text that comes from to_utf8.
+  void encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
+  Buffer<char>& utf8_scratch() { return utf8_; }
 
   size_t bytes_held() const;
 
@@ -72,7 +67,6 @@ class Encoder {
     uint32_t more_end;
   };
 
-  void encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
   void encode_document(std::string_view document, Buffer<TokenId>& ids, Interrupts& interrupts);
   void encode_by_chunks(std::string_view word, Buffer<TokenId>& ids, Interrupts& interrupts);
   void finish_sequence(Buffer<TokenId>& ids, Interrupts& interrupts);
@@ -86,7 +80,7 @@ class Encoder {
   void cache_piece(std::string_view piece, Interrupts& interrupts);
   void add_vertex(Forest::const_iterator& next, Buffer<Item>& items, Interrupts& interrupts);
   size_t cache_bytes() const;
-  void forget();
+  void make_room_in_cache();
 
   const EncodingModel& model_;
   VertexMerger merger_;
@@ -109,11 +103,5 @@ class Encoder {
   Buffer<Item> word_items_;
   Buffer<Item> document_items_;
 };
-
-// Runs on as many threads as there are encoders.
-EncodedBatch encode_batch(std::span<const std::unique_ptr<Encoder>> encoders, std::span<const Text> texts,
-                          const Stages& stages, Interrupts& interrupts);
-
-inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
 
 }  // namespace ctok

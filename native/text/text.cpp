@@ -11,10 +11,6 @@
 namespace ctok {
 namespace {
 
-constexpr size_t kPadding = 64;
-
-bool is_surrogate(uint32_t code) { return (code >> 11) == (0xD800 >> 11); }
-
 [[noreturn]] void refuse_surrogate(uint32_t code, size_t position) {
   std::array<char, 200> message{};
   (void)std::snprintf(message.data(), message.size(),
@@ -66,10 +62,53 @@ char* transcode(const Text& text, char* out) {
   return out;
 }
 
+constexpr size_t kLookBack = 3;
+constexpr size_t kCheckedAtOnce = 64;
+
+// Whether a byte cannot follow the three before it. It has no branch, so that loops over it become vector code.
+uint8_t breaks_utf8(const char* at) {
+  const auto byte = static_cast<uint8_t>(at[0]);
+  const auto last = static_cast<uint8_t>(at[-1]);
+  const auto bit = [](bool holds) { return static_cast<uint8_t>(holds); };
+  const uint8_t must_continue =
+      bit(last >= 0xC0) | bit(static_cast<uint8_t>(at[-2]) >= 0xE0) | bit(static_cast<uint8_t>(at[-3]) >= 0xF0);
+  const uint8_t is_overlong = bit(static_cast<uint8_t>(byte | 1U) == 0xC1) | (bit(last == 0xE0) & bit(byte < 0xA0)) |
+                              (bit(last == 0xF0) & bit(byte < 0x90));
+  const uint8_t is_in_surrogate = bit(last == 0xED) & bit(byte >= 0xA0);
+  const uint8_t is_too_high = bit(byte >= 0xF5) | (bit(last == 0xF4) & bit(byte >= 0x90));
+  return (must_continue ^ bit(is_continuation(at[0]))) | is_overlong | is_in_surrogate | is_too_high;
+}
+
+bool is_sound_block(const char* block) {
+  uint64_t all_bits = load64(block - kLookBack);
+  for (size_t at = 0; at < kCheckedAtOnce; at += sizeof all_bits) {
+    all_bits |= load64(block + at);
+  }
+  if ((all_bits & 0x8080808080808080) == 0) {
+    return true;
+  }
+  uint8_t faults = 0;
+  for (size_t at = 0; at < kCheckedAtOnce; ++at) {
+    faults |= breaks_utf8(block + at);
+  }
+  return faults == 0;
+}
+
+// For a block at either end, with zeros in place of what lies outside.
+bool is_sound_edge(std::string_view bytes, size_t start) {
+  std::array<char, kLookBack + kCheckedAtOnce> copy{};
+  const size_t back = std::min(start, kLookBack);
+  std::ranges::copy(bytes.substr(start - back, back + kCheckedAtOnce), &copy[kLookBack - back]);
+  return is_sound_block(&copy[kLookBack]);
+}
+
 }  // namespace
 
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch) {
   check_size(text.length);
+  if (text.width == Text::Width::kPadded) {
+    return {static_cast<const char*>(text.data), text.length};
+  }
   const size_t most_bytes_each = text.width == Text::Width::kLines ? 1 : static_cast<size_t>(text.width) + 1;
   scratch.clear();
   char* const start = scratch.room_for((text.length * most_bytes_each) + kPadding);
@@ -77,6 +116,7 @@ std::string_view to_utf8(const Text& text, Buffer<char>& scratch) {
   switch (text.width) {
     case Text::Width::kAscii:
     case Text::Width::kLines:
+    case Text::Width::kPadded:
       end = std::copy_n(static_cast<const char*>(text.data), text.length, start);
       break;
     case Text::Width::kOneByte:
@@ -100,29 +140,27 @@ std::string_view padded(Buffer<char>& text) {
 }
 
 bool is_utf8(std::string_view bytes) {
-  constexpr std::array<uint32_t, 5> kLowest{0, 0, 0x80, 0x800, 0x10000};
-  for (size_t at = 0; at < bytes.size();) {
-    const auto length = static_cast<size_t>(std::countl_one(static_cast<uint8_t>(bytes[at])));
-    if (length == 0) {
-      const bool many =
-          at + 16 <= bytes.size() && ((load64(&bytes[at]) | load64(&bytes[at + 8])) & 0x8080808080808080) == 0;
-      at += many ? 16 : 1;
-      continue;
-    }
-    if (length == 1 || length > 4 || at + length > bytes.size()) {
+  // The last block reaches past the end, which shows a character that is cut off.
+  for (size_t start = 0; start <= bytes.size(); start += kCheckedAtOnce) {
+    const bool is_inner = start > 0 && start + kCheckedAtOnce <= bytes.size();
+    if (!(is_inner ? is_sound_block(&bytes[start]) : is_sound_edge(bytes, start))) {
       return false;
     }
-    const auto is_continuation = [](char byte) { return (byte & 0xC0) == 0x80; };
-    if (!std::ranges::all_of(bytes.substr(at + 1, length - 1), is_continuation)) {
-      return false;
-    }
-    const uint32_t code = character_at(&bytes[at]).code;
-    if (code < kLowest[length] || code >= kCodePoints || is_surrogate(code)) {
-      return false;
-    }
-    at += length;
   }
   return true;
+}
+
+size_t count_lines(std::string_view bytes) {
+  constexpr size_t kRun = 240;  // Its count fits a byte, so the loop takes a whole vector at a time.
+  size_t lines = 0;
+  for (size_t start = 0; start < bytes.size(); start += kRun) {
+    uint8_t in_run = 0;
+    for (const char byte : bytes.substr(start, kRun)) {
+      in_run += static_cast<uint8_t>(byte == '\n');
+    }
+    lines += in_run;
+  }
+  return lines;
 }
 
 std::vector<size_t> job_bounds(std::span<const Text> texts, size_t job_length) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -10,24 +11,31 @@
 namespace ctok {
 
 inline constexpr size_t kMaxDocumentBytes = 1'000'000'000;
+inline constexpr size_t kPadding = 64;  // How far past a text's end the scanners' wide loads may read.
 
 // A Python string as it lies in memory. Workers turn it into UTF-8 themselves, without the GIL, and
 // without the copy that Python would keep attached to the caller's string.
 struct Text {
-  // kLines is a block of valid UTF-8 with a document on each line.
-  enum class Width : uint8_t { kAscii, kOneByte, kTwoBytes, kFourBytes, kLines };
+  // kLines is a block of valid UTF-8 with a document on each line. kPadded is one such document, before padding.
+  enum class Width : uint8_t { kAscii, kOneByte, kTwoBytes, kFourBytes, kLines, kPadded };
   const void* data;
   size_t length;
   Width width;
 };
 
-// The text as valid UTF-8 in `scratch`, followed by enough padding for the scanners' wide loads.
+// Reads a job of at least `length`, if there is that much, and returns its size, or 0 at the end. Its texts stay valid
+// until `jobs_done` counts it.
+using ReadTexts = std::function<size_t(std::vector<Text>& texts, size_t length, size_t jobs_done)>;
+
+// The text as valid UTF-8, followed by padding. It may lie in `scratch`.
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch);
 
 // Pads what the buffer holds likewise, and returns it.
 std::string_view padded(Buffer<char>& text);
 
 bool is_utf8(std::string_view bytes);
+
+size_t count_lines(std::string_view bytes);
 
 // Calls on_document for the text, or for each of its lines without the LF or CRLF, padded as by to_utf8.
 template <class OnDocument>

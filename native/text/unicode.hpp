@@ -49,6 +49,9 @@ extern std::array<uint8_t, kCodePoints> joinings;
 
 inline int kind_of(uint32_t code) { return kinds_unless_symbol[code] ^ kSymbol; }
 
+inline bool is_surrogate(uint32_t code) { return (code >> 11) == (0xD800 >> 11); }
+inline bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) == 0x80; }
+
 struct Character {
   uint32_t code;
   uint32_t length;

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from typing import SupportsIndex
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +72,7 @@ class Stages:
 def to_utf8(text: object, argument: str = "text") -> bytes: ...
 def is_utf8(data: bytes, /) -> bool: ...
 def count_lines(data: bytes, /) -> int: ...
+def count_object_lines(lines: bytes, /) -> int: ...
 def merge_strings(merges: tuple[tuple[int, ...], ...], strings: list[str], /) -> list[tuple[str, ...]]: ...
 def count_sound_merges(tokens: list[bytes], merges: tuple[tuple[int, ...], ...], /) -> int: ...
 def last_pairs_by_token(
@@ -84,13 +85,24 @@ def split_clusters(text: str, /) -> list[str]: ...
 def letters_and_marks(text: str, /) -> str: ...
 def take_texts(texts: Iterator[str], length: int, /) -> tuple[str, ...]: ...
 
+class Documents:
+    @staticmethod
+    def of_records(records: list[Any], most_bytes: int, /) -> Documents | None: ...
+    @staticmethod
+    def of_column(offsets: NDArray[np.signedinteger], data: Any, /) -> Documents | None: ...
+    @property
+    def total_bytes(self) -> int: ...
+    def texts(self) -> list[str]: ...
+
+_Batch: TypeAlias = list[str] | bytes | Documents
+
 class BadCountsError(ValueError): ...
 
 class WordCounts:
     def __init__(self, keeps_documents: bool) -> None: ...
     def add(
         self,
-        texts: tuple[str | bytes, ...],
+        texts: tuple[str, ...],
         weights: Sequence[int],
         splitter: Splitter,
         stages: Stages,
@@ -105,6 +117,14 @@ class WordCounts:
     def words(self) -> list[tuple[str, int]]: ...
     def documents(self) -> list[tuple[list[int], int]]: ...
 
+def count_batches(
+    batches: Iterator[_Batch],
+    splits: tuple[tuple[WordCounts, Splitter], ...],
+    weight: int,
+    stages: Stages,
+    threads: int,
+    /,
+) -> None: ...
 def release_free_memory(corpus_bytes: int, /) -> None: ...
 
 class Trainer:
@@ -170,9 +190,29 @@ class Encoder:
     def encode_to_numpy(
         self, texts: tuple[str, ...], stages: Stages, threads: int, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
-    def encode_block(
-        self, block: tuple[str | bytes, ...], stages: Stages, threads: int, /
+    def encode_batches(
+        self, batches: Iterator[_Batch], stages: Stages, threads: int, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
+    def stream_arrays(
+        self,
+        batches: Iterator[_Batch],
+        stages: Stages,
+        before_each: Sequence[int],
+        after_each: Sequence[int],
+        threads: int,
+        take: Callable[[NDArray[np.uint32], NDArray[np.int64]], object],
+        /,
+    ) -> None: ...
+    def stream_lines(
+        self,
+        batches: Iterator[_Batch],
+        stages: Stages,
+        before_each: Sequence[int],
+        after_each: Sequence[int],
+        threads: int,
+        take: Callable[[bytes], object],
+        /,
+    ) -> None: ...
     @property
     def bytes_held(self) -> int: ...
 
@@ -183,6 +223,13 @@ class Decoder:
     def __init__(self, tokens: list[bytes], starts_prefixed: bool, prefixed_after: Sequence[int], /) -> None: ...
     def decode_bytes(self, ids: list[SupportsIndex], restorer: Restorer | None, /) -> bytes: ...
 
+class SplitCounter:
+    def __init__(self, tokens: list[bytes], starts_prefixed: bool, /) -> None: ...
+    def count(
+        self, texts: tuple[str, ...], ids: NDArray[np.uint32], bounds: NDArray[np.int64], threads: int, /
+    ) -> tuple[int, int, list[int]]: ...
+
+def text_sizes(texts: tuple[str, ...], threads: int, /) -> tuple[int, int, int, int]: ...
 def top_logprobs(
     row: NDArray[np.floating], count: int, vectorised: bool = True
 ) -> tuple[list[tuple[int, float]], float, float]: ...

@@ -52,7 +52,8 @@ def test_figures_do_not_depend_on_how_documents_are_batched(monkeypatch):
     }
     texts = {"t": ["", *sample_lines(), "e", "\u0301e\u0301", "", "ב", "\u05b8"]}
     together = evaluate(models, texts).rows
-    monkeypatch.setattr("complex_tokenization.evaluation.metrics._BATCH_CHARACTERS", 1)
+    for name in ("_CHARACTERS_PER_THREAD", "_CHARACTERS_WITH_OFFSETS"):
+        monkeypatch.setattr(f"complex_tokenization.evaluation.metrics.{name}", 1)
     assert evaluate(models, texts).rows == together
 
 

@@ -105,3 +105,38 @@ def test_many_shards_need_few_open_files_and_only_reading_them_imports_numpy(tmp
     )
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "shards"])
     assert int(printed) == sum(map(len, DOCUMENTS))
+
+
+@pytest.mark.parametrize(("length", "step"), [(1, None), (64, None), (65, 64), (1500, 7), (10**6, None)])
+def test_windows_run_across_documents_and_shards(folder, length, step):
+    ids = [token_id for document in DOCUMENTS for token_id in document]
+    expected = [ids[start : start + length] for start in range(0, len(ids) - length + 1, step or length)]
+    windows = pickle.loads(pickle.dumps(Shards(folder).windows(length, step=step)))
+    assert len(windows) == len(expected)
+    assert [window.tolist() for window in windows] == expected
+    assert not expected or windows[-1].tolist() == expected[-1]
+    with pytest.raises(IndexError, match="no window"):
+        windows[len(expected)]
+
+
+def test_a_window_needs_a_length_and_a_step(folder):
+    with pytest.raises(ValueError, match="length"):
+        Shards(folder).windows(0)
+    with pytest.raises(ValueError, match="step"):
+        Shards(folder).windows(4, step=0)
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:This process.*fork")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_windows_and_documents_serve_a_data_loader_with_workers(folder, start):
+    torch = pytest.importorskip("torch")
+    shards = Shards(folder)
+    windows = shards.windows(32)
+    assert windows[0].tolist()[0] == DOCUMENTS[0][0]  # So that a shard is already mapped.
+    workers = {"num_workers": 2, "multiprocessing_context": start}
+    rows = torch.cat(list(torch.utils.data.DataLoader(windows, batch_size=8, **workers)))
+    assert rows.dtype == torch.int64
+    assert rows.tolist() == [window.tolist() for window in windows]
+    if start == "fork":
+        batches = torch.utils.data.DataLoader(shards, batch_size=8, collate_fn=list, **workers)
+        assert [ids.tolist() for batch in batches for ids in batch] == DOCUMENTS

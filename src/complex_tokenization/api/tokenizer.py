@@ -27,7 +27,6 @@ from ..model.model import Model
 from ..model.roles import Roles
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
-from ..reading.batches import as_one_block
 from ..rules import Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
@@ -46,6 +45,13 @@ if TYPE_CHECKING:
     from ..training.data import CountedText
 
 AnyTokenizer = TypeVar("AnyTokenizer", bound="Tokenizer")
+
+
+class _DefaultSize(int):
+    """The first release's default, told apart from the same number when a caller gives it."""
+
+
+_USUAL_SHARD_SIZE = _DefaultSize(64_000_000)
 
 
 @public
@@ -362,33 +368,43 @@ class Tokenizer:
         inputs = inputs_in(texts)
         if inputs is None:
             return self._codec().encode_to_numpy(_tuple_of(texts), specials, threads)
-        return self._codec().encode_block(as_one_block(inputs.batches()), specials, threads)
+        return self._codec().encode_batches(inputs.batches(), specials, threads)
 
     def encode_to_shards(
         self,
         texts: Reader,
         folder: str | os.PathLike[str],
         *,
+        layout: str = "npy",
+        start_of_text: str | None = None,
         end_of_text: str | None = None,
         allowed_special: AllowedSpecial = (),
-        shard_size: int = 64_000_000,
+        shard_size: int | None = _USUAL_SHARD_SIZE,
         model_name: str | None = None,
         progress: bool = False,
         threads: int | None = None,
         client: Any = None,
     ) -> dict[str, Any]:
-        """Write NumPy files of ids, one for about `shard_size` bytes of input, and return their manifest.
+        """Write shards of ids, and return their manifest. The same call goes on where a killed one stopped.
 
-        The same call goes on where a killed one stopped. `end_of_text` is a special token to put after each document.
+        Args:
+            layout: the files that a trainer reads: "npy", "megatron", "datatrove" or "llmc".
+            start_of_text: a special token to put before each document.
+            end_of_text: one to put after each.
+            shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
         """
+        from ..encoding.framing import Framing
         from ..reading.reader import inputs_of
         from ..shards.job import ShardJob
+        from ..shards.layouts import LAYOUTS
 
         if threads is not None and client is not None:
             warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
-        end = None if end_of_text is None else self._model.vocabulary.specials.id_of(end_of_text)
-        size = whole_number("shard_size", shard_size, 1)
-        job = ShardJob(self._model, Path(folder).absolute(), self._to_find(allowed_special), end, size)
+        framing = Framing.of(self._model, allowed_special, start_of_text, end_of_text)
+        usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
+        is_usual = shard_size is None or shard_size is _USUAL_SHARD_SIZE
+        size = usual_size if is_usual else whole_number("shard_size", shard_size, 1)
+        job = ShardJob(self._model, Path(folder).absolute(), framing, size, layout)
         manifest = job.run(inputs_of(texts), model_name, thread_count(threads), progress, client)
         return dict(msgspec.to_builtins(manifest))
 

@@ -3,13 +3,14 @@ import warnings
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 from ..api.tokenizer import model_of
+from ..base.arguments import thread_count
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
-from ..reading.batches import documents_in
+from ..encoding.framing import Framing
+from ..encoding.native import NativeCodec
 from ..reading.reader import inputs_of
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
@@ -22,8 +23,6 @@ from .options import (
     ThreadsOption,
 )
 
-_SHARD_MB = 64
-
 
 def encode(
     model: ModelArgument,
@@ -31,14 +30,24 @@ def encode(
     reading: ReadingOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write NumPy shards. A rerun resumes.")
+        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write shards. A rerun resumes.")
+    ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The shards' files: npy (the default), megatron, datatrove or llmc."),
+    ] = None,
+    start_of_text: Annotated[
+        str | None, typer.Option(metavar="TOKEN", help="A special token to put before each document.")
     ] = None,
     end_of_text: Annotated[
         str | None, typer.Option(metavar="TOKEN", help="A special token to put after each document.")
     ] = None,
     shard_size: Annotated[
-        float, typer.Option(min=0.001, max=10**6, metavar="MB", help="How much input makes a shard.")
-    ] = _SHARD_MB,
+        float | None,
+        typer.Option(
+            min=0.001, max=10**6, metavar="MB", help="How much input makes a shard: 64 for npy, and otherwise 1000."
+        ),
+    ] = None,
     allow_special: AllowSpecialOption = False,
     dask: DaskOption = None,
     threads: ThreadsOption = None,
@@ -60,9 +69,11 @@ def encode(
             manifest = tokenizer.encode_to_shards(
                 reader,
                 output,
+                layout="npy" if layout is None else layout,
+                start_of_text=start_of_text,
                 end_of_text=end_of_text,
                 allowed_special=allowed,
-                shard_size=int(shard_size * 1e6),
+                shard_size=None if shard_size is None else int(shard_size * 1e6),
                 model_name=Path(model).name,
                 threads=threads,
                 progress=progress,
@@ -73,19 +84,15 @@ def encode(
         return
     if dask:
         raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
-    if shard_size != _SHARD_MB:
+    if layout is not None:
+        raise ValueError("--layout needs -o FOLDER, where the shards are written.")
+    if shard_size is not None:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
-    end_id = None if end_of_text is None else model_of(tokenizer).vocabulary.specials.id_of(end_of_text)
-    for batch in inputs_of(reader).batches(progress):
-        documents = tokenizer.encode_batch(documents_in(batch), allowed_special=allowed, threads=threads)
-        if end_id is not None:
-            documents = [[*ids, end_id] for ids in documents]
-        _print_ids(documents)
+    codec = NativeCodec(model_of(tokenizer))
+    framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
+    codec.stream_lines(inputs_of(reader).batches(progress), framing, thread_count(threads), _print_at_once)
 
 
-def _print_ids(documents: list[list[int]]) -> None:
-    """Write JSON Lines without the punctuation, which is several times as fast as str() on each id."""
-    json_lines = msgspec.json.Encoder().encode_lines(documents)
-    lines = json_lines.replace(b",", b" ").translate(None, b"[]")
+def _print_at_once(lines: bytes) -> None:
     sys.stdout.buffer.write(lines)
     sys.stdout.buffer.flush()

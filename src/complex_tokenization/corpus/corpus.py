@@ -97,5 +97,5 @@ def counts_of(texts: Countable, settings: CountSettings, threads: int, progress:
     if inputs is None:
         counts.add_texts(texts, threads, progress)
     else:
-        counts.add_blocks(inputs.blocks(progress), threads)
+        counts.add_batches(inputs.batches(progress), threads)
     return counts

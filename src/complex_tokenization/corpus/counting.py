@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
@@ -11,13 +11,15 @@ from .. import _native
 from ..base.arguments import items_of, whole_number
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
-from ..reading import batches
-from ..reading.batches import Block
+from ..reading.batches import Batch
 from ..reading.opening import File
 from ..storage.counts_file import Arrays, read_counts, write_counts
 from ..text.specials import PLAINLY
 from ..text.splitters import Pretokenizer
 from ..text.stages import Stages
+
+BATCH_LENGTH = 1 << 18
+_WEIGHTED_LENGTH = 2_000_000  # For each thread, as texts with counts are not read while others are counted.
 
 
 class Counts:
@@ -72,25 +74,30 @@ class Counts:
 
     def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:
         unread = items_of("texts", texts)
-        unread_weights = iter(texts.values() if isinstance(texts, Mapping) else ())
         with progress_bar(progress, "Reading", "documents") as advance:
-            while block := _native.take_texts(unread, batches.BLOCK_LENGTH):
-                weights = [whole_number("Each count in texts", each) for each in islice(unread_weights, len(block))]
-                self._add_block(block, weights, threads)
-                advance(len(block))
-                del block  # Or two would be in memory at once.
+            if isinstance(texts, Mapping):
+                self._add_weighted(_in_batches(unread, _WEIGHTED_LENGTH * threads, advance), texts.values(), threads)
+            else:
+                self.add_batches(_in_batches(unread, BATCH_LENGTH, advance), threads)
 
-    def add_blocks(self, blocks: Iterable[Block], threads: int, weight: int = 1) -> None:
-        for block in blocks:
-            self._add_block(block, [] if weight == 1 else [weight] * len(block), threads)
-            del block
+    def _add_weighted(self, batches: Iterable[list[str]], counts: Iterable[int], threads: int) -> None:
+        unread_counts = iter(counts)
+        for batch in batches:
+            weights = [whole_number("Each count in texts", each) for each in islice(unread_counts, len(batch))]
+            for split, words in self._words.items():
+                words.add(tuple(batch), weights, split.native(), self._stages, threads)
 
-    def _add_block(self, block: Block, weights: Sequence[int], threads: int) -> None:
-        """Without weights, each is 1."""
-        for split, words in self._words.items():
-            words.add(block, weights, split.native(), self._stages, threads)
+    def add_batches(self, batches: Iterator[Batch], threads: int, weight: int = 1) -> None:
+        splits = tuple((words, split.native()) for split, words in self._words.items())
+        _native.count_batches(batches, splits, weight, self._stages, threads)
 
     @cached_property
     def _stages(self) -> _native.Stages:
         tokens = dict.fromkeys(self.settings.special_tokens, (0, PLAINLY))
         return Stages(tokens, self.settings.normalizer).native
+
+
+def _in_batches(texts: Iterator[str], length: int, advance: Callable[[int], object]) -> Iterator[list[str]]:
+    while batch := list(_native.take_texts(texts, length)):
+        yield batch
+        advance(len(batch))

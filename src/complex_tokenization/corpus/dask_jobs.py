@@ -15,9 +15,9 @@ from ..base.batches import batched
 from ..base.extras import import_extra
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
-from ..reading.batches import blocks_of
 from ..reading.faults import Skipped
 from ..reading.inputs import Inputs, Task, size_of_task
+from ..reading.small_files import batches_of
 from .counting import Counts
 
 _SMALLEST_TASK = 1 << 20
@@ -147,8 +147,7 @@ def _sum_of(client: Any, futures: list[Any]) -> Any:
 def _count(task: Task, settings: CountSettings) -> tuple[Counts, Skipped]:
     counts = Counts(settings)
     skipped = Skipped()
-    batches = (batch for section in task for batch in section.batches(skipped))
-    counts.add_blocks(blocks_of(batches), threads=1)
+    counts.add_batches(batches_of(task, skipped), threads=1)
     return counts, skipped
 
 

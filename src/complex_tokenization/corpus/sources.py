@@ -54,7 +54,7 @@ class WeightedSources:
         from .dask_jobs import count_with_dask, dask_client
 
         counts = Counts(settings)
-        # Neighbours of one weight are read as one, with one progress bar and full blocks.
+        # Neighbours of one weight are read as one, with one progress bar.
         runs = groupby(self.files, lambda file: (file.weight, file.holds_counts))
         with dask_client(self.dask_address) as client:
             for (weight, holds_counts), run in runs:
@@ -65,7 +65,7 @@ class WeightedSources:
                 elif client:
                     counts.add(count_with_dask(client, inputs, settings, progress), weight)
                 else:
-                    counts.add_blocks(inputs.blocks(progress), threads, weight)
+                    counts.add_batches(inputs.batches(progress), threads, weight)
         if self.min_count == 1:
             return counts
         kept = counts.without_rare_words(self.min_count)

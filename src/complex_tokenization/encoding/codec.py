@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Protocol, SupportsIndex
 
 from ..model.model import Model
-from ..reading.batches import Block
+from ..reading.batches import Batch
 from .dropout import Dropout
 
 if TYPE_CHECKING:  # NumPy takes longer to import than all the rest.
@@ -37,7 +38,7 @@ class Codec(Protocol):
 
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays: ...
 
-    def encode_block(self, block: Block, specials: frozenset[str], threads: int) -> Arrays:
+    def encode_batches(self, batches: Iterator[Batch], specials: frozenset[str], threads: int) -> Arrays:
         """Like `encode_to_numpy`, for documents as a reader gives them."""
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes: ...

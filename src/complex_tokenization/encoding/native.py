@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from .. import _native
 from ..model.model import Model
@@ -12,9 +13,10 @@ from ..text.specials import REMEMBERED_CHOICES
 from .prefixes import prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
-    from ..reading.batches import Block
+    from ..reading.batches import Batch
     from .codec import Arrays
     from .dropout import Dropout
+    from .framing import Framing
 
 
 class NativeCodec:
@@ -67,8 +69,22 @@ class NativeCodec:
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
         return self.encoder.encode_to_numpy(texts, self._stages(specials), threads)
 
-    def encode_block(self, block: Block, specials: frozenset[str], threads: int) -> Arrays:
-        return self.encoder.encode_block(block, self._stages(specials), threads)
+    def encode_batches(self, batches: Iterator[Batch], specials: frozenset[str], threads: int) -> Arrays:
+        return self.encoder.encode_batches(batches, self._stages(specials), threads)
+
+    def stream_arrays(
+        self, batches: Iterator[Batch], framing: Framing, threads: int, take: Callable[[Any, Any], object]
+    ) -> None:
+        """Hand on each batch's ids and bounds while later ones are read and encoded: in order, but from any thread."""
+        stages = self._stages(framing.specials)
+        self.encoder.stream_arrays(batches, stages, framing.before, framing.after, threads, take)
+
+    def stream_lines(
+        self, batches: Iterator[Batch], framing: Framing, threads: int, take: Callable[[bytes], object]
+    ) -> None:
+        """Likewise, with each document as a line of ids between spaces."""
+        stages = self._stages(framing.specials)
+        self.encoder.stream_lines(batches, stages, framing.before, framing.after, threads, take)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)

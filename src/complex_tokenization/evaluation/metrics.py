@@ -1,71 +1,94 @@
 """The figures for one tokenizer on one text. docs/evaluation.md defines them."""
 
-from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, pairwise
 from math import log
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import _native
+from ..base.arguments import thread_count
 from ..base.batches import batched
 from .ngram import NgramModel
-from .subjects import Spans, Subject
+from .subjects import OwnSubject, Spans, Subject
 
 RENYI_ALPHA = 2.5
 
-_BATCH_CHARACTERS = 200_000
-
-
-class _Batch(NamedTuple):
-    documents: list[str]
-    cluster_lengths: np.ndarray
+_CHARACTERS_PER_THREAD = 2_000_000  # For one native call.
+_CHARACTERS_WITH_OFFSETS = 200_000  # Long enough for NumPy, and short enough to need little memory.
 
 
 class Text:
     def __init__(self, name: str, documents: Iterable[str]) -> None:
         self.name = name
-        self.documents = list(documents)
-        self.bytes = sum(len(_native.to_utf8(document, "Each document")) for document in self.documents)
+        self.documents = tuple(documents)
+        self.bytes, self.characters, self.words, self.clusters = _native.text_sizes(self.documents, thread_count(None))
         if not self.bytes:
             raise ValueError(f"{name} has no text to measure. Leave it out, or pass one that is not empty.")
 
-    @cached_property
-    def batches(self) -> list[_Batch]:
-        """The documents in runs that are long enough for NumPy, and short enough to need little memory."""
-        batches = []
-        for documents in batched(self.documents, _BATCH_CHARACTERS, lambda document: len(document) + 1):
-            clusters = chain.from_iterable(map(_native.split_clusters, documents))
-            batches.append(_Batch(documents, np.fromiter(map(len, clusters), np.int32)))
-        return batches
+
+class Tally:
+    """The counts for one tokenizer on one text."""
+
+    def __init__(self, subject: Subject, text: Text) -> None:
+        self.counts = np.zeros(subject.vocab_size, np.int64)  # Of each id.
+        self.split_characters = 0
+        self.split_clusters = 0
+        self.round_trips = 0
+        if isinstance(subject, OwnSubject) and subject.split_counter:
+            self._add_natively(subject, subject.split_counter, text)
+            return
+        for batch in _short_batches(text.documents):
+            spans = subject.spans(batch)
+            self._add_ids(spans.ids)
+            self._add_by_offsets(subject, batch, spans)
+
+    def _add_ids(self, ids: np.ndarray) -> None:
+        self.counts += np.bincount(ids, minlength=len(self.counts))
+
+    def _add_by_offsets(self, subject: Subject, documents: Sequence[str], spans: Spans) -> None:
+        """This is the definition, and works for any tokenizer."""
+        self.split_characters += len(split_places(subject, "".join(documents), spans))
+        self.split_clusters += _count_split_clusters(documents, spans)
+        ids = spans.ids.tolist()
+        decoded = (subject.decode(ids[start:end]) for start, end in pairwise(spans.bounds.tolist()))
+        self.round_trips += sum(map(str.__eq__, decoded, documents))
+
+    def _add_natively(self, subject: Subject, counter: _native.SplitCounter, text: Text) -> None:
+        """The counter takes the documents whose tokens simply join to them, which is nearly all."""
+        threads = thread_count(None)
+        at_once = _CHARACTERS_PER_THREAD * threads * len(text.documents) // text.characters + 1
+        for first in range(0, len(text.documents), at_once):
+            documents = text.documents[first : first + at_once]
+            ids, bounds = subject.encode(documents)
+            self._add_ids(ids)
+            characters, clusters, unmatched = counter.count(documents, ids, bounds, threads)
+            self.split_characters += characters
+            self.split_clusters += clusters
+            self.round_trips += len(documents) - len(unmatched)
+            for batch in _short_batches(documents[index] for index in unmatched):
+                self._add_by_offsets(subject, batch, subject.spans(batch))
+
+
+def _short_batches(documents: Iterable[str]) -> Iterator[list[str]]:
+    return batched(documents, _CHARACTERS_WITH_OFFSETS, lambda document: len(document) + 1)
 
 
 def measure(subject: Subject, text: Text) -> dict[str, float]:
-    counts = np.zeros(subject.vocab_size, np.int64)
-    split_characters = split_clusters = round_trips = 0
-    for documents, cluster_lengths in text.batches:
-        spans = subject.spans(documents)
-        counts += np.bincount(spans.ids, minlength=len(counts))
-        split_characters += len(split_places(subject, "".join(documents), spans))
-        split_clusters += _count_split_clusters(cluster_lengths, spans)
-        ids = spans.ids.tolist()
-        decoded = (subject.decode(ids[start:end]) for start, end in pairwise(spans.bounds.tolist()))
-        round_trips += sum(map(str.__eq__, decoded, documents))
-    tokens = int(counts.sum())
-    characters = sum(map(len, text.documents))
-    words = sum(len(document.split()) for document in text.documents)
+    tally = Tally(subject, text)
+    tokens = int(tally.counts.sum())
     return {
         "vocab_size": subject.vocab_size,
         "tokens": tokens,
         "bytes_per_token": text.bytes / max(tokens, 1),
-        "characters_per_token": characters / max(tokens, 1),
-        "tokens_per_word": tokens / max(words, 1),
-        "vocabulary_used": int(np.count_nonzero(counts)) / subject.vocab_size,
-        "renyi_efficiency": renyi_efficiency(counts, subject.vocab_size),
-        "split_characters": split_characters / characters,
-        "split_clusters": split_clusters / sum(len(batch.cluster_lengths) for batch in text.batches),
-        "round_trips": round_trips / len(text.documents),
+        "characters_per_token": text.characters / max(tokens, 1),
+        "tokens_per_word": tokens / max(text.words, 1),
+        "vocabulary_used": int(np.count_nonzero(tally.counts)) / subject.vocab_size,
+        "renyi_efficiency": renyi_efficiency(tally.counts, subject.vocab_size),
+        "split_characters": tally.split_characters / text.characters,
+        "split_clusters": tally.split_clusters / text.clusters,
+        "round_trips": tally.round_trips / len(text.documents),
     }
 
 
@@ -105,7 +128,9 @@ def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
     return split - whole
 
 
-def _count_split_clusters(cluster_lengths: np.ndarray, spans: Spans) -> int:
+def _count_split_clusters(documents: Iterable[str], spans: Spans) -> int:
+    clusters = chain.from_iterable(map(_native.split_clusters, documents))
+    cluster_lengths = np.fromiter(map(len, clusters), np.int32)
     _, starts, ends = _held(spans)
     cluster_of = np.repeat(np.arange(len(cluster_lengths)), cluster_lengths)
     first_of_next = cluster_of[starts[1:]]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
 from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..base.batches import batched
 from ..base.extras import import_extra
@@ -20,6 +21,7 @@ from ..display.readable import printable, readable
 from ..embeddings.feature_table import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
 from ..encoding.offsets import Places, offsets_of
+from ..encoding.prefixes import prefixed_after, starts_prefixed
 from ..interop.importing import read_located
 from ..interop.protocol import ReadOptions
 from ..interop.sentencepiece.reading import processor_of
@@ -49,6 +51,16 @@ class OwnSubject:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
         self._model = model_of(tokenizer)
+
+    @cached_property
+    def split_counter(self) -> _native.SplitCounter | None:
+        """A script's tokens have offsets of their own, and hold parts in place of the text."""
+        if self._model.settings.scripts:
+            return None
+        tokens = self._model.vocabulary.tokens_to_decode(skip_special_tokens=False)
+        for token_id in prefixed_after(self._model):  # Decoding drops a space after it.
+            tokens[token_id] = b""
+        return _native.SplitCounter(tokens, starts_prefixed(self._model))
 
     def encode(self, texts: Sequence[str]) -> Arrays:
         return self.own.encode_to_numpy(texts)

@@ -5,14 +5,15 @@ from typing import Any
 
 from ..base.extras import import_extra
 from .arrow_input import ArrowInput, arrow_input
-from .columns import column_at, path_to_column, rows_at_once, texts_in
+from .batches import Batch
+from .columns import batch_of, column_at, path_to_column, rows_at_once
 from .compression import DamagedFileError
 from .faults import Faults
 
 _FILE_SIGNATURE = b"ARROW1"
 
 
-def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
+def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
     faults.unit = "row"
     with arrow_input(content, faults.file) as opened, opened.sorting_errors():
         is_file = opened.read(len(_FILE_SIGNATURE)) == _FILE_SIGNATURE
@@ -25,7 +26,7 @@ def arrow_batches(content: Any, start: int, end: int | None, faults: Faults) -> 
             at_once = rows_at_once(len(column), column.get_total_buffer_size())
             for first in range(0, len(column), at_once):
                 cells = column.slice(first, at_once)
-                yield texts_in(cells, faults)
+                yield batch_of(cells, faults)
                 faults.done += len(cells)
 
 

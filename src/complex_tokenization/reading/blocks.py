@@ -10,6 +10,7 @@ from .. import _native
 from ..base.batches import batched
 
 BLOCK_BYTES = 1 << 18
+HEAD_BYTES = 4096
 
 _BAD_BYTE = "complex_tokenization.bad_byte"
 # What another encoding cannot decode stays invalid in UTF-8, so one check finds the line for all of them.
@@ -30,7 +31,7 @@ def encoding_name(encoding: str) -> str:
 
 def head_of(file: Any) -> bytes:
     """Return the first bytes and leave them unread. Of a pipe, they are only what has come so far."""
-    return file.peek(1)[:4096] if hasattr(file, "peek") else b""
+    return file.peek(1)[:HEAD_BYTES] if hasattr(file, "peek") else b""
 
 
 def chunks_of(file: Any, limit: int | None = None) -> Iterator[bytes]:

@@ -5,11 +5,13 @@ from typing import Any
 
 from .. import _native
 from ..base.extras import import_extra
+from .batches import Batch
 from .blocks import BLOCK_BYTES
 from .faults import Faults
 from .fields import first_names, path_to
 
 _MOST_ROWS = 8192  # At once. A file's own sizes understate rows that repeat.
+_OFFSET_TYPES = {"string": "i4", "binary": "i4", "large_string": "i8", "large_binary": "i8"}
 
 
 def rows_at_once(rows: int, size: int) -> int:
@@ -41,7 +43,23 @@ def column_at(path: list[str], rows: Any) -> Any:
     return column
 
 
-def texts_in(column: Any, faults: Faults) -> list[str]:
+def batch_of(column: Any, faults: Faults) -> Batch:
+    return _packed(column) or _texts_in(column, faults)
+
+
+def _packed(column: Any) -> _native.Documents | None:
+    """Take the text from Arrow's buffers, if they are of the usual kind and all cells are sound."""
+    import numpy as np
+
+    offset_type = _OFFSET_TYPES.get(str(column.type))
+    if offset_type is None or column.null_count or not len(column):
+        return None
+    _, offsets, data = column.buffers()
+    in_column = np.frombuffer(offsets, offset_type, column.offset + len(column) + 1)[column.offset :]
+    return _native.Documents.of_column(in_column, data or b"")
+
+
+def _texts_in(column: Any, faults: Faults) -> list[str]:
     arrow = import_extra("pyarrow", "parquet")
     try:
         strings = column if "string" in str(column.type) else column.cast(arrow.large_string())

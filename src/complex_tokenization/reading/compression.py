@@ -21,18 +21,27 @@ def decompressed(stored: Any, decompressor: str) -> io.BufferedReader:
     return io.BufferedReader(_Raw(_CHUNKS[decompressor](stored)))
 
 
-def _gzip(stored: Any) -> Iterator[bytes]:
-    import gzip
-    import zlib
+class _GzipDecompressor:
+    """zlib-ng, which is about three times as fast as Python's zlib, with the face of the other decompressors."""
 
-    if not stored.peek(1):
-        raise DamagedFileError("it is empty")
-    try:
-        with gzip.open(stored) as file:
-            while chunk := file.read1(_MOST_BYTES):
-                yield chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DamagedFileError(error) from None
+    def __init__(self, zlib: Any) -> None:
+        self._stream = zlib.decompressobj(wbits=31)  # That number asks for gzip's header and checksum.
+        self.needs_input = True
+        self.eof = False
+        self.unused_data = b""
+
+    def decompress(self, data: bytes, most_bytes: int) -> bytes:
+        chunk: bytes = self._stream.decompress(self._stream.unconsumed_tail + data, most_bytes)
+        self.needs_input = len(chunk) < most_bytes
+        self.eof = self._stream.eof
+        self.unused_data = self._stream.unused_data
+        return chunk
+
+
+def _gzip(stored: Any) -> Iterator[bytes]:
+    """zlib-ng's own file object would lose the last lines before a cut."""
+    zlib = import_module("zlib_ng.zlib_ng")
+    return _streams(stored, lambda: _GzipDecompressor(zlib), zlib.error, padding=b"\0")
 
 
 def _xz(stored: Any) -> Iterator[bytes]:

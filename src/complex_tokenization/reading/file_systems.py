@@ -3,6 +3,8 @@
 import glob
 import os
 import stat
+from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -28,28 +30,36 @@ class LocalFiles:
         return Path(path).is_dir()
 
     def file_at(self, path: str) -> File:
-        return _local_file(Path(path))
+        return _local_file(str(Path(path)), str(Path(path).absolute()))
 
     def files_under(self, path: str) -> list[File]:
-        paths: list[Path] = []
-        for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
-            here = Path(folder).resolve()
-            shown = filter(is_shown, folders)
-            # A link back to a folder above would never end.
-            folders[:] = [name for name in shown if not here.is_relative_to((here / name).resolve())]
-            paths += (Path(folder, name) for name in names if is_shown(name))
-        files = map(_local_file, sorted(paths, key=str))
+        files = sorted(_files_under(Path(path)), key=attrgetter("name"))
         return [file for file in files if file.size is not None]  # A pipe or a socket is read only when it is named.
 
 
-def _local_file(path: Path) -> File:
-    status = path.stat()
+def _files_under(top: Path) -> Iterator[File]:
+    unlisted = [top]
+    while unlisted:
+        folder = unlisted.pop()
+        real_folder = folder.resolve()
+        name_start = str(folder / "_")[:-1]
+        location_start = str(folder.absolute() / "_")[:-1]
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                name = entry.name
+                if not is_shown(name):
+                    continue
+                if not entry.is_dir():
+                    yield _local_file(name_start + name, location_start + name)
+                # A link back to a folder above would never end.
+                elif not real_folder.is_relative_to((real_folder / name).resolve()):
+                    unlisted.append(folder / name)
+
+
+def _local_file(name: str, location: str) -> File:
+    status = os.stat(name)  # noqa: PTH116 (A Path for each file would double the time.)
     size = status.st_size if stat.S_ISREG(status.st_mode) else None
-    return File(str(path), str(path.absolute()), size, str(status.st_mtime_ns))
-
-
-def _refuse(error: OSError) -> None:
-    raise error
+    return File.named(name, location, size, str(status.st_mtime_ns))
 
 
 class RemoteFiles:
@@ -80,7 +90,7 @@ class RemoteFiles:
             self._look_up(path)
         details = self._details[path]
         name = self._system.unstrip_protocol(path)
-        return File(name, self._url.around(name), details.get("size"), version_in(details))
+        return File.named(name, self._url.around(name), details.get("size"), version_in(details))
 
     def files_under(self, path: str) -> list[File]:
         with remote_errors(self._name):

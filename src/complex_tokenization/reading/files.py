@@ -22,7 +22,7 @@ def find_files(source: Location, options: Options | None = None) -> list[File]:
     """Return a file, or in name order those of a folder or a glob."""
     name = os.fspath(source)
     if name == STANDARD_INPUT:
-        return [File("standard input", name, None)]
+        return [File.named("standard input", name, None)]
     options = options or Options()
     system = RemoteFiles(name) if "://" in name else LocalFiles(name)
     files = _files_of_glob(system, options) if system.is_glob else _files_at(system.path, system, options)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ..base.progress import progress_bar
-from .batches import Batch, Block, blocks_of, documents_in
+from .batches import Batch, documents_in
 from .faults import Skipped
 from .sections import Section
+from .small_files import batches_of
 
 Task = list[Section]
 
@@ -36,12 +37,8 @@ class Inputs:
         """Yield documents as soon as they have come."""
         self.skipped = Skipped()
         with progress_bar(progress, "Reading", "B", self.size) as advance:
-            for section in self.sections:
-                yield from section.batches(self.skipped, advance)
+            yield from batches_of(self.sections, self.skipped, advance)
         self.skipped.warn()
-
-    def blocks(self, progress: bool = False) -> Iterator[Block]:
-        return blocks_of(self.batches(progress))
 
     def by_file(self) -> dict[str, Inputs]:
         return {section.file.name: Inputs([section]) for section in self.sections}

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from posixpath import splitext
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import remote
 from .compression import DECOMPRESSORS, DamagedFileError, decompressed
@@ -20,31 +19,27 @@ STANDARD_INPUT = "-"
 State = tuple[int | None, str]  # A size and a version.
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
+    """A corpus may have millions, so all here is cheap: no dataclass, and no `Path`."""
+
     name: str  # As the user knows it.
     location: str  # An absolute path, a URL or "-", so that another process finds it too.
     size: int | None  # None for a stream, which can be read only once, and only here.
-    version: str = ""  # Changes when the file does, where its file system tells.
+    version: str  # Changes when the file does, where its file system tells.
+    extension: str  # Under that of a decompressor.
+    decompressor: str | None
 
-    @property
-    def decompressor(self) -> str | None:
-        return DECOMPRESSORS.get(self._suffixes[-1])
-
-    @property
-    def extension(self) -> str:
-        return self._suffixes[-2 if self.decompressor else -1]
+    @classmethod
+    def named(cls, name: str, location: str, size: int | None, version: str = "") -> File:
+        stem, extension = splitext(_base_name(name).lower())
+        decompressor = DECOMPRESSORS.get(extension)
+        if decompressor:
+            extension = splitext(stem)[1]
+        return cls(name, location, size, version, extension, decompressor)
 
     @property
     def base_name(self) -> str:
-        name = self.name.partition("?")[0] if remote.is_on_the_web(self.name) else self.name
-        return name.rpartition("/")[2]
-
-    @property
-    def _suffixes(self) -> tuple[str, str]:
-        """The last two. A `Path` would double the time for a folder of small files."""
-        stem, last = splitext(self.base_name.lower())
-        return splitext(stem)[1], last
+        return _base_name(self.name)
 
     @contextmanager
     def open(self, seeks: bool = False) -> Iterator[tuple[Any, Any]]:
@@ -90,6 +85,16 @@ class File:
         else:
             return
         raise OSError(f"{self.name} changed after it was listed: {change}. Start anew once nothing writes to it.")
+
+
+def one_of_each_extension(files: Iterable[File]) -> Iterable[File]:
+    return {file.extension: file for file in files}.values()
+
+
+def _base_name(name: str) -> str:
+    if "?" in name and remote.is_on_the_web(name):
+        name = name.partition("?")[0]
+    return name.rpartition("/")[2]
 
 
 def _local_state(stored: Any) -> State:

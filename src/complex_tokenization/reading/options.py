@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..base.arguments import one_of
 from .blocks import encoding_name
 from .formats import ALSO_AMONG_CODE, BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
-from .opening import File
+from .opening import File, one_of_each_extension
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Options:
 
     def warn_of_unused(self, files: Sequence[File]) -> None:
         """Warn of each option that was set, and that applies to none of the files."""
-        formats = {self.format_of(file) for file in files}
+        formats = {self.format_of(file) for file in one_of_each_extension(files)}
         unused = []
         if self.field != Options.field and formats <= {"text"}:
             unused.append(("--field", "JSON, CSV, TSV, Parquet and Arrow"))

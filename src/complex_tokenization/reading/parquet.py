@@ -5,8 +5,9 @@ from typing import Any
 
 from ..base.extras import import_extra
 from .arrow_input import ArrowInput, arrow_input
+from .batches import Batch
 from .blocks import BLOCK_BYTES
-from .columns import column_at, path_to_column, rows_at_once, texts_in
+from .columns import batch_of, column_at, path_to_column, rows_at_once
 from .compression import DamagedFileError
 from .cuts import Span
 from .faults import Faults
@@ -24,7 +25,7 @@ def cut_at_row_groups(file: File, options: Options, size: int) -> list[Span]:
     return [Span(opened.size // groups, group, group + 1) for group in range(groups)]
 
 
-def parquet_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
+def parquet_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
     """Read a range of row groups, or without an `end`, all."""
     faults.unit = "row"
     with arrow_input(content, faults.file) as opened, opened.sorting_errors():
@@ -46,12 +47,12 @@ def _parquet_file(opened: ArrowInput) -> Any:
     return parquet.ParquetFile(opened, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True)
 
 
-def _group_batches(file: Any, group: int, path: list[str], faults: Faults) -> Iterator[list[str]]:
+def _group_batches(file: Any, group: int, path: list[str], faults: Faults) -> Iterator[Batch]:
     sizes = file.metadata.row_group(group)
     at_once = rows_at_once(sizes.num_rows, sizes.total_byte_size)
     unread = sizes.num_rows
     for rows in file.iter_batches(at_once, [group], [faults.options.field], use_threads=False):
-        yield texts_in(column_at(path, rows), faults)
+        yield batch_of(column_at(path, rows), faults)
         faults.done += len(rows)
         unread -= len(rows)
     if unread:  # No checksum covers a page's header, and pyarrow passes over a page of an unknown type.

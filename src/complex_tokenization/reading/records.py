@@ -1,9 +1,11 @@
 """Documents from JSON Lines."""
 
+from __future__ import annotations
+
 import io
 import json
 from collections.abc import Callable, Iterator
-from operator import attrgetter
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -48,29 +50,39 @@ def _described(value: object) -> str:
     return json.dumps(value)[:30]
 
 
-def _record_parser(faults: Faults) -> Callable[[bytes], list[str]]:
+def _record_parser(faults: Faults) -> Callable[[bytes], Batch]:
     """Return a function from a block of whole lines to their documents."""
-    decode = _quick_decoder(faults.options.field)
+    decoder = _quick_decoder(faults.options.field)
 
-    def parse(block: bytes) -> list[str]:
+    def parse(block: bytes) -> Batch:
+        if decoder and (documents := _quick_documents(block, decoder)):
+            return documents
         lines = io.BytesIO(block).readlines()
-        try:
-            if decode and _native.is_utf8(block):
-                return list(map(attrgetter("text"), map(decode, lines)))
-        except (msgspec.DecodeError, RecursionError):
-            pass
         texts = (_text_in(line, index, faults) for index, line in enumerate(lines) if line.strip())
         return [text for text in texts if text is not None]
 
     return parse
 
 
-def _quick_decoder(name: str) -> Callable[[bytes], Any] | None:
+@lru_cache
+def _quick_decoder(name: str) -> msgspec.json.Decoder[Any] | None:
+    """It checks each record, and leaves the text as it is written."""
     try:
-        record = msgspec.defstruct("Record", [("text", str)], rename={"text": name}, gc=False)
+        record = msgspec.defstruct("Record", [("text", msgspec.Raw)], rename={"text": name}, gc=False)
     except ValueError:  # It takes no name with a quote or a backslash.
         return None
-    return msgspec.json.Decoder(record).decode
+    return msgspec.json.Decoder(record)
+
+
+def _quick_documents(block: bytes, decoder: msgspec.json.Decoder[Any]) -> _native.Documents | None:
+    try:
+        records = decoder.decode_lines(block)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+    # msgspec would also take two objects on a line, or one over several.
+    if len(records) != _native.count_object_lines(block) or not records or not _native.is_utf8(block):
+        return None
+    return _native.Documents.of_records(records, len(block))
 
 
 def _text_in(line: bytes, index: int, faults: Faults) -> str | None:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .batches import Batch
+from .batches import Batch, length_of
 from .cuts import Cut, cut_at_lines, uncut
 from .faults import EVERY_OPTION, Faults, Skipped
 from .files import Location, find_files
@@ -38,8 +37,7 @@ def _method_of(format: str) -> _Method:
     return methods[format]
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """A whole file, or the lines that begin in a range of its bytes, or a range of its row groups."""
 
     file: File
@@ -70,7 +68,7 @@ class Section:
             for batch in _method_of(format).batches(content, self.start, self.end, faults):
                 yield batch
                 if self.file.size is None:
-                    advance(len(batch) if isinstance(batch, bytes) else sum(map(len, batch)))
+                    advance(length_of(batch))
                 elif not is_binary:
                     position = min(stored.tell() - self.start, self.size)
                     advance(position - done)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 
 from .formats import ALSO_AMONG_CODE, FORMAT_OF_EXTENSION
-from .opening import File
+from .opening import File, one_of_each_extension
 from .options import Options
 
 _ABOUT_THE_DATA = re.compile(
@@ -17,7 +17,7 @@ _ABOUT_THE_DATA = re.compile(
 
 def corpus_of_folder(files: list[File], options: Options) -> list[File]:
     # A stray .json does not make a folder of other files one of data.
-    has_data = any(_is_data(file, options) and file.extension != ".json" for file in files)
+    has_data = any(_is_data(file, options) and file.extension != ".json" for file in one_of_each_extension(files))
     is_description = _description_test(files, options)
 
     def is_left_out(file: File) -> bool:
@@ -50,7 +50,7 @@ def _without(files: list[File], is_left_out: Callable[[File], bool]) -> list[Fil
 
 def _description_test(files: list[File], options: Options) -> Callable[[File], bool]:
     """Among data, a README or a licence does not belong to the corpus. Among text, it may be."""
-    if options.format in (None, "text") and not any(_is_data(file, options) for file in files):
+    if options.format in (None, "text") and not any(_is_data(file, options) for file in one_of_each_extension(files)):
         return lambda file: False
     is_saved_dataset = any(file.base_name == "dataset_info.json" for file in files)
 

@@ -44,6 +44,7 @@ _MARKS = {  # UTF-32's begins with UTF-16's.
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
+_ANY_MARK = (*_MARKS["utf-32"], *_MARKS["utf-16"])
 
 # In UTF-16, the high bytes of the letters that can pass for UTF-8: most alphabets, and kana.
 _HIGH_BYTES = bytes([*range(0x20), 0x30])
@@ -96,7 +97,9 @@ def _any_signature() -> re.Pattern[bytes]:
 
 
 def _marked_encoding(head: bytes) -> str | None:
-    return next((encoding for encoding, marks in _MARKS.items() if head.startswith(marks)), None)
+    if not head.startswith(_ANY_MARK):
+        return None
+    return next((encoding for encoding, marks in _MARKS.items() if head.startswith(marks)))
 
 
 def _unmarked_encoding(head: bytes) -> str | None:

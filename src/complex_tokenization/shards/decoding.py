@@ -30,12 +30,14 @@ def decoded_batches(source: str, model: Model, encoding: str, decode: Decode) ->
 
 
 def documents_to_decode(folder: Path, model: Model) -> Iterator[list[int]]:
-    """Yield each document's ids without the end-of-text token, if they are this model's."""
+    """Yield each document's ids without the tokens that were put around it, if they are this model's."""
     manifest = read_manifest(folder)
     if manifest.model.vocabulary_sha256 != vocabulary_digest(model):
         raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
     for stored in Shards(folder):
         ids = stored.tolist()
+        if manifest.start_of_text is not None:
+            del ids[:1]
         if manifest.end_of_text is not None:
             del ids[-1:]
         yield ids

@@ -1,16 +1,14 @@
-"""Writing and loading the shards of a folder, through their layout."""
+"""Loading the shards of a folder, through their layout."""
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..base.atomic import replacing
-from .layout import Bounds, Ids, Layout
+from .layout import Layout, Stored, require
 from .layouts import LAYOUTS
 from .manifest import MANIFEST, Manifest, Shard
 
@@ -42,56 +40,29 @@ class ShardFiles:
     def paths_of(self, name: str) -> list[Path]:
         return [self.folder / f"{name}{suffix}" for suffix in self.layout.suffixes]
 
-    def load(self, name: str, check_all: bool = True) -> tuple[Ids, Bounds]:
+    def load(self, name: str, check_all: bool = True) -> Stored:
         """Without `check_all`, only the first and the last bound are read."""
         try:
-            ids, bounds = self.layout.load(self.paths_of(name), self.stored_dtype)
-            _check_bounds(ids, bounds, check_all)
+            stored = self.layout.load(self.paths_of(name), self.stored_dtype)
+            require(not check_all or _are_in_order(stored), "its bounds are out of order")
         except (ValueError, FileNotFoundError) as error:
             raise ValueError(f"The shard {self.folder / name} is missing or damaged ({error}). {_REPAIR}") from None
-        # These views are still mapped, and are sliced several times as fast as a `memmap`.
-        return np.asarray(ids), np.asarray(bounds)
+        return stored
 
-    def load_listed(self, shard: Shard, check_all: bool = True) -> tuple[Ids, Bounds]:
-        ids, bounds = self.load(shard.name, check_all)
-        if len(ids) != shard.tokens or len(bounds) != shard.documents + 1:
+    def load_listed(self, shard: Shard, check_all: bool = True) -> Stored:
+        stored = self.load(shard.name, check_all)
+        if len(stored.ids) != shard.tokens or stored.documents != shard.documents:
             raise ValueError(f"The shard {self.folder / shard.name} is not the manifest's. {_REPAIR}")
-        return ids, bounds
+        return stored
 
 
-def _check_bounds(ids: Ids, bounds: Bounds, check_all: bool) -> None:
-    are_lists = ids.ndim == 1 and bounds.ndim == 1 and len(bounds) > 0
-    if not are_lists or bounds[0] != 0 or bounds[-1] != len(ids):
-        raise ValueError("its bounds do not fit its ids")
-    if check_all and np.any(bounds[1:] < bounds[:-1]):
-        raise ValueError("its bounds are out of order")
+def _are_in_order(stored: Stored) -> bool:
+    cuts = stored.cuts
+    are_within = not len(cuts) or (cuts[0] >= 0 and cuts[-1] <= len(stored.ids) * stored.per_id)
+    return bool(are_within) and not np.any(cuts[1:] < cuts[:-1])
 
 
 def has_files_of_ids(folder: Path) -> bool:
     """In any layout."""
     patterns = [f"*{layout.suffixes[0]}" for layout in LAYOUTS.values()]
     return any(any(folder.glob(pattern)) for pattern in patterns)
-
-
-class ShardWriter:
-    """Streams documents into one shard. Its files appear when `drafts` closes: only whole, and that of the ids last."""
-
-    def __init__(self, files: ShardFiles, name: str, drafts: ExitStack) -> None:
-        self.shard = Shard(name, documents=0, tokens=0)
-        self._layout = files.layout
-        self._dtype = files.stored_dtype
-        opened = [drafts.enter_context(replacing(path)) for path in files.paths_of(name)]
-        self._writer = files.layout.writer(opened, self._dtype)
-
-    def write(self, ids: Ids, bounds: Bounds) -> None:
-        """Add the documents between these bounds, which need not span all the ids."""
-        start = bounds[0]
-        taken = ids[start : bounds[-1]]
-        ends = bounds[1:] + (self.shard.tokens - start)
-        self.shard.documents += len(ends)
-        self.shard.tokens += len(taken)
-        self._layout.check_room(self.shard.tokens)
-        self._writer.write(taken.astype(self._dtype), ends)
-
-    def finish(self) -> None:
-        self._writer.finish(self.shard.documents, self.shard.tokens)

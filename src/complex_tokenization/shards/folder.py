@@ -113,10 +113,10 @@ class ShardFolder:
         while True:
             name = shard_name(task, len(shards))
             try:
-                ids, bounds = self.files.load(name)
+                stored = self.files.load(name)
             except ValueError:
                 return shards
-            shards.append(Shard(name, documents=len(bounds) - 1, tokens=len(ids)))
+            shards.append(Shard(name, documents=stored.documents, tokens=len(stored.ids)))
 
     def _note_path(self, task: int) -> Path:
         return self.path / f".{task:05}.done"

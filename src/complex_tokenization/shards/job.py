@@ -8,31 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..base.progress import progress_bar
 from ..corpus import dask_jobs
-from ..encoding.engines import codec_for
+from ..encoding.framing import Framing
+from ..encoding.native import NativeCodec
 from ..model.model import Model
-from ..reading.batches import Batch, Block, blocks_of, documents_in
+from ..reading.batches import Batch, documents_in
 from ..reading.faults import Skipped
 from ..reading.inputs import Inputs, Task, size_of_task
-from .files import ShardFiles, ShardWriter
+from ..reading.small_files import batches_of
+from .files import ShardFiles
 from .folder import Done, ShardFolder, locked
-from .layout import Bounds, Ids
 from .layouts import LAYOUTS
-from .manifest import (
-    DEFAULT_LAYOUT,
-    FORMAT,
-    VERSION,
-    Manifest,
-    ModelName,
-    Shard,
-    shard_name,
-    task_of,
-    vocabulary_digest,
-)
+from .manifest import DEFAULT_LAYOUT, FORMAT, Manifest, ModelName, Shard, task_of, vocabulary_digest
 from .plan import first_plan_of, plan_of
+from .writing import TaskWriter
 
 Tasks = dict[int, Task]  # By number.
 
@@ -43,8 +33,7 @@ class ShardJob:
 
     model: Model
     folder: Path
-    allowed: frozenset[str]
-    end_of_text: int | None
+    framing: Framing
     size: int
     layout: str = DEFAULT_LAYOUT
 
@@ -80,10 +69,15 @@ class ShardJob:
         dtype = layout.dtype_for(len(self.model.vocabulary))
         return ShardFiles(self.folder, layout, dtype)
 
+    @property
+    def _version(self) -> int:
+        """The lowest that can describe these shards, so that older releases read what they can."""
+        return 1 if self.layout == DEFAULT_LAYOUT and self.framing.start_of_text is None else 2
+
     def _settings(self) -> list[object]:
-        settings: list[object] = [sorted(self.allowed), self.end_of_text, self.size]
-        if self.layout != DEFAULT_LAYOUT:
-            settings.append(self.layout)
+        settings: list[object] = [sorted(self.framing.specials), self.framing.end_of_text, self.size]
+        if self._version > 1:
+            settings += [self.layout, self.framing.start_of_text]
         return settings
 
     def _plans_to_resume(self, plan: str, inputs: Inputs) -> list[str]:
@@ -110,16 +104,17 @@ class ShardJob:
         shards = [shard for done in results for shard in done.shards]
         return Manifest(
             format=FORMAT,
-            version=VERSION,
+            version=self._version,
             model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model)),
             dtype=folder.files.dtype,
-            end_of_text=self.end_of_text,
+            end_of_text=self.framing.end_of_text,
             plan=folder.plan,
             documents=sum(shard.documents for shard in shards),
             tokens=sum(shard.tokens for shard in shards),
             skipped=sum(done.skipped.count for done in results),
             shards=shards,
             layout=self.layout,
+            start_of_text=self.framing.start_of_text,
         )
 
 
@@ -138,7 +133,7 @@ class TaskWorker:
         self._job = job
         self._folder = folder
         self._threads = threads
-        self._codec = codec_for(job.model, "native")
+        self._codec = NativeCodec(job.model)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TaskWorker, (self._job, self._folder, self._threads)
@@ -151,46 +146,14 @@ class TaskWorker:
             advance(size_of_task(task))
             return note
         done = Done(kept)
-        batches = (batch for section in task for batch in section.batches(done.skipped, advance))
         written = sum(shard.documents for shard in kept)
-        unwritten = _after(written, batches)
-        self._write(blocks_of(unwritten), number, done.shards)
+        unwritten = _after(written, batches_of(task, done.skipped, advance))
+        with ExitStack() as drafts:
+            writer = TaskWriter(self._folder, number, done.shards, self._job.size, drafts)
+            self._codec.stream_arrays(unwritten, self._job.framing, self._threads, writer.write)
+            writer.finish()
         self._folder.write_note(number, done)
         return done
-
-    def _write(self, blocks: Iterable[Block], number: int, shards: list[Shard]) -> None:
-        size = self._job.size
-        with ExitStack() as drafts:
-            writer = None
-            for block in blocks:
-                ids, bounds = self._encoded(block)
-                while len(bounds) > 1:
-                    if writer is None:
-                        writer = ShardWriter(self._folder.files, shard_name(number, len(shards)), drafts)
-                        self._folder.check_held()
-                        shards.append(writer.shard)
-                    count = _documents_to_fill(size - writer.shard.tokens, bounds)
-                    writer.write(ids, bounds[: count + 1])
-                    bounds = bounds[count:]
-                    if writer.shard.tokens >= size:
-                        writer.finish()
-                        drafts.close()
-                        writer = None
-            if writer:
-                writer.finish()
-
-    def _encoded(self, block: Block) -> tuple[Ids, Bounds]:
-        ids, bounds = self._codec.encode_block(block, self._job.allowed, self._threads)
-        if self._job.end_of_text is not None:
-            ids = np.insert(ids, bounds[1:], self._job.end_of_text)
-            bounds = bounds + np.arange(len(bounds))
-        return ids, bounds
-
-
-def _documents_to_fill(room: int, bounds: Bounds) -> int:
-    """Shards are cut by documents and not by batches, so that a second run cuts in the same place."""
-    enough = int(np.searchsorted(bounds, bounds[0] + room))
-    return min(enough, len(bounds) - 1)
 
 
 def _run_task(task: Task, number: int, worker: dask_jobs.Shared[TaskWorker]) -> Done:

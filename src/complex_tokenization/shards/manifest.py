@@ -9,7 +9,7 @@ from ..base.records import Record
 from ..model.model import Model
 
 FORMAT = "complex_tokenization.shards"
-VERSION = 1
+VERSIONS = (1, 2)
 MANIFEST = "manifest.json"
 PLAN = ".plan"  # It is there while a job is unfinished.
 
@@ -40,6 +40,7 @@ class Manifest(Record, omit_defaults=True):
     skipped: int
     shards: list[Shard]
     layout: str = DEFAULT_LAYOUT
+    start_of_text: int | None = None
 
 
 def vocabulary_digest(model: Model) -> str:
@@ -66,10 +67,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise ValueError(f"{folder} has no {MANIFEST}. Restore it, or encode the text into another folder.")
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict)
-        if fields.get("format") == FORMAT and fields.get("version") == VERSION:
+        if fields.get("format") == FORMAT and fields.get("version") in VERSIONS:
             return msgspec.convert(fields, Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged ({error}). Encode the text into another folder.") from None
-    raise ValueError(
-        f"{path} is not version {VERSION} of {FORMAT}. If it is a later one, upgrade complex_tokenization."
-    )
+    raise ValueError(f"{path} is not version 1 or 2 of {FORMAT}. If it is a later one, upgrade complex_tokenization.")

@@ -5,16 +5,17 @@ from __future__ import annotations
 import operator
 import os
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
+from ..base.arguments import whole_number
 from ..base.public import public
 from .manifest import read_manifest
 
 if TYPE_CHECKING:
-    from .layout import Bounds, Ids
+    from .layout import Ids, Stored
 
 _MOST_MAPPED = 64  # Shards. Each map keeps a file open, and a process may be allowed as few as 256.
 
@@ -23,8 +24,8 @@ _MOST_MAPPED = 64  # Shards. Each map keeps a file open, and a process may be al
 class Shards:
     """The documents of a folder that `encode_to_shards` wrote.
 
-    `shards[i]` is a read-only, memory-mapped NumPy array: the ids of document `i` as they are stored, with its
-    end-of-text token if it has one. A pickle holds only the folder's path.
+    `shards[i]` is a read-only, memory-mapped NumPy array: the ids of document `i` as they are stored, with the
+    tokens that were put around it. A pickle holds only the folder's path, so it serves as a torch dataset.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -38,28 +39,31 @@ class Shards:
         self._shards = manifest.shards
         # The index of each shard's first document, and then the count of all.
         self._starts = [0, *accumulate(shard.documents for shard in manifest.shards)]
-        self._mapped: dict[int, tuple[Ids, Bounds]] = {}
+        self._mapped: dict[int, Stored] = {}
         self._checked: set[int] = set()
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     def __getitem__(self, index: SupportsIndex) -> Ids:
-        document = operator.index(index)
-        if document < 0:
-            document += len(self)
-        if not 0 <= document < len(self):
-            raise IndexError(f"There is no document {index}, as the shards hold {len(self):,}.")
+        document = _place_among(len(self), index, "document")
         number = bisect_right(self._starts, document) - 1
-        ids, bounds = self._arrays_of(number)
-        place = document - self._starts[number]
-        return ids[bounds[place] : bounds[place + 1]]
+        return self._stored(number).document(document - self._starts[number])
 
     def __iter__(self) -> Iterator[Ids]:
         for shard in self._shards:
-            ids, bounds = self._files.load_listed(shard)
-            for start, end in pairwise(bounds.tolist()):
-                yield ids[start:end]
+            stored = self._files.load_listed(shard)
+            for start, end in pairwise(stored.bounds().tolist()):
+                yield stored.ids[start:end]
+
+    def windows(self, length: int, *, step: int | None = None) -> Windows:
+        """Return all ids as a sequence of int64 arrays of one length, which run across documents and shards.
+
+        One begins every `step` ids, by default where the last one ends. Ids that fill no window are left out.
+        """
+        length = whole_number("length", length, 1)
+        step = length if step is None else whole_number("step", step, 1)
+        return Windows(self._stored, [shard.tokens for shard in self._shards], length, step)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self._files.folder),)
@@ -67,12 +71,48 @@ class Shards:
     def __repr__(self) -> str:
         return f"Shards({str(self._files.folder)!r})"
 
-    def _arrays_of(self, number: int) -> tuple[Ids, Bounds]:
-        arrays = self._mapped.get(number)
-        if arrays is None:
+    def _stored(self, number: int) -> Stored:
+        stored = self._mapped.get(number)
+        if stored is None:
             if len(self._mapped) >= _MOST_MAPPED:
                 self._mapped.clear()
-            arrays = self._files.load_listed(self._shards[number], check_all=number not in self._checked)
+            stored = self._files.load_listed(self._shards[number], check_all=number not in self._checked)
             self._checked.add(number)
-            self._mapped[number] = arrays
-        return arrays
+            self._mapped[number] = stored
+        return stored
+
+
+class Windows:
+    """What `Shards.windows` gives. Each is a new array, of the type that torch's embeddings and losses take."""
+
+    def __init__(self, stored: Callable[[int], Stored], tokens: list[int], length: int, step: int) -> None:
+        self._stored = stored
+        self._starts = [0, *accumulate(tokens)]
+        self._length = length
+        self._step = step
+
+    def __len__(self) -> int:
+        return max((self._starts[-1] - self._length) // self._step + 1, 0)
+
+    def __getitem__(self, index: SupportsIndex) -> Ids:
+        import numpy as np
+
+        start = _place_among(len(self), index, "window") * self._step
+        end = start + self._length
+        parts = []
+        while start < end:
+            number = bisect_right(self._starts, start) - 1
+            first = self._starts[number]
+            parts.append(self._stored(number).ids[start - first : end - first])
+            start += len(parts[-1])
+        return np.concatenate(parts, dtype=np.int64)
+
+    def __iter__(self) -> Iterator[Ids]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def _place_among(count: int, index: SupportsIndex, noun: str) -> int:
+    place = operator.index(index)
+    if not -count <= place < count:
+        raise IndexError(f"There is no {noun} {index}, as the shards hold {count:,}.")
+    return place % count

@@ -1,0 +1,40 @@
+#pragma once
+
+// Encoding many documents on many threads. Each function runs on as many as it is given places for encoders, and fills
+// a place when its thread first needs it.
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "encode/encoder.hpp"
+
+namespace ctok {
+
+inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
+
+// Document i is ids[bounds[i], bounds[i + 1]).
+struct EncodedBatch {
+  Buffer<TokenId> ids;
+  Buffer<int64_t> bounds{1, 0};
+};
+
+struct BatchEncoding {
+  EncodedBatch to_batch(std::span<const Text> texts, Interrupts& interrupts) const;
+  EncodedBatch to_batch(const ReadTexts& read, Interrupts& interrupts) const;
+
+  // These hand on each job's documents in order, from any thread, as soon as they are done.
+  void to_batches(const ReadTexts& read, const std::function<void(EncodedBatch)>& take, Interrupts& interrupts) const;
+  // A document is a line of decimal ids between spaces.
+  void to_lines(const ReadTexts& read, const std::function<void(std::string_view)>& take, Interrupts& interrupts) const;
+
+  void encode_job(size_t worker, std::span<const Text> texts, EncodedBatch& batch, Interrupts& interrupts) const;
+
+  const EncodingModel& model;
+  std::span<std::unique_ptr<Encoder>> encoders;
+  const Stages& stages;
+  std::span<const TokenId> before_each;  // Put around each document.
+  std::span<const TokenId> after_each;
+};
+
+}  // namespace ctok

@@ -1,0 +1,29 @@
+"""The special tokens of a corpus's documents: those found in each, and those put around it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..model.model import Model
+from ..text.specials import AllowedSpecial
+
+
+class Framing(NamedTuple):
+    specials: frozenset[str]
+    start_of_text: int | None = None
+    end_of_text: int | None = None
+
+    @classmethod
+    def of(cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | None) -> Framing:
+        specials = model.vocabulary.specials
+        start = None if start_of_text is None else specials.id_of(start_of_text)
+        end = None if end_of_text is None else specials.id_of(end_of_text)
+        return cls(specials.to_find(allowed), start, end)
+
+    @property
+    def before(self) -> list[int]:
+        return [] if self.start_of_text is None else [self.start_of_text]
+
+    @property
+    def after(self) -> list[int]:
+        return [] if self.end_of_text is None else [self.end_of_text]

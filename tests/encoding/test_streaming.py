@@ -1,0 +1,102 @@
+"""Batches are read, encoded and handed on at the same time, and still in order."""
+
+import threading
+from random import Random
+
+import pytest
+
+from complex_tokenization import BPETokenizer, Tokenizer, _native
+from complex_tokenization.api.tokenizer import codec_of
+from complex_tokenization.encoding.framing import Framing
+from tests.support import on_engine, sample_lines, trained
+
+PLAIN = Framing(frozenset())
+each_thread_count = pytest.mark.parametrize("threads", [1, 2, 9])
+
+
+@each_thread_count
+def test_batches_of_any_size_come_out_in_order(threads):
+    tokenizer = trained(BPETokenizer(), sample_lines(), 300)
+    random = Random(0)
+    batches = [random.choices([*sample_lines(), ""], k=random.choice([0, 1, 2, 300])) for _ in range(200)]
+    mixed = [
+        batch if number % 2 else "".join(f"{text}\n" for text in batch).encode() for number, batch in enumerate(batches)
+    ]
+    texts = [text for batch in batches for text in batch]
+    expected = tokenizer.encode_to_numpy(texts, threads=1)
+    codec = codec_of(tokenizer)
+    for got, wanted in zip(codec.encode_batches(iter(mixed), frozenset(), threads), expected, strict=True):
+        assert got.tolist() == wanted.tolist()
+    lines = []
+    codec.stream_lines(iter(mixed), PLAIN, threads, lines.append)
+    assert b"".join(lines).decode() == "".join(" ".join(map(str, ids)) + "\n" for ids in tokenizer.encode_batch(texts))
+
+
+@each_thread_count
+def test_results_come_while_the_reader_waits_for_them(threads):
+    answered = threading.Semaphore(0)
+
+    def batches():
+        for _ in range(50):
+            yield ["a"]
+            assert answered.acquire(timeout=60)
+
+    codec_of(Tokenizer()).stream_lines(batches(), PLAIN, threads, lambda lines: answered.release())
+
+
+@each_thread_count
+def test_reading_keeps_only_a_little_ahead(threads):
+    ahead = []
+    taken = []
+
+    def batches():
+        for number in range(500):
+            ahead.append(number - len(taken))
+            yield ["word " * (100_000 if number % 100 == 0 else 1)]
+
+    codec_of(Tokenizer()).stream_arrays(batches(), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
+    assert len(taken) == 500
+    assert max(ahead) <= 4 * threads
+
+
+@each_thread_count
+@pytest.mark.parametrize("faults", [("read",), ("encode", "read"), ("take", "encode", "read")])
+def test_the_first_error_comes_after_all_before_it(threads, faults):
+    """The faults lie in batches 20, 21 and 22."""
+    places = {fault: 20 + index for index, fault in enumerate(faults)}
+    taken = []
+
+    def batches():
+        for number in range(places["read"]):
+            yield ["\ud800" if number == places.get("encode") else "a" * 5000]
+        raise ValueError("read")
+
+    def take(lines):
+        if len(taken) == places.get("take"):
+            raise ValueError("take")
+        taken.append(lines)
+
+    tokenizer = Tokenizer()
+    with pytest.raises(ValueError, match={"encode": "lone surrogate"}.get(faults[0], faults[0])):
+        codec_of(tokenizer).stream_lines(batches(), PLAIN, threads, take)
+    assert len(taken) == 20
+    assert tokenizer.encode("a") == [97]
+
+
+@pytest.mark.parametrize("word_length", [6, 24])
+def test_a_full_cache_changes_no_id_and_stays_in_its_bound(word_length):
+    random = Random(0)
+    letters = bytes(ord("a") + byte % 26 for byte in range(256))
+    words = random.randbytes(4_000_000 + word_length * 150_000).translate(letters).decode()
+    common = " the teacher and the children"
+    texts = [f"{common} {words[start : start + word_length]}" for start in range(0, len(words), word_length)]
+    tokenizer = trained(BPETokenizer(), sample_lines(), 300)
+    encoder = codec_of(tokenizer).encoder
+    held = []
+    for first in range(0, len(texts), 10_000):
+        ids, bounds = tokenizer.encode_to_numpy(texts[first : first + 10_000], threads=1)
+        assert ids[bounds[-2] :].tolist() == on_engine(tokenizer, "reference").encode(texts[first + len(bounds) - 2])
+        held.append(encoder.bytes_held)
+    assert min(held) > 0
+    assert max(held) <= _native.MAX_CACHE_BYTES
+    assert held != sorted(held)  # It did make room.

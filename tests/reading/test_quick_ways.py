@@ -1,0 +1,121 @@
+"""The ways around Python's strings and the full reader give what those would."""
+
+import gzip
+import json
+import os
+from itertools import product
+from random import Random
+
+import numpy as np
+import pytest
+
+from complex_tokenization import Reader, _native
+from complex_tokenization.reading import records, small_files
+from complex_tokenization.reading.reader import inputs_of
+
+
+def is_utf8(data):
+    return data.decode(errors="ignore").encode() == data
+
+
+def test_utf8_is_checked_alike_at_every_place_in_a_block():
+    edges = [0x41, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF4, 0xF5]
+    for run in map(bytes, product(edges, repeat=4)):
+        assert _native.is_utf8(run) == is_utf8(run), run
+    characters = [character.encode() for character in "aé中😀"]
+    runs = [
+        *characters,
+        *(each[:size] for each in characters for size in range(1, len(each))),
+        b"\x80",
+        b"\xed\xa0\x80",
+    ]
+    for run, before, after in product(runs, range(195), (0, 1, 70)):
+        assert _native.is_utf8(b"a" * before + run + b"a" * after) == is_utf8(run), (run, before, after)
+
+
+def test_lines_are_counted():
+    for data in (b"", b"a", b"\n" * 1000, b"ab\n" * 1000 + b"c"):
+        assert _native.count_lines(data) == data.count(b"\n")
+
+
+def outcome(path, **options):
+    reader = Reader(path, **options)
+    try:
+        return list(reader)
+    except (ValueError, OSError, UserWarning) as error:
+        return repr(error)
+
+
+def test_json_lines_are_read_as_by_pythons_parser(tmp_path, monkeypatch):
+    random = Random(0)
+    escapes = [r"\n", r"\"", r"\\", r"\/", r"\b", r"\f", r"\r", r"\t", r"\u0000", r"\u05D0", r"\ud83d\ude00"]
+    faults = [r"\ud83d", r"\ude00", r"\x", r"\u12", r"\u+123", "\t", '"', "\\", "\n", "\udcff"]
+    shapes = ['{"text":"%s"}'] * 12 + [' {"text": "%s"}', '{"a": {"text": 1}, "text" : "%s" } \r', ""]
+    shapes += ['{"text":"%s"}{"text":""}', '{"text":\n"%s"}', '{"text":["%s"]}', '{"text":"%s","text":null}']
+    shapes += ['{"text":"%s"} {\n"text":""}', '{"other":"%s"}', '{"text":1,"text":"%s"}']
+
+    def line():
+        parts = random.choices([*escapes, "a", "é", "😀", "}{", "a" * 40] * 8 + faults, k=random.randrange(5))
+        return random.choice(shapes).replace("%s", "".join(parts))
+
+    path = tmp_path / "text.jsonl"
+    quick_ones = 0
+    for _ in range(1500):
+        path.write_bytes("\n".join(line() for _ in range(random.randint(1, 3))).encode(errors="surrogateescape"))
+        quick = outcome(path)
+        if isinstance(quick, list):
+            quick_ones += any(isinstance(batch, _native.Documents) for batch in inputs_of(Reader(path)).batches())
+        with monkeypatch.context() as patch:
+            patch.setattr(records, "_quick_decoder", lambda name: None)
+            assert outcome(path) == quick, path.read_bytes()
+    assert quick_ones > 300
+
+
+def test_escaped_text_is_restored(tmp_path):
+    text = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000, 97)]))
+    (tmp_path / "text.jsonl").write_text(json.dumps({"text": text}) + "\n")
+    [batch] = inputs_of(Reader(tmp_path / "text.jsonl")).batches()
+    assert batch.texts() == [text]
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_a_column_must_be_text_in_each_cell(dtype):
+    def texts(offsets):
+        documents = _native.Documents.of_column(np.array(offsets, dtype), "aéb".encode())
+        return documents and documents.texts()
+
+    assert texts([1, 1, 3, 4]) == ["", "é", "b"]
+    for offsets in ([0, 2, 4], [0, 2], [2, 4], [0, 5], [-1, 1], [0, 3, 1], []):
+        assert texts(offsets) is None
+
+
+@pytest.mark.parametrize("documents", ["line", "file"])
+def test_small_files_are_read_as_by_the_full_reader(tmp_path, monkeypatch, documents):
+    contents = [b"", b"\n", b"a", b"a\nb", b"a\r\nb\r\n", b"a\nb\r", b"a\rb", b"\xef\xbb\xbfa\n", b"\xef\xbb\xbf"]
+    contents += ["é\n".encode(), b"\xe9\n", "abcd\n".encode("utf-16"), "abcd\n".encode("utf-16-le"), b"PK\x03\x04"]
+    for first, second in product(contents, repeat=2):
+        (tmp_path / "1.txt").write_bytes(first)
+        (tmp_path / "2.txt").write_bytes(second)
+        quick = outcome(tmp_path, documents=documents)
+        with monkeypatch.context() as patch:
+            patch.setattr(small_files, "_clean_content", lambda *arguments: None)
+            assert outcome(tmp_path, documents=documents) == quick, (first, second)
+
+
+@pytest.mark.parametrize("content", ["a\n", "cd\n", "abc\n"])
+def test_a_small_file_that_changes_is_an_error(tmp_path, content):
+    path = tmp_path / "text.txt"
+    path.write_text("ab\n")
+    reader = Reader(path)
+    path.write_text(content)
+    os.utime(path, (1, 1))
+    with pytest.raises(OSError, match="changed after it was listed"):
+        list(reader)
+
+
+@pytest.mark.parametrize("size", [(1 << 18) - 1, 1 << 18, (1 << 18) + 1, 1 << 20])
+def test_gzip_members_may_end_anywhere_in_a_chunk(tmp_path, size):
+    lines = ["a" * (size - 1), Random(0).randbytes(size).hex(), ""]
+    members = [gzip.compress(f"{line}\n".encode(), 1) for line in lines]
+    (tmp_path / "text.gz").write_bytes(b"".join(members) + b"\0" * 9)
+    assert list(Reader(tmp_path / "text.gz")) == lines
