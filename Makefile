@@ -67,5 +67,9 @@ format: install
 	$(BIN)/clang-format -i $(NATIVE)
 
 # As in: make benchmark EXTRAS=benchmark SUITES="training --corpus en"
-benchmark: install
+benchmark: install makers build/tokenizers-1
 	$(BIN)/python -m benchmarks $(SUITES)
+
+# A peer that cannot be installed beside transformers.
+build/tokenizers-1: | install
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $@ tokenizers==1.0.1

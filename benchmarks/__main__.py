@@ -17,6 +17,8 @@ SUITES = [
     "scripts",
     "structure",
     "corpora",
+    "serial",
+    "evaluation",
     "logprobs",
     "languages",
     "fewest",

@@ -3,6 +3,7 @@
 import json
 import lzma
 import os
+import subprocess
 from array import array
 from collections.abc import Iterator
 from itertools import islice
@@ -14,6 +15,7 @@ FOLDER = ROOT / "build" / "benchmarks"
 IDS_TABLE = SOURCES / "ids" / "IDS.TXT.xz"
 LINUX_TARBALL = Path("/usr/src/linux-source-6.1.tar.xz")
 LINES_PER_SOURCE_DOCUMENT = 200
+_COMPRESSORS = {".jsonl.gz": "gzip", ".jsonl.zst": "zstd"}
 
 
 def path_of(name: str) -> Path:
@@ -44,13 +46,17 @@ def documents(name: str) -> Iterator[str]:
 
 
 def converted(name: str, extension: str) -> Path:
-    """The corpus's documents as .jsonl or .parquet."""
+    """The corpus's documents as .jsonl, .jsonl.gz, .jsonl.zst or .parquet."""
     path = path_of(name).with_suffix(extension)
     if not path.exists():
         draft = path.with_suffix(".draft")
         if extension == ".jsonl":
             with draft.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(name))
+        elif extension in _COMPRESSORS:
+            with draft.open("wb") as file:
+                command = [_COMPRESSORS[extension], "--stdout", converted(name, ".jsonl")]
+                subprocess.run(command, stdout=file, check=True)
         else:
             import pyarrow.parquet
 

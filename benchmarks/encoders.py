@@ -4,19 +4,25 @@ import hashlib
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from .clock import Clock
-from .data import FOLDER, as_folder, converted, documents, path_of
+from .data import FOLDER, ROOT, as_folder, converted, documents, path_of
 from .harness import digest
 from .trainers import VOCAB_SIZE
 
 SENTENCES = 20_000
-SOURCES = ("memory", "text", "JSON Lines")
+_EXTENSIONS = {"JSON Lines": ".jsonl", "Parquet": ".parquet", "gzip": ".jsonl.gz", "zstd": ".jsonl.zst"}
+_READERS = {".parquet": ["pyarrow.parquet"], ".gz": ["zlib_ng.zlib_ng"], ".zst": ["backports.zstd"]}
+SOURCES = ("memory", "text", "small files", *_EXTENSIONS)
+TOKENIZERS_1 = ROOT / "build" / "tokenizers-1"
 TIKTOKEN_CALLS = ("a loop", "its batch call", "a loop on each core")
 
 
@@ -33,12 +39,12 @@ def model_of(
     if refined:
         tokenizer = tokenizer.refined(documents(corpus), vocab_size)
     tokenizer.save(path)
-    if variant == "BPETokenizer" and not refined:
-        tokenizer.to_huggingface().save(str(_standard(path)))
+    if variant == "BPETokenizer" and not refined and "scripts" not in settings:
+        tokenizer.to_huggingface().save(str(standard(path)))
     return path
 
 
-def _standard(model: Path) -> Path:
+def standard(model: Path) -> Path:
     return model.with_suffix(".tokenizer.json")
 
 
@@ -48,7 +54,7 @@ def _ids_digest(ids: Any) -> str:
     return hashlib.sha256(np.ascontiguousarray(ids, np.uint32)).hexdigest()[:16]
 
 
-def _loaded(tool: str, model: Path) -> Any:
+def loaded(tool: str, model: Path) -> Any:
     import numpy  # noqa: F401  (Its import is not timed.)
 
     from complex_tokenization import Tokenizer
@@ -58,70 +64,101 @@ def _loaded(tool: str, model: Path) -> Any:
     return tokenizer
 
 
-def _files(corpus: str, source: str) -> tuple[Path, str]:
-    """Return the file or folder to read, and what ends a document in text: LF, or nothing but the file's end."""
-    if source == "JSON Lines":
-        return converted(corpus, ".jsonl"), ""
-    return (as_folder(corpus), "") if corpus.startswith("linux") else (path_of(corpus), "\n")
+def path_to(corpus: str, source: str) -> Path:
+    if source in _EXTENSIONS:
+        return converted(corpus, _EXTENSIONS[source])
+    return as_folder(corpus) if source == "small files" else path_of(corpus)
+
+
+def import_reader_of(path: Path) -> None:
+    """No import is timed. The peers' readers are part of their one module."""
+    names = ["reader", "arrow", "json_files", "parquet", "records", "tables"]
+    modules = [f"complex_tokenization.reading.{name}" for name in names]
+    for module in modules + _READERS.get(path.suffix, []):
+        import_module(module)
+
+
+@dataclass(frozen=True)
+class Job:
+    corpus: str
+    model: Path
+    source: str = "memory"
+    is_warm: bool = False  # Whether the same call has run once before.
+
+    def timed(self, clock: Clock, from_memory: Callable[[list[str]], Any], from_files: Callable[[Path], Any]) -> Any:
+        if self.source == "memory":
+            encode = partial(from_memory, list(documents(self.corpus)))
+        else:
+            encode = partial(from_files, path_to(self.corpus, self.source))
+        if self.is_warm:
+            encode()
+        with clock.timing():
+            return encode()
 
 
 def _listed(path: Path) -> list[str]:
     return sorted(entry.path for entry in os.scandir(path)) if path.is_dir() else [str(path)]
 
 
-def ours(clock: Clock, corpus: str, model: Path, source: str = "memory") -> str:
+def ours(clock: Clock, job: Job) -> str:
     from complex_tokenization import Reader
 
-    tokenizer = _loaded("ours", model)
-    if source == "memory":
-        texts = list(documents(corpus))
-        with clock.timing():
-            ids, _ = tokenizer.encode_to_numpy(texts)
-    else:
-        path, _ = _files(corpus, source)
-        with clock.timing():
-            ids, _ = tokenizer.encode_to_numpy(Reader(path, documents="file" if path.is_dir() else "line"))
+    def from_files(path: Path) -> Any:
+        return tokenizer.encode_to_numpy(Reader(path, documents="file" if path.is_dir() else "line"))
+
+    tokenizer = loaded("ours", job.model)
+    import_reader_of(path_to(job.corpus, job.source))
+    ids, _ = job.timed(clock, tokenizer.encode_to_numpy, from_files)
     return _ids_digest(ids)
 
 
-def gigatoken(clock: Clock, corpus: str, model: Path, source: str) -> str:
+def gigatoken(clock: Clock, job: Job) -> str:
     import awkward
-    from gigatoken import JsonlFileSource, TextFileSource, Tokenizer
+    from gigatoken import JsonlFileSource, ParquetFileSource, TextFileSource, Tokenizer
 
-    tokenizer = Tokenizer.from_json(_standard(model).read_bytes())
-    tokenizer.encode_batch([" "])
-    if source == "memory":
-        texts = list(documents(corpus))
-        with clock.timing():
-            ids = tokenizer.encode_batch(texts)
+    lines = partial(TextFileSource, separator="\n")
+    kinds = {"text": lines, "small files": TextFileSource, "Parquet": ParquetFileSource}
+    files_of = kinds.get(job.source, JsonlFileSource)
+    if job.model.with_suffix(".model").exists():
+        tokenizer = Tokenizer.from_sentencepiece(job.model.with_suffix(".model"))
     else:
-        path, separator = _files(corpus, source)
-        with clock.timing():
-            paths = _listed(path)
-            files = JsonlFileSource(paths) if source == "JSON Lines" else TextFileSource(paths, separator or None)
-            ids = tokenizer.encode_files(files)
+        tokenizer = Tokenizer.from_json(standard(job.model).read_bytes())
+    tokenizer.encode_batch([" "])
+    ids = job.timed(clock, tokenizer.encode_batch, lambda path: tokenizer.encode_files(files_of(_listed(path))))
     return _ids_digest(awkward.to_numpy(awkward.flatten(ids)))
 
 
-def tokie(clock: Clock, corpus: str, model: Path, source: str) -> str:
+def tokenizers(clock: Clock, job: Job) -> str:
+    """Version 1.0, which cannot be installed beside transformers. It reads no files, so the read is ours."""
+    import numpy as np
+
+    if not TOKENIZERS_1.exists():
+        raise SystemExit(f"{TOKENIZERS_1} is missing. `make benchmark` installs it.")
+    sys.path.insert(0, str(TOKENIZERS_1))
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(standard(job.model)).compile()
+    encode = partial(tokenizer.encode_batch, add_special_tokens=False, encode_special_tokens=True)
+    encode([" "])
+    encodings = job.timed(clock, encode, lambda path: encode(path.read_bytes().decode().split("\n")))
+    return _ids_digest(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.uint32))
+
+
+def tokie(clock: Clock, job: Job) -> str:
     from tokie import Tokenizer
 
-    tokenizer = Tokenizer.from_json(str(_standard(model)))
+    def from_files(path: Path) -> Any:
+        return tokenizer.encode_files(_listed(path), separator=b"" if path.is_dir() else b"\n")
+
+    tokenizer = Tokenizer.from_json(str(standard(job.model)))
     tokenizer.encode_batch_flat([" "])
-    if source == "memory":
-        texts = list(documents(corpus))
-        with clock.timing():
-            ids, _ = tokenizer.encode_batch_flat(texts)
-    else:
-        path, separator = _files(corpus, source)
-        with clock.timing():
-            ids, _ = tokenizer.encode_files(_listed(path), separator=separator.encode())
+    ids, _ = job.timed(clock, tokenizer.encode_batch_flat, from_files)
     return _ids_digest(ids)
 
 
 def tiktoken(clock: Clock, corpus: str, model: Path, call: str) -> str:
     """Which call is its fastest depends on the documents' length, so all of TIKTOKEN_CALLS are raced."""
-    tokenizer, texts = _loaded("tiktoken", model), list(documents(corpus))
+    tokenizer, texts = loaded("tiktoken", model), list(documents(corpus))
     cores = len(os.sched_getaffinity(0))
 
     def encode_each(share: list[str]) -> list[list[int]]:
@@ -145,7 +182,7 @@ def _sentences(corpus: str) -> list[str]:
 
 
 def encode_sentences(clock: Clock, tool: str, corpus: str, model: Path) -> str:
-    tokenizer, sentences = _loaded(tool, model), _sentences(corpus)
+    tokenizer, sentences = loaded(tool, model), _sentences(corpus)
     encode = tokenizer.encode if tool == "ours" else tokenizer.encode_ordinary
     with clock.timing():
         ids = list(map(encode, sentences))
@@ -153,14 +190,14 @@ def encode_sentences(clock: Clock, tool: str, corpus: str, model: Path) -> str:
 
 
 def decode_sentences(clock: Clock, tool: str, corpus: str, model: Path) -> str:
-    tokenizer, ids = _loaded(tool, model), _loaded("ours", model).encode_batch(_sentences(corpus))
+    tokenizer, ids = loaded(tool, model), loaded("ours", model).encode_batch(_sentences(corpus))
     with clock.timing():
         sentences = list(map(tokenizer.decode, ids))
     return digest(sentences)
 
 
 def decode_corpus(clock: Clock, tool: str, corpus: str, model: Path) -> str:
-    tokenizer, ids = _loaded(tool, model), _loaded("ours", model).encode_to_numpy(documents(corpus))[0].tolist()
+    tokenizer, ids = loaded(tool, model), loaded("ours", model).encode_to_numpy(documents(corpus))[0].tolist()
     with clock.timing():
         text = tokenizer.decode(ids)
     return digest(text.encode())
@@ -171,7 +208,7 @@ def start_up(clock: Clock, tool: str, model: Path) -> bytes:
     programs = {
         "ours": f"from complex_tokenization import Tokenizer; print(Tokenizer.load({str(model)!r}).encode('word'))",
         "tokenizers": "from tokenizers import Tokenizer; "
-        f"print(Tokenizer.from_file({str(_standard(model))!r}).encode('word').ids)",
+        f"print(Tokenizer.from_file({str(standard(model))!r}).encode('word').ids)",
     }
     with clock.timing():
         return subprocess.check_output([sys.executable, "-c", programs[tool]])

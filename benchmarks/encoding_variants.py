@@ -13,7 +13,7 @@ def run(race: Race) -> None:
     for corpus in race.corpora("en", "mix"):
         models = {"BPE": {}, **VARIANTS}
         cases = {
-            name: partial(encoders.ours, corpus=corpus, model=encoders.model_of(corpus, **settings))
+            name: partial(encoders.ours, job=encoders.Job(corpus, encoders.model_of(corpus, **settings)))
             for name, settings in models.items()
         }
         for call in encoders.TIKTOKEN_CALLS:

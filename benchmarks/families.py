@@ -1,6 +1,7 @@
 """Open models beside a model of ours of the same size. `make makers` fetches their files."""
 
-from functools import partial
+import shutil
+from functools import cache, partial
 from pathlib import Path
 
 from complex_tokenization import Tokenizer
@@ -27,6 +28,20 @@ SOURCES = {
 }
 
 
+@cache
+def model_of_family(name: str, for_peers: bool = False) -> Path:
+    source, family = SOURCES[name]
+    tokenizer = Tokenizer.from_pretrained(source, family=family)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    path = FOLDER / f"{name}.json"
+    tokenizer.save(path)
+    if for_peers:
+        tokenizer.to_huggingface().save(str(encoders.standard(path)))
+    if for_peers and name == "Mistral":
+        shutil.copy(source, path.with_suffix(".model"))
+    return path
+
+
 def load(model: Path, clock: Clock) -> None:
     with clock.timing():
         Tokenizer.load(model).encode("word")
@@ -35,19 +50,17 @@ def load(model: Path, clock: Clock) -> None:
 def run(race: Race) -> None:
     corpora = race.corpora("en", "mix")
     header("family", "tokens", "load", *(f"`{corpus}`: speed, and over ours" for corpus in corpora))
-    for name, (source, family) in SOURCES.items():
-        tokenizer = Tokenizer.from_pretrained(source, family=family)
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        imported = FOLDER / f"{name}.json"
-        tokenizer.save(imported)
-        models = {"imported": imported, "ours": encoders.model_of("mix", vocab_size=tokenizer.vocab_size)}
+    for name in SOURCES:
+        imported = model_of_family(name)
+        vocab_size = Tokenizer.load(imported).vocab_size
+        models = {"imported": imported, "ours": encoders.model_of("mix", vocab_size=vocab_size)}
         cells = []
         for corpus in corpora:
             if (name, corpus) == ("SmolLM", "mix"):
                 cells.append("it lacks a byte of the text")
                 continue
-            encode = partial(encoders.ours, corpus=corpus, source="memory")
-            theirs, ours = race({key: partial(encode, model=model) for key, model in models.items()}).values()
+            cases = {key: partial(encoders.ours, job=encoders.Job(corpus, model)) for key, model in models.items()}
+            theirs, ours = race(cases).values()
             cells.append(f"{theirs.speed(path_of(corpus).stat().st_size)}, {ours.seconds / theirs.seconds:.0%}")
         [loading] = race({"load": partial(load, imported)}).values()
-        row(name, f"{tokenizer.vocab_size:,}", f"{loading.seconds:.2f} s", *cells)
+        row(name, f"{vocab_size:,}", f"{loading.seconds:.2f} s", *cells)

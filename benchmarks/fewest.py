@@ -14,6 +14,6 @@ def run(race: Race) -> None:
     for corpus, name in product(race.corpora("en", "mix"), MODELS):
         models = {str(refined): encoders.model_of(corpus, refined=refined, **MODELS[name]) for refined in (True, False)}
         own, other = race(
-            {key: partial(encoders.ours, corpus=corpus, model=model) for key, model in models.items()}
+            {key: partial(encoders.ours, job=encoders.Job(corpus, model)) for key, model in models.items()}
         ).values()
         row(f"`{corpus}`", name, own.cell(), other.cell(), f"{other.seconds / own.seconds:.0%}")

@@ -1,6 +1,7 @@
 """Running cases side by side: a fresh process for each run, in alternating order."""
 
 import hashlib
+import os
 import pickle
 import subprocess
 import sys
@@ -57,7 +58,11 @@ class Race:
 def _run_alone(case: Case) -> tuple[Clock, object]:
     """Use a plain process. In a worker of `multiprocessing`, gigatoken keeps to one thread."""
     command = [sys.executable, "-m", "benchmarks.clock"]
-    finished = subprocess.run(command, input=pickle.dumps(case), stdout=subprocess.PIPE, cwd=ROOT, check=True)
+    # Or a thread of NumPy's would spin for a tenth of a second after its import, and take a core from a short job.
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    finished = subprocess.run(
+        command, input=pickle.dumps(case), stdout=subprocess.PIPE, cwd=ROOT, env=variables, check=True
+    )
     figures, output = pickle.loads(finished.stdout)
     return Clock(**figures), output
 
