@@ -48,7 +48,8 @@ class StreamedJobs {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  static constexpr size_t kJobsPerThread = 4;
+  static constexpr size_t kQueuedPerHelper = 8;  // Enough for while the caller waits for a disk, or for memory.
+  static constexpr size_t kJobsPerThread = 16;
   static constexpr size_t kSizePerThread = size_t{8} << 20;
 
   struct Stopped : std::exception {};
@@ -122,7 +123,7 @@ class StreamedJobs {
 
   bool wants_a_job() const {
     const bool has_room = jobs_.size() < kJobsPerThread * threads_ && size_held_ < kSizePerThread * threads_;
-    return queued() <= 2 * helpers_.size() && (has_room || jobs_.size() < threads_);
+    return queued() <= kQueuedPerHelper * helpers_.size() && (has_room || jobs_.size() < threads_);
   }
 
   bool read_job(Lock& lock) {

@@ -56,7 +56,7 @@ def test_reading_keeps_only_a_little_ahead(threads):
 
     codec_of(Tokenizer()).stream_arrays(batches(), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
     assert len(taken) == 500
-    assert max(ahead) <= 4 * threads
+    assert max(ahead) <= 16 * threads
 
 
 @each_thread_count
