@@ -32,6 +32,16 @@ def encode(clock: Clock, path: Path, model: Path) -> object:
     return manifest["tokens"]
 
 
+def encode_to_memory(clock: Clock, path: Path, model: Path) -> object:
+    import numpy  # noqa: F401  (Its import is not timed.)
+
+    from complex_tokenization import Reader, Tokenizer
+
+    with clock.timing():
+        ids, _ = Tokenizer.load(model).encode_to_numpy(Reader(path))
+    return len(ids)
+
+
 def run(race: Race) -> None:
     shutil.rmtree(FOLDER / "shards", ignore_errors=True)
     header("corpus, a line a document", "job", "format", "cost", "speed", "share of plain text's")
@@ -40,7 +50,10 @@ def run(race: Race) -> None:
         if corpus != "linux":
             paths |= {"JSON Lines": converted(corpus, ".jsonl"), "Parquet": converted(corpus, ".parquet")}
         model = model_of("linux200" if corpus == "linux" else corpus)
-        for title, job in {"count": count, "encode to shards": partial(encode, model=model)}.items():
+        jobs = {"count": count, "encode to shards": partial(encode, model=model)}
+        if corpus == "linux":
+            jobs["encode to memory"] = partial(encode_to_memory, model=model)
+        for title, job in jobs.items():
             results = race({name: partial(job, path=path) for name, path in paths.items()}, *paths)
             for name, result in results.items():
                 speed, share = (

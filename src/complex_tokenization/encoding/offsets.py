@@ -1,9 +1,10 @@
 """Where in the text each token came from."""
 
+import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ from ..text.normalizers import NFC, Normalizer
 from ..text.stages import Stretch
 
 Places = NDArray[np.int64]
+
+_SIZES = struct.Struct("qq")  # Bytes are joined many times as fast as numbers are yielded.
+_packed = _SIZES.pack
 
 
 def offsets_of(
@@ -93,7 +97,7 @@ def _offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tupl
 def _bounds(stretches: list[Stretch], model: Model) -> tuple[Places, Places]:
     """Return the places where an offset may lie, in characters and in the bytes of tokens."""
     if model.settings.scripts:
-        sizes = np.fromiter(chain((0, 0), _sizes(stretches, model)), np.int64)
+        sizes = np.frombuffer(b"".join([_packed(0, 0), *_sizes(stretches, model)]), np.int64)
         character_bounds, byte_bounds = sizes.reshape(-1, 2).cumsum(axis=0).T
         return character_bounds, byte_bounds
     data = np.frombuffer("".join(stretch.text for stretch in stretches).encode() + b" ", np.uint8)
@@ -101,37 +105,37 @@ def _bounds(stretches: list[Stretch], model: Model) -> tuple[Places, Places]:
     return np.arange(len(byte_bounds)), byte_bounds
 
 
-def _sizes(stretches: list[Stretch], model: Model) -> Iterator[int]:
-    """For each run that an offset cannot cut, yield its characters and then its bytes in tokens."""
+def _sizes(stretches: list[Stretch], model: Model) -> Iterator[bytes]:
+    """For each run that an offset cannot cut, yield its characters and its bytes in tokens, packed."""
+    late_marks = model.settings.scripts.late_marks
 
     @cache
-    def of_cluster(cluster: str) -> list[int]:
+    def of_cluster(cluster: str) -> bytes:
         claimed = model.settings.scripts.graph(cluster)
         if claimed is not None:
-            return [len(cluster), len(bytes(claimed))]
-        return [size for character in cluster for size in (1, len(character.encode()))]
+            return _packed(len(cluster), len(bytes(claimed)))
+        return b"".join(_packed(1, len(character.encode())) for character in cluster)
 
-    late_marks = model.settings.scripts.late_marks
+    def of_word(word: str) -> bytes:
+        if late_marks is None:
+            return b"".join(map(of_cluster, _native.split_clusters(word)))
+        return b"".join(sizes for moved in late_marks.split(word) for sizes in _sizes_with_a_unit(moved, of_cluster))
+
     for text, token_id, _ in stretches:
-        if token_id is not None:
-            yield from (len(text), len(text.encode()))
-            continue
-        for word in model.phase.pretokenizer.split(text):
-            if late_marks is None:
-                yield from chain.from_iterable(map(of_cluster, _native.split_clusters(word)))
-            else:
-                for moved in late_marks.split(word):
-                    yield from _sizes_with_a_unit(moved, of_cluster)
+        if token_id is None:
+            yield b"".join(map(of_word, model.phase.pretokenizer.split(text)))
+        else:
+            yield _packed(len(text), len(text.encode()))
 
 
-def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], list[int]]) -> Iterator[int]:
+def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], bytes]) -> Iterator[bytes]:
     """From the first letter that lost a mark, up to the unit's end, no offset can cut."""
     done = 0
     clusters = deque(_native.split_clusters(moved.text))
     while clusters and done + len(clusters[0]) <= moved.untouched:
         done += len(clusters[0])
-        yield from of_cluster(clusters.popleft())
+        yield of_cluster(clusters.popleft())
     if moved.unit:
-        text_bytes = sum(sum(of_cluster(cluster)[1::2]) for cluster in clusters)
+        text_bytes = sum(size for _, size in _SIZES.iter_unpack(b"".join(map(of_cluster, clusters))))
         unit_bytes = sum(len(part(name)) for name in moved.unit)
-        yield from (moved.original_length - done, text_bytes + unit_bytes)
+        yield _packed(moved.original_length - done, text_bytes + unit_bytes)
