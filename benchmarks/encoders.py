@@ -129,7 +129,7 @@ def gigatoken(clock: Clock, job: Job) -> str:
 
 
 def tokenizers(clock: Clock, job: Job) -> str:
-    """Version 1.0, which cannot be installed beside transformers. It reads no files, so the read is ours."""
+    """Version 1.0, which cannot be installed beside transformers. It reads no files, so Python does."""
     import numpy as np
 
     if not TOKENIZERS_1.exists():

@@ -1,14 +1,21 @@
-"""How much of each job runs on one thread, which bounds what more cores can give."""
+"""How much of each job only one thread at a time can do, which bounds what more cores can give."""
 
 import os
 import shutil
-from collections import deque
-from contextlib import redirect_stdout
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from complex_tokenization import Reader, Tokenizer
+from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.encoding.framing import Framing
+from complex_tokenization.encoding.native import NativeCodec
 from complex_tokenization.reading.reader import inputs_of
+from complex_tokenization.reading.sections import Section
+from complex_tokenization.shards.writing import TaskWriter
 
 from . import encoders
 from .clock import Clock
@@ -21,32 +28,64 @@ JOBS = [
 ]
 
 
-def do(clock: Clock, job: str, path: Path, model: Path, threads: int) -> None:
-    from complex_tokenization.cli import app
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds = 0.0
 
+    def around(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def timed(*arguments: Any, **options: Any) -> Any:
+            before = self.seconds  # Timed calls may be nested.
+            start = time.perf_counter()
+            result = function(*arguments, **options)
+            self.seconds = before + time.perf_counter() - start
+            return result
+
+        return timed
+
+    def around_each(self, generator: Callable[..., Iterator[Any]]) -> Callable[..., Iterator[Any]]:
+        return lambda *arguments: iter(partial(self.around(next), generator(*arguments), None), None)
+
+
+def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[float, float]:
+    """Run the job on one thread, and return the shares of its reading, and of its writing or merging."""
     tokenizer = encoders.loaded("ours", model)
     encoders.import_reader_of(path)
     shutil.rmtree(FOLDER / "shards", ignore_errors=True)
     reader = Reader(path)
+    reading = Stopwatch()
+    rest = Stopwatch()
+
+    def print_ids() -> None:
+        codec = NativeCodec(model_of(tokenizer))
+        with Path(os.devnull).open("wb") as nowhere:
+            codec.stream_lines(inputs_of(reader).batches(), Framing(frozenset()), 1, rest.around(nowhere.write))
+
+    def train() -> None:
+        untrained = Tokenizer("utf8")
+        rest.around(untrained.train)(untrained.count(reader, threads=1), vocab_size=encoders.VOCAB_SIZE)
+
     jobs = {
-        "read": lambda: deque(inputs_of(reader).batches(), maxlen=0),
-        "encode": lambda: tokenizer.encode_to_numpy(reader, threads=threads),
-        "encode to shards": lambda: tokenizer.encode_to_shards(reader, FOLDER / "shards", threads=threads),
-        "print ids": lambda: app(["encode", str(model), str(path), f"--threads={threads}"], standalone_mode=False),
-        "count": lambda: tokenizer.count(reader, threads=threads),
-        "train on bytes": lambda: Tokenizer("utf8").train(reader, vocab_size=encoders.VOCAB_SIZE, threads=threads),
+        "encode": lambda: tokenizer.encode_to_numpy(reader, threads=1),
+        "encode to shards": lambda: tokenizer.encode_to_shards(reader, FOLDER / "shards", threads=1),
+        "print ids": print_ids,
+        "count": lambda: tokenizer.count(reader, threads=1),
+        "train on bytes": train,
     }
-    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), clock.timing():
+    with (
+        patch.object(Section, "batches", reading.around_each(Section.batches)),
+        patch.multiple(TaskWriter, write=rest.around(TaskWriter.write), finish=rest.around(TaskWriter.finish)),
+        clock.timing(),
+    ):
         jobs[job]()
+    return reading.seconds / clock.seconds, rest.seconds / clock.seconds
 
 
 def run(race: Race) -> None:
-    header("corpus", "job", "from", "one thread", "two", "reading alone", "serial share, at most")
+    header("corpus", "job", "from", "on one thread", "reading", "writing or merging")
     for corpus in race.corpora("mix", "linux200"):
         for job, source in JOBS:
-            case = partial(do, path=encoders.path_to(corpus, source), model=encoders.model_of(corpus))
-            cases = {f"{threads}": partial(case, job=job, threads=threads) for threads in (1, 2)}
-            one, two, reading = race(cases | {"read": partial(case, job="read", threads=1)}).values()
-            serial = 2 * two.seconds / one.seconds - 1  # Amdahl's law, solved for two threads.
-            shares = (f"{share:.0%}" for share in (reading.seconds / one.seconds, serial))
-            row(f"`{corpus}`", job, source, one.cell(), two.cell(), *shares)
+            path = encoders.path_to(corpus, source)
+            [result] = race({job: partial(serial_shares, job=job, path=path, model=encoders.model_of(corpus))}).values()
+            assert isinstance(result.output, tuple)
+            shares = (f"{share:.0%}" if share else "" for share in result.output)
+            row(f"`{corpus}`", job, source, result.cell(), *shares)
