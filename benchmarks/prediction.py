@@ -1,4 +1,4 @@
-"""What structure is worth to a small transformer. It takes an hour or more, so each finished run is kept under build/."""
+"""What structure is worth to a small transformer. It takes long, so each finished run is kept under build/."""
 
 import json
 import os
