@@ -35,14 +35,16 @@ SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scri
 	text/test_splitting text/test_patterns \
 	api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
 	editing/test_refinement training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
+	encoding/test_streaming reading/test_quick_ways evaluation/test_native_figures \
 	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
 	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference or \
-	transformers
+	transformers or full_cache or small_files or our_own_models
 
 sanitize: install
 	tools/sanitize address -m pytest -q --numprocesses 2 --dist worksteal $(SANITIZED) -k 'not ($(SLOW))'
-	tools/sanitize thread -m pytest -q --numprocesses 2 tests/test_threads.py
+	tools/sanitize thread -m pytest -q --numprocesses 2 tests/test_threads.py tests/encoding/test_streaming.py \
+		-k 'not (full_cache or full_pipe)'
 
 # Each target runs for five minutes of processor time, and prints a line for each finding.
 fuzz: install

@@ -1,5 +1,8 @@
 """Batches are read, encoded and handed on at the same time, and still in order."""
 
+import signal
+import subprocess
+import sys
 import threading
 from random import Random
 
@@ -81,6 +84,20 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
         codec_of(tokenizer).stream_lines(batches(), PLAIN, threads, take)
     assert len(taken) == 20
     assert tokenizer.encode("a") == [97]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_command_while_a_helper_is_stuck_on_a_full_pipe(tmp_path, number):
+    Tokenizer().save(tmp_path / "model.json")
+    command = [sys.executable, "-m", "complex_tokenization", "encode", tmp_path / "model.json", "--threads", "2"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"a " * 500_000 + b"\n")
+        assert process.stdout.read(2) == b"97"
+        process.send_signal(number)
+        try:
+            assert process.wait(30) == 128 + number
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("word_length", [6, 24])

@@ -18,7 +18,7 @@ def is_utf8(data):
     return data.decode(errors="ignore").encode() == data
 
 
-def test_utf8_is_checked_alike_at_every_place_in_a_block():
+def test_utf8_is_checked_alike_at_each_place_in_a_block():
     edges = [0x41, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF4, 0xF5]
     for run in map(bytes, product(edges, repeat=4)):
         assert _native.is_utf8(run) == is_utf8(run), run

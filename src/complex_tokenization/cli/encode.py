@@ -1,5 +1,9 @@
+import os
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -90,7 +94,20 @@ def encode(
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
     codec = NativeCodec(model_of(tokenizer))
     framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
-    codec.stream_lines(inputs_of(reader).batches(progress), framing, thread_count(threads), _print_at_once)
+    with _leaving_at_once_on_signals():
+        codec.stream_lines(inputs_of(reader).batches(progress), framing, thread_count(threads), _print_at_once)
+
+
+@contextmanager
+def _leaving_at_once_on_signals() -> Iterator[None]:
+    """Another thread may be stuck on a full pipe, and an orderly exit would wait for it. No draft is open."""
+    numbers = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) is not signal.SIG_IGN]
+    earlier = {each: signal.signal(each, lambda number, frame: os._exit(128 + number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for each, handler in earlier.items():
+            signal.signal(each, handler)
 
 
 def _print_at_once(lines: bytes) -> None:
