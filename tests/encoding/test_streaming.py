@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from random import Random
 
 import pytest
@@ -90,7 +91,9 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
 def test_a_signal_ends_the_command_while_a_helper_is_stuck_on_a_full_pipe(tmp_path, number):
     Tokenizer().save(tmp_path / "model.json")
     command = [sys.executable, "-m", "complex_tokenization", "encode", tmp_path / "model.json", "--threads", "2"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    heed_signal = partial(signal.signal, number, signal.SIG_DFL)  # A background job ignores Ctrl-C.
+    with subprocess.Popen(command, preexec_fn=heed_signal, **pipes) as process:
         process.stdin.write(b"a " * 500_000 + b"\n")
         assert process.stdout.read(2) == b"97"
         process.send_signal(number)
