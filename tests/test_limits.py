@@ -96,6 +96,7 @@ import ctypes, os, regex, resource
 texts = [random.Random(number).randbytes(500).hex() for number in range(1000)]
 tokenizer, malloc, outcomes = Tokenizer(pretokenizer='none'), ctypes.CDLL(None).malloc, set()
 tokenizer.train(texts, 20_000, threads=1)
+tokenizer.count(['a'], threads=1)  # Its imports. Without memory, Python's compiler may raise SyntaxError.
 stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
 _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
 for room in [base + (4096 << step // 3) * (3 + step % 3) // 3 for base in (0, stack) for step in range(40)]:
