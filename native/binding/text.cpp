@@ -160,7 +160,7 @@ void bind_text(nb::module_& module) {
       taken += text_of(text, kItemOfTexts).length + kCostOfAText;
       batch.append(text);
     }
-    return nb::tuple(batch);
+    return batch;
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "text/unicode.hpp"
+
 namespace ctok {
 namespace {
 
@@ -97,7 +99,7 @@ size_t Restorer::unspell(std::string_view text, Match part, Buffer<char>& out) c
     return at;
   }
   // The character or part that the spelling broke off in survives.
-  while ((text[at] & 0xC0) == 0x80) {
+  while (is_continuation(text[at])) {
     --at;
   }
   if (at > 0 && text[at - 1] == kPartMark) {

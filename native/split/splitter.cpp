@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "split/ascii_scanner.hpp"
 #include "split/word_scanner.hpp"
+#include "text/unicode.hpp"
 
 namespace ctok {
 namespace {
@@ -93,7 +94,7 @@ Buffer<uint32_t> Splitter::bounds_by_function(std::string_view text) const {
   Buffer<uint32_t> bounds(1, 0);
   uint32_t done = 0;
   for (const uint32_t end : function_(text)) {
-    const bool is_in_a_character = end < text.size() && (text[end] & 0xC0) == 0x80;
+    const bool is_in_a_character = end < text.size() && is_continuation(text[end]);
     if (end <= done || end > text.size() || is_in_a_character) {
       throw std::invalid_argument("A pretokenizer must cut the text between characters, in order.");
     }

@@ -108,7 +108,7 @@ class Specials {
   static size_t start_of_space(std::string_view text, size_t at, size_t limit) {
     while (at > limit) {
       size_t before = at - 1;
-      while ((text[before] & 0xC0) == 0x80) {
+      while (is_continuation(text[before])) {
         --before;
       }
       if (!is_space(character_at(&text[before]))) {

@@ -98,6 +98,6 @@ class Counts:
 
 
 def _in_batches(texts: Iterator[str], length: int, advance: Callable[[int], object]) -> Iterator[list[str]]:
-    while batch := list(_native.take_texts(texts, length)):
+    while batch := _native.take_texts(texts, length):
         yield batch
         advance(len(batch))

@@ -1,5 +1,6 @@
 """Reading many sections in a row, with a short way for small text files that have nothing wrong with them."""
 
+import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -10,8 +11,6 @@ from .batches import Batch
 from .faults import Skipped
 from .sections import Section
 from .signatures import looks_like_text
-
-_UTF8_MARK = b"\xef\xbb\xbf"
 
 
 def batches_of(
@@ -73,7 +72,7 @@ def _clean_content(section: Section, whole_files: bool) -> bytes | None:
         return None
     if len(content) != file.size or str(changed_at) != file.version:
         return None
-    if content.startswith(_UTF8_MARK) or not looks_like_text(content[: blocks.HEAD_BYTES]):
+    if content.startswith(codecs.BOM_UTF8) or not looks_like_text(content[: blocks.HEAD_BYTES]):
         return None
     if not _native.is_utf8(content):
         return None
