@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "train/trainer.hpp"
 
@@ -58,9 +57,10 @@ void Trainer::count_everything(Interrupts& interrupts) {
 // takes.
 bool Trainer::count_pairs_of_bytes(Interrupts& interrupts) {
   constexpr TokenId kBytes = 256;
-  const auto is_byte = [this](TokenId token) { return vocabulary_[token].size() == 1; };
-  const bool bytes_come_first =
-      vocabulary_.size() >= kBytes && std::ranges::all_of(std::views::iota(0U, kBytes), is_byte);
+  bool bytes_come_first = vocabulary_.size() >= kBytes;
+  for (TokenId token = 0; token < kBytes && bytes_come_first; ++token) {
+    bytes_come_first = vocabulary_[token].size() == 1;
+  }
   if (rules_.merge_size != 2 || replaying_ || !arena_.has_only_sequences() || !bytes_come_first) {
     return false;
   }
