@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: install makers demo test sanitize fuzz lint format benchmark
+.PHONY: install makers llama-cpp demo test sanitize fuzz lint format benchmark
 
 install: $(INSTALLED)
 
@@ -21,6 +21,12 @@ build/makers: tools/fetch_makers_files | install
 	tools/fetch_makers_files $(BIN)/python $@
 	touch $@
 
+# llama.cpp, which the tests of the GGUF export run. This needs micromamba.
+llama-cpp: build/llama-cpp/bin/llama-tokenize
+
+build/llama-cpp/bin/llama-tokenize:
+	tools/install_llama_cpp build/llama-cpp
+
 demo: install
 	@mkdir -p build
 	$(BIN)/ctok train examples/sample.txt -o build/demo.json --vocab-size 1500
@@ -34,12 +40,12 @@ test: install
 SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scripts/test_scripts scripts/test_own_scripts \
 	text/test_splitting text/test_patterns \
 	api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
-	editing/test_refinement training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
+	editing/test_refinement rules/test_unigram training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
 	encoding/test_streaming reading/test_quick_ways evaluation/test_native_figures \
 	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
 	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference or \
-	transformers or full_cache or small_files or our_own_models
+	transformers or versions_of_tokenizers or open_models or full_cache or small_files or our_own_models
 
 sanitize: install
 	tools/sanitize address -m pytest -q --numprocesses 2 --dist worksteal $(SANITIZED) -k 'not ($(SLOW))'
@@ -72,6 +78,6 @@ format: install
 benchmark: install makers build/tokenizers-1
 	$(BIN)/python -m benchmarks $(SUITES)
 
-# A peer that cannot be installed beside transformers.
+# It cannot be installed beside transformers. The tests and the benchmarks run it from this folder.
 build/tokenizers-1: | install
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $@ tokenizers==1.0.1

@@ -28,16 +28,16 @@ TIKTOKEN_CALLS = ("a loop", "its batch call", "a loop on each core")
 
 @cache
 def model_of(
-    corpus: str, variant: str = "BPETokenizer", refined: bool = False, vocab_size: int = VOCAB_SIZE, **settings: Any
+    corpus: str, variant: str = "BPETokenizer", refined: str = "", vocab_size: int = VOCAB_SIZE, **settings: Any
 ) -> Path:
-    """Train on the corpus, and for plain BPE write the peers' file beside ours."""
+    """Train on the corpus, and for plain BPE write the peers' file beside ours. `refined` names a rule."""
     import complex_tokenization
 
-    path = FOLDER / f"{corpus}-{variant}{'-refined' * refined}-{vocab_size}-{digest(settings)}.json"
+    path = FOLDER / f"{corpus}-{variant}{refined}-{vocab_size}-{digest(settings)}.json"
     tokenizer = getattr(complex_tokenization, variant)(**settings)
-    tokenizer.train(documents(corpus), vocab_size=vocab_size * (1 + refined))
+    tokenizer.train(documents(corpus), vocab_size=vocab_size * (2 if refined else 1))
     if refined:
-        tokenizer = tokenizer.refined(documents(corpus), vocab_size)
+        tokenizer = tokenizer.refined(documents(corpus), vocab_size, rule=refined)
     tokenizer.save(path)
     if variant == "BPETokenizer" and not refined and "scripts" not in settings:
         tokenizer.to_huggingface().save(str(standard(path)))

@@ -1,4 +1,4 @@
-"""Encoding with the fewest tokens, beside replay of a model of the same size and settings."""
+"""Encoding under the rules of refined models, beside replay of a model of the same size and settings."""
 
 from functools import partial
 from itertools import product
@@ -10,10 +10,10 @@ MODELS = {"BPE": {}, "Boundless BPE": {"variant": "BoundlessBPETokenizer"}}
 
 
 def run(race: Race) -> None:
-    header("corpus", "model", "refined", "replay", "share of replay's speed")
+    header("corpus", "parent", "replay", "fewest", "unigram", "fewest over replay", "unigram over fewest")
     for corpus, name in product(race.corpora("en", "mix"), MODELS):
-        models = {str(refined): encoders.model_of(corpus, refined=refined, **MODELS[name]) for refined in (True, False)}
-        own, other = race(
-            {key: partial(encoders.ours, job=encoders.Job(corpus, model)) for key, model in models.items()}
-        ).values()
-        row(f"`{corpus}`", name, own.cell(), other.cell(), f"{other.seconds / own.seconds:.0%}")
+        models = {rule: encoders.model_of(corpus, refined=rule, **MODELS[name]) for rule in ("", "fewest", "unigram")}
+        jobs = {rule or "replay": encoders.Job(corpus, model) for rule, model in models.items()}
+        replay, fewest, unigram = race({rule: partial(encoders.ours, job=job) for rule, job in jobs.items()}).values()
+        ratios = (f"{slower.seconds / own.seconds:.2f}" for own, slower in ((fewest, replay), (unigram, fewest)))
+        row(f"`{corpus}`", name, replay.cell(), fewest.cell(), unigram.cell(), *ratios)

@@ -179,7 +179,11 @@ void bind_encoding(nb::module_& module) {
       .def_static("replay", [](nb::handle merges) { return Rule{Rule::Kind::kReplay, merges_of(merges)}; })
       .def_static("rank", [](nb::handle merges,
                              bool ignore_merges) { return Rule{Rule::Kind::kRank, merges_of(merges), ignore_merges}; })
-      .def_static("fewest", [] { return Rule{Rule::Kind::kFewest, {}}; });
+      .def_static("fewest", [] { return Rule{Rule::Kind::kFewest, {}}; })
+      .def_static("unigram", [](const nb::bytes& costs) {
+        const std::string_view view = view_of(costs);
+        return Rule{Rule::Kind::kUnigram, {}, false, {view.begin(), view.end()}};
+      });
 
   nb::class_<EncoderPool>(module, "Encoder")
       .def(

@@ -44,6 +44,14 @@ class DropoutEncoder {
   }
 
   void add_document(std::string_view document) {
+    if (model_.unigram) {
+      model_.splitter.split(document, [&](auto bounds) {
+        for (size_t index = 0; index + 1 < bounds.size(); ++index) {
+          add_sampled(*model_.unigram, word_at(document, bounds, index));
+        }
+      });
+      return;
+    }
     add_vertex(model_.connected ? Shape::kSequence : Shape::kUnconnected, [&] {
       model_.splitter.split(document, [&](auto bounds) {
         for (size_t index = 0; index + 1 < bounds.size(); ++index) {
@@ -51,6 +59,16 @@ class DropoutEncoder {
         }
       });
     });
+  }
+
+  void add_sampled(const UnigramTable& table, std::string_view word) {
+    const auto skips = [this](TokenId token, size_t start) {
+      return dropout_.skips(token, position_ + static_cast<uint32_t>(start));
+    };
+    for (const TokenId token : segmenter_.sample(table, word, skips, interrupts_)) {
+      items_.push_back({token, 0});
+    }
+    position_ += static_cast<uint32_t>(word.size());
   }
 
   void add_pieces(std::string_view word) {
@@ -80,6 +98,7 @@ class DropoutEncoder {
   const EncodingModel& model_;
   Dropout dropout_;
   VertexMerger merger_;
+  UnigramSegmenter segmenter_;
   Interrupts& interrupts_;
   Buffer<Item> items_;
   Buffer<uint32_t> positions_;

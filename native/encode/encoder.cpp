@@ -20,6 +20,8 @@ EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_uni
       ignore_merges(rule.ignore_merges) {
   if (rule.kind == Rule::Kind::kFewest) {
     finder.emplace(vocabulary);
+  } else if (rule.kind == Rule::Kind::kUnigram) {
+    unigram.emplace(vocabulary, rule.costs);
   } else if (units.are_plain_bytes() && merge_size == 2 &&
              std::ranges::all_of(rule.merges, [](const Merge& merge) { return merge.size() == 2; })) {
     character_merges.emplace(vocabulary, rule.merges);
@@ -150,6 +152,10 @@ std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& in
   word_items_.clear();
   if (const TokenId token = model_.ignore_merges ? model_.vocabulary.find(word) : kNone; token != kNone) {
     word_items_.push_back({token, 0});
+  } else if (model_.unigram) {
+    const std::span<const TokenId> ids = unigram_segmenter_.segment(*model_.unigram, word, interrupts);
+    word_items_.resize(ids.size());
+    std::ranges::transform(ids, word_items_.data(), [](TokenId id) { return Item{id, 0}; });
   } else if (!model_.finder) {
     if (model_.character_merges && chunks_end_ == kNever) {
       add_merged_characters(*model_.character_merges, word, interrupts);
@@ -265,8 +271,9 @@ size_t Encoder::cache_bytes() const {
 }
 
 size_t Encoder::bytes_held() const {
-  return cache_bytes() + merger_.bytes_held() + segmenter_.bytes_held() + joined_.bytes_held() + utf8_.bytes_held() +
-         scratch_.bytes_held() + word_items_.bytes_held() + document_items_.bytes_held();
+  return cache_bytes() + merger_.bytes_held() + segmenter_.bytes_held() + unigram_segmenter_.bytes_held() +
+         joined_.bytes_held() + utf8_.bytes_held() + scratch_.bytes_held() + word_items_.bytes_held() +
+         document_items_.bytes_held();
 }
 
 // The vocabulary was learned from frequent words, so those of few tokens are the ones that will come again.

@@ -11,6 +11,7 @@
 #include "encode/rule.hpp"
 #include "encode/vertex_merger.hpp"
 #include "segment/fewest_segmenter.hpp"
+#include "segment/unigram.hpp"
 #include "split/splitter.hpp"
 #include "text/stages.hpp"
 #include "text/text.hpp"
@@ -30,7 +31,8 @@ struct EncodingModel {
   size_t merge_size;
   bool connected;
   bool ignore_merges;
-  std::optional<TokenFinder> finder;                // For a rule that segments text instead of merging it.
+  std::optional<TokenFinder> finder;                // For the fewest rule.
+  std::optional<UnigramTable> unigram;              // For the unigram rule, which has no scripts and is not connected.
   std::optional<CharacterMerges> character_merges;  // For BPE on plain bytes.
 };
 
@@ -97,6 +99,7 @@ class Encoder {
   Buffer<MergedCharacter> characters_;
 
   FewestSegmenter segmenter_;
+  UnigramSegmenter unigram_segmenter_;
   Buffer<char> joined_;
   Buffer<char> utf8_;
   Stages::Scratch scratch_;

@@ -97,8 +97,8 @@ class LossScorer::Worker {
           }
         }
       }
-      if (at == next_use && entries_[here.choice].length > 1) {
-        note(here.choice, weight, here.otherwise - fewest);
+      if (at == next_use) {
+        note(here.choice, weight, entries_[here.choice].length > 1 ? here.otherwise - fewest : 0);
       }
       interrupts.poll();
     }

@@ -22,7 +22,7 @@ class LossScorer {
   LossScorer(const WordCounts& corpus, const Units& units, const Vocabulary& vocabulary, bool connected,
              Interrupts& interrupts);
 
-  // `in_use` has a flag for each token. Bytes are always in use, and get no score.
+  // `in_use` has a flag for each token. Bytes are always in use, and have no loss.
   Scores score(std::string_view in_use, bool with_unused, size_t threads, Interrupts& interrupts) const;
 
  private:

@@ -1,24 +1,29 @@
 #include "segment/token_finder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <stdexcept>
+#include <utility>
 
 namespace ctok {
 
-TokenFinder::TokenFinder(const Vocabulary& vocabulary)
+TokenFinder::TokenFinder(const Vocabulary& vocabulary, Side side)
     : states_(512, State{}), tokens_(vocabulary.size(), {0, kNone, 0}) {
-  std::vector<std::pair<std::string, TokenId>> reversed;
+  std::vector<std::pair<std::string, TokenId>> keys;  // The tokens, in the order in which a scan meets their bytes.
   for (TokenId id = 0; id < vocabulary.size(); ++id) {
     if (!vocabulary[id].empty()) {
-      reversed.emplace_back(std::string(vocabulary[id].rbegin(), vocabulary[id].rend()), id);
+      std::string& key = keys.emplace_back(vocabulary[id], id).first;
+      if (side == Side::kStart) {
+        std::ranges::reverse(key);
+      }
     }
   }
   const auto is_a_byte = [](const auto& entry) { return entry.first.size() == 1; };
-  if (std::ranges::count_if(reversed, is_a_byte) != 256) {
+  if (std::ranges::count_if(keys, is_a_byte) != 256) {
     throw std::invalid_argument("The vocabulary must hold every byte.");
   }
-  std::ranges::sort(reversed);
+  std::ranges::sort(keys);
 
   // Breadth first, so that whatever a state falls back to is there before it.
   struct Open {
@@ -27,7 +32,7 @@ TokenFinder::TokenFinder(const Vocabulary& vocabulary)
     std::span<const std::pair<std::string, TokenId>> longer;  // The tokens that go on from it.
   };
   std::vector<uint8_t> bytes;
-  for (std::deque<Open> open{{0, 0, reversed}}; !open.empty(); open.pop_front()) {
+  for (std::deque<Open> open{{0, 0, keys}}; !open.empty(); open.pop_front()) {
     const uint32_t parent = open.front().state;
     const size_t depth = open.front().depth;
     auto longer = open.front().longer;
@@ -55,6 +60,40 @@ TokenFinder::TokenFinder(const Vocabulary& vocabulary)
         open.push_back({children + byte, depth + 1, own});
       }
     }
+  }
+}
+
+// Each step waits for the memory of the one before. So a long text is scanned in several lanes at once.
+void TokenFinder::scan_forward(std::string_view text, TokenId* longest, Interrupts& interrupts) const {
+  constexpr size_t kLanes = 4;
+  constexpr size_t kShortestLane = 16;
+  const auto byte_at = [text](size_t at) { return static_cast<uint8_t>(text[at]); };
+  const size_t lane_length = text.size() < kLanes * kShortestLane ? 0 : text.size() / kLanes;
+  std::array<uint32_t, kLanes> lanes{};
+  for (size_t offset = 0; offset < lane_length; ++offset) {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      const size_t at = (lane * lane_length) + offset;
+      lanes[lane] = next(lanes[lane], byte_at(at));
+      longest[at] = lanes[lane];
+    }
+    interrupts.poll();
+  }
+  // A lane began without the text before it. It is right from where it meets the state that comes from there.
+  for (size_t lane = 1; lane < kLanes && lane_length > 0; ++lane) {
+    for (size_t at = lane * lane_length; at < (lane + 1) * lane_length; ++at) {
+      const uint32_t state = next(longest[at - 1], byte_at(at));
+      if (std::exchange(longest[at], state) == state) {
+        break;
+      }
+    }
+  }
+  uint32_t state = lane_length == 0 ? 0 : longest[(kLanes * lane_length) - 1];
+  for (size_t at = kLanes * lane_length; at < text.size(); ++at) {
+    state = next(state, byte_at(at));
+    longest[at] = state;
+  }
+  for (size_t at = 0; at < text.size(); ++at) {
+    longest[at] = states_[longest[at]].longest;
   }
 }
 

@@ -5,23 +5,31 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/interrupts.hpp"
 #include "base/vocabulary.hpp"
 
 namespace ctok {
 
 // Finds every token at every position of a text, in time that does not grow with the tokens' lengths. It is an
-// Aho-Corasick automaton over the reversed tokens, in a double array. The vocabulary must hold every byte.
+// Aho-Corasick automaton in a double array. The vocabulary must hold every byte.
 class TokenFinder {
  public:
+  // Whether it finds the tokens that start at a position, or those that end there.
+  enum class Side : uint8_t { kStart, kEnd };
+
   struct Token {
     uint32_t length;
-    TokenId shorter;   // The longest other token that it begins with, or kNone.
-    uint64_t lengths;  // Bit n - 1 is set if its first n bytes are a token, for n up to 64.
+    TokenId shorter;   // The longest other token on that side of it, or kNone.
+    uint64_t lengths;  // Bit n - 1 is set if n bytes on that side of it are a token, for n up to 64.
   };
 
-  explicit TokenFinder(const Vocabulary& vocabulary);
+  explicit TokenFinder(const Vocabulary& vocabulary, Side side = Side::kStart);
 
-  // Calls on_position(at, token) from the text's end to its start, with the longest token that begins there.
+  // For kEnd. Writes, for each byte, the longest token that ends with it.
+  void scan_forward(std::string_view text, TokenId* longest, Interrupts& interrupts) const;
+
+  // For kStart. Calls on_position(at, token) from the text's end to its start, with the longest token that begins
+  // there.
   template <class OnPosition>
   void scan(std::string_view text, OnPosition on_position) const {
     uint32_t state = 0;

@@ -47,7 +47,10 @@ def test_export_writes_what_the_command_writes(tmp_path, name, format):
     ("name", "options", "message"),
     [
         ("a", {"format": "model"}, "format must be one of 'huggingface', 'tiktoken', 'transformers'"),
-        ("a.gguf", {}, "format='transformers'"),
+        ("a.model", {}, "format='transformers'"),
+        ("a.json", {"add_prefix_space": True}, "only for the format transformers"),
+        ("a", {"weights": "."}, "only for the format gguf"),
+        ("a", {"add_bos_token": True}, "no bos_token to add"),
         ("a.json", {"eos_token": "<s>"}, "Only a folder"),
         ("a.tiktoken", {"chat_template": ""}, "Only a folder"),
         ("a", {"pad_token": "<pad>"}, "not among the special tokens"),
@@ -60,12 +63,13 @@ def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
 
 
 def test_each_format_says_why_a_model_does_not_fit():
-    plain = model_of(small())
+    plain = model_of(small().with_pretokenizer("qwen35"))
     assert [format.obstacle(plain) for format in EXPORT_FORMATS.values()] == [None] * len(EXPORT_FORMATS)
     boundless = model_of(small(BoundlessBPETokenizer))
     assert {name for name, format in EXPORT_FORMATS.items() if format.obstacle(boundless)} == {
         "huggingface",
         "tiktoken",
+        "gguf",
     }
 
 

@@ -24,7 +24,6 @@ from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
 from ..model.model import Model
-from ..model.roles import Roles
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Replay
@@ -146,7 +145,7 @@ class Tokenizer:
     def register_script(self, name: str, handler: Handler) -> None:
         """Let `handler` give the graph of each cluster that begins in the Unicode script `name`, or None."""
         if not self._model.rule.takes_scripts:
-            raise ValueError("An imported model cannot take a script. Train one of your own.")
+            raise ValueError("An imported or a unigram model cannot take a script. Train one of your own.")
         scripts = self._model.settings.scripts.with_function(name, handler)
         self._learner.model = self._model.with_settings(scripts=scripts)
 
@@ -249,14 +248,25 @@ class Tokenizer:
 
         return self._derived(truncated(self._model, vocab_size))
 
-    def refined(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
-        """Return a tokenizer with the `vocab_size` of these tokens that encode `texts` best, by the fewest tokens."""
+    def refined(
+        self,
+        texts: Countable,
+        vocab_size: int,
+        *,
+        rule: str = "fewest",
+        progress: bool = False,
+        threads: int | None = None,
+    ) -> Self:
+        """Return a tokenizer with the `vocab_size` of these tokens that encode `texts` best, by the fewest tokens.
+
+        Under `rule="unigram"`, the likeliest of the shortest spellings wins, and the result exports to tokenizer.json.
+        """
         from ..editing.refine import check_refinable, refined
 
         threads = thread_count(threads)
-        check_refinable(self._model, vocab_size)
+        check_refinable(self._model, vocab_size, rule)
         counts = self._counted(texts, threads, progress).counts
-        return self._derived(refined(self._model, counts, vocab_size, self._engine, threads, progress))
+        return self._derived(refined(self._model, counts, vocab_size, rule, self._engine, threads, progress))
 
     @property
     def parent_ids(self) -> list[int]:
@@ -342,13 +352,14 @@ class Tokenizer:
     ) -> list[int]:
         """Return the text's ids. A special token's text is ordinary text unless `allowed_special` names it.
 
-        `dropout` is the chance that each occurrence of a merge is skipped. The same `seed` skips the same ones.
+        `dropout` is the chance that each occurrence of a merge is skipped, or under the unigram rule, of a token.
+        The same `seed` skips the same ones.
         """
         codec = self._codec()
         specials = codec.model.vocabulary.specials
         found = specials.added if allowed_special == () else specials.to_find(allowed_special)  # Spares a call.
         if dropout != 0:
-            codec.model.merging_rule("dropout")
+            codec.model.sampling_rule()
             return codec.encode_with_dropout(text, found, Dropout.of(dropout, seed))
         return codec.encode(text, found)
 
@@ -489,17 +500,36 @@ class Tokenizer:
         eos_token: str | None = None,
         pad_token: str | None = None,
         chat_template: str | None = None,
+        add_bos_token: bool | None = None,
+        add_eos_token: bool | None = None,
+        add_prefix_space: bool | None = None,
+        weights: str | os.PathLike[str] | None = None,
+        llama_cpp: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
         """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
 
-        `format` is "huggingface", "tiktoken" or "transformers". Without it, the name decides: NAME.json,
-        NAME.tiktoken, or else a folder. Only a folder holds the roles of tokens and a chat template.
-        The result has the `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
+        Args:
+            path: NAME.json, NAME.tiktoken, NAME.gguf, or else a folder.
+            format: "huggingface", "tiktoken", "gguf" or "transformers", in place of what the name says.
+            bos_token: the special token that starts a text. Only a folder or a GGUF file holds this and the next five.
+            eos_token: the one that ends a text.
+            pad_token: the one that pads a batch.
+            chat_template: Jinja text.
+            add_bos_token: whether the other library puts `bos_token` before each text. By default, as the model says.
+            add_eos_token: whether it puts `eos_token` after each.
+            add_prefix_space: for a folder, put a space before each text that has none, for token classification.
+            weights: for GGUF, the folder of a transformers model, whose weights go into the file too.
+            llama_cpp: with `weights`, the folder of llama.cpp's source, whose converter is run.
+
+        Returns:
+            The `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
         """
         from ..interop.exporting import export
+        from ..interop.protocol import WriteOptions
 
-        roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
-        return dict(export(self._model, Path(path), format, roles))
+        roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
+        options = WriteOptions(*roles, add_prefix_space, weights, llama_cpp)
+        return dict(export(self._model, Path(path), format, options))
 
     def save_pretrained(
         self,
@@ -509,13 +539,27 @@ class Tokenizer:
         eos_token: str | None = None,
         pad_token: str | None = None,
         chat_template: str | None = None,
+        **options: Any,
     ) -> None:
-        """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class."""
-        from ..interop.exporting import export
-        from ..interop.transformers_folder import TRANSFORMERS_FOLDER
+        """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class.
 
-        roles = Roles(bos_token=bos_token, eos_token=eos_token, pad_token=pad_token, chat_template=chat_template)
-        export(self._model, Path(folder), TRANSFORMERS_FOLDER.name, roles)
+        It takes the options of `export`.
+        """
+        options |= {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        self.export(folder, format="transformers", chat_template=chat_template, **options)
+
+    def save_gguf(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write a GGUF file for llama.cpp, or raise ValueError if that would give other ids.
+
+        It takes the options of `export`. With `weights` and `llama_cpp`, the file is a whole model.
+        """
+        self.export(path, format="gguf", **options)
+
+    def export_obstacles(self) -> dict[str, str | None]:
+        """Say where the model runs: for "huggingface", "gguf" and "tiktoken", why it does not export, or None."""
+        from ..interop.places import obstacles_of
+
+        return obstacles_of(self._model)
 
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:

@@ -14,19 +14,29 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `path` if the block ends well. A path that cannot work fails at once."""
     target = Path(path)
-    if target.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "Is a folder, so add a file name", str(path))
-    if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
+    if target.exists() and not target.is_file() and not target.is_dir():  # A device or a pipe cannot be replaced.
         with target.open("wb") as file:
             yield file
         return
+    with replacing_path(path) as draft, draft.open("r+b") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Likewise, for a writer that opens the draft itself."""
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "Is a folder, so add a file name", str(path))
+    if target.exists() and not target.is_file():
+        raise OSError(errno.EINVAL, "Is a device or a pipe, so name a file", str(path))
     target = target.resolve()
     draft = target.with_name(f".{os.urandom(8).hex()}.draft")
     try:
-        with draft.open("x+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        draft.touch(exist_ok=False)
+        yield draft
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

@@ -11,12 +11,14 @@ from ..base.arguments import whole_number
 from ..corpus.sources import WeightedSources
 from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption
 
+WeightOption = Annotated[
+    list[str] | None, typer.Option(metavar="FILE=N", help="Count one of the sources N times. Repeatable.")
+]
+
 
 @dataclass(frozen=True)
 class CountingOptions:
-    weight: Annotated[
-        list[str] | None, typer.Option(metavar="FILE=N", help="Count one of the sources N times. Repeatable.")
-    ] = None
+    weight: WeightOption = None
     dask: DaskOption = None
     threads: ThreadsOption = None
     progress: ProgressOption = None

@@ -14,7 +14,10 @@ from .options import check_outputs
 
 _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
 _FILE_NAMES = ", ".join(f"NAME{format.extension}" for format in EXPORT_FORMATS.values() if format.extension)
-_Role = Annotated[str | None, typer.Option(metavar="TOKEN", help="For a folder: the special token in this role.")]
+_Role = Annotated[
+    str | None, typer.Option(metavar="TOKEN", help="For a folder or GGUF: the special token in this role.")
+]
+_Adding = Annotated[bool | None, typer.Option(help="Have that token added to each text.  [default: as the model says]")]
 
 
 def export(
@@ -25,11 +28,25 @@ def export(
     bos_token: _Role = None,
     eos_token: _Role = None,
     pad_token: _Role = None,
-    chat_template: Annotated[Path | None, typer.Option(metavar="FILE", help="For a folder: a Jinja template.")] = None,
+    chat_template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a folder or GGUF: a Jinja template.")
+    ] = None,
+    add_bos_token: _Adding = None,
+    add_eos_token: _Adding = None,
+    add_prefix_space: Annotated[
+        bool, typer.Option("--add-prefix-space", help="For a folder: put a space before each text that has none.")
+    ] = False,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="For GGUF: a transformers model to convert too.  [default: MODEL]"),
+    ] = None,
+    llama_cpp: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="For GGUF: llama.cpp's source, to convert the weights with.")
+    ] = None,
 ) -> None:
     """Write a model for other libraries, with the very same ids.
 
-    tokenizer.json and tiktoken express plain BPE only. A folder for transformers takes any model.
+    A folder for transformers takes any model. `ctok show MODEL` says which other formats do.
     """
     tokenizer = source.tokenizer(model)
     check_outputs([output], [model, Path(model, source.subfolder or ""), *tokenizer_files_in(Path(model))])
@@ -42,6 +59,11 @@ def export(
         eos_token=eos_token,
         pad_token=pad_token,
         chat_template=_read_template(chat_template) if chat_template else None,
+        add_bos_token=add_bos_token,
+        add_eos_token=add_eos_token,
+        add_prefix_space=add_prefix_space or None,
+        weights=weights or (Path(model, source.subfolder or "") if llama_cpp else None),
+        llama_cpp=llama_cpp,
     )
     report = f"Wrote {printable(str(output))}. {exported['note']}"
     if exported["arguments"]:

@@ -1,5 +1,6 @@
 """The MODEL that a command takes."""
 
+import sys
 import warnings
 from dataclasses import asdict, dataclass
 from typing import Annotated
@@ -7,6 +8,8 @@ from typing import Annotated
 import typer
 
 from ..api.tokenizer import Tokenizer, model_of
+from ..display.readable import printable
+from ..interop.places import place_lines
 from ..interop.rank_file.families import FAMILIES
 
 FOREIGN_FILES = "tokenizer.json, tekken.json, or a SentencePiece, GGUF or rank file"
@@ -39,3 +42,7 @@ def warn_if_slow(tokenizer: Tokenizer) -> None:
     else:
         advice = "The patterns that have a name, such as gpt4o, run natively"
     warnings.warn(f"This pattern runs slowly, in Python and on one thread. {advice}.", stacklevel=1)
+
+
+def report_places(tokenizer: Tokenizer) -> None:
+    print(*map(printable, place_lines(model_of(tokenizer))), sep="\n", file=sys.stderr)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..api.tokenizer import model_of
-from ..display.readable import readable
+from ..display.readable import printable, readable
 from ..display.summary import setting_lines, vocabulary_lines
+from ..interop.places import place_lines
 from ..model.model import Model
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions
@@ -31,7 +32,7 @@ def show(
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
     allow_special: AllowSpecialOption = False,
 ) -> None:
-    """Show a text's tokens, or a model's settings and vocabulary."""
+    """Show a text's tokens, or a model's settings, where it runs, and its vocabulary."""
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -63,6 +64,7 @@ def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
 def _print_model(console: Console, model: Model, limit: int) -> None:
     for line in setting_lines(model):
         console.print(line)
+    console.print("", *map(printable, place_lines(model)), sep="\n")
     lines = vocabulary_lines(model, limit or None)
     console.out("", *lines, sep="\n")
     if limit:

@@ -15,7 +15,7 @@ from ..storage.model_file import model_to_json
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
 from ..training.stats_file import stats_to_csv
 from .counting import CountingOptions
-from .models import SourceOptions
+from .models import SourceOptions, report_places
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
 from .settings import SettingOptions
 
@@ -37,6 +37,9 @@ def train(
     max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = MAX_TOKEN_BYTES,
     refine: Annotated[
         bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
+    ] = False,
+    exportable: Annotated[
+        bool, typer.Option("--exportable", help="With --refine: use the unigram rule, which tokenizer.json expresses.")
     ] = False,
     parity: Annotated[
         list[str] | None,
@@ -62,6 +65,8 @@ def train(
         raise ValueError("--spellings needs --from.")
     if ordinary_merges and not parity:
         raise ValueError("--ordinary-merges needs --parity.")
+    if exportable and not refine:
+        raise ValueError("--exportable needs --refine. Plain BPE exports as it is.")
     if refine and (parity or stats or spellings):
         raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
     if parity and len(set(files)) < len(files):
@@ -91,7 +96,7 @@ def train(
         elif refine:
             from ..tuning import train_refined
 
-            tokenizer = train_refined(tokenizer, sources, **options)
+            tokenizer = train_refined(tokenizer, sources, rule="unigram" if exportable else "fewest", **options)
         else:
             tokenizer.train(sources, **options)
         model_file.write(model_to_json(model_of(tokenizer)))
@@ -100,6 +105,7 @@ def train(
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
+    report_places(tokenizer)
 
 
 def _summary(tokenizer: Tokenizer) -> str:

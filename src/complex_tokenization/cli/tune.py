@@ -7,8 +7,9 @@ import typer
 from ..api.tokenizer import model_of
 from ..base.atomic import replacing
 from ..display.readable import printable
-from ..reading.reader import inputs_of
 from ..storage.model_file import model_to_json
+from .counting import CountingOptions, WeightOption
+from .models import report_places
 from .options import (
     FilesArgument,
     ModelOutputOption,
@@ -18,7 +19,7 @@ from .options import (
     VocabSizeOption,
     check_outputs,
 )
-from .settings import SpecialOption
+from .settings import PRETOKENIZER_HELP, SpecialOption, splitters_of
 from .tables import print_table
 
 
@@ -34,6 +35,11 @@ def tune(
     reading: ReadingOptions,
     by: Annotated[Measure, typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")] = Measure.tokens,
     exportable: Annotated[bool, typer.Option("--exportable", help="Try only what tokenizer.json expresses.")] = False,
+    gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
+    pretokenizer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Try only this. {PRETOKENIZER_HELP}")
+    ] = None,
+    weight: WeightOption = None,
     special: SpecialOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
@@ -44,14 +50,16 @@ def tune(
     """
     from ..tuning import search as tuning
 
-    reader = reading.reader(files)
-    check_outputs([output], (section.file.location for section in inputs_of(reader).sections))
+    sources = CountingOptions(weight=weight).sources(files, reading)
+    check_outputs([output], sources.locations)
     with replacing(output) as file:
         tokenizer, winner, trials = tuning.tune(
-            reader,
+            sources,
             vocab_size,
             by=by,
             exportable=exportable,
+            gguf=gguf,
+            pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
             special_tokens=special or (),
             progress=sys.stderr.isatty() if progress is None else progress,
             threads=threads,
@@ -66,3 +74,4 @@ def tune(
         table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
     print_table(table, left=1)
     print(f"Wrote {printable(str(output))}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
+    report_places(tokenizer)

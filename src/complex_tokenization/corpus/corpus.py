@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from ..base.arguments import whole_number
+from ..base.arguments import items_of, whole_number
 from ..base.atomic import replacing
 from ..base.public import public
 from ..model.count_settings import CountSettings
@@ -99,3 +99,27 @@ def counts_of(texts: Countable, settings: CountSettings, threads: int, progress:
     else:
         counts.add_batches(inputs.batches(progress), threads)
     return counts
+
+
+def readable_again(texts: Texts | WeightedSources) -> Texts | WeightedSources:
+    """Hold in memory what can be read only once."""
+    if isinstance(texts, WeightedSources):
+        return added_up(texts.documents()) if texts.has_a_stream else texts
+    inputs = inputs_in(texts)
+    is_stream = isinstance(texts, Iterator) or (inputs is not None and inputs.size is None)
+    return list(texts) if is_stream else texts
+
+
+def weighted_documents(texts: Texts | WeightedSources) -> Iterator[tuple[str, int]]:
+    if isinstance(texts, WeightedSources):
+        return texts.documents()
+    if isinstance(texts, Mapping):
+        return ((text, whole_number("Each count in texts", count)) for text, count in texts.items())
+    return ((text, 1) for text in items_of("texts", texts))
+
+
+def added_up(documents: Iterable[tuple[str, int]]) -> dict[str, int]:
+    weights: dict[str, int] = {}
+    for text, weight in documents:
+        weights[text] = weights.get(text, 0) + weight
+    return weights

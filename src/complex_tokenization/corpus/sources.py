@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -49,6 +49,18 @@ class WeightedSources:
 
     def only(self, source: str) -> WeightedSources:
         return replace(self, files=[file for file in self.files if file.source == source])
+
+    @property
+    def has_a_stream(self) -> bool:
+        return any(file.section.file.size is None for file in self.files)
+
+    def documents(self) -> Iterator[tuple[str, int]]:
+        """Yield each with its weight."""
+        for file in self.files:
+            if file.holds_counts:
+                raise ValueError(f"{file.section.file.name} holds counts, and this needs the text itself. Pass that.")
+            for text in Inputs([file.section]):
+                yield text, file.weight
 
     def count(self, settings: CountSettings, threads: int, progress: bool) -> Counts:
         from .dask_jobs import count_with_dask, dask_client

@@ -8,24 +8,42 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.arguments import whole_number
+from ..base.arguments import one_of, whole_number
 from ..base.progress import progress_bar
 from ..corpus.counting import Counts
 from ..model.model import Model
-from ..model.vocabulary import Kind
+from ..model.settings import Settings
+from ..model.space_cuts import with_harmless_cuts
+from ..model.vocabulary import BYTES, Kind
 from ..rules.fewest import Fewest
+from ..rules.unigram import Unigram, scores_of
 from .renumber import keeping
 from .token_losses import LossScorer, scorer_for
 
 _DROPPED_SHARE = 0.3  # Of the excess, in a round.
 _RETURNED_SHARES = (0.1, 0.05)
 _DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
+REFINED_RULES = (Fewest.name, Unigram.name)
 
 
-def check_refinable(model: Model, vocab_size: int) -> None:
+def check_rule(model: Model, rule: str) -> None:
+    if one_of("rule", rule, REFINED_RULES) == Unigram.name and model.settings.scripts:
+        raise ValueError(
+            "The unigram rule spells plain bytes, and this model's scripts take characters apart. Train it without "
+            "scripts, or refine it under the fewest rule (--refine without --exportable)."
+        )
+
+
+def check_refinable(model: Model, vocab_size: int, rule: str) -> None:
+    check_rule(model, rule)
+    if rule == Unigram.name:
+        model = _on_bytes(model)
     vocabulary = model.vocabulary
     if not vocabulary.has_every_byte:
-        raise ValueError("This model lacks some bytes, and a refined one needs them all. Train one of your own.")
+        raise ValueError(
+            "This model lacks some bytes, and the fewest rule needs them all. Refine it with rule='unigram', which "
+            "adds them."
+        )
     lowest = len(model.base_ids())
     highest = len(vocabulary) - len(vocabulary.ids_of_kind(Kind.UNUSED))
     if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
@@ -36,8 +54,15 @@ def check_refinable(model: Model, vocab_size: int) -> None:
         )
 
 
-def refined(model: Model, counts: Counts, vocab_size: int, engine: str, threads: int, progress: bool) -> Model:
+def refined(
+    model: Model, counts: Counts, vocab_size: int, rule: str, engine: str, threads: int, progress: bool
+) -> Model:
+    parent_size = len(model.vocabulary)
     phase = model.phase
+    # With no merges left to tell the phase by, the settings become that phase's.
+    model = model.with_settings(pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
+    if rule == Unigram.name:
+        model = _on_bytes(model)
     selection = _Selection(model, scorer_for(model, counts.words(phase.pretokenizer), engine), threads)
     with progress_bar(progress, "Refining", "rounds") as advance:
         for share in (0, *_RETURNED_SHARES):
@@ -46,10 +71,31 @@ def refined(model: Model, counts: Counts, vocab_size: int, engine: str, threads:
                 count = max(ceil(_DROPPED_SHARE * excess), vocab_size // 100)
                 selection.drop_worst(min(excess, count))
                 advance(1)
-    # With no merges left to tell the phase by, the settings become that phase's.
-    settled = model.with_settings(pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
-    smaller, old_ids = keeping(replace(settled, rule=Fewest(), trained=True), selection.ids)
-    return replace(smaller, parent_ids=old_ids)
+    smaller, old_ids = keeping(replace(model, rule=Fewest(), trained=True), selection.ids)
+    smaller = replace(smaller, parent_ids=tuple(old for old in old_ids if old < parent_size))
+    return _as_unigram(smaller, selection.uses()) if rule == Unigram.name else smaller
+
+
+def _on_bytes(model: Model) -> Model:
+    """Make every byte an ordinary token. One that the model lacks takes the next id."""
+    vocabulary = model.vocabulary
+    kinds = dict(vocabulary.kinds)
+    for byte, token_id in vocabulary.fallback_ids.items():
+        del kinds[token_id]
+        if byte in vocabulary.ids:
+            kinds[token_id] = Kind.UNUSED
+    if model.settings.has_space_marker:  # That, and how tokens are found beside it, is SentencePiece's alone.
+        model = model.with_settings(normalizer=None)
+        vocabulary = replace(vocabulary, matching={})
+    vocabulary = replace(vocabulary, kinds=kinds).with_tokens(BYTES)
+    return replace(model, vocabulary=vocabulary)
+
+
+def _as_unigram(model: Model, uses: list[int]) -> Model:
+    """tokenizers cannot run a pattern before such a model. So the pattern has shaped the tokens, and is done."""
+    vocabulary = replace(model.vocabulary, scores=scores_of(uses))
+    settings = Settings("utf8", normalizer=model.settings.normalizer)
+    return with_harmless_cuts(replace(model, settings=settings, vocabulary=vocabulary, rule=Unigram(), alphabet=()))
 
 
 class _Selection:
@@ -69,6 +115,11 @@ class _Selection:
     @property
     def ids(self) -> list[int]:
         return list(np.flatnonzero(self._in_use).tolist())
+
+    def uses(self) -> list[int]:
+        """Return how often the text uses each of the tokens."""
+        all_uses, _ = self._scorer.score(self._in_use.tobytes(), False, self._threads)
+        return list(np.asarray(all_uses)[self._in_use].tolist())
 
     def drop_worst(self, count: int) -> None:
         ranked = self._ranked(np.flatnonzero(self._optional & self._in_use), with_unused=False)

@@ -65,5 +65,8 @@ class ReferenceLossScorer:
 
 def _losses(text: bytes, used: set[bytes]) -> dict[Span, int]:
     fewest = fewest_counts(text, used)[0]
-    spans = [(start, end) for start, end in fewest_spans(text, used) if end - start > 1]
-    return {span: fewest_counts(text, used, without=span)[0] - fewest for span in spans}
+    losses = dict.fromkeys(fewest_spans(text, used), 0)
+    for start, end in losses:
+        if end - start > 1:  # A byte is never dropped.
+            losses[start, end] = fewest_counts(text, used, without=(start, end))[0] - fewest
+    return losses

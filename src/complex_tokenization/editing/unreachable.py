@@ -212,7 +212,7 @@ class _Judge:
             grain=_native.Grain.word,
             alphabet=(),
             claim=_read_codes,
-            rule=self._model.merging_rule("add_merges").after(len(self._model.merges)).native(),
+            rule=self._model.merging_rule("add_merges").after(len(self._model.merges)).native(self._model),
             splitter=_native.Splitter([]),
             merge_size=self._settings.merge_size,
             connected=False,

@@ -43,7 +43,7 @@ class NativeCodec:
     def encoder(self) -> _native.Encoder:
         return _native.Encoder(
             **self._units,
-            rule=self.model.rule.native(),
+            rule=self.model.rule.native(self.model),
             splitter=self._splitter,
             merge_size=self.model.settings.merge_size,
             connected=self.model.phase.connected,

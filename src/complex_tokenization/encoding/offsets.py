@@ -13,7 +13,7 @@ from .. import _native
 from ..model.model import Model
 from ..scripts.late_marks import Moved
 from ..scripts.protocol import part
-from ..text.normalizers import NFC, Normalizer
+from ..text.normalizers import Normalizer
 from ..text.stages import Stretch
 
 Places = NDArray[np.int64]
@@ -37,12 +37,13 @@ def offsets_of(
     if any(stretch.has_prefix or stretch.text != each.text for stretch, each in zip(stretches, spelled, strict=True)):
         places = _normal_places(stretches, spelled)
         starts, ends = places[starts], places[ends]
-    if model.settings.normalizer is not NFC:  # No other moves a character.
+    normalizer = model.settings.normalizer
+    if not (normalizer and normalizer.is_nfc):  # No other moves a character.
         return starts, ends
     if "".join(texts) == "".join(stretch.text for stretch in stretches):
         return starts, ends
     early = [stretch for text in texts for stretch in stages.cut_early(text)]
-    first, last = np.array(list(_origins(early, NFC))).T
+    first, last = np.array(list(_origins(early, normalizer))).T
     return first[starts], last[ends - 1]
 
 

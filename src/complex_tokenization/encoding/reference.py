@@ -48,7 +48,7 @@ class ReferenceCodec:
         return self._encode(text, specials, lambda document: graph_of(document, self.model).leaves())
 
     def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
-        rule = self.model.merging_rule("dropout")
+        rule = self.model.sampling_rule()
         start = 0
 
         def tokens_of(document: str) -> list[bytes]:

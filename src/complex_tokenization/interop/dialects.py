@@ -37,7 +37,7 @@ def to_steps(pretokenizer: Pretokenizer) -> list[Step]:
         elif splitter == NamedPattern("digits"):  # Other readers of the file know it in this form.
             steps.append({"type": "Digits", "individual_digits": True})
         elif splitter != NamedPattern("none"):
-            steps += map(_isolating, _oniguruma_patterns(splitter))
+            steps += map(isolating_step, _oniguruma_patterns(splitter))
     return steps
 
 
@@ -49,7 +49,7 @@ def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern) -> list[str]:
     return [_portable(splitter, Dialect.ONIGURUMA)]
 
 
-def _isolating(pattern: str) -> Step:
+def isolating_step(pattern: str) -> Step:
     return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
 
 
@@ -78,7 +78,7 @@ def cutting_step(step: Step) -> Step | None:
     if step.get("behavior") != "Removed":
         return step
     pattern = step.get("pattern", {}).get("Regex")
-    return _isolating(pattern) if step.get("invert") and pattern in _COVERING else None
+    return isolating_step(pattern) if step.get("invert") and pattern in _COVERING else None
 
 
 def pretokenizer_of_steps(steps: list[Step], last: Sequence[str] = ()) -> Pretokenizer:

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..base.arguments import one_of
+from ..base.arguments import flag, one_of
 from ..base.inexact import InexactError
 from ..model.model import Model
-from ..model.roles import Roles
-from .protocol import Exported, Format
+from .chosen_roles import with_chosen_roles
+from .gguf import GGUF
+from .protocol import ROLE_OPTIONS, Exported, Format, WriteOptions
 from .table import EXPORT_FORMATS
 from .transformers_folder import TRANSFORMERS_FOLDER
 
 _BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
 # They are listed, because a folder's name may have a dot too, as Qwen2.5-0.5B and whisper.en do.
 _FILE_EXTENSIONS = (
-    *(".gguf", ".ggml", ".llamafile", ".model", ".spm", ".sentencepiece", ".vocab", ".merges", ".bpe", ".tekken"),
+    *(".ggml", ".llamafile", ".model", ".spm", ".sentencepiece", ".vocab", ".merges", ".bpe", ".tekken"),
     *(".safetensors", ".onnx", ".tflite", ".mlmodel", ".bin", ".ckpt", ".pt", ".pth", ".pb", ".proto", ".h5", ".nemo"),
     *(".pkl", ".pickle", ".joblib", ".npy", ".npz", ".msgpack", ".parquet", ".arrow", ".sqlite", ".db", ".counts"),
     *(".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".json5", ".yaml", ".yml", ".toml", ".xml", ".html", ".jinja"),
@@ -25,18 +26,31 @@ _FILE_EXTENSIONS = (
 _OTHER_NAMES = ("tekken.json", "vocab.json", "encoder.json", "tokenizer_config.json", "special_tokens_map.json")
 
 
-def export(model: Model, path: Path, format_name: str | None, roles: Roles) -> Exported:
+def export(model: Model, path: Path, format_name: str | None, options: WriteOptions) -> Exported:
     if format_name is None:
         format = _format_named_by(path)
     else:
         format = EXPORT_FORMATS[one_of("format", format_name, EXPORT_FORMATS)]
-    if roles != Roles() and not format.holds_roles:
-        raise ValueError(
-            "Only a folder holds the roles of tokens and a chat template. Leave those options out, or write one "
-            "with `save_pretrained` (-o FOLDER --format transformers)."
-        )
+    _check_options(options, format)
+    model = with_chosen_roles(model, options)
     with explaining_refusal(format, model):
-        return format.write(model, path, roles)
+        return format.write(model, path, options)
+
+
+def _check_options(options: WriteOptions, format: Format) -> None:
+    for name, value in options._asdict().items():
+        if value is not None and name.startswith("add_"):
+            flag(name, value)
+        if value is None or name in format.options:
+            continue
+        if name in ROLE_OPTIONS:
+            raise ValueError(
+                "Only a folder or a GGUF file holds the roles of tokens and a chat template. Leave those options out, "
+                "or write a folder with `save_pretrained` (-o FOLDER --format transformers)."
+            )
+        taker = next(each for each in EXPORT_FORMATS.values() if name in each.options)
+        option = name.replace("_", "-")
+        raise ValueError(f"{name} (--{option}) is only for the format {taker.name}. Leave it out, or write that.")
 
 
 def _format_named_by(path: Path) -> Format:
@@ -50,7 +64,8 @@ def _format_named_by(path: Path) -> Format:
             "To keep this name, say what to write, such as --format transformers (format='transformers' in Python) "
             "for a folder."
         )
-    return _BY_EXTENSION.get(extension, TRANSFORMERS_FOLDER)
+    is_folder = extension == GGUF.extension and path.is_dir()
+    return TRANSFORMERS_FOLDER if is_folder else _BY_EXTENSION.get(extension, TRANSFORMERS_FOLDER)
 
 
 @contextmanager

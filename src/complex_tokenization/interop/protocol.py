@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple, TypedDict
 
 from ..base.inexact import InexactError
 from ..model.model import Model
-from ..model.roles import Roles
 from ..text.splitters import Pretokenizer
 
 Source = str | os.PathLike[str]  # A path, a URL or a name on the hub.
@@ -27,6 +26,23 @@ class ReadOptions(NamedTuple):
     @property
     def describe_ranks(self) -> bool:
         return self.family is not None or self.pretokenizer is not None
+
+
+class WriteOptions(NamedTuple):
+    """What a caller says beside the path. `Tokenizer.export` says what each means, and None is "not given"."""
+
+    bos_token: str | None = None
+    eos_token: str | None = None
+    pad_token: str | None = None
+    chat_template: str | None = None
+    add_bos_token: bool | None = None
+    add_eos_token: bool | None = None
+    add_prefix_space: bool | None = None
+    weights: Source | None = None
+    llama_cpp: Source | None = None
+
+
+ROLE_OPTIONS = ("bos_token", "eos_token", "pad_token", "chat_template", "add_bos_token", "add_eos_token")
 
 
 class UnsupportedError(ValueError):
@@ -51,15 +67,15 @@ class Format(ABC):
     title: ClassVar[str]  # As messages call it.
     extension: ClassVar[str | None] = None  # Of the output names that ask for it.
     advice: ClassVar[str | None] = None  # How to get it, for a model that another format refuses.
-    holds_roles: ClassVar[bool] = False
+    options: ClassVar[tuple[str, ...]] = ()  # The fields of WriteOptions that it honours.
 
     @abstractmethod
     def check(self, model: Model) -> None:
         """Raise InexactError if this format cannot express the model."""
 
     @abstractmethod
-    def write(self, model: Model, path: Path, roles: Roles) -> Exported:
-        """Write the model with these roles over its own, or raise as `check` does and write nothing."""
+    def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
+        """Write the model, which has the chosen roles by now, or raise as `check` does and write nothing."""
 
     def obstacle(self, model: Model) -> InexactError | None:
         """Return why the model does not fit, or None if it does."""

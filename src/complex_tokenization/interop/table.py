@@ -1,6 +1,7 @@
 """The tables of formats."""
 
 from ..storage.lookalikes import FileKind
+from .gguf import GGUF
 from .protocol import Format
 from .rank_file import RANK_FILE
 from .tokenizer_json import TOKENIZER_JSON
@@ -15,4 +16,6 @@ READERS = {
     FileKind.GGUF: "gguf.reading",
 }
 
-EXPORT_FORMATS: dict[str, Format] = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, TRANSFORMERS_FOLDER)}
+EXPORT_FORMATS: dict[str, Format] = {
+    format.name: format for format in (TOKENIZER_JSON, RANK_FILE, TRANSFORMERS_FOLDER, GGUF)
+}

@@ -11,7 +11,7 @@ from .. import _native
 from ..text.specials import REMEMBERED_CHOICES
 from ..text.stages import Stages
 from .roles import Roles
-from .rule import IdMerge, MergingRule, Rule
+from .rule import IdMerge, MergingRule, Rule, SamplingRule
 from .settings import Phase, Settings
 from .vocabulary import BYTES, Kind, Vocabulary
 
@@ -55,6 +55,14 @@ class Model:
         if not isinstance(self.rule, MergingRule):
             raise ValueError(
                 f"A refined model has no merges, which {purpose} needs. Use the tokenizer that it was refined from."
+            )
+        return self.rule
+
+    def sampling_rule(self) -> SamplingRule:
+        if not isinstance(self.rule, SamplingRule):
+            raise ValueError(
+                "A model refined under the fewest rule has one spelling for a text, so it cannot take dropout. "
+                "Refine it with rule='unigram'."
             )
         return self.rule
 

@@ -104,6 +104,21 @@ class Roles(Record, omit_defaults=True):
         later_values = astuple(self)[_FIELDS_OF_VERSION_1:]
         return 1 if all(value is None for value in later_values) else 2
 
+    def ids_around(self) -> tuple[list[int], list[int]]:
+        """Return the ids that are put before a single text, and those after it."""
+        template = self.post_processor
+        if template is None:
+            return [], []
+        before: list[int] = []
+        after: list[int] = []
+        side = before
+        for entry in template.single:
+            if "Sequence" in entry:
+                side = after
+            else:
+                side += template.special_tokens[entry["SpecialToken"].id].ids
+        return before, after
+
     def overlaid(self, other: Roles) -> Roles:
         """Return these roles, but the other's wherever it has one."""
         return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from .model import Model
 
 IdMerge = tuple[int, ...]
-Skips = Callable[[int, int], bool]  # Whether dropout passes over a merge, by its step and the byte where it starts.
+# Whether dropout passes over a merge or a token, by its step or id, and the byte where it starts.
+Skips = Callable[[int, int], bool]
 
 
 class RankedPairs(NamedTuple):
@@ -42,7 +43,7 @@ class Rule(ABC):
         """The reference encoder: yield the graph after each change. The last one's leaves are the tokens."""
 
     @abstractmethod
-    def native(self) -> _native.Rule:
+    def native(self, model: Model) -> _native.Rule:
         """Return the same rule for the native encoder."""
 
     @abstractmethod
@@ -50,9 +51,17 @@ class Rule(ABC):
         """Return pairs that encode as this does, for export, or raise InexactError."""
 
 
+class SamplingRule(Rule):
+    """A rule that can give a text other spellings, at random."""
+
+    @abstractmethod
+    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+        """The reference encoder with dropout. The graph's first leaf is at byte `start` of the whole text's."""
+
+
 @dataclass(frozen=True)
-class MergingRule(Rule):
-    """A rule with a list of merges. Only such a rule can train on, be truncated, or drop merges out."""
+class MergingRule(SamplingRule):
+    """A rule with a list of merges. Only such a rule can train on, or be truncated."""
 
     merges: tuple[IdMerge, ...] = ()
 
@@ -74,7 +83,3 @@ class MergingRule(Rule):
     @abstractmethod
     def merges_up_to(self, learned_count: int) -> Sequence[IdMerge]:
         """Return the merges that may stay, when so many entries of `learned_ids` do."""
-
-    @abstractmethod
-    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
-        """The reference encoder with dropout. The graph's first leaf is at byte `start` of the whole text's."""

@@ -4,7 +4,8 @@ from ..model.rule import Rule
 from .fewest import Fewest
 from .rank import Rank
 from .replay import Replay
+from .unigram import Unigram
 
-__all__ = ["RULES", "Fewest", "Rank", "Replay"]
+__all__ = ["RULES", "Fewest", "Rank", "Replay", "Unigram"]
 
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Replay, Rank, Fewest)}
+RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Replay, Rank, Fewest, Unigram)}

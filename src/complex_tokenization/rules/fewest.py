@@ -27,13 +27,15 @@ class Fewest(Rule):
             words.append(NodesSequence(Node(word[start:end]) for start, end in spans))
         yield UnconnectedGraphs(words)
 
-    def native(self) -> _native.Rule:
+    def native(self, model: Model) -> _native.Rule:
         return _native.Rule.fewest()
 
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
-        raise InexactError(
-            "it is refined, and encodes with the fewest tokens instead of by merges", "Train it without refining."
-        )
+        if model.settings.scripts:
+            remedy = "Train it without scripts and without refining."
+        else:
+            remedy = "Train it without refining, or for tokenizer.json with --refine --exportable (rule='unigram')."
+        raise InexactError("it is refined, and encodes with the fewest tokens instead of by merges", remedy)
 
 
 def fewest_counts(text: bytes, tokens: Container[bytes], without: Span | None = None) -> list[int]:

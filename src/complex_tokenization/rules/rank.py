@@ -102,7 +102,7 @@ class Rank(MergingRule):
     def _step_of(self, pair: Pair, model: Model) -> int | None:
         return self._steps.get(tuple(map(model.vocabulary.ids.get, pair)))
 
-    def native(self) -> _native.Rule:
+    def native(self, model: Model) -> _native.Rule:
         return _native.Rule.rank(self.merges, self.ignore_merges)
 
     def as_ranked_pairs(self, model: Model) -> RankedPairs:

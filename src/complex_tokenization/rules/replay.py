@@ -32,7 +32,7 @@ class Replay(MergingRule):
         merges = map(model.vocabulary.tokens_of, self.merges)
         return replay_with_dropout(graph, start, merges, model.settings.merge_size, skips)
 
-    def native(self) -> _native.Rule:
+    def native(self, model: Model) -> _native.Rule:
         return _native.Rule.replay(self.merges)
 
     def learned_ids(self, model: Model) -> list[int]:

@@ -30,6 +30,10 @@ class Normalizer:
     def has_space_marker(self) -> bool:
         return self.apply is _marker_as_space
 
+    @property
+    def is_nfc(self) -> bool:
+        return self.apply is nfc
+
     def __str__(self) -> str:
         return self.name
 
@@ -66,3 +70,10 @@ def chosen_normalizer(name: object) -> Normalizer | None:
 
 def name_of(normalizer: Normalizer | None) -> str | None:
     return None if normalizer is None else normalizer.name
+
+
+def with_prefix_space(normalizer: Normalizer | None) -> Normalizer:
+    """Return what add_prefix_space of transformers makes of it. No file holds such a normalizer."""
+    if normalizer and normalizer.prefix is not Prefix.never:
+        return normalizer
+    return Normalizer("add_prefix_space", normalizer.apply if normalizer else str, Prefix.unless_space)

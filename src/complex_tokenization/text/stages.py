@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .. import _native
 from .._native import Prefix
 from .nfc import native_nfc
-from .normalizers import NFC, Normalizer
+from .normalizers import Normalizer
 from .specials import Matching, SpecialFinder
 
 _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -48,7 +48,7 @@ class Stages:
         return _native.Stages(
             self._early.native_arguments(),
             self._late.native_arguments(),
-            nfc=native_nfc() if self._normalizer is NFC else None,
+            nfc=native_nfc() if self._normalizer and self._normalizer.is_nfc else None,
             has_space_marker=bool(self._normalizer and self._normalizer.has_space_marker),
             prefix=self._prefix,
         )

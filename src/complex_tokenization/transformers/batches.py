@@ -4,7 +4,7 @@ from collections.abc import Container
 from itertools import chain
 from typing import Any
 
-from .rows import Row
+from .encodings import Row
 
 Options = dict[str, Any]  # The keyword arguments of a call, without those that are None.
 

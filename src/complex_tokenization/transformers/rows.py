@@ -1,58 +1,13 @@
 """From ids to a model's input rows, as the fast backend of transformers makes them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
 
 from ..model.roles import Slot, Slots, Template
-
-Offsets = list[tuple[int, int]]
+from .encodings import Row, Window
 
 _TEXTS_ALONE: Slots = [{"Sequence": Slot("A", type_id=0)}, {"Sequence": Slot("B", type_id=1)}]
-
-
-class Encoded(NamedTuple):
-    ids: list[int]
-    offsets: Offsets  # Empty unless they are needed.
-
-    def window(self, start: int, end: int) -> "Encoded":
-        return Encoded(self.ids[start:end], self.offsets[start:end])
-
-
-@dataclass
-class Row:
-    ids: list[int] = field(default_factory=list)
-    offsets: Offsets = field(default_factory=list)
-    type_ids: list[int] = field(default_factory=list)
-    special_tokens_mask: list[int] = field(default_factory=list)
-    attention_mask: list[int] = field(default_factory=list)
-
-    def add_text(self, text: Encoded, type_id: int) -> None:
-        self._add(text.ids, text.offsets, type_id, is_special=False)
-
-    def add_special_tokens(self, ids: list[int], type_id: int) -> None:
-        self._add(ids, [(0, 0)] * len(ids), type_id, is_special=True)
-
-    def _add(self, ids: list[int], offsets: Offsets, type_id: int, is_special: bool) -> None:
-        self.ids += ids
-        self.offsets += offsets
-        self.type_ids += [type_id] * len(ids)
-        self.special_tokens_mask += [int(is_special)] * len(ids)
-        self.attention_mask += [1] * len(ids)
-
-    def pad(self, length: int, pad_id: int, side: str) -> None:
-        count = length - len(self.ids)
-
-        def padded(column: list[Any], filler: object) -> list[Any]:
-            padding = [filler] * count
-            return padding + column if side == "left" else column + padding
-
-        self.ids = padded(self.ids, pad_id)
-        self.offsets = padded(self.offsets, (0, 0))
-        self.type_ids = padded(self.type_ids, 0)
-        self.special_tokens_mask = padded(self.special_tokens_mask, 1)
-        self.attention_mask = padded(self.attention_mask, 0)
 
 
 @dataclass(frozen=True)
@@ -60,12 +15,13 @@ class RowMaker:
     """Makes rows of an example, which is one text or a pair."""
 
     template: Template | None
+    names: list[str]
     truncation: str = "do_not_truncate"
     max_length: int | None = None
     stride: int = 0
     side: str = "right"
 
-    def rows(self, example: list[Encoded]) -> Iterator[Row]:
+    def rows(self, example: list[Window]) -> Iterator[Row]:
         """Yield the example's row, and then those that overflow from it."""
         sizes = self._kept_lengths([len(text.ids) for text in example])
         windows = list(map(self._windows, example, sizes))
@@ -76,16 +32,18 @@ class RowMaker:
 
     def special_token_count(self, text_count: int) -> int:
         """Return how many tokens the template adds to so many texts."""
-        empty_texts = [Encoded([], [])] * text_count
-        return len(self._row(empty_texts).ids)
+        return len(self._row([Window([])] * text_count).ids)
 
-    def _row(self, example: list[Encoded]) -> Row:
-        row = Row()
+    def row_of(self, *texts: list[int]) -> Row:
+        return self._row(list(map(Window, texts)))
+
+    def _row(self, example: list[Window]) -> Row:
+        row = Row(self.names, len(example))
         for entry in self._slots(len(example)):
             if "Sequence" in entry:
                 slot = entry["Sequence"]
-                text = example[0] if slot.id == "A" else example[1]
-                row.add_text(text, slot.type_id)
+                number = "AB".index(slot.id)
+                row.add_text(example[number], number, slot.type_id)
             elif self.template:
                 slot = entry["SpecialToken"]
                 row.add_special_tokens(self.template.special_tokens[slot.id].ids, slot.type_id)
@@ -115,19 +73,19 @@ class RowMaker:
         kept[index] -= excess
         return kept
 
-    def _windows(self, text: Encoded, size: int) -> list[Encoded]:
+    def _windows(self, text: Window, size: int) -> list[Window]:
         length = len(text.ids)
         if size in (0, length):
-            return [text.window(0, size)]
+            return [text.part(0, size)]
         if self.stride >= size:
             raise ValueError(f"stride={self.stride} must be less than the {size} tokens that fit. Lower it.")
         windows = []
         for skipped in range(0, length - self.stride, size - self.stride):
             if self.side == "left":
                 end = length - skipped
-                windows.append(text.window(max(end - size, 0), end))
+                windows.append(text.part(max(end - size, 0), end))
             else:
-                windows.append(text.window(skipped, skipped + size))
+                windows.append(text.part(skipped, skipped + size))
         return windows
 
 

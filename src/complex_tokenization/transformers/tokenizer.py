@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..api.tokenizer import Tokenizer, learner_of, model_of
+import msgspec
+
+from .._native import Prefix
+from ..api.tokenizer import Tokenizer, codec_of, learner_of, model_of, tokenizer_of
 from ..base.extras import import_extra
 from ..base.public import public_in
-from ..base.token_strings import fallback_name
+from ..interop.default_roles import with_tokens_around
 from ..interop.folders import MODEL_FILE
-from ..interop.token_names import byte_level_name
 from ..interop.transformers_folder.shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map
 from ..interop.transformers_folder.stale_files import remove_stale_files
 from ..model.model import Model
-from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
-from ..text.specials import AllowedSpecial
+from ..text.normalizers import with_prefix_space
+from ..text.specials import NO_SPECIALS, AllowedSpecial, Matching
+from ..training.learner import Learner
 from .batches import Options, columns_of, examples_of, holds_texts, padded_length, plain_options
-from .rows import Encoded, Row, RowMaker
+from .encodings import Row, Window
+from .naming import names_of, with_added_token
+from .rows import RowMaker
 from .stopping import StopAtText, StopStringsBackend
+from .texts import EncodedText
 
 _transformers = import_extra("transformers", "transformers")
 if TYPE_CHECKING:
@@ -29,7 +36,12 @@ if TYPE_CHECKING:
 else:
     _Base = _transformers.PreTrainedTokenizer
 
-_APART = " "  # No ordinary name has a space, so this tells one from an added token that reads the same.
+# Options of the other backends, which say how to build a tokenizer.
+_FOREIGN_OPTIONS = (
+    *("tokenizer_object", "gguf_file", "vocab", "merges", "post_processor", "tokenizer_padding"),
+    *("tokenizer_truncation", "fix_mistral_regex", "special_tokens_pattern", "do_lower_case"),
+)
+_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
 
 
 @public_in("complex_tokenization.transformers")
@@ -41,45 +53,87 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
     _auto_map = auto_map(OWN_CLASS)
 
     def __init__(self, model_file: str, handlers: Mapping[str, Any] | None = None, **options: Any) -> None:
+        for name in _FOREIGN_OPTIONS:
+            if options.get(name):
+                raise ValueError(f"{name} is for another kind of tokenizer, and this one cannot honour it. Drop it.")
         try:
-            self._tokenizer = Tokenizer.load(model_file, handlers=handlers)
+            self._own = Tokenizer.load(model_file, handlers=handlers)
         except WrongHandlerError as error:
             raise WrongHandlerError(f"{error} `from_pretrained` takes the same `handlers`.") from None
+        if options.get("add_prefix_space") is False and self._model.settings.prefix is not Prefix.never:
+            raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
+        self.add_prefix_space = bool(options.get("add_prefix_space"))
+        self._adds = {role: bool(options.get(f"add_{role}_token")) for role in ("bos", "eos")}
+        self._is_loaded = False
         self._name_tokens()
         first_last = reversed(list(self._model.vocabulary.specials.ids.items()))  # Two texts may share an id.
         options["added_tokens_decoder"] = {token_id: self._added_token(text) for text, token_id in first_last}
         super().__init__(**options)
+        self._is_loaded = True
+        if options.get("add_bos_token") is not None or options.get("add_eos_token") is not None:
+            self._put_around()
 
     @property
     def _model(self) -> Model:
-        return model_of(self._tokenizer)
+        return model_of(self._own)
 
     def _name_tokens(self) -> None:
-        """Use GPT-2's names, since that is what stop strings and constrained decoders can read."""
-        vocabulary = self._model.vocabulary
-
-        def name_of(token_id: int, token: bytes) -> str:
-            name = byte_level_name(token_id, token)
-            if token in vocabulary.ids and vocabulary.fallback_ids.get(token) == token_id:
-                return fallback_name(token) + _APART
-            return name + _APART if vocabulary.specials.ids.get(name, token_id) != token_id else name
-
-        self._names = vocabulary.names(name_of)
-        self._ids = {name: token_id for token_id, name in enumerate(self._names)} | dict(vocabulary.specials.ids)
+        self._names = names_of(self._model.vocabulary)
+        self._ids = {name: token_id for token_id, name in enumerate(self._names)}
+        self._ids |= self._model.vocabulary.specials.ids
+        self._prefixing: Tokenizer | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The same bytes each time, for `datasets`. The base class's trie holds a set, and goes unused."""
-        return {key: value for key, value in vars(self).items() if key not in ("tokens_trie", "_names", "_ids")}
+        derived = ("tokens_trie", "_names", "_ids", "_prefixing")
+        return {key: value for key, value in vars(self).items() if key not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(add_prefix_space=False, _adds={"bos": False, "eos": False}, _is_loaded=True)
+        # Pipelines take a `_tokenizer` for one of tokenizers. Older pickles have ours under that name.
+        self.__dict__.update({"_own" if key == "_tokenizer" else key: value for key, value in state.items()})
         self._name_tokens()
+
+    @property
+    def is_fast(self) -> bool:
+        """To transformers this means that there are offsets and `word_ids`."""
+        return True
+
+    @property
+    def add_bos_token(self) -> bool:
+        return self._adds["bos"]
+
+    @add_bos_token.setter
+    def add_bos_token(self, value: bool) -> None:
+        self._put_around(bos=value)
+
+    @property
+    def add_eos_token(self) -> bool:
+        return self._adds["eos"]
+
+    @add_eos_token.setter
+    def add_eos_token(self, value: bool) -> None:
+        self._put_around(eos=value)
+
+    def _put_around(self, **changes: bool) -> None:
+        """The model holds the result, so it is saved."""
+        adds = self._adds | changes
+        for role, is_added in adds.items():
+            if is_added and getattr(self, f"{role}_token") not in self._model.vocabulary.specials.ids:
+                raise ValueError(f"There is no special {role}_token to add. Give it one with add_special_tokens.")
+        model = self._model
+        named = msgspec.structs.replace(model.roles, bos_token=self.bos_token, eos_token=self.eos_token)
+        roles = with_tokens_around(named, model.vocabulary.specials.ids, adds["bos"], adds["eos"])
+        learner_of(self._own).model = replace(model, roles=roles)
+        self._adds = adds
 
     @classmethod
     def register_for_auto_class(cls, auto_class: object = None) -> None:
         """Do nothing, or saving would copy this module into the folder."""
 
     def save_pretrained(self, save_directory: str | Path, *arguments: Any, **options: Any) -> tuple[str, ...]:
+        if self.add_prefix_space:
+            self.init_kwargs["add_prefix_space"] = True
         written: tuple[str, ...] = super().save_pretrained(save_directory, *arguments, **options)
         paths = list(map(Path, written or ()))
         if Path(save_directory, MODEL_FILE) in paths:  # With a prefix, it does not replace the folder's tokenizer.
@@ -90,7 +144,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         name = f"{filename_prefix}-{MODEL_FILE}" if filename_prefix else MODEL_FILE
         model_path = Path(save_directory, name)
         shim_path = model_path.with_name(SHIM_FILE)
-        self._tokenizer.save(model_path)
+        self._own.save(model_path)
         shim_path.write_text(OWN_SHIM, encoding="utf-8")
         return str(model_path), str(shim_path)
 
@@ -103,35 +157,46 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
     def get_vocab(self) -> dict[str, int]:
         return dict(self._ids)
 
+    @property
+    def vocab(self) -> dict[str, int]:
+        return self.get_vocab()
+
     def _convert_token_to_id(self, token: str) -> int | None:
         if token in self._ids:
             return self._ids[token]
         unknown_token = self._special_tokens_map.get("unk_token")
         return self._ids.get(str(unknown_token))
 
-    def _convert_id_to_token(self, index: int) -> str:
-        token_id = self._model.vocabulary.checked_id(index)
-        return self._names[token_id]
+    def _convert_id_to_token(self, index: int) -> str | None:
+        """A model's embeddings are often padded past the vocabulary."""
+        return None if index >= len(self._names) else self._names[self._model.vocabulary.checked_id(index)]
 
     def _add_tokens(self, new_tokens: Iterable[Any] | None, special_tokens: bool = False) -> int:
-        old_size = len(self._names)
         by_text = {str(token): token for token in new_tokens or ()}
         by_text.pop("", None)
         for text, token in by_text.items():
-            known = self._added_token(text)
-            options = ("lstrip", "rstrip", "single_word")
-            if any(getattr(token, option, False) is True and not getattr(known, option) for option in options):
-                raise ValueError(f"This tokenizer cannot add {text!r} with lstrip, rstrip or single_word. Drop them.")
-            is_special = special_tokens or getattr(token, "special", False) or text in self.all_special_tokens
-            self._add_token(text, is_special)
+            if getattr(token, "single_word", False):
+                raise ValueError(f"This tokenizer cannot add {text!r} with single_word. Drop that.")
+        old_count = len(self._model.vocabulary.specials.ids)
+        for text, token in by_text.items():
+            self._add_token(
+                token, special_tokens or getattr(token, "special", False) or text in self.all_special_tokens
+            )
         self._name_tokens()
         self._update_total_vocab_size()
-        return len(self._names) - old_size
+        return len(self._model.vocabulary.specials.ids) - old_count
 
-    def _add_token(self, text: str, is_special: bool) -> None:
-        kind = Kind.SPECIAL if is_special else Kind.ADDED
-        model = self._model.with_special_tokens([text], kind)
-        learner_of(self._tokenizer).model = model
+    def _add_token(self, token: Any, is_special: bool) -> None:
+        text = str(token)
+        if not isinstance(token, str):
+            matching = Matching(token.lstrip, token.rstrip, token.normalized)
+        elif text in self._model.vocabulary.specials.ids:
+            matching = self._model.vocabulary.matching_of(text)
+        else:
+            matching = Matching(normalized=not is_special)
+        # A role that was set by its id was saved under that id's name.
+        model = with_added_token(self._model, text, is_special, matching, may_be_a_name=not self._is_loaded)
+        learner_of(self._own).model = model
         token_id = model.vocabulary.specials.ids[text]
         self._added_tokens_encoder[text] = token_id
         self._added_tokens_decoder[token_id] = self._added_token(text)
@@ -144,28 +209,50 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
     # Encoding
 
-    def tokenize(self, text: str, **options: Any) -> list[str]:
-        options.setdefault("add_special_tokens", False)
-        ids = self.encode(text, **options)
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any
+    ) -> list[str]:
+        ids = self.encode(text, options.pop("text_pair", pair), add_special_tokens=add_special_tokens, **options)
         return [self._names[token_id] for token_id in ids]
 
     def _tokenize(self, text: str, **options: Any) -> list[str]:
         return self.tokenize(text, split_special_tokens=True)
 
-    def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        maker = RowMaker(self._model.roles.post_processor)
-        return maker.special_token_count(2 if pair else 1)
+    def _encode_without_added_tokens(self, text: str) -> list[int]:
+        return codec_of(self._encoder()).encode(text, NO_SPECIALS)
 
-    def apply_chat_template(self, *arguments: Any, **options: Any) -> Any:
-        if options.get("return_assistant_tokens_mask"):  # The mask reads offsets, but never asks for them.
-            given = options.get("tokenizer_kwargs") or {}
-            options["tokenizer_kwargs"] = {**given, "keep_offsets": True}
-        return super().apply_chat_template(*arguments, **options)
+    def _encoder(self) -> Tokenizer:
+        if not self.add_prefix_space:
+            return self._own
+        if self._prefixing is None:
+            normalizer = with_prefix_space(self._model.settings.normalizer)
+            self._prefixing = tokenizer_of(Learner(self._model.with_settings(normalizer=normalizer)))
+        return self._prefixing
+
+    def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        return self._row_maker({}).special_token_count(2 if pair else 1)
+
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        return self._row_of(token_ids_0, token_ids_1).ids
+
+    def get_special_tokens_mask(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None, already_has_special_tokens: bool = False
+    ) -> list[int]:
+        if already_has_special_tokens:
+            return list(super().get_special_tokens_mask(token_ids_0, token_ids_1, already_has_special_tokens=True))
+        return self._row_of(token_ids_0, token_ids_1).special_tokens_mask
+
+    def _row_of(self, first: list[int], second: list[int] | None) -> Row:
+        maker = self._row_maker({})
+        return maker.row_of(first) if second is None else maker.row_of(first, second)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
-        if options.get("sanitize_control_tokens"):
-            return super()._encode_plus(text, text_pair, **options)
         options = plain_options(options)
+        for name in _SETTINGS:
+            if name in options and bool(options[name]) != getattr(self, name):
+                raise ValueError(f"{name} belongs to the tokenizer, not to a call. Pass it to from_pretrained.")
         in_words = options.get("is_split_into_words", False)
         examples = examples_of(text, text_pair, in_words)
         by_example = self._rows_by_example(examples, options)
@@ -173,10 +260,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
     def _rows_by_example(self, examples: list[tuple[Any, ...]], options: Options) -> list[list[Row]]:
         texts = list(chain.from_iterable(examples))
-        if options.get("is_split_into_words"):
-            encoded = [self._encoded_words(words, options) for words in texts]
-        else:
-            encoded = self._encoded(texts, options)
+        encoded = self._encoded(texts, options)
         maker = self._row_maker(options)
         most_rows = None if options.get("return_overflowing_tokens") else 1
         remaining = iter(encoded)
@@ -191,26 +275,26 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         adds_special_tokens = options.get("add_special_tokens", True)
         return RowMaker(
             template=self._model.roles.post_processor if adds_special_tokens else None,
+            names=self._names,
             truncation=options.get("truncation_strategy", "do_not_truncate"),
             max_length=options.get("max_length"),
             stride=options.get("stride", 0),
             side=self.truncation_side,
         )
 
-    def _encoded(self, texts: list[str], options: Options) -> list[Encoded]:
-        splits_special_tokens = options.get("split_special_tokens", self.split_special_tokens)
-        allowed: AllowedSpecial = () if splits_special_tokens else "all"
-        if options.get("return_offsets_mapping") or options.get("keep_offsets"):
-            return [Encoded(*self._tokenizer.encode_with_offsets(text, allowed_special=allowed)) for text in texts]
-        return [Encoded(ids, []) for ids in self._tokenizer.encode_batch(texts, allowed_special=allowed)]
-
-    def _encoded_words(self, words: Iterable[str], options: Options) -> Encoded:
-        """As in the fast backend, an offset counts from the start of its own word."""
-        whole = Encoded([], [])
-        for word in self._encoded(list(words), options):
-            whole.ids.extend(word.ids)
-            whole.offsets.extend(word.offsets)
-        return whole
+    def _encoded(self, texts: list[Any], options: Options) -> list[Window]:
+        if options.get("sanitize_control_tokens"):
+            chats = import_extra("transformers.utils.chat_template_utils", "transformers")
+            return [Window(chats.encode_marked_chat(self, chat)) for chat in texts]
+        encoder = self._encoder()
+        model = model_of(encoder)
+        allowed: AllowedSpecial = () if options.get("split_special_tokens", self.split_special_tokens) else "all"
+        found = model.vocabulary.specials.to_find(allowed)
+        in_words = bool(options.get("is_split_into_words"))
+        by_text = [list(text) if in_words else [text] for text in texts]
+        all_ids = iter(encoder.encode_batch(chain.from_iterable(by_text), allowed_special=allowed))
+        encoded = [EncodedText(each, list(islice(all_ids, len(each))), in_words, model, found) for each in by_text]
+        return [Window(text.ids, text) for text in encoded]
 
     def _batch(self, by_example: list[list[Row]], is_batch: bool, options: Options) -> Any:
         rows = list(chain.from_iterable(by_example))
@@ -224,21 +308,49 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         for row in rows:
             self._eventual_warn_about_too_long_sequence(row.ids, max_length, verbose)
         columns = columns_of(by_example, is_batch, self.model_input_names, options)
-        batch = _transformers.BatchEncoding(columns, tensor_type=options.get("return_tensors"))
-        if options.get("keep_offsets"):
-            batch._encodings = rows  # noqa: SLF001 (Its constructor takes only the fast backend's own.)
-        return batch
+        return _transformers.BatchEncoding(columns, rows, tensor_type=options.get("return_tensors"))
 
     # Decoding
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
-        return self._tokenizer.decode([self._ids[token] for token in tokens])
+        """As in the fast backend, what is no token stays as it is."""
+        texts = []
+        for is_known, run in groupby(tokens, self._ids.__contains__):
+            names = list(run)
+            texts.append(self._own.decode([self._ids[name] for name in names]) if is_known else "".join(names))
+        return "".join(texts)
 
-    def _decode(self, token_ids: int | list[int], skip_special_tokens: bool = False, **options: Any) -> str:
-        ids = [token_ids] if isinstance(token_ids, int) else token_ids
-        # A model's embeddings are often padded past the vocabulary. The fast backend passes over such ids too.
-        known = [token_id for token_id in ids if token_id < len(self._names)]
-        return self._tokenizer.decode(known, skip_special_tokens=skip_special_tokens)
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **options: Any,
+    ) -> str:
+        ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
+        ids = [ids] if isinstance(ids, int) else ids
+        known = [token_id for token_id in ids if token_id < len(self._names)]  # The fast backend skips the rest too.
+        text = self._own.decode(known, skip_special_tokens=skip_special_tokens)
+        cleans_up = clean_up_tokenization_spaces
+        if not (self.clean_up_tokenization_spaces if cleans_up is None else cleans_up):
+            return text
+        if getattr(self, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", False):
+            return str(self.clean_up_tokenization(text))
+        _transformers.logging.get_logger("transformers").warning_once(
+            "clean_up_tokenization_spaces would lose spaces, so it is not done, as for any BPE tokenizer."
+        )
+        return text
+
+    def parse_response(self, response: Any, *arguments: Any, **options: Any) -> Any:
+        """Its parser can decode ids only with a backend of tokenizers, so it is given text."""
+        items = response if isinstance(response, list | tuple) else [response]
+        is_text = all(isinstance(item, str) for item in items)
+        return super().parse_response(response if is_text else self.decode(response), *arguments, **options)
+
+    def get_response_parser(self, *arguments: Any, **options: Any) -> Any:
+        if options.get("token_ids"):
+            raise ValueError("This tokenizer's response parser takes text. Drop token_ids, and decode the ids first.")
+        return super().get_response_parser(*arguments, **options)
 
     @property
     def backend_tokenizer(self) -> Any:

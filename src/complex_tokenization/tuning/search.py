@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,18 +12,20 @@ from typing import NamedTuple
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
 from ..base.arguments import items_of, one_of, whole_number
-from ..base.inexact import InexactError
 from ..base.progress import progress_bar
+from ..corpus.corpus import Texts, added_up, readable_again, weighted_documents
+from ..corpus.sources import WeightedSources
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
+from ..interop.gguf import GGUF
+from ..interop.protocol import Format
 from ..interop.tokenizer_json import TOKENIZER_JSON
-from ..reading.reader import inputs_in
 from ..scripts import Script
 from ..scripts.built_in import scripts_worth_trying
 from ..training.fitting import NoRoomError
-from .recipes import Recipe, recipes_for
-from .sampling import sample_of
+from .recipes import Recipe, recipes_for, recipes_for_gguf, yardstick
+from .sampling import Weighted, sample_of
 
 _SMALLEST_SAMPLE = 4_000_000  # Bytes.
 _SAMPLE_PER_TOKEN = 150
@@ -44,75 +46,94 @@ class Tuning(NamedTuple):
 
 
 def tune(
-    texts: Iterable[str],
+    texts: Texts | WeightedSources,
     vocab_size: int,
     *,
     by: str = "tokens",
     exportable: bool = False,
+    gguf: bool = False,
+    pretokenizer: object | None = None,
     special_tokens: Iterable[str] = (),
     progress: bool = False,
     threads: int | None = None,
 ) -> Tuning:
     """Try recipes on a sample of `texts`, and train the best on all of them.
 
-    `by` is "tokens" or "bits" per byte, on a tenth of the sample that is held out. With `exportable`, only what
-    tokenizer.json expresses exactly is tried. Texts that can be read only once are held in memory.
+    Args:
+        texts: documents, or a mapping from each to its weight. Those that can be read only once are held in memory.
+        vocab_size: how many ids the result has.
+        by: pick the fewest "tokens" or "bits" per byte, on a tenth of the sample that is held out.
+        exportable: try only what tokenizer.json expresses exactly.
+        gguf: try only what llama.cpp runs exactly.
+        pretokenizer: try only recipes that learn under this one.
+        special_tokens: as for `Tokenizer`.
+        progress: show a bar.
+        threads: how many to use. By default, one for each core.
     """
     measure = {"tokens": "tokens", "bits": "bits_per_byte"}[one_of("by", by, ("tokens", "bits"))]
     specials = list(items_of("special_tokens", special_tokens))
     smallest_size = Tokenizer(special_tokens=specials).vocab_size
     size = whole_number("vocab_size", vocab_size, smallest_size, _native.MAX_VOCABULARY)
-    inputs = inputs_in(texts)
-    if isinstance(texts, Iterator) or (inputs is not None and inputs.size is None):
-        texts = list(texts)
-    sample = sample_of(texts, max(_SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN * size))
+    formats = [format for format, is_wanted in ((TOKENIZER_JSON, exportable), (GGUF, gguf)) if is_wanted]
+    texts = readable_again(texts)
+    sample = sample_of(weighted_documents(texts), max(_SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN * size))
     if len(sample) < 10:
         raise ValueError(f"Tuning holds out a tenth of the documents, and there are only {len(sample)}. Give it more.")
-    held_out = Text("held out", sample[: len(sample) // 10])
+    held_out = sample[: len(sample) // 10]
     training = sample[len(sample) // 10 :]
-    if exportable:
-        recipes = [recipe for recipe in recipes_for(size, []) if recipe.exports]
+    recipes = [yardstick(pretokenizer)]
+    if gguf:
+        recipes += recipes_for_gguf(pretokenizer)
+    elif exportable:
+        recipes += [recipe for recipe in recipes_for(size, [], "unigram", pretokenizer) if recipe.exports]
     else:
-        recipes = list(recipes_for(size, _scripts_in(held_out)))
+        recipes += recipes_for(size, _scripts_in(held_out), "fewest", pretokenizer)
     trials: dict[Trial, Recipe] = {}
     with progress_bar(progress, "Trying", "recipes", len(recipes)) as advance:
         for recipe in recipes:
             # A sample may run out of merges. A recipe is dropped if its base tokens do not fit. Flat BPE's always do.
             with warnings.catch_warnings(action="ignore"), suppress(NoRoomError):
-                tokenizer = recipe.train(training, size, specials, threads)
-                is_yardstick = recipe is recipes[0]
-                if is_yardstick or not exportable or _obstacle_to_export(tokenizer) is None:
+                tokenizer = recipe.train(added_up(training), size, specials, threads)
+                if recipe is recipes[0] or _obstacle(tokenizer, formats) is None:
                     trials[_trial(recipe, tokenizer, training, held_out)] = recipe
             advance(1)
     # The whole text can have a larger alphabet than the sample, or teach a token that does not export.
     ranking = sorted(trials, key=attrgetter(measure))
-    if exportable:
+    if exportable and not gguf:
         ranking.insert(1, next(iter(trials)))  # Flat BPE is the likeliest to export.
     obstacle = None
     for winner in dict.fromkeys(ranking):
         with suppress(NoRoomError):
             tokenizer = trials[winner].train(texts, size, specials, threads)
-            obstacle = _obstacle_to_export(tokenizer) if exportable else None
+            obstacle = _obstacle(tokenizer, formats)
             if obstacle is None:
                 return Tuning(tokenizer, winner, list(trials))
-    raise ValueError(
-        f"No recipe gives a model that tokenizer.json expresses: {obstacle}. Change that, or do not ask for an "
-        "exportable one."
-    )
+    raise ValueError(f"No recipe gives a model that {obstacle} Change that, or do not ask for an exportable one.")
 
 
-def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[str], held_out: Text) -> Trial:
+def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_out: list[Weighted]) -> Trial:
     subject = OwnSubject(tokenizer)
-    language_model = NgramModel(*subject.encode(training), subject.vocab_size)
-    ids, _ = subject.encode(held_out.documents)
-    return Trial(recipe.name, len(ids), bits_per_byte(language_model, subject, held_out))
+    language_model = NgramModel(*subject.encode([text for text, _ in training]), subject.vocab_size)
+    by_weight = defaultdict(list)
+    for text, weight in held_out:
+        by_weight[weight].append(text)
+    tokens = 0
+    bits = 0.0
+    total_bytes = sum(len(text.encode()) * weight for text, weight in held_out)
+    for weight, documents in by_weight.items():
+        tokens += weight * len(subject.encode(documents)[0])
+        share = weight * sum(len(text.encode()) for text in documents) / total_bytes
+        bits += share * bits_per_byte(language_model, subject, Text("held out", documents))
+    return Trial(recipe.name, tokens, bits)
 
 
-def _obstacle_to_export(tokenizer: Tokenizer) -> InexactError | None:
-    return TOKENIZER_JSON.obstacle(model_of(tokenizer))
+def _obstacle(tokenizer: Tokenizer, formats: Iterable[Format]) -> str | None:
+    for format in formats:
+        if error := format.obstacle(model_of(tokenizer)):
+            return f"{format.title} expresses: {error}. {error.remedy}".rstrip()
+    return None
 
 
-def _scripts_in(text: Text) -> list[Script]:
-    clusters = Counter(cluster for document in text.documents for cluster in _native.split_clusters(document))
-
+def _scripts_in(documents: list[Weighted]) -> list[Script]:
+    clusters = Counter(cluster for text, _ in documents for cluster in _native.split_clusters(text))
     return scripts_worth_trying(clusters)

@@ -1,6 +1,7 @@
 """The keys of a GGUF file that describe its tokenizer."""
 
 import struct
+from enum import IntEnum
 from typing import Annotated, Any
 
 import msgspec
@@ -14,6 +15,24 @@ _TEMPLATE = "tokenizer.chat_template"
 _LIST_HEADER = struct.Struct("<IQ")
 _LENGTH = struct.Struct("<Q")
 _LONGEST_LIST = 4 * _native.MAX_VOCABULARY
+
+ROLE_KEYS = {
+    "unk_token": "unknown_token_id",
+    "bos_token": "bos_token_id",
+    "eos_token": "eos_token_id",
+    "pad_token": "padding_token_id",
+    "sep_token": "seperator_token_id",
+    "mask_token": "mask_token_id",
+}
+
+
+class TokenType(IntEnum):
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
 
 
 class Keys(msgspec.Struct):

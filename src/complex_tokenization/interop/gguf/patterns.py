@@ -24,3 +24,7 @@ _NAMES = {
 }
 
 PRE = {name: pre for pre, names in _NAMES.items() for name in names.split()}
+
+# The names that we write. Under each, llama.cpp cuts as we do. Where several would do, it is one under which older
+# builds keep the spaces before punctuation in llama_detokenize. Llama 3's pattern has no such name.
+EXACT_PRE = ("trillion", "smollm", "dbrx", "llama-bpe", "qwen2", "qwen35", "deepseek-v3")

@@ -1,7 +1,6 @@
 """Reading the tokenizer of a GGUF file."""
 
 from dataclasses import replace
-from enum import IntEnum
 
 import msgspec
 
@@ -9,6 +8,7 @@ from ..._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles, chat_template_of
 from ...model.settings import Settings
+from ...model.space_cuts import with_harmless_cuts
 from ...text.normalizers import WITH_SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
@@ -17,21 +17,11 @@ from ..named_bpe import Added, named_bpe, sound
 from ..protocol import ReadOptions, UnsupportedError, loses_text
 from ..sentencepiece.scored import scored_bpe
 from ..sources import Located
-from ..space_cuts import with_harmless_cuts
-from .keys import Keys, keys_in
+from .keys import ROLE_KEYS, Keys, TokenType, keys_in
 from .patterns import PRE
 
 _LOSSY_MODELS = {"bert": "BERT", "t5": "XLM-R, T5 and NLLB"}
 _UNSTRIPPED_IN_PHI3 = ("<unk>", "<s>", "<|endoftext|>")
-
-
-class TokenType(IntEnum):
-    NORMAL = 1
-    UNKNOWN = 2
-    CONTROL = 3
-    USER_DEFINED = 4
-    UNUSED = 5
-    BYTE = 6
 
 
 def read(file: Located, options: ReadOptions) -> Model:
@@ -93,14 +83,7 @@ def _merges(keys: Keys) -> list[tuple[str, str]]:
 
 def _roles(keys: Keys, model: Model) -> Roles:
     is_sentencepiece = keys.model == "llama"
-    role_ids = {
-        "unk_token": keys.unknown_token_id,
-        "bos_token": keys.bos_token_id,
-        "eos_token": keys.eos_token_id,
-        "pad_token": keys.padding_token_id,
-        "sep_token": keys.seperator_token_id,
-        "mask_token": keys.mask_token_id,
-    }
+    role_ids = {role: getattr(keys, key) for role, key in ROLE_KEYS.items()}
     defaults = {"unk_token": 0, "bos_token": 1, "eos_token": 2} if is_sentencepiece else {}
     given = defaults | {role: token_id for role, token_id in role_ids.items() if token_id is not None}
     special_ids = model.vocabulary.specials.ids

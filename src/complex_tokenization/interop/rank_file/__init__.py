@@ -6,8 +6,7 @@ from typing import Any
 from ...base.atomic import replacing
 from ...base.extras import import_extra
 from ...model.model import Model
-from ...model.roles import Roles
-from ..protocol import Exported, Format
+from ..protocol import Exported, Format, WriteOptions
 
 
 class RankFile(Format):
@@ -18,7 +17,7 @@ class RankFile(Format):
     def check(self, model: Model) -> None:
         self._arguments(model)
 
-    def write(self, model: Model, path: Path, roles: Roles) -> Exported:
+    def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
         from .writing import to_rank_file
 
         with replacing(path) as file:

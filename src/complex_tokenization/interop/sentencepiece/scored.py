@@ -8,13 +8,13 @@ from math import isnan
 from ... import _native
 from ...model.model import Model
 from ...model.settings import Settings
+from ...model.space_cuts import with_harmless_cuts
 from ...model.vocabulary import Kind
 from ...rules.rank import Rank
 from ...text.normalizers import WITH_SPACE_MARKER
 from ..named_bpe import Added, named_bpe
 from ..protocol import UnsupportedError
 from ..rank_file.ranks import LONGEST_TOKEN
-from ..space_cuts import with_harmless_cuts
 
 
 def scored_bpe(
@@ -22,6 +22,10 @@ def scored_bpe(
 ) -> Model:
     normalizer = WITH_SPACE_MARKER[_native.Prefix.always if has_prefix else _native.Prefix.never]
     model = named_bpe(names, (), added, Settings("characters", normalizer=normalizer), size=len(scores))
+    return with_harmless_cuts(replace(model, rule=Rank(pairs_by_score(model, scores))))
+
+
+def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, int], ...]:
     tokens = model.vocabulary.ordinary_tokens
     _check_tokens(model, scores)
     # Of equal scores the leftmost pair merges. In a run of one character, that is the pair that makes the longest.
@@ -31,7 +35,7 @@ def scored_bpe(
     made = {token_id: pair for token_id in in_order if (pair := pairs[token_id])}
     for _, tied in groupby(made, scores.__getitem__):
         _check_ties([tokens[token_id].decode() for token_id in tied])
-    return with_harmless_cuts(replace(model, rule=Rank(tuple(made.values()))))
+    return tuple(made.values())
 
 
 def _check_tokens(model: Model, scores: Sequence[float]) -> None:

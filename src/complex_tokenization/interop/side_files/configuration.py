@@ -105,14 +105,19 @@ def _special(token: object) -> AddedToken:
 def _class_name(folder: Folder, fields: Fields) -> str:
     name = fields.get("tokenizer_class")
     if not name:
-        of_model = _json(folder, "config.json", _ModelConfiguration)
+        of_model = model_configuration(folder)
         name = of_model.tokenizer_class or CLASSES.get(of_model.model_type or "", "")
     return str(name).removesuffix("Fast")
 
 
-class _ModelConfiguration(msgspec.Struct):
+class ModelConfiguration(msgspec.Struct):
     model_type: str | None = None
     tokenizer_class: str | None = None
+
+
+def model_configuration(folder: Folder) -> ModelConfiguration:
+    configuration: ModelConfiguration = _json(folder, "config.json", ModelConfiguration)
+    return configuration
 
 
 def _chat_templates(folder: Folder) -> dict[str, str]:
@@ -139,4 +144,4 @@ def _text(folder: Folder, name: str) -> str | None:
 
 
 def damaged(folder: Folder, name: str, error: Exception) -> ValueError:
-    return ValueError(f"The {name} of {folder} cannot be read ({error}). Mend it, or remove it to import without it.")
+    return ValueError(f"The {name} of {folder} cannot be read ({error}). Mend it, or remove it to go on without it.")

@@ -6,8 +6,7 @@ from typing import Any
 from ...base.atomic import replacing
 from ...base.extras import import_extra
 from ...model.model import Model
-from ...model.roles import Roles
-from ..protocol import Exported, Format
+from ..protocol import Exported, Format, WriteOptions
 
 
 class TokenizerJson(Format):
@@ -19,7 +18,7 @@ class TokenizerJson(Format):
     def check(self, model: Model) -> None:
         self._content(model)
 
-    def write(self, model: Model, path: Path, roles: Roles) -> Exported:
+    def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
         with replacing(path) as file:
             file.write(self._content(model))
         return Exported(format=self.name, note="Load it with tokenizers.Tokenizer.from_file.", arguments={})

@@ -1,4 +1,4 @@
-"""Reading a BPE tokenizer.json, with every id as it is."""
+"""Reading a tokenizer.json, with every id as it is."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,17 +7,19 @@ import msgspec
 
 from ...model.model import Model
 from ...model.roles import Roles
+from ...model.space_cuts import with_harmless_cuts
 from ...text.normalizers import SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
 from ..named_bpe import Added, cannot_hold, named_bpe, sound
 from ..protocol import ReadOptions, UnsupportedError
 from ..sources import Located
-from ..space_cuts import with_harmless_cuts
 from .added_tokens import added_tokens_of, check_out_of_reach
 from .post_processors import roles_of
+from .prefix_space import has_prefix_space
 from .records import Bpe, File, Sided
 from .steps import normalizer_steps, steps_of
+from .unigram import is_unigram_on_bytes, unigram_model_of
 from .user_defined import obstacle_to_isolating
 
 
@@ -48,6 +50,13 @@ def unreadable(file: Located, reason: str) -> ValueError:
 
 
 def _model_of(file: File) -> Model:
+    if has_prefix_space(file.pre_tokenizer):
+        raise UnsupportedError("its add_prefix_space, which changes the text")
+    model = unigram_model_of(file) if is_unigram_on_bytes(file) else _bpe_model_of(file)
+    return sound(replace(model, roles=_roles(file, model)))
+
+
+def _bpe_model_of(file: File) -> Model:
     normalizers = normalizer_steps(file.normalizer)  # First, since no other model would mend a loss of text.
     _check_plain_bpe(file.model)
     settings, user_defined = steps_of(normalizers, file.pre_tokenizer, bool(file.model.get("byte_fallback")))
@@ -61,7 +70,7 @@ def _model_of(file: File) -> Model:
         raise UnsupportedError("its Split pre-tokenizer")
     if model.settings.has_space_marker and settings.pretokenizer == Pretokenizer.of("none"):
         model = model if bpe.ignore_merges and not user_defined else with_harmless_cuts(model)
-    return sound(replace(model, roles=_roles(file, model)))
+    return model
 
 
 def _check_plain_bpe(model: dict[str, Any]) -> None:

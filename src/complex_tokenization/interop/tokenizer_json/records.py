@@ -47,3 +47,7 @@ class Bpe(msgspec.Struct):
     vocab: dict[str, _Id]
     merges: list[str | tuple[str, str]]
     ignore_merges: bool = False
+
+
+class UnigramModel(msgspec.Struct):
+    vocab: Annotated[list[tuple[str, float]], msgspec.Meta(max_length=_native.MAX_VOCABULARY)]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from ... import _native
 from ...model.model import Model
-from ..dialects import Step
+from ..dialects import Step, isolating_step
 
 _SYNTAX = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _BRANCH = re.compile(r"((?:\\.|[^\\|])+)\|", re.DOTALL)
@@ -21,7 +21,7 @@ def isolating(names: Iterable[str]) -> Step:
     longest_first = sorted(names, key=lambda name: (-len(name), name))
     branches = [_SYNTAX.sub(r"\\\g<0>", name) for name in longest_first]
     pattern = "|".join([*branches, _FALLBACK_GUARD])
-    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    return isolating_step(pattern)
 
 
 def isolated_by(step: Step) -> list[str]:

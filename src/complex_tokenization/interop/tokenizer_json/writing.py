@@ -1,34 +1,69 @@
 """Writing tokenizer.json."""
 
-import re
 from typing import Any
 
 import msgspec
 
-from ..._native import Prefix, is_utf8
+from ..._native import Prefix
 from ...base.inexact import InexactError
-from ...base.token_strings import fallback_name
 from ...model.model import Model
+from ...model.space_cuts import cuts_nothing_that_matters
+from ...rules.unigram import Unigram
 from ...text.normalizers import NFC, SPACE_MARKER
 from ...text.splitters import NamedPattern, Pretokenizer
 from ..dialects import Step, to_steps
-from ..space_cuts import cuts_nothing_that_matters
-from ..token_names import byte_level_name, character_name, is_byte_level, marked_name
+from ..token_names import LETTERS
 from .added_tokens import is_found_alike
+from .names import check_distinct, names_of
 from .post_processors import step_of
+from .prefix_space import with_prefix_space
 from .reachable_specials import safe_vocabulary_size
 from .steps import BEFORE_EACH_SPACE, MARK_SPACES, PREPEND, SCHEMES
+from .unigram import steps_before_unigram, unigram_model
 from .user_defined import isolating, obstacle_to_isolating
 
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
 _UNMARK_SPACES = {"type": "Replace", "pattern": {"String": SPACE_MARKER}, "content": " "}
 _STRIP_PREFIX = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
-_ANOTHER_SPECIAL = "Give the special token another text, such as '<|end|>'."
-_NO_BYTE_FALLBACK = "Train it with utf8_characters units."
+
+def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
+    parts = _unigram_parts(model) if isinstance(model.rule, Unigram) else _bpe_parts(model)
+    if add_prefix_space and model.settings.prefix is Prefix.never:
+        parts["pre_tokenizer"] = with_prefix_space(parts["pre_tokenizer"], _normal_space(model, parts["normalizer"]))
+    file = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": parts["added_tokens"],
+        "normalizer": parts["normalizer"],
+        "pre_tokenizer": parts["pre_tokenizer"],
+        "post_processor": step_of(model.roles),
+        "decoder": _character_decoder(model) if model.settings.units == "characters" else _BYTE_LEVEL,
+        "model": parts["model"],
+    }
+    return msgspec.json.encode(file)
 
 
-def to_tokenizer_json(model: Model) -> bytes:
+def _normal_space(model: Model, normalizer: Step | None) -> str:
+    if isinstance(model.rule, Unigram):
+        return LETTERS[ord(" ")]
+    return SPACE_MARKER if normalizer == MARK_SPACES else " "
+
+
+def _unigram_parts(model: Model) -> dict[str, Any]:
+    normalizer, pre_tokenizer = steps_before_unigram(model)
+    names = names_of(model)
+    check_distinct(names, model)
+    return {
+        "added_tokens": _added_tokens(model, names),
+        "normalizer": normalizer,
+        "pre_tokenizer": pre_tokenizer,
+        "model": unigram_model(model, names),
+    }
+
+
+def _bpe_parts(model: Model) -> dict[str, Any]:
     merges, ignore_merges = model.rule.as_ranked_pairs(model)
     by_character = model.settings.units == "characters"
     if model.settings.has_space_marker:
@@ -36,17 +71,12 @@ def to_tokenizer_json(model: Model) -> bytes:
     else:
         normalizer = {"type": "NFC"} if model.settings.normalizer is NFC else None
         pre_tokenizer = _pre_tokenizer(model.phase.pretokenizer, by_character)
-    names = _character_names(model) if by_character else _byte_level_names(model)
+    names = names_of(model)
     isolated = _isolated(model)
-    file = {
-        "version": "1.0",
-        "truncation": None,
-        "padding": None,
+    return {
         "added_tokens": [each for each in _added_tokens(model, names) if each["id"] not in isolated],
         "normalizer": normalizer,
         "pre_tokenizer": isolating(names[token_id] for token_id in isolated) if isolated else pre_tokenizer,
-        "post_processor": step_of(model.roles),
-        "decoder": _character_decoder(model) if by_character else _BYTE_LEVEL,
         "model": {
             "type": "BPE",
             "byte_fallback": by_character,
@@ -55,7 +85,6 @@ def to_tokenizer_json(model: Model) -> bytes:
             "merges": [[names[left], names[right]] for left, right in merges],
         },
     }
-    return msgspec.json.encode(file)
 
 
 def _pre_tokenizer(pretokenizer: Pretokenizer, by_character: bool) -> Step:
@@ -119,52 +148,6 @@ def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
 
 
 def _vocab(model: Model, names: list[str], ignore_merges: bool) -> dict[str, int]:
-    vocab = {name: token_id for token_id, name in enumerate(names)}
-    if len(vocab) < len(names):
-        twice = next(name for token_id, name in enumerate(names) if vocab[name] != token_id)
-        raise InexactError(
-            f"two of its tokens would both be named {twice!r} there, and share an id", _remedy_for(twice, model)
-        )
+    check_distinct(names, model)
     size = safe_vocabulary_size(model, ignore_merges)
-    for name in names[size:]:
-        del vocab[name]
-    return vocab
-
-
-def _remedy_for(name: str, model: Model) -> str:
-    return _ANOTHER_SPECIAL if name in model.vocabulary.specials.ids else _NO_BYTE_FALLBACK
-
-
-def _byte_level_names(model: Model) -> list[str]:
-    vocabulary = model.vocabulary
-    if vocabulary.fallback_ids:
-        raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
-    for text, token_id in vocabulary.specials.ids.items():
-        if not text.isascii() and is_byte_level(text) and token_id in vocabulary.kinds:
-            raise InexactError(
-                f"its special token {text!r} would be decoded there as if its letters stood for bytes", _ANOTHER_SPECIAL
-            )
-    names = vocabulary.names(byte_level_name)
-    if vocabulary.tokens.count(b"") == 1:  # Whisper's empty token.
-        names[vocabulary.tokens.index(b"")] = ""
-    return names
-
-
-def _character_names(model: Model) -> list[str]:
-    for merge in model.merges:
-        if not all(map(is_utf8, model.vocabulary.tokens_of(merge))):
-            raise InexactError(
-                "it merges the bytes of a character outside its alphabet, which byte fallback cannot", _NO_BYTE_FALLBACK
-            )
-    for token in model.vocabulary.tokens:
-        if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
-            name = token.decode()
-            raise InexactError(f"its token {name} would be decoded there as a byte", _remedy_for(name, model))
-    vocabulary = model.vocabulary
-    names = vocabulary.names(marked_name if model.settings.has_space_marker else character_name)
-    for byte, token_id in vocabulary.fallback_ids.items():
-        names[token_id] = fallback_name(byte)
-    for text, matching in vocabulary.matching.items():
-        if matching.user_defined:
-            names[vocabulary.specials.ids[text]] = text.replace(" ", SPACE_MARKER)
-    return names
+    return {name: token_id for token_id, name in enumerate(names[:size])}

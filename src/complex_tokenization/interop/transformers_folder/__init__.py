@@ -3,23 +3,22 @@
 from pathlib import Path
 
 from ...model.model import Model
-from ...model.roles import Roles
-from ..protocol import Exported, Format
+from ..protocol import ROLE_OPTIONS, Exported, Format, WriteOptions
 
 
 class TransformersFolder(Format):
     name = "transformers"
     title = "A folder for transformers"
     advice = "`save_pretrained` (`ctok export MODEL -o FOLDER --format transformers`) serves it to transformers"
-    holds_roles = True
+    options = (*ROLE_OPTIONS, "add_prefix_space")
 
     def check(self, model: Model) -> None:
         """Our own class runs whatever else tokenizer.json cannot express."""
 
-    def write(self, model: Model, path: Path, roles: Roles) -> Exported:
+    def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
         from .writing import write_folder
 
-        is_standard = write_folder(model, path, roles)
+        is_standard = write_folder(model, path, options.add_prefix_space)
         note = "Its files are standard." if is_standard else "It needs this package, and trust_remote_code=True."
         return Exported(format=self.name, note=note, arguments={})
 

@@ -6,28 +6,35 @@ from pathlib import Path
 
 import msgspec
 
+from ..._native import Prefix
 from ...base.atomic import replacing
 from ...base.inexact import InexactError
 from ...model.model import Model
-from ...model.roles import TOKEN_ROLES, Roles
+from ...model.roles import Roles
 from ...storage.model_file import model_to_json
-from ..folders import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, MODEL_FILE, TOKENIZER_FILE
+from ..folders import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, MODEL_FILE, ROLES_FILE, TOKENIZER_FILE
 from ..side_files.configuration import PLAIN_SETTINGS, Fields
 from ..tokenizer_json.writing import to_tokenizer_json
-from .shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, STANDARD_CLASS, STANDARD_SHIM, auto_map
+from .own_pipeline import guards_for
+from .shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, STANDARD_SHIM, auto_map
 from .stale_files import remove_stale_files
 
 
-def write_folder(model: Model, folder: Path, roles: Roles) -> bool:
+def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = None) -> bool:
     """Return whether the files are the standard ones."""
-    _check_roles(roles, model)
-    configuration = _configuration_of(model.roles.overlaid(roles))
+    if add_prefix_space is False and model.settings.prefix is not Prefix.never:
+        raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
+    configuration = _configuration_of(model.roles)
+    if add_prefix_space:
+        configuration["add_prefix_space"] = True
     for key in ("clean_up_tokenization_spaces", "model_input_names"):
         configuration.setdefault(key, PLAIN_SETTINGS[key])
     try:
-        files = {TOKENIZER_FILE: to_tokenizer_json(model), SHIM_FILE: STANDARD_SHIM.encode()}
-        configuration["tokenizer_class"] = "PreTrainedTokenizerFast"
-        configuration["auto_map"] = auto_map(STANDARD_CLASS)
+        files = {TOKENIZER_FILE: to_tokenizer_json(model, bool(add_prefix_space)), SHIM_FILE: STANDARD_SHIM.encode()}
+        guards, overruling = guards_for(model, folder)
+        configuration |= {"tokenizer_class": "PreTrainedTokenizerFast", **guards}
+        if overruling:
+            files[ROLES_FILE] = json.dumps(overruling).encode() + b"\n"
     except InexactError:
         files = {MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
         configuration["tokenizer_class"] = OWN_CLASS
@@ -37,17 +44,6 @@ def write_folder(model: Model, folder: Path, roles: Roles) -> bool:
     files[CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
     _write_files(folder, files)
     return TOKENIZER_FILE in files
-
-
-def _check_roles(roles: Roles, model: Model) -> None:
-    specials = model.vocabulary.specials.ids
-    for role in TOKEN_ROLES:
-        text = getattr(roles, role)
-        if text is not None and text not in specials:
-            raise ValueError(
-                f"{text!r} cannot be the {role}, as it is not among the special tokens, {list(specials)[:20]}. "
-                "Add it with add_special_tokens in Python, or train with it (`ctok train --special TOKEN`)."
-            )
 
 
 def _configuration_of(roles: Roles) -> Fields:

@@ -1,9 +1,9 @@
-"""SentencePiece merges a whole text as one word. Cutting it where no token crosses gives the same ids, far faster."""
+"""Some models take a whole text as one word. Cutting it where no token crosses gives the same ids, far faster."""
 
 import re
 
-from ..model.model import Model
 from ..text.splitters import Pretokenizer, SpaceCuts
+from .model import Model
 
 _BEFORE_A_SPACE = re.compile(rb"[^ ](?= )")
 

@@ -1,0 +1,51 @@
+"""Runs llama.cpp's converter as it is, but gives it a tokenizer's keys in place of those that it would guess.
+
+This file is a program of its own, since the converter brings its own copy of the gguf package. Its arguments are the
+converter's path and the converter's arguments, and the keys come on standard input.
+"""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+_UNUSED = 5
+
+
+def add_tokenizer(writer: Any, keys: dict[str, Any], rows: int) -> None:
+    """llama.cpp wants a token for each row of the embeddings, which are often padded."""
+    size = len(keys["tokens"])
+    if rows < size:
+        raise ValueError(f"the weights have {rows} rows, and the tokenizer has {size} tokens")
+    padding: dict[str, list[Any]] = {
+        "tokens": [f"<unused id {token_id}>" for token_id in range(size, rows)],
+        "token_type": [_UNUSED] * (rows - size),
+        "scores": [0.0] * (rows - size),
+    }
+    adders = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32, list: writer.add_array}
+    for key, value in keys.items():
+        if key != "chat_template":
+            adders[type(value)](f"tokenizer.ggml.{key}", value + padding[key] if key in padding else value)
+        elif value is not None:
+            writer.add_chat_template(value)
+
+
+def main() -> None:
+    keys = json.load(sys.stdin.buffer)
+    del sys.argv[0]
+    sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+    converter = runpy.run_path(sys.argv[0])
+    base = converter["ModelBase"]
+    initialize = base.__init__
+
+    def with_our_tokenizer(model: Any, *arguments: Any, **options: Any) -> None:
+        initialize(model, *arguments, **options)
+        model.set_vocab = lambda: add_tokenizer(model.gguf_writer, keys, model.hparams["vocab_size"])
+
+    base.__init__ = with_our_tokenizer
+    converter["main"]()
+
+
+if __name__ == "__main__":
+    main()

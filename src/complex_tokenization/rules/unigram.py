@@ -1,0 +1,84 @@
+"""The `unigram` rule: the fewest tokens, and among those the likeliest. native/segment/unigram.hpp is its twin."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import log2
+
+from .. import _native
+from ..base.inexact import InexactError
+from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
+from ..model.model import Model
+from ..model.rule import RankedPairs, SamplingRule, Skips
+from ..model.vocabulary import Vocabulary
+
+# Costs are whole numbers, so that a document's sum is exact in the 64-bit floats of tokenizers too.
+COSTS_PER_BIT = 8
+HIGHEST_COST = 255
+TOKEN_COST = 2**22  # What each token costs beside its own cost, so that fewer tokens come first.
+
+
+@dataclass(frozen=True)
+class Unigram(SamplingRule):
+    name = "unigram"
+    takes_scripts = False
+    lowest_version = 2
+
+    def check(self, model: Model) -> None:
+        settings = model.settings
+        if settings.units != "utf8" or settings.variant != "BPE" or settings.scripts:
+            raise ValueError("the unigram rule needs utf8 units, and no variant or script")
+        costs = {-score * COSTS_PER_BIT for score in model.vocabulary.scores}
+        if not costs or not costs.issubset(range(HIGHEST_COST + 1)):
+            raise ValueError("the unigram rule needs scores from 0 to -31.875, in steps of an eighth")
+
+    def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
+        spellings = (cheapest_spelling(bytes(word), model.vocabulary) for word in words_of(graph))
+        yield UnconnectedGraphs(NodesSequence(map(Node, tokens)) for tokens in spellings)
+
+    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+        tokens: list[bytes] = []
+        for word in map(bytes, words_of(graph)):
+            tokens += cheapest_spelling(word, model.vocabulary, skips, start)
+            start += len(word)
+        return tokens
+
+    def native(self, model: Model) -> _native.Rule:
+        return _native.Rule.unigram(bytes(map(cost_of, model.vocabulary.scores)))
+
+    def as_ranked_pairs(self, model: Model) -> RankedPairs:
+        raise InexactError(
+            "it is refined, and encodes with the likeliest tokens instead of by merges", "Train it without refining."
+        )
+
+
+def scores_of(uses: Sequence[int]) -> tuple[float, ...]:
+    """Return each token's logarithm of its share, to base 2. Each counts as used once more, so that none is nothing."""
+    total = sum(uses) + len(uses)
+    costs = (min(round(COSTS_PER_BIT * log2(total / (count + 1))), HIGHEST_COST) for count in uses)
+    return tuple(-cost / COSTS_PER_BIT for cost in costs)
+
+
+def cost_of(score: float) -> int:
+    return round(-score * COSTS_PER_BIT)
+
+
+def cheapest_spelling(text: bytes, vocabulary: Vocabulary, skips: Skips | None = None, offset: int = 0) -> list[bytes]:
+    """On a tie, the last token is the longest. Dropout never skips a byte."""
+    totals = [0]
+    starts = [0]
+    for end in range(1, len(text) + 1):
+        choices = []
+        for start in range(end):
+            token_id = vocabulary.ids.get(text[start:end])
+            if token_id is None or (skips and end - start > 1 and skips(token_id, offset + start)):
+                continue
+            choices.append((totals[start] + TOKEN_COST + cost_of(vocabulary.scores[token_id]), start))
+        total, start = min(choices)
+        totals.append(total)
+        starts.append(start)
+    tokens = []
+    end = len(text)
+    while end:
+        tokens.append(text[starts[end] : end])
+        end = starts[end]
+    return tokens[::-1]
