@@ -63,37 +63,43 @@ TokenFinder::TokenFinder(const Vocabulary& vocabulary, Side side)
   }
 }
 
-// Each step waits for the memory of the one before. So a long text is scanned in several lanes at once.
 void TokenFinder::scan_forward(std::string_view text, TokenId* longest, Interrupts& interrupts) const {
-  constexpr size_t kLanes = 4;
   constexpr size_t kShortestLane = 16;
+  size_t at = 0;
+  uint32_t state = 0;
+  if (text.size() >= kLanes * kShortestLane) {
+    at = text.size() / kLanes * kLanes;
+    scan_in_lanes(text.substr(0, at), longest, interrupts);
+    state = longest[at - 1];
+    std::transform(longest, longest + at, longest, [this](uint32_t each) { return states_[each].longest; });
+  }
+  for (; at < text.size(); ++at) {
+    state = next(state, static_cast<uint8_t>(text[at]));
+    longest[at] = states_[state].longest;
+  }
+}
+
+// Each step waits for the memory of the one before, so several stretches of the text are scanned side by side.
+void TokenFinder::scan_in_lanes(std::string_view text, uint32_t* states, Interrupts& interrupts) const {
   const auto byte_at = [text](size_t at) { return static_cast<uint8_t>(text[at]); };
-  const size_t lane_length = text.size() < kLanes * kShortestLane ? 0 : text.size() / kLanes;
+  const size_t lane_length = text.size() / kLanes;
   std::array<uint32_t, kLanes> lanes{};
   for (size_t offset = 0; offset < lane_length; ++offset) {
     for (size_t lane = 0; lane < kLanes; ++lane) {
       const size_t at = (lane * lane_length) + offset;
       lanes[lane] = next(lanes[lane], byte_at(at));
-      longest[at] = lanes[lane];
+      states[at] = lanes[lane];
     }
     interrupts.poll();
   }
   // A lane began without the text before it. It is right from where it meets the state that comes from there.
-  for (size_t lane = 1; lane < kLanes && lane_length > 0; ++lane) {
+  for (size_t lane = 1; lane < kLanes; ++lane) {
     for (size_t at = lane * lane_length; at < (lane + 1) * lane_length; ++at) {
-      const uint32_t state = next(longest[at - 1], byte_at(at));
-      if (std::exchange(longest[at], state) == state) {
+      const uint32_t state = next(states[at - 1], byte_at(at));
+      if (std::exchange(states[at], state) == state) {
         break;
       }
     }
-  }
-  uint32_t state = lane_length == 0 ? 0 : longest[(kLanes * lane_length) - 1];
-  for (size_t at = kLanes * lane_length; at < text.size(); ++at) {
-    state = next(state, byte_at(at));
-    longest[at] = state;
-  }
-  for (size_t at = 0; at < text.size(); ++at) {
-    longest[at] = states_[longest[at]].longest;
   }
 }
 

@@ -56,6 +56,9 @@ class TokenFinder {
     return states_[state].children + byte;
   }
 
+  static constexpr size_t kLanes = 4;
+
+  void scan_in_lanes(std::string_view text, uint32_t* states, Interrupts& interrupts) const;
   uint32_t find_room(std::span<const uint8_t> bytes);
 
   Buffer<State> states_;
