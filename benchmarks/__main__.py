@@ -23,6 +23,7 @@ SUITES = [
     "languages",
     "fewest",
     "tuning",
+    "adaptation",
     "parity",
     "composed_step",
     "prediction",

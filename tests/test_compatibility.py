@@ -21,7 +21,7 @@ from tests.support import ROOT, STORED, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 PICKLED = json.loads((STORED / "pickles" / "expected.json").read_bytes())
-MODULES = ["", ".scripts", ".evaluation", ".tuning", ".embeddings"]
+MODULES = ["", ".scripts", ".evaluation", ".tuning", ".embeddings", ".adaptation"]
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)

@@ -39,7 +39,9 @@ def assert_runs_alike(tokenizer, path, texts):
 @pytest.mark.parametrize("pre", [name for name in EXACT_PRE if not PRE[name].ignore_merges])
 def test_each_pattern_gives_our_ids_and_the_text(tmp_path, pre):
     # Merges that were learned without cuts show every cut that differs.
-    learned = trained(BPETokenizer("utf8", pretokenizer="none", special_tokens=SPECIALS), [*real_texts(20), *random_lines()], 3000)
+    learned = trained(
+        BPETokenizer("utf8", pretokenizer="none", special_tokens=SPECIALS), [*real_texts(20), *random_lines()], 3000
+    )
     tokenizer = learned.with_pretokenizer(list(PRE[pre].patterns))
     texts = [*real_texts(1 if pre == "qwen35" else 10), *AWKWARD, *TRICKY, *random_lines()]
     assert_runs_alike(tokenizer, tmp_path / "a.gguf", texts)

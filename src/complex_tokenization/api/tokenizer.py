@@ -26,7 +26,7 @@ from ..graph import Graph
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
-from ..rules import Replay
+from ..rules import Rank, Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
 from ..storage.model_file import read_model, write_model
@@ -248,6 +248,19 @@ class Tokenizer:
 
         return self._derived(truncated(self._model, vocab_size))
 
+    def pruned(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
+        """Return a smaller tokenizer without the tokens that `texts` use least. It still merges, and exports as before.
+
+        Bytes, special tokens and whatever a kept token is made of all stay.
+        """
+        from ..editing.prune import check_prunable, pruned
+
+        threads = thread_count(threads)
+        check_prunable(self._model, vocab_size)
+        counts = self._counted(texts, threads, progress).counts
+        model = pruned(self._model, [counts], vocab_size, self._engine, threads)
+        return tokenizer_of(Learner(model), self._engine, type(self))
+
     def refined(
         self,
         texts: Countable,
@@ -270,15 +283,19 @@ class Tokenizer:
 
     @property
     def parent_ids(self) -> list[int]:
-        """For a refined tokenizer, each id in the one that it was refined from."""
+        """After `truncated`, `pruned` or `refined`: for each id, the same token's id in the tokenizer before."""
         return list(self._model.parent_ids)
 
     def with_pretokenizer(self, pretokenizer: object) -> Self:
-        """Return a tokenizer with the same ids and merges, which cuts words another way."""
-        chosen = Pretokenizer.of(pretokenizer)
-        model = self._model.with_settings(pretokenizer=chosen)
-        if model.phase.pretokenizer != chosen:  # SuperBPE's second phase is plain BPE under a pattern of its own.
-            model = model.with_settings(second_phase=None)
+        """Return a tokenizer with the same ids and merges, which cuts words another way.
+
+        For an imported model, it warns of the tokens that no longer encode to themselves.
+        """
+        from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
+
+        model = with_pretokenizer(self._model, Pretokenizer.of(pretokenizer))
+        if isinstance(model.rule, Rank) and (stranded := stranded_ids(self._model, model)):
+            warnings.warn(report_of_stranded(stranded, model), stacklevel=2)
         return self._derived(model)
 
     def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:

@@ -53,3 +53,25 @@ def remove_drafts(folder: Path) -> None:
     """Clear away what a killed process left."""
     for draft in folder.glob(f".{'[0-9a-f]' * 16}.draft"):
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Make a draft folder that becomes `path` if the block ends well. Only an empty folder may be there already."""
+    target = Path(path).resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise FileExistsError(errno.EEXIST, "Is there already. Choose a new name, or an empty folder", str(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{os.urandom(8).hex()}.draft")
+    try:
+        draft.mkdir()
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        if str(error.filename).startswith(str(draft)) or (error.filename is None and error.errno in _NO_ROOM):
+            error.filename = str(path)
+        raise
+    finally:
+        import shutil
+
+        shutil.rmtree(draft, ignore_errors=True)

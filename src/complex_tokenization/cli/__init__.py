@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
-from . import count, decode, draw, encode, evaluate, export, import_, score, show, train, tune
+from . import adapt, count, decode, draw, encode, evaluate, export, import_, score, show, train, tune
 from .options import Command, with_option_groups
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
+    "adapt": adapt.adapt,
     "count": count.count,
     "encode": encode.encode,
     "decode": decode.decode,

@@ -1,19 +1,23 @@
 """A tokenizer's settings as options."""
 
 import inspect
+import sys
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
-from ..api.tokenizer import Tokenizer
+from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..display.readable import printable
+from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
 from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.built_in import BUILT_IN
 from ..text.patterns import PATTERNS
-from ..text.splitters import RegexPattern
+from ..text.splitters import Pretokenizer, RegexPattern
+from ..training.learner import Learner
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
 
 
@@ -58,6 +62,10 @@ class SettingOptions:
     pretokenizer: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"{PRETOKENIZER_HELP}  [default: gpt4o]")
     ] = None
+    widen_pattern: Annotated[
+        bool,
+        typer.Option("--widen-pattern", help="With --from: keep marks with their letters, and cut the rest alike."),
+    ] = False
     script: Annotated[
         list[str] | None,
         typer.Option(
@@ -95,6 +103,8 @@ class SettingOptions:
     def _tokenizer(self, source: SourceOptions) -> Tokenizer:
         given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
         base = given.pop("base", None)
+        if given.pop("widen_pattern") and (not base or self.pretokenizer):
+            raise ValueError("--widen-pattern needs --from, and cannot go with --pretokenizer.")
         if base:
             return self._continued(base, source, given)
         if source != SourceOptions():
@@ -115,9 +125,18 @@ class SettingOptions:
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
         tokenizer = source.tokenizer(base)
         tokenizer.add_special_tokens(self.special or ())
-        if self.pretokenizer:
-            return tokenizer.with_pretokenizer(splitters_of(self.pretokenizer))
-        return tokenizer
+        old = model_of(tokenizer)
+        if self.widen_pattern:
+            chosen = old.phase.pretokenizer.widened()
+            if chosen == old.phase.pretokenizer:
+                raise ValueError(f"The pattern {chosen} has no wider form. Leave --widen-pattern out.")
+        elif self.pretokenizer:
+            chosen = Pretokenizer.of(splitters_of(self.pretokenizer))
+        else:
+            return tokenizer
+        model = with_pretokenizer(old, chosen)
+        print(printable(report_of_stranded(stranded_ids(old, model), model)), file=sys.stderr)
+        return tokenizer_of(Learner(model))
 
 
 def _option(name: str, given: dict[str, Any]) -> str:

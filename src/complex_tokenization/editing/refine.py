@@ -71,8 +71,8 @@ def refined(
                 count = max(ceil(_DROPPED_SHARE * excess), vocab_size // 100)
                 selection.drop_worst(min(excess, count))
                 advance(1)
-    smaller, old_ids = keeping(replace(model, rule=Fewest(), trained=True), selection.ids)
-    smaller = replace(smaller, parent_ids=tuple(old for old in old_ids if old < parent_size))
+    smaller = keeping(replace(model, rule=Fewest(), trained=True), selection.ids)
+    smaller = replace(smaller, parent_ids=tuple(old for old in smaller.parent_ids if old < parent_size))
     return _as_unigram(smaller, selection.uses()) if rule == Unigram.name else smaller
 
 

@@ -34,11 +34,10 @@ def truncated(model: Model, vocab_size: int) -> Model:
             f"and {whole_size} tokens."
         )
     if vocab_size == whole_size:
-        return model
+        return replace(model, parent_ids=tuple(range(whole_size)))
     count = 0
     while len(kept) < vocab_size:
         kept.add(learned[count])
         count += 1
     merges = [merge for merge in rule.merges_up_to(count) if kept.issuperset((*merge, model.id_of(merge)))]
-    smaller, _ = keeping(replace(model, rule=rule.with_merges(merges)), kept)
-    return smaller
+    return keeping(replace(model, rule=rule.with_merges(merges)), sorted(kept))

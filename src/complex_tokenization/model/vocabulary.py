@@ -120,6 +120,11 @@ class Vocabulary:
     def has_every_byte(self) -> bool:
         return all(byte in self.ids for byte in BYTES)
 
+    @cached_property
+    def lacking_bytes(self) -> frozenset[int]:
+        """Those that no token can spell."""
+        return frozenset(byte[0] for byte in BYTES if byte not in self.ids and byte not in self.fallback_ids)
+
     def tokens_of(self, ids: Iterable[int]) -> tuple[bytes, ...]:
         return tuple(map(self.tokens.__getitem__, ids))
 
@@ -182,8 +187,8 @@ class Vocabulary:
         return replace(self, matching={text: how for text, how in merged.items() if how != PLAINLY})
 
     def keeping(self, ids: Iterable[int]) -> Renumbering:
-        """Drop all other ids, and close the gaps."""
-        old_ids = tuple(sorted(ids))
+        """Drop all other ids, and number these in the order given."""
+        old_ids = tuple(ids)
         new_ids = {old: new for new, old in enumerate(old_ids)}
         kinds = {new_ids[old]: kind for old, kind in self.kinds.items() if old in new_ids}
         scores = tuple(self.scores[old] for old in old_ids) if self.scores else ()

@@ -10,7 +10,7 @@ from ..base.records import Record
 from ..base.token_strings import token_bytes
 from ..model.model import Model
 from ..model.roles import Roles
-from ..model.rule import Rule
+from ..model.rule import MergingRule, Rule
 from ..model.settings import SecondPhase, Settings
 from ..model.vocabulary import Kind, Vocabulary
 from ..rules import RULES
@@ -102,7 +102,7 @@ def to_record(model: Model) -> ModelRecord:
         added_tokens=tuple(text for text in special_ids if text in specials.added),
         special_tokens=special_ids,
         alphabet=model.alphabet,
-        parent_ids=model.parent_ids,
+        parent_ids=_parent_ids_to_save(model),
         vocabulary=vocabulary.strings,
         fallback_ids=tuple(vocabulary.ids_of_kind(Kind.FALLBACK)),
         scores=vocabulary.scores,
@@ -110,6 +110,12 @@ def to_record(model: Model) -> ModelRecord:
         aliases=dict(vocabulary.aliases),
         **(_NO_RULE_DATA | rule_data),
     )
+
+
+def _parent_ids_to_save(model: Model) -> tuple[int, ...]:
+    """If no id moved, a truncated model is the very model that a shorter training gives, and so is its file."""
+    is_unmoved = model.parent_ids == tuple(range(len(model.parent_ids)))
+    return () if is_unmoved and isinstance(model.rule, MergingRule) else model.parent_ids
 
 
 def from_record(record: ModelRecord, units_handler_of: HandlerOf, script_handler_of: HandlerOf) -> Model:

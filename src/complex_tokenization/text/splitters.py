@@ -238,6 +238,12 @@ class Pretokenizer:
                 patterns[start : start + len(steps)] = [None]
         return Pretokenizer(tuple(splitters))
 
+    def widened(self) -> Pretokenizer:
+        """Return the same cuts, but with marks and joiners kept with their letters, as far as the catalogue can."""
+        splitters = self.recognised().splitters
+        wider = [NamedPattern(f"{each}_marks") if f"{each}_marks" in CATALOGUE else each for each in splitters]
+        return self if wider == list(splitters) else Pretokenizer(tuple(wider))
+
     def _word_ends(self, text: str) -> list[int]:
         sizes = (len(word.encode()) for word in self.split(text))
         return list(accumulate(sizes))

@@ -23,23 +23,27 @@ _DEEPEST = 200  # The shapes recurse, with some frames of Python's for each leve
 class CountedText:
     counts: Counts
     engine_name: str
+    new_characters: frozenset[str] | None = None  # For an imported model: each new token holds one of these.
 
     def total_bytes(self, phase: Phase) -> int:
         return self._words(phase).total_bytes
 
     def characters(self, phase: Phase) -> dict[str, int]:
-        return self._words(phase).pieces(clusters=False)
+        counts = self._words(phase).pieces(clusters=False)
+        if self.new_characters is None:
+            return counts
+        return {character: count for character, count in counts.items() if character in self.new_characters}
 
     def clusters(self, phase: Phase) -> Iterable[str]:
         return self._words(phase).pieces(clusters=True)
 
     def pattern_warning(self, phase: Phase) -> str | None:
-        return warning_about_marks(self._words(phase))
+        return warning_about_marks(self._words(phase), phase.pretokenizer)
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Follower:
         words = self._words(phase)
         is_replay = model.merging_rule("training").is_replay
-        units = Units(model) if is_replay else EncodedWords(model, self.engine_name)
+        units = Units(model) if is_replay else EncodedWords(model, self.engine_name, self.new_characters)
         if self.engine_name == "reference":
             return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase.max_words)
         return _native.Trainer(

@@ -1,8 +1,8 @@
 """Training an imported model further."""
 
 import unicodedata
-from collections.abc import Mapping
-from itertools import groupby
+from collections.abc import Collection, Mapping
+from itertools import accumulate, pairwise
 from typing import Any
 
 from .. import _native
@@ -15,38 +15,54 @@ from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
 from .options import TrainingOptions
 
-_WORRYING_SHARE = 0.05
+_WORRYING_SHARE = 0.02
+_JOINERS = "\u200c\u200d"
 
 
 class EncodedWords:
     """In place of the units. Rank is not replay, so training starts from each word as the model encodes it."""
 
-    def __init__(self, model: Model, engine_name: str) -> None:
+    def __init__(self, model: Model, engine_name: str, new_characters: Collection[str] | None = None) -> None:
+        """With `new_characters`, each new token holds some of one of them."""
+        self._new_characters = new_characters
         self._model = model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None)
         self._codec = codec_for(self._model, engine_name)
         self._fallback_ids = frozenset(model.vocabulary.fallback_ids.values())
 
     def graph(self, word: str) -> Graph:
-        runs = self._runs(self._codec.encode(word, NO_SPECIALS))
+        runs = self._runs(word)
         tokens_of = self._model.vocabulary.tokens_of
         graph: Graph = UnconnectedGraphs(NodesSequence(map(Node, tokens_of(run))) for run in runs)
         return graph
 
-    def _runs(self, ids: list[int]) -> list[list[int]]:
-        """A fallback token merges with nothing, so it is a run of its own."""
-        runs: list[list[int]] = []
-        for is_fallback, group in groupby(ids, self._fallback_ids.__contains__):
-            run = list(group)
-            runs += [[token_id] for token_id in run] if is_fallback else [run]
+    def _runs(self, word: str) -> list[list[int]]:
+        """Cut the word's ids wherever nothing may merge. A fallback token merges with nothing."""
+        ids = self._codec.encode(word, NO_SPECIALS)
+        is_all_new = self._new_characters is None or all(each in self._new_characters for each in word)
+        if is_all_new and self._fallback_ids.isdisjoint(ids):
+            return [ids]
+        runs = [[ids[0]]]
+        for (left, is_left_new), (right, is_right_new) in pairwise(zip(ids, self._are_new(word, ids), strict=True)):
+            if (is_left_new or is_right_new) and self._fallback_ids.isdisjoint((left, right)):
+                runs[-1].append(right)
+            else:
+                runs.append([right])
         return runs
+
+    def _are_new(self, word: str, ids: list[int]) -> list[bool]:
+        if self._new_characters is None:
+            return [True] * len(ids)
+        by_byte = [each in self._new_characters for each in word for _ in each.encode()]
+        bounds = accumulate(map(len, self._model.vocabulary.tokens_of(ids)), initial=0)
+        return [any(by_byte[start:end]) for start, end in pairwise(bounds)]
 
     def native_arguments(self) -> dict[str, Any]:
         def claim(word: str) -> list[int]:
-            ids = self._codec.encode(word, NO_SPECIALS)
-            if self._fallback_ids.isdisjoint(ids):
-                return ids  # Leaves side by side: the word's own children.
-            runs = [codes_over(NodesSequence, [[token_id] for token_id in run]) for run in self._runs(ids)]
-            return codes_over(UnconnectedGraphs, runs)
+            runs = self._runs(word)
+            if len(runs) == 1:
+                return runs[0]  # Leaves side by side: the word's own children.
+            sequences = [codes_over(NodesSequence, [[token_id] for token_id in run]) for run in runs]
+            return codes_over(UnconnectedGraphs, sequences)
 
         return {
             "tokens": self._model.vocabulary.ordinary_tokens,
@@ -70,14 +86,24 @@ def with_leaves_for(model: Model, characters: Mapping[str, int], options: Traini
     return model.with_alphabet(common)
 
 
-def warning_about_marks(counts: _native.WordCounts) -> str | None:
+def share_cut_at_marks(counts: _native.WordCounts) -> float:
+    """Return the share of the words that begin with a mark or a joiner, or 0 if it is too small to matter."""
     words = counts.words()
     total = sum(count for _, count in words)
-    cut = sum(count for word, count in words if unicodedata.category(word[0]).startswith("M"))
-    if cut <= _WORRYING_SHARE * total:
+    cut = sum(count for word, count in words if unicodedata.category(word[0]).startswith("M") or word[0] in _JOINERS)
+    return cut / total if cut > _WORRYING_SHARE * total else 0
+
+
+def warning_about_marks(counts: _native.WordCounts, pretokenizer: Pretokenizer) -> str | None:
+    widened = pretokenizer.widened()
+    share = share_cut_at_marks(counts)
+    if not share:
         return None
-    return (
-        f"This model's pattern cuts words at vowel signs and other marks, where {cut / total:.0%} of this text's "
-        "words begin, and no token can cross a cut. Change it with --pretokenizer gpt4o, or in Python with "
-        "with_pretokenizer('gpt4o')."
+    warning = (
+        f"This model's pattern cuts words at vowel signs and other marks, where {share:.0%} of this text's words "
+        "begin, and no token can cross a cut."
     )
+    if widened == pretokenizer:
+        return f"{warning} To change it, give --pretokenizer the same pattern with marks counted as letters."
+    names = list(map(str, widened.splitters))
+    return f"{warning} Keep them with their letters with --widen-pattern, or in Python with with_pretokenizer({names})."

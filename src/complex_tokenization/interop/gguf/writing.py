@@ -9,7 +9,7 @@ from ...base.inexact import InexactError
 from ...model.model import Model
 from ...model.rule import IdMerge, RankedPairs
 from ...model.space_cuts import cuts_nothing_that_matters
-from ...model.vocabulary import BYTES, Kind
+from ...model.vocabulary import Kind
 from ...rules.rank import Rank
 from ...text.normalizers import NFC
 from ...text.splitters import Pretokenizer
@@ -87,7 +87,7 @@ def _sentencepiece_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
         )
     if model.settings.units != "characters" or pairs.ignore_merges or not cuts_nothing_that_matters(model):
         raise InexactError("it cuts a text into words, and llama.cpp merges a SentencePiece text whole")
-    if any(byte not in vocabulary.fallback_ids for byte in BYTES if byte not in vocabulary.ids):
+    if vocabulary.lacking_bytes:
         raise InexactError("it lacks some bytes")
     names = character_names(model)
     check_distinct(names, model)

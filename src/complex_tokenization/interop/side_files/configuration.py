@@ -76,7 +76,7 @@ class Configuration:
 
 
 def read_configuration(folder: Folder) -> Configuration:
-    fields = _json(folder, CONFIGURATION_FILE, Fields)
+    fields = json_of(folder, CONFIGURATION_FILE, Fields)
     msgspec.convert(fields.get("model_specific_special_tokens"), Fields | None)
     if isinstance(fields.get("chat_template"), dict):
         fields["chat_template"] = chat_template_of(fields["chat_template"])
@@ -86,12 +86,12 @@ def read_configuration(folder: Folder) -> Configuration:
     if "added_tokens_decoder" in fields:
         by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
         return Configuration(defaults | fields, [by_id[token_id] for token_id in sorted(by_id)], [])
-    old_roles = _json(folder, ROLES_FILE, Fields)
+    old_roles = json_of(folder, ROLES_FILE, Fields)
     if fields.get(_OLD_EXTRA):
         old_roles.pop(_OLD_EXTRA, None)
     roles = Configuration(defaults | fields | old_roles, [], [])
     special = {token.content for token in (*roles.by_role.values(), *roles.extra)}
-    ids = _json(folder, ADDED_TOKENS_FILE, dict[str, int])
+    ids = json_of(folder, ADDED_TOKENS_FILE, dict[str, int])
     texts = sorted(filter(None, ids), key=ids.__getitem__)
     unlisted = [AddedToken(text, special=text in special, normalized=text not in special) for text in texts]
     return Configuration(roles.fields, [], unlisted)
@@ -116,7 +116,7 @@ class ModelConfiguration(msgspec.Struct):
 
 
 def model_configuration(folder: Folder) -> ModelConfiguration:
-    configuration: ModelConfiguration = _json(folder, "config.json", ModelConfiguration)
+    configuration: ModelConfiguration = json_of(folder, "config.json", ModelConfiguration)
     return configuration
 
 
@@ -127,7 +127,7 @@ def _chat_templates(folder: Folder) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def _json(folder: Folder, name: str, type: Any) -> Any:
+def json_of(folder: Folder, name: str, type: Any) -> Any:
     """Python's own reader takes what transformers writes, such as Infinity."""
     try:
         return msgspec.convert(json.loads(_text(folder, name) or "{}"), type)

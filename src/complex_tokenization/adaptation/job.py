@@ -1,0 +1,196 @@
+"""From an open model and a text to a folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from .. import _native
+from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
+from ..base.arguments import flag, items_of, thread_count, whole_number
+from ..base.atomic import new_folder
+from ..base.extras import import_extra
+from ..corpus.corpus import Texts, counts_of, readable_again, weighted_documents
+from ..corpus.counting import Counts
+from ..editing.repatterning import stranded_ids
+from ..interop.folders import Folder, HubFolder
+from ..interop.gguf import GGUF
+from ..interop.importing import read_located
+from ..interop.protocol import ReadOptions
+from ..interop.sources import located
+from ..interop.transformers_folder.writing import write_folder
+from ..model.count_settings import CountSettings
+from ..model.model import Model
+from ..text.unicode_scripts import script_named
+from ..training.learner import Learner
+from .checkpoint import Checkpoint
+from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
+from .held_out import SplitText
+from .new_rows import NewRows, chosen_starts
+from .prediction import bits_of, loaded_model
+from .summary import Adaptation, compared
+
+ID_MAP_FILE = "id_map.json"
+_PREDICTED_BYTES = 20_000  # Of each text.
+
+
+def adapt(
+    source: str | os.PathLike[str] | Tokenizer,
+    texts: Texts,
+    output: str | os.PathLike[str],
+    *,
+    add: int,
+    keep: Texts | None = None,
+    keep_size: bool = False,
+    keep_pattern: bool = False,
+    scripts: str | Iterable[str] = "auto",
+    input_rows: str | None = None,
+    output_rows: str | None = None,
+    bits_per_byte: bool = False,
+    family: str | None = None,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    progress: bool = False,
+    threads: int | None = None,
+) -> Adaptation:
+    """Give an open model tokens for a new language, and write a folder that plain transformers loads.
+
+    Args:
+        source: a `Tokenizer`, or whatever `Tokenizer.from_pretrained` takes. A folder's or a hub name's weights are
+            adapted too. The source is never changed.
+        texts: the documents of the new language.
+        output: the folder to write. It must be new or empty.
+        add: how many tokens to add.
+        keep: documents that the model must go on serving, such as English and code.
+        keep_size: prune as many tokens as are added: those that `texts` and `keep` use least.
+        keep_pattern: leave the pattern alone, even if it cuts at the new text's marks.
+        scripts: the Unicode scripts that new tokens come from. "auto" takes the text's own, and "all" takes any.
+        input_rows: how a new token's embedding starts: "mean", "first", "last", "features" or "average", each with or
+            without "+frequency". By default, the best that we measured.
+        output_rows: likewise for its row in the output layer.
+        bits_per_byte: run the model before and after, which loads it whole.
+        family: as for `Tokenizer.from_pretrained`.
+        revision: likewise.
+        subfolder: likewise.
+        progress: show bars.
+        threads: how many to use. By default, one for each core.
+    """
+    add = whole_number("add", add, 1, _native.MAX_VOCABULARY)
+    threads = thread_count(threads)
+    named_scripts = None if scripts in ("auto", "all") else list(map(script_named, items_of("scripts", scripts)))
+    if flag("keep_size", keep_size) and keep is None:
+        raise ValueError(
+            "Keeping the size prunes what the texts do not use, which could be all of English. Give text that the "
+            "model must go on serving, with --keep FILE (keep=...)."
+        )
+    original, folder = _opened(source, ReadOptions(family, revision, subfolder))
+    checkpoint = Checkpoint.in_folder(folder)
+    if checkpoint is None and (input_rows or output_rows or bits_per_byte):
+        raise ValueError("The source is only a tokenizer, so leave out the options about rows and bits per byte.")
+    starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
+    if bits_per_byte:
+        import_extra("torch", "lm")
+    named_ids = checkpoint.named_ids() if checkpoint else set()
+    text = SplitText(readable_again(texts))
+    kept = None if keep is None else readable_again(keep)
+
+    def counted(documents: Any, model: Model) -> Counts:
+        return counts_of(documents, CountSettings.of(model), threads, progress)
+
+    with new_folder(output) as draft:
+        model = with_unused_ids(original, max(named_ids, default=0) + 1)
+        model, counts = suited_to(model, partial(counted, text), flag("keep_pattern", keep_pattern))
+        if scripts == "auto":
+            named_scripts = scripts_of_text(counts.words(model.phase.pretokenizer).pieces(clusters=False))
+        extension = extended(model, counts, add, named_scripts, threads, progress)
+        old_size = len(model.vocabulary)
+        if keep_size:
+            kept_counts = counted(_encodable(kept, model), model)
+            if not kept_counts.total_bytes:
+                raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
+            extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
+        if checkpoint:
+            rows = NewRows(original, extension)
+            length = checkpoint.length_for(old_size, len(extension.model.vocabulary))
+            tables = checkpoint.tables.items()
+            checkpoint.write(draft, {table.name: rows.change_of(table, starts[side], length) for table, side in tables})
+        write_folder(extension.model, draft)
+        old_ids = _write_id_map(extension, len(original.vocabulary), draft)
+
+        old, new = (tokenizer_of(Learner(each), cls=Tokenizer) for each in (original, extension.model))
+        judged = {"new": partial(_encodable, text.held_out, original), "keep": partial(_encodable, kept, original)}
+        on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
+        bits = {}
+        if bits_per_byte:
+            samples = {name: sample for name, documents in judged.items() if (sample := _beginning(documents()))}
+            before, after = _predicted(old, folder, samples), _predicted(new, draft, samples)
+            bits = {name: (before[name], after[name]) for name in samples}
+        is_widened = model.phase.pretokenizer != original.phase.pretokenizer
+        return Adaptation(
+            tokenizer=new,
+            old_ids=old_ids,
+            added=len(extension.pieces),
+            pruned=len(extension.pieces) if keep_size else 0,
+            scripts=named_scripts,
+            pattern=(str(original.phase.pretokenizer), str(model.phase.pretokenizer)),
+            stranded=len(stranded_ids(original, model)) if is_widened else 0,
+            loses_gguf=is_widened and GGUF.obstacle(original) is None,
+            has_weights=checkpoint is not None,
+            tokens=on_new.tokens if on_new else None,
+            kept_tokens=on_kept.tokens if on_kept else None,
+            kept_share_changed=on_kept.share_changed if on_kept else None,
+            bits_per_byte=bits,
+        )
+
+
+def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:
+    """Return the model, and the folder that was named, if any."""
+    if isinstance(source, Tokenizer):
+        if options != ReadOptions():
+            raise ValueError("family, revision and subfolder are for opening a source. Leave them out.")
+        return as_ranked(model_of(source)), None
+    file = located(source, options)
+    return as_ranked(read_located(file, options)), None if Path(source).is_file() else file.folder
+
+
+def _encodable(texts: Any, model: Model) -> Iterator[str]:
+    """Leave out the few documents with a byte that the model lacks."""
+    lacking = model.vocabulary.lacking_bytes
+    for text, weight in weighted_documents(() if texts is None else texts):
+        if lacking.isdisjoint(_native.to_utf8(text)):
+            yield from (text for _ in range(weight))
+
+
+def _write_id_map(extension: Extension, original_size: int, folder: Path) -> list[int | None]:
+    ids = range(len(extension.model.vocabulary))
+    old_ids = [None if each in extension.pieces or each >= original_size else each for each in ids]
+    id_map = {"old_ids": old_ids, "pieces": extension.pieces}
+    (folder / ID_MAP_FILE).write_bytes(msgspec.json.encode(id_map) + b"\n")
+    return old_ids
+
+
+def _beginning(documents: Iterable[str]) -> list[str]:
+    sample = []
+    room = _PREDICTED_BYTES
+    for text in filter(None, documents):
+        sample.append(text[:room])
+        room -= len(sample[-1].encode())
+        if room <= 0:
+            break
+    return sample
+
+
+def _predicted(tokenizer: Tokenizer, place: Folder | Path | None, samples: Mapping[str, list[str]]) -> dict[str, float]:
+    if isinstance(place, HubFolder):
+        model = loaded_model(place.repository, revision=place.revision, subfolder=place.subfolder or "")
+    else:
+        model = loaded_model(str(place))
+    roles = model_of(tokenizer).roles
+    start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
+    sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}
+    return {name: bits_of(model, tokenizer.encode_batch(samples[name]), start_id) / sizes[name] for name in samples}

@@ -1,0 +1,91 @@
+"""What an adaptation did."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..api.tokenizer import Tokenizer
+from ..base.batches import batched
+from ..base.public import public_in
+
+_BATCH = 1000
+
+
+@public_in("complex_tokenization.adaptation")
+@dataclass(frozen=True)
+class Adaptation:
+    """The result of `adapt`. Each pair holds the figure before and the figure after.
+
+    Attributes:
+        tokenizer: the adapted tokenizer.
+        old_ids: for each id, the same token's id in the original, or None for a new token.
+        added: how many tokens are new.
+        pruned: how many old tokens made room for them.
+        scripts: those that the new tokens come from, or None for all.
+        pattern: the pretokenizer.
+        stranded: how many old tokens no longer encode to themselves under the new pattern.
+        loses_gguf: whether llama.cpp could run the old pattern, and cannot run the new one.
+        has_weights: whether the folder holds a model, and not only its tokenizer.
+        tokens: of the held-out new text, or None if there was too little text to hold any out.
+        kept_tokens: of the text to keep, if any was given.
+        kept_share_changed: the share of its bytes that lie in a document whose ids changed.
+        bits_per_byte: if asked for, under "new" and "keep".
+    """
+
+    tokenizer: Tokenizer
+    old_ids: list[int | None] = field(repr=False)
+    added: int
+    pruned: int
+    scripts: list[str] | None
+    pattern: tuple[str, str]
+    stranded: int
+    loses_gguf: bool
+    has_weights: bool
+    tokens: tuple[int, int] | None
+    kept_tokens: tuple[int, int] | None
+    kept_share_changed: float | None
+    bits_per_byte: dict[str, tuple[float, float]]
+
+    def __str__(self) -> str:
+        origin = f" in {' and '.join(self.scripts)}" if self.scripts else ""
+        room = f", in place of {self.pruned:,} old ones" if self.pruned else ""
+        lines = [f"Added {self.added:,} tokens{origin}{room}."]
+        before, after = self.pattern
+        if before != after:
+            lines.append(f"Widened the pattern from {before} to {after}, which strands {self.stranded:,} old tokens.")
+        if self.loses_gguf:
+            lines.append("That costs the GGUF export, as llama.cpp lacks this pattern. --keep-pattern would keep it.")
+        if self.tokens:
+            lines.append(f"Held-out new text: {_change(*self.tokens)}.")
+        else:
+            lines.append("The text is too short to hold any of it out.")
+        if self.kept_tokens:
+            lines.append(
+                f"Text to keep: {_change(*self.kept_tokens)}. The ids of {self.kept_share_changed:.2%} changed."
+            )
+        for name, (old, new) in self.bits_per_byte.items():
+            title = "held-out new text" if name == "new" else "text to keep"
+            lines.append(f"Bits per byte on the {title}: {old:.3f} before, {new:.3f} now.")
+        return "\n".join(lines)
+
+
+def _change(before: int, after: int) -> str:
+    return f"{before:,} tokens before, {after:,} now ({after / max(before, 1):.1%})"
+
+
+class Comparison(NamedTuple):
+    tokens: tuple[int, int]
+    share_changed: float
+
+
+def compared(old: Tokenizer, new: Tokenizer, texts: Iterable[str], threads: int) -> Comparison | None:
+    """Return None if there is no text."""
+    old_count = new_count = size = changed = 0
+    for batch in batched(texts, _BATCH):
+        pairs = zip(old.encode_batch(batch, threads=threads), new.encode_batch(batch, threads=threads), strict=True)
+        for text, (before, after) in zip(batch, pairs, strict=True):
+            old_count += len(before)
+            new_count += len(after)
+            size += len(text.encode())
+            changed += len(text.encode()) if before != after else 0
+    return Comparison((old_count, new_count), changed / size) if size else None

@@ -1,0 +1,72 @@
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..display.readable import printable
+from .models import FOREIGN_FILES, SourceOptions, report_places
+from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption
+
+_STARTS = "mean, first, last, features or average, each with or without +frequency.  [default: the best measured]"
+
+
+def adapt(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")],
+    files: FilesArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new folder to write.")],
+    add: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
+    within: SourceOptions,
+    reading: ReadingOptions,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Text that the model must go on serving, such as English. Repeatable."),
+    ] = None,
+    keep_size: Annotated[
+        bool, typer.Option("--keep-size", help="Prune as many tokens as are added. It needs --keep.")
+    ] = False,
+    keep_pattern: Annotated[
+        bool, typer.Option("--keep-pattern", help="Leave the pattern alone, even if it cuts at the text's marks.")
+    ] = False,
+    new_script: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A script that new tokens come from, or all. Repeatable.  [default: the text's own]"
+        ),
+    ] = None,
+    input_rows: Annotated[str | None, typer.Option(metavar="NAME", help=f"How embeddings start: {_STARTS}")] = None,
+    output_rows: Annotated[str | None, typer.Option(metavar="NAME", help="Likewise for the output layer.")] = None,
+    bits_per_byte: Annotated[
+        bool, typer.Option("--bits-per-byte", help="Run the model before and after, which loads it whole.")
+    ] = False,
+    threads: ThreadsOption = None,
+    progress: ProgressOption = None,
+) -> None:
+    """Give an open model tokens for a new language.
+
+    It writes a folder that plain transformers loads, ready for further pretraining. Given only a tokenizer, it writes
+    only that.
+    """
+    from ..adaptation import adapt as adapted
+
+    result = adapted(
+        source,
+        reading.reader(files),
+        output,
+        add=add,
+        keep=reading.reader(keep) if keep else None,
+        keep_size=keep_size,
+        keep_pattern=keep_pattern,
+        scripts="all" if "all" in (new_script or ()) else new_script or "auto",
+        input_rows=input_rows,
+        output_rows=output_rows,
+        bits_per_byte=bits_per_byte,
+        progress=sys.stderr.isatty() if progress is None else progress,
+        threads=threads,
+        **asdict(within),
+    )
+    print(*map(printable, str(result).splitlines()), sep="\n")
+    contents = "the model and its tokenizer" if result.has_weights else "the tokenizer alone, and id_map.json"
+    print(f"Wrote {printable(str(output))}: {contents}.", file=sys.stderr)
+    report_places(result.tokenizer)

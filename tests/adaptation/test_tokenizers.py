@@ -1,0 +1,105 @@
+"""The tokenizer's side, on the makers' own files."""
+
+import json
+import warnings
+
+import pytest
+
+from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization.adaptation import adapt
+from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.editing.prune import merges_by_token
+from tests.interop.makers import LLAMA3, MISTRAL, TEKKEN
+from tests.support import SAMPLE, SMOLLM, corpus, ctok, hub_file, makers_file, parallel, sample_lines, trained
+
+SOURCES = {
+    "llama3": (LLAMA3, "llama3", "llama3_marks"),
+    "qwen2": ("dashscope/resources/qwen.tiktoken", "qwen2", "qwen2_marks"),
+    "tekken": (TEKKEN, None, "tekken"),
+    "mistral": (MISTRAL, None, "spaces"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "keep_size"), [*((name, False) for name in SOURCES), ("llama3", True), ("mistral", True)]
+)
+def test_new_tokens_serve_the_language_and_leave_english_alone(tmp_path, name, keep_size):
+    tokenizers = pytest.importorskip("tokenizers")
+    path, family, pattern = SOURCES[name]
+    old = Tokenizer.from_pretrained(makers_file(path), family=family)
+    english, tamil = parallel("en"), parallel("ta")[::10]
+    texts = [*corpus("ta")[:1500], *english[:300], *["Zxqvy plorft, “qzx”"] * 99]
+    result = adapt(old, texts, tmp_path / "out", add=500, keep=english, keep_size=keep_size)
+    new = result.tokenizer
+    assert (result.scripts, result.pattern[1], result.added, result.has_weights) == (["Tamil"], pattern, 500, False)
+    assert new.vocab_size == old.vocab_size + (0 if keep_size else 500)
+    assert (result.kept_share_changed, result.loses_gguf) == (0, name == "llama3")
+    assert result.tokens[1] < 0.9 * result.tokens[0]
+    assert new.special_tokens == old.special_tokens
+    assert new.encode_batch([*english, texts[-1]][: -1 if keep_size else None]) == old.encode_batch(
+        [*english, texts[-1]][: -1 if keep_size else None]
+    )
+    model = model_of(new)
+    id_map = json.loads((tmp_path / "out" / "id_map.json").read_bytes())
+    assert id_map["old_ids"] == result.old_ids
+    made = merges_by_token(model)
+    for token_id, old_id in enumerate(result.old_ids):
+        if old_id is None:
+            assert token_id in made or token_id in model.alphabet
+            pieces = id_map["pieces"][str(token_id)]
+            assert b"".join(model_of(old).vocabulary.tokens_of(pieces)) == model.vocabulary.tokens[token_id]
+        else:
+            assert new.id_to_token(token_id) == old.id_to_token(old_id)
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "out" / "tokenizer.json"))
+    assert [each.ids for each in theirs.encode_batch(tamil, add_special_tokens=False)] == new.encode_batch(tamil)
+
+
+def test_the_pattern_is_kept_when_asked_or_harmless(tmp_path):
+    old = Tokenizer.from_pretrained(hub_file(SMOLLM))
+    widened = adapt(old, corpus("hi")[:300], tmp_path / "a", add=50)
+    assert widened.pattern[1] == "digits, then gpt2_marks"
+    assert "costs the GGUF export" in str(widened)
+    for result in (
+        adapt(old, corpus("hi")[:300], tmp_path / "b", add=50, keep_pattern=True),
+        adapt(old, corpus("he")[:300], tmp_path / "c", add=50),
+    ):
+        assert result.pattern[0] == result.pattern[1]
+        assert result.tokenizer.export_obstacles()["gguf"] is None
+
+
+def test_a_change_of_pattern_says_what_it_strands(tmp_path):
+    llama = Tokenizer.from_pretrained(makers_file(LLAMA3), family="llama3")
+    with pytest.warns(UserWarning, match="strands 5,674 old tokens"):
+        llama.with_pretokenizer("gpt4o")
+    (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:200]), encoding="utf-8")
+    command = ["train", "hi.txt", "--from", hub_file(SMOLLM), "--vocab-size", 49200, "-o", "m.json"]
+    assert b"--widen-pattern" in ctok(*command, cwd=tmp_path).stderr
+    printed = ctok(*command, "--widen-pattern", cwd=tmp_path).stderr
+    assert (b"digits, then gpt2_marks strands" in printed, b"warning" in printed) == (True, False)
+
+
+def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):
+    old = trained(BPETokenizer(), sample_lines()[:3], 20)
+    texts = ["שלום zxq ქარ"] * 3
+    with pytest.warns(UserWarning, match=r"gives only \d+ new tokens"):
+        assert adapt(old, texts, tmp_path / "a", add=99, scripts=["hebrew"]).tokenizer.tokenize("zxq שלום")[0] == "z"
+    with warnings.catch_warnings(action="ignore"):
+        assert adapt(old, texts, tmp_path / "b", add=99, scripts="all").tokenizer.tokenize(" zxq") == [" zxq"]
+    for options, advice in [({"keep_size": True}, "--keep FILE"), ({"bits_per_byte": True}, "only a tokenizer")]:
+        with pytest.raises(ValueError, match=advice):
+            adapt(old, texts, tmp_path / "c", add=9, **options)
+    with pytest.raises(ValueError, match="more text"):
+        adapt(old, [], tmp_path / "c", add=9)
+    with pytest.raises(FileExistsError, match="new name"):
+        adapt(old, texts, tmp_path / "a", add=9)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+
+
+def test_the_command(tmp_path):
+    old = trained(BPETokenizer(), sample_lines()[:3], 20)
+    old.save(tmp_path / "old.json")
+    options = ["--add", 20, "--keep", SAMPLE, "--new-script", "Hangul", "-o", tmp_path / "new"]
+    result = ctok("adapt", tmp_path / "old.json", "-", *options, input=SAMPLE.read_bytes())
+    assert b"Added 20 tokens in Hangul" in result.stdout
+    assert b"the tokenizer alone" in result.stderr
+    assert Tokenizer.from_pretrained(tmp_path / "new").vocab_size == old.vocab_size + 20
