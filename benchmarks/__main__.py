@@ -21,6 +21,7 @@ SUITES = [
     "evaluation",
     "logprobs",
     "languages",
+    "cover",
     "fewest",
     "tuning",
     "adaptation",

@@ -38,14 +38,18 @@ void bind_corpus(nb::module_& module) {
              });
            })
       .def("arrays", [](const WordCounts& counts) { return to_plain_tuple(counts.arrays(), to_bytes); })
-      .def("add_arrays",
-           [](WordCounts& counts, const nb::tuple& objects, uint64_t weight, uint64_t min_count) {
-             WordCounts::Arrays arrays;
-             for (size_t index = 0; index < std::min(arrays.size(), objects.size()); ++index) {
-               arrays[index] = view_of(objects[index]);
-             }
-             without_gil([&](Interrupts& interrupts) { counts.add_arrays(arrays, weight, min_count, interrupts); });
-           })
+      .def(
+          "add_arrays",
+          [](WordCounts& counts, const nb::tuple& objects, uint64_t weight, uint64_t min_count,
+             const WordCounts* unweighted) {
+            WordCounts::Arrays arrays;
+            for (size_t index = 0; index < std::min(arrays.size(), objects.size()); ++index) {
+              arrays[index] = view_of(objects[index]);
+            }
+            without_gil(
+                [&](Interrupts& interrupts) { counts.add_arrays(arrays, weight, min_count, unweighted, interrupts); });
+          },
+          "arrays"_a, "weight"_a, "min_count"_a, "unweighted"_a.none() = nb::none())
       .def_prop_ro("total_bytes", &WordCounts::total_bytes)
       .def(
           "pieces",
@@ -200,18 +204,22 @@ void bind_trainer(nb::module_& module) {
   nb::class_<BoundTrainer>(module, "Trainer")
       .def(
           "__init__",
-          [](BoundTrainer* self, const WordCounts& corpus, const nb::list& tokens, Grain grain, nb::handle alphabet,
-             nb::handle claim, size_t merge_size, bool connected, bool ties_by_ids, int64_t min_frequency,
-             size_t max_token_bytes, size_t max_words, size_t expected_steps) {
+          [](BoundTrainer* self, const WordCounts& corpus, const WordCounts* unweighted, const nb::list& tokens,
+             Grain grain, nb::handle alphabet, nb::handle claim, size_t merge_size, bool connected, bool ties_by_ids,
+             int64_t min_frequency, size_t max_token_bytes, size_t max_words, bool digits_stay_apart,
+             size_t expected_steps) {
             Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
-            const TrainingRules rules{merge_size, connected, ties_by_ids, min_frequency, max_token_bytes, max_words};
+            const TrainingRules rules{merge_size,      connected, ties_by_ids,      min_frequency,
+                                      max_token_bytes, max_words, digits_stay_apart};
             without_gil([&](Interrupts& interrupts) {
-              new (self) BoundTrainer(corpus, units, std::move(vocabulary), rules, expected_steps, interrupts);
+              new (self)
+                  BoundTrainer(corpus, unweighted, units, std::move(vocabulary), rules, expected_steps, interrupts);
             });
           },
-          "corpus"_a, "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a, "connected"_a,
-          "ties_by_ids"_a, "min_frequency"_a, "max_token_bytes"_a, "max_words"_a, "expected_steps"_a)
+          "corpus"_a, "unweighted"_a.none(), "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a,
+          "connected"_a, "ties_by_ids"_a, "min_frequency"_a, "max_token_bytes"_a, "max_words"_a, "digits_stay_apart"_a,
+          "expected_steps"_a)
       .def("replay",
            [](BoundTrainer& trainer, nb::handle objects) {
              const std::vector<Merge> merges = merges_of(objects);

@@ -229,14 +229,17 @@ WordCounts::Arrays WordCounts::arrays() const {
           bytes_of(documents_.bytes()), bytes_of(documents_.ends()), bytes_of(std::span(document_counts_))};
 }
 
-void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Interrupts& interrupts) {
+void WordCounts::add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, const WordCounts* unweighted,
+                            Interrupts& interrupts) {
   std::vector<uint32_t> renumbered;
   std::vector<uint64_t> unplaced;  // How many of each word's occurrences no document has accounted for.
   for_each_entry(arrays[0], arrays[1], arrays[2], [&](std::string_view word, uint64_t count) {
     require(word.size() <= kMaxDocumentBytes && is_utf8(word), "a word is too long, or not UTF-8");
+    require(unweighted == nullptr || renumbered.size() < unweighted->words().size(), "its two counts differ");
+    const uint64_t occurrences = unweighted == nullptr ? count : unweighted->word_count(renumbered.size());
     unplaced.push_back(count);
     renumbered.push_back(kNone);
-    if (count >= min_count) {
+    if (occurrences >= min_count) {
       uint64_t weighted = 0;
       add_bytes(weighted, count, weight);
       add_bytes(total_bytes_, word.size(), weighted);

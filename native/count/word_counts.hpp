@@ -39,7 +39,9 @@ class WordCounts {
   Arrays arrays() const;
 
   // Adds another's arrays, which are checked, without its words of fewer than `min_count`. Those cut documents.
-  void add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, Interrupts& interrupts);
+  // `unweighted`, if any, has the same words, and its counts are the ones that are judged.
+  void add_arrays(const Arrays& arrays, uint64_t weight, uint64_t min_count, const WordCounts* unweighted,
+                  Interrupts& interrupts);
 
   bool keeps_documents() const { return keeps_documents_; }
   uint64_t total_bytes() const { return total_bytes_; }

@@ -55,6 +55,19 @@ class OccurrenceReader {
     return at;
   }
 
+  // How many of the tuple's occurrences begin at `start`. Only a group can have several.
+  uint64_t count_at(Position start, std::span<const TokenId> tuple) const {
+    const Position last = last_cell(start, tuple);
+    if (last == kNone || !in_group(start)) {
+      return last == kNone ? 0 : 1;
+    }
+    uint64_t count = 0;
+    for (Position at = last; !arena_.is_edge(at); at = arena_.next(at)) {
+      count += static_cast<uint64_t>(arena_.token(at) == tuple[1]);
+    }
+    return count;
+  }
+
   bool in_group(Position at) const { return arena_.has_groups() && arena_.shape(at) == Shape::kGroup; }
 
   // Valid until the next call.

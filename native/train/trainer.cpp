@@ -4,6 +4,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "text/text.hpp"
+
 namespace ctok {
 namespace {
 
@@ -18,6 +20,14 @@ size_t words_in(std::string_view token) {
   return words;
 }
 
+bool is_a_digit(std::string_view token) {
+  if (token.size() > 4 || !is_utf8(token)) {
+    return false;
+  }
+  const Character first = character_at(token.data());
+  return first.length == token.size() && kind_of(first.code) == kNumber;
+}
+
 // On real text the last of n merges scores about bytes / (50 n). A floor well under that is seldom reached.
 int64_t first_floor(uint64_t corpus_bytes, size_t expected_steps) {
   return static_cast<int64_t>(corpus_bytes / 128 / (expected_steps + 1)) + 1;
@@ -25,8 +35,8 @@ int64_t first_floor(uint64_t corpus_bytes, size_t expected_steps) {
 
 }  // namespace
 
-Trainer::Trainer(const WordCounts& corpus, const Units& units, Vocabulary vocabulary, TrainingRules rules,
-                 size_t expected_steps, Interrupts& interrupts)
+Trainer::Trainer(const WordCounts& corpus, const WordCounts* unweighted, const Units& units, Vocabulary vocabulary,
+                 TrainingRules rules, size_t expected_steps, Interrupts& interrupts)
     : rules_(rules),
       vocabulary_(std::move(vocabulary)),
       arena_(corpus, units, rules.connected, interrupts),
@@ -35,6 +45,10 @@ Trainer::Trainer(const WordCounts& corpus, const Units& units, Vocabulary vocabu
       floor_(std::max(rules.min_frequency, first_floor(corpus.total_bytes(), expected_steps))) {
   if (rules.merge_size < 2 || rules.merge_size > kMaxMergeSize || rules.min_frequency < 1) {
     throw std::invalid_argument("merge_size must be from 2 to 64, and min_frequency at least 1.");
+  }
+  if (unweighted != nullptr &&
+      unweighted_.emplace(*unweighted, units, rules.connected, interrupts).size() != arena_.size()) {
+    throw std::invalid_argument("The unweighted corpus must have the same words and documents.");
   }
 }
 
@@ -210,13 +224,34 @@ uint64_t Trainer::tie_of(uint32_t number) {
 bool Trainer::is_allowed(const Candidate& candidate) const {
   size_t bytes = 0;
   for (const TokenId member : tuple_) {
+    if (rules_.digits_stay_apart && is_a_digit(vocabulary_[member])) {
+      return false;
+    }
     bytes += vocabulary_[member].size();
   }
-  if (candidate.count < rules_.min_frequency || bytes > rules_.max_token_bytes) {
+  if (bytes > rules_.max_token_bytes || !occurs_often_enough(candidate)) {
     return false;
   }
   // A word has at least a byte, so a short token need not be joined.
   return bytes <= rules_.max_words || words_in(vocabulary_.join(tuple_)) <= rules_.max_words;
+}
+
+// The candidate's tokens are in tuple_.
+bool Trainer::occurs_often_enough(const Candidate& candidate) const {
+  if (!unweighted_) {
+    return candidate.count >= rules_.min_frequency;
+  }
+  uint64_t count = 0;
+  Position before = kNone;
+  for (const Position start : std::span(candidate.starts, candidate.size)) {
+    if (std::exchange(before, start) != start) {  // In a group, a start is listed for each of its partners.
+      count += occurrences_.count_at(start, tuple_) * unweighted_->weight(start);
+    }
+    if (std::cmp_greater_equal(count, rules_.min_frequency)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Merging

@@ -20,6 +20,7 @@ struct TrainingRules {
   int64_t min_frequency;
   size_t max_token_bytes;
   size_t max_words;
+  bool digits_stay_apart;
 };
 
 struct Step {
@@ -40,8 +41,9 @@ struct Step {
 class Trainer {
  public:
   // `expected_steps` only guides the first floor. No result depends on it.
-  Trainer(const WordCounts& corpus, const Units& units, Vocabulary vocabulary, TrainingRules rules,
-          size_t expected_steps, Interrupts& interrupts);
+  // `unweighted`, if any, is the same corpus under other counts, by which min_frequency is judged.
+  Trainer(const WordCounts& corpus, const WordCounts* unweighted, const Units& units, Vocabulary vocabulary,
+          TrainingRules rules, size_t expected_steps, Interrupts& interrupts);
 
   void replay(const std::vector<Merge>& merges, Interrupts& interrupts);
 
@@ -83,6 +85,7 @@ class Trainer {
   bool refill_queue();
   uint64_t tie_of(uint32_t number);
   bool is_allowed(const Candidate& candidate) const;
+  bool occurs_often_enough(const Candidate& candidate) const;
 
   TokenId id_for(const Merge& merge);
   void list_occurrences(uint32_t number, const Merge& merge, Interrupts& interrupts);
@@ -108,6 +111,7 @@ class Trainer {
   TrainingRules rules_;
   Vocabulary vocabulary_;
   Arena arena_;
+  std::optional<Arena> unweighted_;  // It has the same layout, and never merges.
   OccurrenceReader occurrences_;
   uint64_t total_tokens_;
   int64_t floor_;

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .api.trainers import FastBPETrainer, Trainer
     from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
     from .corpus.corpus import Corpus
+    from .corpus.mixture import Mixture
     from .reading.reader import Reader
     from .shards.reader import Shards
 
@@ -31,6 +32,7 @@ _HOMES = {
     "BoundlessBPETokenizer": ".api.variants",
     "Corpus": ".corpus.corpus",
     "FastBPETrainer": ".api.trainers",
+    "Mixture": ".corpus.mixture",
     "Reader": ".reading.reader",
     "Shards": ".shards.reader",
     "SuperBPETokenizer": ".api.variants",
@@ -46,6 +48,7 @@ __all__ = [
     "Corpus",
     "FastBPETrainer",
     "FullyConnectedGraph",
+    "Mixture",
     "Node",
     "NodesSequence",
     "Reader",

@@ -8,7 +8,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.editing.prune import merges_by_token
+from complex_tokenization.rules.merge_graph import merges_by_token
 from tests.interop.makers import LLAMA3, MISTRAL, TEKKEN
 from tests.support import SAMPLE, SMOLLM, corpus, ctok, hub_file, makers_file, parallel, sample_lines, trained
 

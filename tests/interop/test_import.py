@@ -1,6 +1,5 @@
 import base64
 import json
-import subprocess
 import sys
 from functools import cache
 from random import Random
@@ -13,7 +12,6 @@ from complex_tokenization.text.patterns import PATTERNS
 from tests.support import (
     CORPORA,
     GPT2,
-    ROOT,
     SMOLLM,
     corpus,
     ctok,
@@ -211,12 +209,11 @@ def test_gpt2_learns_hindi(tmp_path, options, most):
         assert [token.id for token in merger.tokenize(merger.id_to_token(new))] == [new]  # It is reachable.
 
 
-def test_the_example_extends_gpt2(tmp_path):
-    pytest.importorskip("torch")
-    hub_file(GPT2)
-    command = [sys.executable, ROOT / "examples/extend_gpt2.py", data_file("corpora/hi.txt.xz"), tmp_path]
-    assert " now\nloss before" in subprocess.check_output(command, text=True)
-    assert json.loads((tmp_path / "config.json").read_text())["vocab_size"] == 54_257
+def test_gpt2_is_adapted_with_its_weights(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    hub_file(GPT2, "model.safetensors")
+    ctok("adapt", GPT2, data_file("corpora/hi.txt.xz"), "--add", 4000, "-o", tmp_path)
+    assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path).lm_head.weight.shape == (54_257, 768)
 
 
 def test_a_missing_library_names_its_extra(monkeypatch):

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus.counting import Counts
+from ..corpus.uses import uses_of
 from ..editing.extend import in_old_ids
-from ..editing.prune import pruned, uses_of
+from ..editing.prune import pruned
 from ..editing.renumber import keeping
 from ..editing.repatterning import with_pretokenizer
 from ..model.model import Model

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..corpus.corpus import Texts, weighted_documents
-from ..corpus.sources import WeightedSources
+from ..corpus.countable import Documents, opened_sources, weighted_documents
+from ..corpus.mixture import Mixture, with_sources
 
 _EVERY = 20
 _MOST_CHARACTERS = 100_000
@@ -13,7 +13,7 @@ _LONGEST = 5_000  # A longer document gives its last lines.
 class SplitText:
     """Iterating gives the text to learn from, each time anew. `held_out` has the rest after the first time."""
 
-    def __init__(self, texts: Texts | WeightedSources) -> None:
+    def __init__(self, texts: Documents) -> None:
         self._texts = texts
         self.held_out: list[str] = []
 
@@ -29,6 +29,15 @@ class SplitText:
                     text = text[:cut]
             for _ in range(weight):
                 yield text
+
+
+def split(texts: Documents) -> tuple[Documents, list[SplitText]]:
+    """Return the text to learn from, and what holds the rest: one for each source of a mixture."""
+    if isinstance(texts, Mixture):
+        sources = list(map(SplitText, opened_sources(texts)))
+        return with_sources(texts, sources), sources
+    text = SplitText(texts)
+    return text, [text]
 
 
 def _start_of_held_out(text: str, number: int) -> int:

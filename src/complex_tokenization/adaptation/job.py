@@ -15,7 +15,7 @@ from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..base.arguments import flag, items_of, thread_count, whole_number
 from ..base.atomic import new_folder
 from ..base.extras import import_extra
-from ..corpus.corpus import Texts, counts_of, readable_again, weighted_documents
+from ..corpus.countable import Documents, Texts, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
 from ..interop.folders import Folder, HubFolder
@@ -30,7 +30,7 @@ from ..text.unicode_scripts import script_named
 from ..training.learner import Learner
 from .checkpoint import Checkpoint
 from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
-from .held_out import SplitText
+from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prediction import bits_of, loaded_model
 from .summary import Adaptation, compared
@@ -41,7 +41,7 @@ _PREDICTED_BYTES = 20_000  # Of each text.
 
 def adapt(
     source: str | os.PathLike[str] | Tokenizer,
-    texts: Texts,
+    texts: Documents,
     output: str | os.PathLike[str],
     *,
     add: int,
@@ -63,7 +63,7 @@ def adapt(
     Args:
         source: a `Tokenizer`, or whatever `Tokenizer.from_pretrained` takes. A folder's or a hub name's weights are
             adapted too. The source is never changed.
-        texts: the documents of the new language.
+        texts: the documents of the new language, or a `Mixture` of several.
         output: the folder to write. It must be new or empty.
         add: how many tokens to add.
         keep: documents that the model must go on serving, such as English and code.
@@ -96,7 +96,7 @@ def adapt(
     if bits_per_byte:
         import_extra("torch", "lm")
     named_ids = checkpoint.named_ids() if checkpoint else set()
-    text = SplitText(readable_again(texts))
+    text, sources = split(readable_again(texts))
     kept = None if keep is None else readable_again(keep)
 
     def counted(documents: Any, model: Model) -> Counts:
@@ -122,8 +122,9 @@ def adapt(
         write_folder(extension.model, draft)
         old_ids = _write_id_map(extension, len(original.vocabulary), draft)
 
-        old, new = (tokenizer_of(Learner(each), cls=Tokenizer) for each in (original, extension.model))
-        judged = {"new": partial(_encodable, text.held_out, original), "keep": partial(_encodable, kept, original)}
+        old, new = (tokenizer_of(Learner(each)) for each in (original, extension.model))
+        held_out = [document for source in sources for document in source.held_out]
+        judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
         on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
         bits = {}
         if bits_per_byte:

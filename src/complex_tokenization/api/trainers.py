@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..base.arguments import items_of, thread_count
-from ..corpus.corpus import Texts, counts_of
+from ..corpus.countable import Texts, counts_of
 from ..encoding.reference import merged
 from ..graph import Graph, UnconnectedGraphs
 from ..model.count_settings import CountSettings

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from .. import _native
@@ -18,6 +19,8 @@ class _Options(TypedDict, total=False):
     pretokenizer: object
     scripts: Iterable[str | Script]
     special_tokens: Iterable[str]
+    reserved: int
+    split_digits: bool
     normalizer: str | None
     tie_break: str
     engine: str
@@ -71,4 +74,7 @@ class SuperBPETokenizer(Tokenizer):
                 "add --no-whole-words, or in Python whole_words=False.",
                 stacklevel=2,
             )
-        learner_of(self).model = model_of(self).with_settings(second_phase=second_phase)
+        settings = replace(model_of(self).settings, second_phase=second_phase)
+        if options.get("split_digits"):  # Words are joined now, which asks more of the pretokenizer.
+            settings = settings.with_digits_split()
+        learner_of(self).model = replace(model_of(self), settings=settings)

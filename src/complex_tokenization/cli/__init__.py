@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
-from . import adapt, count, decode, draw, encode, evaluate, export, import_, score, show, train, tune
+from . import adapt, audit, count, decode, draw, encode, evaluate, export, import_, rename, score, show, train, tune
 from .options import Command, with_option_groups
 
 app = typer.Typer(
@@ -32,6 +32,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "draw": draw.draw,
     "export": export.export,
     "import": import_.import_,
+    "rename": rename.rename,
+    "audit": audit.audit,
     "evaluate": evaluate.evaluate,
     "score": score.score,
     "tune": tune.tune,

@@ -10,7 +10,8 @@ from ..base.atomic import replacing
 from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..storage.counts_file import is_counts_file
-from .counting import CountingOptions
+from ..text.bans import Ban
+from .counting import BanOption, CountingOptions, warn_of_lost_thresholds
 from .models import SourceOptions
 from .options import FilesArgument, ReadingOptions, check_outputs
 from .settings import SettingOptions
@@ -23,6 +24,7 @@ def count(
     source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
+    ban: BanOption = None,
 ) -> None:
     """Count a corpus once, to train on it many times.
 
@@ -33,8 +35,9 @@ def count(
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
     check_outputs([output], sources.locations)
+    warn_of_lost_thresholds(sources, tokenizer, {})
     with replacing(output) as file:
-        count_settings = CountSettings.of(model_of(tokenizer))
+        count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()))
         counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
         counts.write(file)
     print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer, tokenizer_of
+from ..api.tokenizer import tokenizer_of
 from ..display.readable import printable
 from ..interop.importing import read_source
 from ..interop.protocol import ReadOptions
@@ -38,7 +38,7 @@ def import_(
         is_import=True,
     )
     model = read_source(source, options)
-    tokenizer = tokenizer_of(Learner(model), cls=Tokenizer)
+    tokenizer = tokenizer_of(Learner(model))
     tokenizer.save(output)
     warn_if_slow(tokenizer)
     print(f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens.", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated
 
 import typer
@@ -29,6 +29,18 @@ class SourceOptions:
 
     def tokenizer(self, model: str) -> Tokenizer:
         return Tokenizer.from_pretrained(model, **asdict(self))
+
+    def tokenizers(self, model: str, other: str) -> list[Tokenizer]:
+        """The family goes to whichever is a rank file. The other options are the first model's."""
+        from ..interop.protocol import ReadOptions
+        from ..interop.sources import located
+        from ..storage.lookalikes import FileKind
+
+        if self.family is None or located(other, ReadOptions()).kind is not FileKind.RANKS:
+            return [self.tokenizer(model), Tokenizer.from_pretrained(other)]
+        has_ranks = located(model, ReadOptions(None, self.revision, self.subfolder)).kind is FileKind.RANKS
+        first = self if has_ranks else replace(self, family=None)
+        return [first.tokenizer(model), Tokenizer.from_pretrained(other, family=self.family)]
 
 
 def warn_if_slow(tokenizer: Tokenizer) -> None:

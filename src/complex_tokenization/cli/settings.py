@@ -16,6 +16,7 @@ from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.built_in import BUILT_IN
 from ..text.patterns import PATTERNS
+from ..text.specials import reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
 from ..training.learner import Learner
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
@@ -75,6 +76,11 @@ class SettingOptions:
         ),
     ] = None
     special: SpecialOption = None
+    reserved: Annotated[
+        int | None,
+        typer.Option(min=0, max=4_000_000, metavar="N", help="More special tokens, for `ctok rename` to name later."),
+    ] = None
+    split_digits: Annotated[bool, typer.Option("--split-digits", help="Keep each digit a token of its own.")] = False
     normalizer: Annotated[
         str | None, typer.Option(metavar="nfc", help="Bring text to NFC first, which decoding then gives.")
     ] = None
@@ -119,21 +125,26 @@ class SettingOptions:
         return _CLASSES[variant](**arguments)
 
     def _continued(self, base: str, source: SourceOptions, given: dict[str, Any]) -> Tokenizer:
-        fixed = given.keys() - {"pretokenizer", "special"}
+        fixed = given.keys() - {"pretokenizer", "special", "reserved", "split_digits"}
         if fixed:
             option = _option(min(fixed), given)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
         tokenizer = source.tokenizer(base)
-        tokenizer.add_special_tokens(self.special or ())
+        tokenizer.add_special_tokens([*(self.special or ()), *reserved_tokens(self.reserved or 0)])
         old = model_of(tokenizer)
+        chosen = old.phase.pretokenizer
         if self.widen_pattern:
-            chosen = old.phase.pretokenizer.widened()
+            chosen = chosen.widened()
             if chosen == old.phase.pretokenizer:
                 raise ValueError(f"The pattern {chosen} has no wider form. Leave --widen-pattern out.")
         elif self.pretokenizer:
             chosen = Pretokenizer.of(splitters_of(self.pretokenizer))
-        else:
+        elif not self.split_digits:
             return tokenizer
+        if self.split_digits:
+            if old.phase.connected or old.settings.second_phase:
+                raise ValueError("This model joins words, and may have joined digits. Train anew with --split-digits.")
+            chosen = chosen.with_digits_split(joins_words=False)
         model = with_pretokenizer(old, chosen)
         print(printable(report_of_stranded(stranded_ids(old, model), model)), file=sys.stderr)
         return tokenizer_of(Learner(model))

@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+import os
+import warnings
 from itertools import chain, cycle
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.tokenizer import model_of
+from ..api.tokenizer import codec_of, model_of
+from ..display.explanation import Explainer
 from ..display.readable import printable, readable
 from ..display.summary import setting_lines, vocabulary_lines
 from ..interop.places import place_lines
@@ -29,6 +32,10 @@ def show(
         str | None, typer.Option("--file", metavar="FILE", help="Tokenize each document of this file.")
     ] = None,
     ids: Annotated[bool, typer.Option("--ids", help="Print each text's ids too.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Print the merges that made each token.")] = False,
+    compare: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Show this model's tokens too, for the same text.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
     allow_special: AllowSpecialOption = False,
 ) -> None:
@@ -36,19 +43,30 @@ def show(
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    tokenizer = source.tokenizer(model)
+    if (explain or compare) and not texts and not file:
+        raise ValueError("--explain and --compare need a text, or --file.")
+    if texts and not compare and texts[0].endswith(".json") and os.path.isfile(texts[0]):  # noqa: PTH113
+        warnings.warn(f"{texts[0]} is taken as a text. For a second model, put --compare before it.", stacklevel=1)
+    names = [model, compare] if compare else [model]
+    tokenizers = source.tokenizers(model, compare) if compare else [source.tokenizer(model)]
     if not texts and not file:
-        _print_model(console, model_of(tokenizer), limit)
+        _print_model(console, model_of(tokenizers[0]), limit)
+    explainers = [Explainer(codec_of(each)) if explain else None for each in tokenizers]
     allowed: AllowedSpecial = "all" if allow_special else ()
-    documents = reading.reader([file] if file else [])
-    for text in chain(texts or (), documents):
-        encoded = tokenizer.encode(text, allowed_special=allowed)
-        _print_tokens(console, model_of(tokenizer), encoded)
-        if ids:
-            console.print(*encoded)
-        if encoded:
-            size = len(text.encode())
-            console.print(f"  {size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each", style="dim")
+    for text in chain(texts or (), reading.reader([file] if file else [])):
+        for name, tokenizer, explainer in zip(names, tokenizers, explainers, strict=True):
+            encoded = tokenizer.encode(text, allowed_special=allowed)
+            _print_tokens(console, model_of(tokenizer), encoded)
+            if ids:
+                console.print(*encoded)
+            if encoded:
+                size = len(text.encode())
+                label = f"{printable(name)}: " if compare else ""
+                figures = f"{size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each"
+                console.print(f"  {label}{figures}", style="dim")
+            if explainer and encoded:
+                found = model_of(tokenizer).vocabulary.specials.to_find(allowed)
+                console.out(*explainer.explain(text, found), sep="\n")
 
 
 def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:

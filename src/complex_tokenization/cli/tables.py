@@ -1,4 +1,4 @@
-def print_table(rows: list[list[str]], left: int) -> None:
+def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
     """The first row is the header. Columns after the first `left` hold numbers. No cell is ever cut."""
     from rich.console import Console
     from rich.table import Table
@@ -13,4 +13,4 @@ def print_table(rows: list[list[str]], left: int) -> None:
             table.add_column(Text(stacked), justify="right")
     for row in rows[1:]:
         table.add_row(*map(Text, row))
-    Console(width=100_000).print(table)
+    Console(width=100_000, stderr=stderr).print(table)

@@ -1,6 +1,6 @@
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,14 +10,41 @@ import typer
 
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..base.atomic import replacing
+from ..corpus.countable import Countable, Documents, WithoutRareWords
 from ..display.readable import printable
+from ..reading.reader import Reader
 from ..storage.model_file import model_to_json
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
 from ..training.stats_file import stats_to_csv
-from .counting import CountingOptions
+from .counting import BanOption, CountingOptions, MixingOptions, report_sources, warn_of_lost_thresholds
 from .models import SourceOptions, report_places
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
 from .settings import SettingOptions
+
+
+@dataclass(frozen=True)
+class SteeringOptions:
+    require: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Texts that must be one token each: one a line, spaces kept.")
+    ] = None
+    ban: BanOption = None
+    cover: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SCRIPT", help="Give a script's common characters a token each, or all. Repeatable."),
+    ] = None
+    character_coverage: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="With --units characters: how much of the text the alphabet must spell."),
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        lines = Reader(self.require, format="text") if self.require else ()
+        return {
+            "required": list(filter(None, lines)),
+            "banned": self.ban or (),
+            "cover": self.cover or (),
+            "character_coverage": self.character_coverage,
+        }
 
 
 def train(
@@ -25,6 +52,8 @@ def train(
     output: ModelOutputOption,
     vocab_size: VocabSizeOption,
     settings: SettingOptions,
+    steering: SteeringOptions,
+    mixing: MixingOptions,
     source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
@@ -69,6 +98,8 @@ def train(
         raise ValueError("--exportable needs --refine. Plain BPE exports as it is.")
     if refine and (parity or stats or spellings):
         raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
+    if parity and mixing.is_given:
+        raise ValueError("--parity decides each language's merges, so it cannot go with --temperature or --share.")
     if parity and len(set(files)) < len(files):
         raise ValueError("With --parity, each source is one language. Name each only once.")
     if parity and len(parity) != len(files):
@@ -76,9 +107,11 @@ def train(
     tokenizer = settings.tokenizer(source)
     old_size = tokenizer.vocab_size
     sources = counting.sources(files, reading)
-    sources = replace(sources, min_count=min_count, on_dropped=partial(_report_dropped, min_count))
-    check_outputs([output, stats, spellings], [*sources.locations, *(parity or ())])
+    check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
+    warn_of_lost_thresholds(sources, tokenizer, {"--min-count": min_count, "--min-frequency": min_frequency})
+    texts = _without_rare_words(mixing.mixed(files, sources), min_count)
     options: dict[str, Any] = {
+        **steering.arguments(),
         "vocab_size": vocab_size,
         "min_frequency": min_frequency,
         "max_token_bytes": max_token_bytes,
@@ -90,20 +123,21 @@ def train(
         stats_file = stats and drafts.enter_context(replacing(stats))
         spellings_file = spellings and drafts.enter_context(replacing(spellings))
         if parity:
-            corpora = {name: sources.only(name) for name in files}
+            corpora = {name: _without_rare_words(sources.only(name), min_count) for name in files}
             development = {name: reading.reader([path]) for name, path in zip(files, parity, strict=True)}
             tokenizer.train_with_parity(corpora, development, ordinary_merges=ordinary_merges, **options)
         elif refine:
             from ..tuning import train_refined
 
-            tokenizer = train_refined(tokenizer, sources, rule="unigram" if exportable else "fewest", **options)
+            tokenizer = train_refined(tokenizer, texts, rule="unigram" if exportable else "fewest", **options)
         else:
-            tokenizer.train(sources, **options)
+            tokenizer.train(texts, **options)
         model_file.write(model_to_json(model_of(tokenizer)))
         if stats_file:
             stats_file.write(stats_to_csv(tokenizer.stats))
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
+    report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
     report_places(tokenizer)
 
@@ -114,6 +148,10 @@ def _summary(tokenizer: Tokenizer) -> str:
     if bytes_per_token:
         summary += f", {bytes_per_token:.2f} bytes per token on the training text"
     return summary
+
+
+def _without_rare_words(texts: Documents, min_count: int) -> Countable:
+    return texts if min_count == 1 else WithoutRareWords(texts, min_count, partial(_report_dropped, min_count))
 
 
 def _report_dropped(min_count: int, share: float) -> None:

@@ -8,7 +8,7 @@ from ..api.tokenizer import model_of
 from ..base.atomic import replacing
 from ..display.readable import printable
 from ..storage.model_file import model_to_json
-from .counting import CountingOptions, WeightOption
+from .counting import CountingOptions, MixingOptions, WeightOption, report_sources
 from .models import report_places
 from .options import (
     FilesArgument,
@@ -33,6 +33,7 @@ def tune(
     output: ModelOutputOption,
     vocab_size: VocabSizeOption,
     reading: ReadingOptions,
+    mixing: MixingOptions,
     by: Annotated[Measure, typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")] = Measure.tokens,
     exportable: Annotated[bool, typer.Option("--exportable", help="Try only what tokenizer.json expresses.")] = False,
     gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
@@ -54,7 +55,7 @@ def tune(
     check_outputs([output], sources.locations)
     with replacing(output) as file:
         tokenizer, winner, trials = tuning.tune(
-            sources,
+            mixing.mixed(files, sources),
             vocab_size,
             by=by,
             exportable=exportable,
@@ -73,5 +74,6 @@ def tune(
         bit_change = f"{bits / flat.bits_per_byte - 1:+.1%}"
         table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
     print_table(table, left=1)
+    report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
     report_places(tokenizer)

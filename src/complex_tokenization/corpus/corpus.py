@@ -1,22 +1,16 @@
-"""The public corpus, and the way from anything that training takes to its counts."""
+"""The public corpus."""
 
 from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
 
-from ..base.arguments import items_of, whole_number
+from ..base.arguments import whole_number
 from ..base.atomic import replacing
 from ..base.public import public
-from ..model.count_settings import CountSettings
 from ..reading.files import find_files
-from ..reading.reader import inputs_in
 from ..storage.counts_file import read_counts
 from .counting import Counts
-from .sources import WeightedSources
-
-Texts = Iterable[str] | Mapping[str, int]
 
 
 @public
@@ -80,46 +74,5 @@ class Corpus:
         self._counts = Counts.of_arrays(*read_counts(io.BytesIO(state), "The pickle", len(state)))
 
 
-Countable = Texts | Corpus | WeightedSources | Counts
-
-
-def counts_of(texts: Countable, settings: CountSettings, threads: int, progress: bool) -> Counts:
-    """Count the texts, unless that is done."""
-    if isinstance(texts, Corpus):
-        texts = texts._counts
-    if isinstance(texts, Counts):
-        texts.settings.check_serves(settings)
-        return texts
-    if isinstance(texts, WeightedSources):
-        return texts.count(settings, threads, progress)
-    counts = Counts(settings)
-    inputs = inputs_in(texts)
-    if inputs is None:
-        counts.add_texts(texts, threads, progress)
-    else:
-        counts.add_batches(inputs.batches(progress), threads)
-    return counts
-
-
-def readable_again(texts: Texts | WeightedSources) -> Texts | WeightedSources:
-    """Hold in memory what can be read only once."""
-    if isinstance(texts, WeightedSources):
-        return added_up(texts.documents()) if texts.has_a_stream else texts
-    inputs = inputs_in(texts)
-    is_stream = isinstance(texts, Iterator) or (inputs is not None and inputs.size is None)
-    return list(texts) if is_stream else texts
-
-
-def weighted_documents(texts: Texts | WeightedSources) -> Iterator[tuple[str, int]]:
-    if isinstance(texts, WeightedSources):
-        return texts.documents()
-    if isinstance(texts, Mapping):
-        return ((text, whole_number("Each count in texts", count)) for text, count in texts.items())
-    return ((text, 1) for text in items_of("texts", texts))
-
-
-def added_up(documents: Iterable[tuple[str, int]]) -> dict[str, int]:
-    weights: dict[str, int] = {}
-    for text, weight in documents:
-        weights[text] = weights.get(text, 0) + weight
-    return weights
+def counts_in(corpus: Corpus) -> Counts:
+    return corpus._counts

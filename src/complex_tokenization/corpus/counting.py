@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from .. import _native
 from ..base.arguments import items_of, whole_number
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
-from ..reading.batches import Batch
+from ..reading.batches import Batch, documents_in
 from ..reading.opening import File
 from ..storage.counts_file import Arrays, read_counts, write_counts
 from ..text.specials import PLAINLY
@@ -22,12 +22,23 @@ BATCH_LENGTH = 1 << 18
 _WEIGHTED_LENGTH = 2_000_000  # For each thread, as texts with counts are not read while others are counted.
 
 
+class Ingredient(NamedTuple):
+    """One source of a mixture."""
+
+    name: str
+    counts: Counts
+    weight: int
+
+
 class Counts:
     """For each pretokenizer: the distinct words with their counts, in first-seen order, and perhaps the documents."""
 
     def __init__(self, settings: CountSettings) -> None:
         self.settings = settings
         self._words = {split: _native.WordCounts(keeps) for split, keeps in settings.splits.items()}
+        # In a mixture: the same words in the same order, without the weights. Thresholds go by these.
+        self.unweighted: Counts | None = None
+        self.ingredients: Sequence[Ingredient] = ()
 
     @classmethod
     def of_arrays(cls, settings: CountSettings, arrays: Iterable[Arrays]) -> Counts:
@@ -45,6 +56,8 @@ class Counts:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
 
     def write(self, file: BinaryIO) -> None:
+        if self.unweighted:
+            raise ValueError("A counts file cannot hold a mixture. Save each source's counts, and mix those.")
         write_counts(file, self.settings, self.arrays())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,32 +75,78 @@ class Counts:
     def total_bytes(self) -> int:
         return min(words.total_bytes for words in self._words.values())
 
+    def weighted_texts(self, pretokenizer: Pretokenizer) -> list[tuple[str, int]]:
+        """Return the distinct documents with their counts, or the words where no documents were kept."""
+        split = self.settings.split_like(pretokenizer)
+        assert split
+        words = self._words[split].words()
+        if not self.settings.splits[split]:
+            return words
+        return [("".join(words[word][0] for word in each), count) for each, count in self._words[split].documents()]
+
     def without_rare_words(self, min_count: int) -> Counts:
         kept = Counts(self.settings)
-        kept.add(self, min_count=min_count)
+        for split, words in kept._words.items():
+            judged = self.unweighted.words(split) if self.unweighted else None
+            words.add_arrays(self.words(split).arrays(), 1, min_count, judged)
+        kept.unweighted = self.unweighted and self.unweighted.without_rare_words(min_count)
+        kept.ingredients = self.ingredients
         return kept
 
-    def add(self, other: Counts, weight: int = 1, min_count: int = 1, name: str = "A corpus") -> None:
-        other.settings.check_serves(self.settings, name)
+    def add(self, other: Counts, copies: int = 1, name: str = "A corpus", weight: int | None = None) -> None:
+        """A mixture's `weight` multiplies the counts as `copies` does, but is nothing to the thresholds."""
+        other = other.serving(self.settings, name)
+        if self.unweighted is None and (weight or other.unweighted):
+            unweighted = Counts(self.settings)
+            unweighted.add(self)
+            self.unweighted = unweighted
+        if self.unweighted:
+            self.unweighted.add(other.unweighted or other, copies)
         for split, words in self._words.items():
-            words.add_arrays(other.words(split).arrays(), weight, min_count)
+            words.add_arrays(other.words(split).arrays(), copies * (weight or 1), 1)
+
+    def serving(self, needed: CountSettings, name: str = "This corpus") -> Counts:
+        """Return these counts without what is banned, or raise ValueError if they were made for other settings."""
+        self.settings.check_serves(needed, name)
+        if needed.ban in (None, self.settings.ban):
+            return self
+        whole = [split for split, keeps in self.settings.splits.items() if keeps or split == Pretokenizer.of("none")]
+        if not whole:
+            raise ValueError(
+                f"{name} holds words, and a ban needs the text around them. Ban while counting instead, with "
+                "`ctok count --ban` or count(banned=...)."
+            )
+        counts = Counts(needed)
+        counts.add_weighted(self.weighted_texts(whole[0]), threads=1)
+        counts.unweighted = self.unweighted and self.unweighted.serving(needed)
+        return counts
 
     def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:
         unread = items_of("texts", texts)
         with progress_bar(progress, "Reading", "documents") as advance:
             if isinstance(texts, Mapping):
-                self._add_weighted(_in_batches(unread, _WEIGHTED_LENGTH * threads, advance), texts.values(), threads)
+                batches = _in_batches(unread, _WEIGHTED_LENGTH * threads, advance)
+                self._add_with_counts(batches, texts.values(), threads)
             else:
                 self.add_batches(_in_batches(unread, BATCH_LENGTH, advance), threads)
 
-    def _add_weighted(self, batches: Iterable[list[str]], counts: Iterable[int], threads: int) -> None:
+    def _add_with_counts(self, batches: Iterable[list[str]], counts: Iterable[int], threads: int) -> None:
         unread_counts = iter(counts)
         for batch in batches:
             weights = [whole_number("Each count in texts", each) for each in islice(unread_counts, len(batch))]
-            for split, words in self._words.items():
-                words.add(tuple(batch), weights, split.native(), self._stages, threads)
+            self.add_weighted(list(zip(batch, weights, strict=True)), threads)
+
+    def add_weighted(self, documents: list[tuple[str, int]], threads: int) -> None:
+        if ban := self.settings.ban:
+            documents = [(stretch, weight) for text, weight in documents for stretch in ban.rest_of(text)]
+        texts = tuple(text for text, _ in documents)
+        weights = [weight for _, weight in documents]
+        for split, words in self._words.items():
+            words.add(texts, weights, split.native(), self._stages, threads)
 
     def add_batches(self, batches: Iterator[Batch], threads: int, weight: int = 1) -> None:
+        if ban := self.settings.ban:
+            batches = ([each for text in documents_in(batch) for each in ban.rest_of(text)] for batch in batches)
         splits = tuple((words, split.native()) for split, words in self._words.items())
         _native.count_batches(batches, splits, weight, self._stages, threads)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -25,14 +26,16 @@ class _SourceFile(NamedTuple):
         return is_counts_file(self.section.file.name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WeightedSources:
     """What adding up a `Corpus` for each source gives, without holding one for each. It is counted when needed."""
 
     files: list[_SourceFile]
     dask_address: str | None = None
-    min_count: int = 1
-    on_dropped: Callable[[float], object] = lambda share: None  # Told the share of the text that min_count costs.
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> WeightedSources:
+        return cls.find([os.fspath(path)], {}, Options.checked("text", "line", "utf-8", "raise", None))
 
     @classmethod
     def find(cls, sources: Iterable[str], weights: Mapping[str, int], options: Options) -> WeightedSources:
@@ -46,6 +49,14 @@ class WeightedSources:
     @property
     def locations(self) -> list[str]:
         return [file.section.file.location for file in self.files]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(dict.fromkeys(file.source for file in self.files))
+
+    @property
+    def heaviest(self) -> int:
+        return max((file.weight for file in self.files), default=1)
 
     def only(self, source: str) -> WeightedSources:
         return replace(self, files=[file for file in self.files if file.source == source])
@@ -73,13 +84,9 @@ class WeightedSources:
                 inputs = Inputs([file.section for file in run])
                 if holds_counts:
                     for section in inputs.sections:
-                        counts.add(Counts.read(section.file), weight, name=section.file.name)
+                        counts.add(Counts.read(section.file), weight, section.file.name)
                 elif client:
                     counts.add(count_with_dask(client, inputs, settings, progress), weight)
                 else:
                     counts.add_batches(inputs.batches(progress), threads, weight)
-        if self.min_count == 1:
-            return counts
-        kept = counts.without_rare_words(self.min_count)
-        self.on_dropped(1 - kept.total_bytes / counts.total_bytes if counts.total_bytes else 0)
-        return kept
+        return counts

@@ -1,22 +1,17 @@
 """Pruning: dropping the least used leaves of the merge graph, so that what is left still merges as it did."""
 
 import heapq
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .. import _native
 from ..base.arguments import whole_number
 from ..corpus.counting import Counts
-from ..encoding.engines import codec_for
+from ..corpus.uses import uses_of
 from ..model.model import Model
-from ..model.rule import IdMerge
-from ..rules.rank import Rank
-from ..text.specials import NO_SPECIALS
-from ..text.splitters import Pretokenizer
+from ..rules.merge_graph import merges_by_token
 from .renumber import keeping
 
 
@@ -45,33 +40,6 @@ def pruned(
         settings = settings.with_transition(sum(stays[: settings.second_phase.start]))
     kept = [token_id for token_id in range(len(model.vocabulary)) if token_id not in dropped]
     return keeping(replace(model, rule=rule, settings=settings), kept)
-
-
-def uses_of(model: Model, counts: Counts, engine: str, threads: int) -> NDArray[np.float64]:
-    """Return how often the counted text uses each id."""
-    phase = model.phase
-    words = counts.words(phase.pretokenizer)
-    weighted = words.words()
-    if phase.connected:
-        weighted = [("".join(weighted[word][0] for word in each), count) for each, count in words.documents()]
-    elif model.settings.second_phase is None:
-        model = model.with_settings(pretokenizer=Pretokenizer.of("none"))
-    codec = codec_for(model.with_settings(normalizer=None), engine)
-    ids, bounds = codec.encode_to_numpy(tuple(text for text, _ in weighted), NO_SPECIALS, threads)
-    weights = np.repeat(np.array([count for _, count in weighted], float), np.diff(bounds))
-    return np.bincount(ids, weights, len(model.vocabulary)).astype(float)
-
-
-def merges_by_token(model: Model) -> dict[int, list[IdMerge]]:
-    """Return the merges that can make each token. By rank, only one of those that join to it ever does."""
-    if isinstance(model.rule, Rank):
-        by_character = model.settings.units == "characters"
-        pairs = _native.last_pairs_by_merge(model.vocabulary.ordinary_tokens, model.merges, by_character)
-        return {token_id: [pair] for token_id, pair in enumerate(pairs) if pair}
-    merges = defaultdict(list)
-    for merge in model.merges:
-        merges[model.id_of(merge)].append(merge)
-    return dict(merges)
 
 
 def _droppable(model: Model) -> set[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from math import ceil
 
@@ -26,7 +27,7 @@ _DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text
 REFINED_RULES = (Fewest.name, Unigram.name)
 
 
-def check_rule(model: Model, rule: str) -> None:
+def _check_rule(model: Model, rule: str) -> None:
     if one_of("rule", rule, REFINED_RULES) == Unigram.name and model.settings.scripts:
         raise ValueError(
             "The unigram rule spells plain bytes, and this model's scripts take characters apart. Train it without "
@@ -34,20 +35,33 @@ def check_rule(model: Model, rule: str) -> None:
         )
 
 
-def check_refinable(model: Model, vocab_size: int, rule: str) -> None:
-    check_rule(model, rule)
+def as_pool(model: Model, rule: str) -> Model:
+    """Return the model's tokens under the fewest rule, for refinement to choose from."""
+    _check_rule(model, rule)
+    # With no merges left to tell the phase by, the settings become that phase's.
+    settings = model.settings.of_phase(model.phase)
+    own_ids = tuple(range(len(model.vocabulary)))
+    pool = replace(model, settings=settings, rule=Fewest(), trained=True, parent_ids=own_ids)
     if rule == Unigram.name:
-        model = _on_bytes(model)
-    vocabulary = model.vocabulary
-    if not vocabulary.has_every_byte:
+        pool = _on_bytes(pool)
+    if not pool.vocabulary.has_every_byte:
         raise ValueError(
             "This model lacks some bytes, and the fewest rule needs them all. Refine it with rule='unigram', which "
             "adds them."
         )
-    lowest = len(model.base_ids())
+    return pool
+
+
+def check_size(pool: Model, vocab_size: int, protected: Collection[int]) -> None:
+    vocabulary = pool.vocabulary
+    lowest = len(pool.base_ids().union(protected))
     highest = len(vocabulary) - len(vocabulary.ids_of_kind(Kind.UNUSED))
     if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
-        advice = "For more, train it larger first." if vocab_size > highest else "It keeps every base token."
+        advice = (
+            "For more, train it larger first."
+            if vocab_size > highest
+            else "It keeps every base token, and those that you require."
+        )
         raise ValueError(
             f"vocab_size={vocab_size} is out of reach: this model can be refined to between {lowest} and {highest} "
             f"tokens. {advice}"
@@ -55,15 +69,21 @@ def check_refinable(model: Model, vocab_size: int, rule: str) -> None:
 
 
 def refined(
-    model: Model, counts: Counts, vocab_size: int, rule: str, engine: str, threads: int, progress: bool
+    model: Model,
+    counts: Counts,
+    vocab_size: int,
+    rule: str,
+    engine: str,
+    threads: int,
+    progress: bool,
+    protected: Collection[int] = (),
 ) -> Model:
-    parent_size = len(model.vocabulary)
-    phase = model.phase
-    # With no merges left to tell the phase by, the settings become that phase's.
-    model = model.with_settings(pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
-    if rule == Unigram.name:
-        model = _on_bytes(model)
-    selection = _Selection(model, scorer_for(model, counts.words(phase.pretokenizer), engine), threads)
+    """`model` is what `as_pool` gave, perhaps with more tokens. Its `parent_ids` are the ids that it began with."""
+    pretokenizer = model.phase.pretokenizer
+    scorer = scorer_for(model, counts.words(pretokenizer), engine)
+    unweighted = scorer_for(model, counts.unweighted.words(pretokenizer), engine) if counts.unweighted else None
+    selection = _Selection(model, scorer, unweighted, protected, threads)
+    parent_size = len(model.parent_ids)
     with progress_bar(progress, "Refining", "rounds") as advance:
         for share in (0, *_RETURNED_SHARES):
             selection.return_best(ceil(share * vocab_size))
@@ -71,7 +91,7 @@ def refined(
                 count = max(ceil(_DROPPED_SHARE * excess), vocab_size // 100)
                 selection.drop_worst(min(excess, count))
                 advance(1)
-    smaller = keeping(replace(model, rule=Fewest(), trained=True), selection.ids)
+    smaller = keeping(model, selection.ids)
     smaller = replace(smaller, parent_ids=tuple(old for old in smaller.parent_ids if old < parent_size))
     return _as_unigram(smaller, selection.uses()) if rule == Unigram.name else smaller
 
@@ -101,12 +121,14 @@ def _as_unigram(model: Model, uses: list[int]) -> Model:
 class _Selection:
     """The tokens that are in use."""
 
-    def __init__(self, model: Model, scorer: LossScorer, threads: int) -> None:
-        self._scorer, self._threads = scorer, threads
+    def __init__(
+        self, model: Model, scorer: LossScorer, unweighted: LossScorer | None, protected: Collection[int], threads: int
+    ) -> None:
+        self._scorer, self._unweighted, self._threads = scorer, unweighted, threads
         self._in_use = np.ones(len(model.vocabulary), bool)
         self._in_use[model.vocabulary.ids_of_kind(Kind.UNUSED)] = False
         self._optional = self._in_use.copy()
-        self._optional[list(model.base_ids())] = False
+        self._optional[[*model.base_ids(), *protected]] = False
 
     @property
     def size(self) -> int:
@@ -135,5 +157,8 @@ class _Selection:
         all_uses, all_losses = self._scorer.score(self._in_use.tobytes(), with_unused, self._threads)
         uses = np.asarray(all_uses)[ids]
         losses = np.asarray(all_losses)[ids]
-        worth = losses * np.maximum(uses - _DISCOUNT, 0) / np.maximum(uses, 1)
+        real_uses = uses
+        if self._unweighted:
+            real_uses = np.asarray(self._unweighted.score(self._in_use.tobytes(), with_unused, self._threads)[0])[ids]
+        worth = losses * np.maximum(real_uses - _DISCOUNT, 0) / np.maximum(real_uses, 1)
         return ids[np.lexsort((-ids, uses, worth))]

@@ -1,4 +1,4 @@
-"""Finding the new tokens that encoding can never give.
+"""Finding the tokens that encoding can never give.
 
 What happens between two bounds that hold never depends on the text outside. So a token is made somewhere only if a
 graph of its own bytes merges into it. Where we cannot know all such graphs, the token gets the benefit of the doubt.
@@ -14,10 +14,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from .. import _native
+from ..base.token_strings import token_string
 from ..encoding.native import NativeCodec
 from ..graph import Graph, Node, NodesSequence
 from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.rule import IdMerge, MergingRule
 from ..model.settings import Phase
 from ..model.units import Units
 from ..model.vocabulary import BYTES
@@ -41,7 +42,8 @@ def warning_about_merges(old: Model, new: Model) -> str | None:
             steps_by_token[token].append(step)
     if not steps_by_token:
         return None
-    found = list(islice(_Judge(new).findings(steps_by_token), _MOST_NAMED + 1))
+    findings = islice(_Judge(new).findings(steps_by_token), _MOST_NAMED + 1)
+    found = [f"{token_string(token)!r}, as {reason}" for token, reason in findings]
     if not found:
         return None
     if len(found) > _MOST_NAMED:
@@ -50,6 +52,26 @@ def warning_about_merges(old: Model, new: Model) -> str | None:
         f"Encoding never gives these new tokens: {'; '.join(found)}. Leave their merges out. For a text that is to be "
         "one id, use add_special_tokens, and encode with allowed_special."
     )
+
+
+def unreachable_ids(model: Model) -> dict[int, str]:
+    """Return the ids that no text encodes to, each with the reason."""
+    vocabulary = model.vocabulary
+    base_ids = model.base_ids()
+    learned = (token for token, token_id in vocabulary.ids.items() if token_id not in base_ids)
+    steps_by_token: dict[bytes, list[int]] = {token: [] for token in learned if len(token) <= _LONGEST_JUDGED}
+    for step, token in enumerate(map(model.token_of, model.merges)):
+        if token in steps_by_token:
+            steps_by_token[token].append(step)
+    reasons = {vocabulary.ids[token]: reason for token, reason in _Judge(model).findings(steps_by_token)}
+    for byte, token_id in vocabulary.fallback_ids.items():
+        if byte in vocabulary.ids:
+            reasons[token_id] = "another token has its byte"
+    for byte in BYTES:
+        byte_id = vocabulary.ids.get(byte, vocabulary.fallback_ids.get(byte))
+        if byte_id is not None and _Text.of(byte) is None:
+            reasons[byte_id] = "no text has these bytes"
+    return dict(sorted(reasons.items()))
 
 
 class _Text(NamedTuple):
@@ -95,17 +117,16 @@ class _Judge:
         )
         self._units = Units(self._plain)
         self._takes_whole_words = isinstance(model.rule, Rank) and model.rule.ignore_merges
-        self._missing_bytes = {byte[0] for byte in BYTES if byte not in model.vocabulary.ids}
 
-    def findings(self, steps_by_token: dict[bytes, list[int]]) -> Iterator[str]:
-        tokens = [token for token in steps_by_token if self._missing_bytes.isdisjoint(token)]
+    def findings(self, steps_by_token: dict[bytes, list[int]]) -> Iterator[tuple[bytes, str]]:
+        tokens = list(filter(self._model.vocabulary.lacking_bytes.isdisjoint, steps_by_token))
         self_encoding = self._encoding_to_themselves(tokens)
         for token in tokens:
             reason = self._fault_of_text(token)
             if reason is None and token not in self_encoding:
                 reason = self._fault_of_merges(token, steps_by_token[token])
             if reason:
-                yield f"{self._model.vocabulary.strings[self._model.vocabulary.ids[token]]!r}, as {reason}"
+                yield token, reason
 
     def _encoding_to_themselves(self, tokens: list[bytes]) -> set[bytes]:
         """This settles most tokens, in one native call."""
@@ -140,13 +161,15 @@ class _Judge:
     def _fault_of_merges(self, token: bytes, steps: list[int]) -> str | None:
         """Say why none of these steps can make the token."""
         merges = [self._model.merges[step] for step in steps]
-        if all(map(self._is_too_long, merges)):
+        if merges and all(map(self._is_too_long, merges)):
             return f"it joins {len(merges[0])} tokens, and merge_size is {self._settings.merge_size}"
         text = _Text.of(token)
         if text is None:
             return None
+        if isinstance(self._model.rule, MergingRule) and not merges and not self._takes_whole_words:
+            return "no merge makes it"
         reason = None
-        for phase in reversed(self._settings.phases_from(steps[0] + 1)):
+        for phase in reversed(self._settings.phases_from(min(steps, default=0) + 1)):
             reason = self._fault_in_phase(token, text, phase)
             if reason is None:
                 break
@@ -186,7 +209,7 @@ class _Judge:
 
     def _knows_shapes(self, token: bytes) -> bool:
         """The built-in scripts nest their text by characters, as two of the units do anyway."""
-        if self._has_own_shapes:
+        if self._has_own_shapes or not isinstance(self._model.rule, MergingRule):
             return False
         return not self._scripts or token.isascii() or self._settings.units in ("utf8_characters", "characters")
 
@@ -201,6 +224,8 @@ class _Judge:
             yield NodesSequence(Node(BYTES[byte]) for byte in token)
 
     def _merges_whole(self, graph: Graph) -> bool:
+        if any(leaf not in self._model.vocabulary.ids for leaf in graph.leaves()):  # A fallback merges with nothing.
+            return False
         codes = ",".join(map(str, self._units.codes(graph)))
         return len(self._graph_encoder.encode(codes, self._plain.stages(NO_SPECIALS).native)) == 1
 

@@ -16,6 +16,7 @@ from ..display.readable import printable
 from ..editing.truncate import after_merges
 from ..encoding.engines import codec_for
 from ..text.specials import NO_SPECIALS
+from .auditing import audit, script_line, summary_rows
 from .charts import line_chart, scatter_chart
 from .metrics import Text, split_places
 from .subjects import Subject
@@ -59,7 +60,9 @@ def report_page(
                 "</tr>",
             ]
     markup += [
-        "</table><h2>Figures</h2><table class='figures'>",
+        "</table>",
+        *_audits(subjects, texts, names),
+        "<h2>Figures</h2><table class='figures'>",
         _row("th", header),
         *(_row("td", row) for row in body),
     ]
@@ -134,6 +137,22 @@ def _costs(
     yield "</div>"
     if gini:
         yield f"<p>Gini coefficient: {', '.join(f'<bdi>{names[name]}</bdi> {gini[name]:.3f}' for name in gini)}.</p>"
+
+
+def _audits(subjects: Mapping[str, Subject], texts: list[Text], names: Mapping[str, str]) -> Iterator[str]:
+    yield "<h2>Audit</h2><p>Doubtful tokens, judged on all the texts. "
+    yield "<code>ctok audit --json</code> lists every one.</p>"
+    for name, subject in subjects.items():
+        yield f"<h3><bdi>{names[name]}</bdi></h3>"
+        if subject.own is None:
+            yield "<p>Only its own library can run it, so it has no audit.</p>"
+            continue
+        lacking = model_of(subject.own).vocabulary.lacking_bytes
+        documents = (each for text in texts for each in text.documents)
+        result = audit(subject.own, (each for each in documents if not lacking or lacking.isdisjoint(each.encode())))
+        yield f"<p>{escape(script_line(result))}</p><table class='audit'>{_row('th', ['kind', 'count', 'examples'])}"
+        yield from (_row("td", list(row)) for row in summary_rows(result))
+        yield "</table>"
 
 
 def _samples(text: Text) -> list[str]:

@@ -7,7 +7,7 @@ import msgspec
 
 from ..base.extras import import_extra
 from ..base.inexact import InexactError
-from ..text.patterns import CATALOGUE
+from ..text.patterns import CATALOGUE, after_digits
 from ..text.splitters import (
     HuggingFacePreTokenizer,
     NamedPattern,
@@ -92,6 +92,8 @@ def to_tiktoken_pattern(pretokenizer: Pretokenizer) -> str:
     match pretokenizer.splitters:
         case [NamedPattern(entry=entry)] if not entry.before:
             return entry.covering or entry.regex
+        case [NamedPattern("digits"), NamedPattern(entry=entry)] if not entry.before:
+            return after_digits(entry.covering or entry.regex)
         case [RegexPattern() as splitter]:
             return _covering(_portable(splitter, Dialect.FANCY_REGEX))
         case [HuggingFacePreTokenizer(config) as splitter]:

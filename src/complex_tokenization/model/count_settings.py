@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..text.bans import Ban
 from ..text.normalizers import Normalizer
+from ..text.specials import is_reserved
 from ..text.splitters import Pretokenizer
 from .model import Model
 
@@ -14,13 +16,19 @@ class CountSettings:
     splits: dict[Pretokenizer, bool]  # Each way to cut words, and whether documents are kept for it.
     special_tokens: tuple[str, ...]
     normalizer: Normalizer | None
+    ban: Ban | None = None  # What counting leaves out. No file holds it.
 
     @classmethod
-    def of(cls, model: Model) -> CountSettings:
+    def of(cls, model: Model, ban: Ban | None = None) -> CountSettings:
         """A later phase that has a pretokenizer again is the one that joins words, so it decides."""
         phases = model.settings.phases_from(len(model.merges))
         splits = {phase.pretokenizer: phase.connected for phase in phases}
-        return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer)
+        return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer, ban)
+
+    @property
+    def named_specials(self) -> list[str]:
+        """Reserved tokens are in no text, so counts serve any number of them."""
+        return [text for text in self.special_tokens if not is_reserved(text)]
 
     def split_like(self, wanted: Pretokenizer) -> Pretokenizer | None:
         """Counts may be older than the name of their pattern."""
@@ -30,8 +38,8 @@ class CountSettings:
 
     def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
         missing = [split for split in needed.splits if self.split_like(split) is None]
-        if self.special_tokens != needed.special_tokens:
-            problem = f"with the special tokens {list(self.special_tokens)}, not {list(needed.special_tokens)}"
+        if self.named_specials != needed.named_specials:
+            problem = f"with the special tokens {self.named_specials}, not {needed.named_specials}"
         elif self.normalizer != needed.normalizer:
             problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"
         elif missing:

@@ -23,6 +23,11 @@ class Phase:
     connected: bool
     max_words: int | None = None
 
+    @property
+    def digits_stay_apart(self) -> bool:
+        """Whether training must refuse to join words that are digits."""
+        return self.connected and self.pretokenizer.splits_digits
+
 
 @dataclass(frozen=True)
 class SecondPhase:
@@ -85,10 +90,19 @@ class Settings:
         if second.whole_words:
             last = Phase(self.pretokenizer, connected=True)
         else:
-            last = Phase(Pretokenizer.of("superword"), connected=False, max_words=second.max_words)
+            names = ["digits", "superword"] if self.pretokenizer.splits_digits else ["superword"]
+            last = Phase(Pretokenizer.of(names), connected=False, max_words=second.max_words)
         is_past_transition = second.start is not None and merge_count > second.start
         return (last,) if is_past_transition else (first, last)
 
     def with_transition(self, merge_count: int) -> Settings:
         assert self.second_phase
         return replace(self, second_phase=replace(self.second_phase, start=merge_count))
+
+    def of_phase(self, phase: Phase) -> Settings:
+        """Return the settings that have only this phase."""
+        return replace(self, pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
+
+    def with_digits_split(self) -> Settings:
+        joins_words = self.connected or self.second_phase is not None
+        return replace(self, pretokenizer=self.pretokenizer.with_digits_split(joins_words))

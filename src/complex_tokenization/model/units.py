@@ -27,8 +27,10 @@ def _bytes_of(token: bytes) -> list[Graph]:
 
 
 class Units:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, merges_fallbacks: bool = True) -> None:
+        """Without `merges_fallbacks`, the bytes of a character outside the alphabet stay unconnected."""
         self._model = model
+        self._bytes_shape = NodesSequence if merges_fallbacks else UnconnectedGraphs
         self._units = model.settings.units
         self._scripts = model.settings.scripts
         self._alphabet = {model.vocabulary.tokens[token_id] for token_id in model.alphabet}
@@ -83,7 +85,7 @@ class Units:
             if token in self._alphabet:
                 children.append(Node(token))
             else:
-                children.append(NodesSequence(_bytes_of(token)))
+                children.append(self._bytes_shape(_bytes_of(token)))
         return children
 
     def _in_units(self, graph: Graph) -> Graph:
@@ -128,6 +130,8 @@ class Units:
             return {**arguments, "grain": _native.Grain.word, "claim": self._claim_word}
         if self._scripts.late_marks:
             return {**arguments, "grain": _native.Grain.word, "claim": self._claim_word_with_late_marks}
+        if self._bytes_shape is not NodesSequence:
+            return {**arguments, "grain": _GRAINS[self._units], "claim": self._claim_every_cluster}
         claim = self._claim_cluster if self._scripts else None
         return {**arguments, "grain": _GRAINS[self._units], "claim": claim}
 
@@ -163,6 +167,9 @@ class Units:
             children = [claimed] if claimed else [self.codes(child) for child in self._children(cluster)]
             _remember(self._cluster_children, cluster, children)
         return children
+
+    def _claim_every_cluster(self, cluster: str) -> list[int]:
+        return list(chain.from_iterable(self._children_of(cluster)))
 
     def _claim_cluster(self, cluster: str) -> list[int]:
         """Each thread asks for a cluster, so the answer is kept for the others."""

@@ -20,6 +20,10 @@ class CatalogueEntry:
     def chain(self) -> tuple[CatalogueEntry, ...]:
         return (*self.before, self)
 
+    @property
+    def has_single_digits(self) -> bool:
+        return r"|\p{N}|" in self.regex
+
 
 _GPT4 = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
@@ -39,6 +43,14 @@ _QWEN2 = _LLAMA3.replace("{1,3}", "")
 def _with_marks(pattern: str) -> str:
     """Let a run of letters go on through marks and joiners."""
     return pattern.replace(r"\p{L}++", r"\p{L}+").replace(r"\p{L}+", "\\p{L}[\\p{L}\\p{M}\u200c\u200d]*")
+
+
+def after_digits(pattern: str) -> str:
+    """Return one pattern that cuts as `digits` and then this one of the catalogue do. A digit is as the text's end."""
+    if pattern == CATALOGUE["none"].regex:
+        return r"\p{N}|\P{N}+"
+    pattern = pattern.replace(r"| ?\p{N}++", "").replace(r"(?!\S)", r"(?![^\s\p{N}])")
+    return r"\p{N}|" + pattern.replace("$", r"(?=\p{N}|$)")
 
 
 CATALOGUE = {

@@ -17,6 +17,15 @@ NO_SPECIALS: frozenset[str] = frozenset()
 REMEMBERED_CHOICES = 16  # Of which tokens to find.
 _LONGEST_OPENING = 4
 _FIRST_ASTRAL = "\U00010000"
+_RESERVED = re.compile(r"<\|reserved_\d+\|>")
+
+
+def reserved_tokens(count: int) -> list[str]:
+    return [f"<|reserved_{number}|>" for number in range(count)]
+
+
+def is_reserved(text: str) -> bool:
+    return _RESERVED.fullmatch(text) is not None
 
 
 class Matching(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -24,7 +24,7 @@ _SECONDS_PER_CHARACTER = 1e-4
 
 def _endless(pattern: str, text: str) -> ValueError:
     return ValueError(
-        f"The pretokenizer {pattern!r} backtracks without end on the text that begins {text[:30]!r}. Use a pattern "
+        f"The pattern {pattern!r} backtracks without end on the text that begins {text[:30]!r}. Use a pattern "
         "without nested repeats."
     )
 
@@ -128,13 +128,17 @@ class RegexPattern:
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
             raise ValueError(f"The pattern {self.pattern!r} is not valid: {error}.") from None
 
-    def split(self, text: str) -> list[str]:
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Return where the matches lie, without the empty ones."""
         timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
         matches = self.compiled.finditer(text, timeout=timeout)
         try:
-            return _cut_around(text, (match.span() for match in matches if match[0]))
+            return [match.span() for match in matches if match[0]]
         except TimeoutError:
             raise _endless(self.pattern, text) from None
+
+    def split(self, text: str) -> list[str]:
+        return _cut_around(text, self.spans(text))
 
     def __str__(self) -> str:
         return f"regex:{self.pattern}"
@@ -243,6 +247,17 @@ class Pretokenizer:
         splitters = self.recognised().splitters
         wider = [NamedPattern(f"{each}_marks") if f"{each}_marks" in CATALOGUE else each for each in splitters]
         return self if wider == list(splitters) else Pretokenizer(tuple(wider))
+
+    @property
+    def splits_digits(self) -> bool:
+        """Then no merge joins a digit to anything, even where words are joined."""
+        return NamedPattern("digits") in self.splitters
+
+    def with_digits_split(self, joins_words: bool) -> Pretokenizer:
+        """A pattern that does it already stays as it is, so that llama.cpp still knows it."""
+        last = self.splitters[-1]
+        is_done = isinstance(last, NamedPattern) and last.entry.has_single_digits and not joins_words
+        return self if self.splits_digits or is_done else Pretokenizer((NamedPattern("digits"), *self.splitters))
 
     def _word_ends(self, text: str) -> list[int]:
         sizes = (len(word.encode()) for word in self.split(text))

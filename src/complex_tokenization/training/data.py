@@ -29,12 +29,12 @@ class CountedText:
         return self._words(phase).total_bytes
 
     def characters(self, phase: Phase) -> dict[str, int]:
-        counts = self._words(phase).pieces(clusters=False)
+        counts = (self._unweighted_words(phase) or self._words(phase)).pieces(clusters=False)
         if self.new_characters is None:
             return counts
         return {character: count for character, count in counts.items() if character in self.new_characters}
 
-    def clusters(self, phase: Phase) -> Iterable[str]:
+    def clusters(self, phase: Phase) -> dict[str, int]:
         return self._words(phase).pieces(clusters=True)
 
     def pattern_warning(self, phase: Phase) -> str | None:
@@ -43,11 +43,18 @@ class CountedText:
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Follower:
         words = self._words(phase)
         is_replay = model.merging_rule("training").is_replay
-        units = Units(model) if is_replay else EncodedWords(model, self.engine_name, self.new_characters)
+        units: Units | EncodedWords
+        if is_replay:
+            units = Units(model, merges_fallbacks=options.character_coverage is None)
+        else:
+            units = EncodedWords(model, self.engine_name, self.new_characters)
+        unweighted = self._unweighted_words(phase) if options.min_frequency > 1 else None
         if self.engine_name == "reference":
-            return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase.max_words)
+            occurrences = _counts_of_graphs(unweighted, phase) if unweighted else None
+            return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase, occurrences)
         return _native.Trainer(
             words,
+            unweighted,
             **units.native_arguments(),
             merge_size=model.settings.merge_size,
             connected=phase.connected,
@@ -55,11 +62,19 @@ class CountedText:
             min_frequency=max(options.min_frequency, 1),
             max_token_bytes=options.max_token_bytes,
             max_words=phase.max_words or LARGEST_COUNT,
+            digits_stay_apart=phase.digits_stay_apart,
             expected_steps=len(model.merges) + options.steps_left_for(model),
         )
 
     def _words(self, phase: Phase) -> _native.WordCounts:
         return self.counts.words(phase.pretokenizer)
+
+    def _unweighted_words(self, phase: Phase) -> _native.WordCounts | None:
+        return self.counts.unweighted.words(phase.pretokenizer) if self.counts.unweighted else None
+
+
+def _counts_of_graphs(words: _native.WordCounts, phase: Phase) -> list[int]:
+    return [count for _, count in (words.documents() if phase.connected else words.words())]
 
 
 def _weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:
@@ -84,14 +99,14 @@ class GivenGraphs:
     def characters(self, phase: Phase) -> dict[str, int]:
         return {}
 
-    def clusters(self, phase: Phase) -> Iterable[str]:
-        return ()
+    def clusters(self, phase: Phase) -> dict[str, int]:
+        return {}
 
     def pattern_warning(self, phase: Phase) -> None:
         return None
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
-        return ReferenceEngine(self._weights.items(), model, options, phase.max_words)
+        return ReferenceEngine(self._weights.items(), model, options, phase)
 
 
 def _check_depth(graph: Graph) -> None:

@@ -1,7 +1,7 @@
 """Training an imported model further."""
 
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,7 +13,9 @@ from ..model.units import codes_over
 from ..model.vocabulary import BYTES
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
+from .fitting import characters_left_as_text, most_common
 from .options import TrainingOptions
+from .protocols import TrainingData
 
 _WORRYING_SHARE = 0.02
 _JOINERS = "\u200c\u200d"
@@ -72,14 +74,18 @@ class EncodedWords:
         }
 
 
-def with_leaves_for(model: Model, characters: Mapping[str, int], options: TrainingOptions) -> Model:
+def with_leaves_for(model: Model, data: TrainingData, options: TrainingOptions) -> Model:
     """Give ids to the bytes that the model lacks, or under `characters` units to the text's common characters."""
+    characters = data.characters(model.phase)
     if model.settings.units != "characters":
         return model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
     known = model.vocabulary.ids
     # A line end or a tab stays a fallback token, so that old text keeps its ids.
     missing = [each for each in characters if not each.isascii() and each.encode() not in known]
     common = [each for each in missing if characters[each] >= options.min_frequency]
+    if options.character_coverage is not None:
+        covered = set(most_common(characters_left_as_text(model, data), options.character_coverage))
+        common = [each for each in common if each in covered]
     common.sort(key=lambda each: (-characters[each] * (len(each.encode()) - 1), each))
     if options.vocab_size is not None:
         common = common[: max(options.steps_left_for(model) + 1, 0) // 2]  # The other half is for merges.

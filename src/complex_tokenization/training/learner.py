@@ -14,7 +14,7 @@ from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Settings
 from .extension import with_leaves_for
-from .fitting import check_room, fitted
+from .fitting import check_coverage, check_room, fitted, with_transition_fixed
 from .history import MergeStats, Run, stats_of, up_to
 from .options import TrainingOptions
 from .protocols import Engine, Steps, TrainingData
@@ -71,12 +71,12 @@ class Learner:
         history = self.history
         return history[-1].total_bytes / history[-1].total_tokens[-1] if history else None
 
-    def train(self, read: Callable[[], TrainingData], options: TrainingOptions) -> None:
+    def train(self, read: Callable[[], TrainingData], options: TrainingOptions, engine: str = "native") -> None:
         """The text is read here, so that it can be freed once the last engine has its own copy."""
         self._refuse_while_training()
         try:
             self._is_training = True
-            self._train(read, options)
+            self._train(read, options, engine)
         finally:
             self._is_training = False
 
@@ -87,21 +87,34 @@ class Learner:
         if self._is_training:
             raise RuntimeError("A tokenizer cannot be changed while it trains. Change a copy, or wait for the end.")
 
-    def _train(self, read: Callable[[], TrainingData], options: TrainingOptions) -> None:
+    def _train(self, read: Callable[[], TrainingData], options: TrainingOptions, engine: str) -> None:
+        from . import required
+
         model = self.model
-        rule = model.merging_rule("more training")
+        model.merging_rule("more training")
         check_room(model, options)
+        check_coverage(model, options)
+        required.check_requirable(model, options, engine)
         if model.merges and options.steps_left_for(model) <= 0:
+            if required.lacking_among(model, [*options.required, *options.covered]):
+                raise ValueError(_nothing_learned(model, options))
             _warn(_nothing_learned(model, options))
             return
+        start = self._merge(read, options, engine)
+        has_run_out = options.steps_left_for(self.model) > 0
+        if options.required:
+            model, length = required.with_room_for_required(start, self.model, options, engine)
+            self._earlier_history, self._learned = list(up_to(self.history, length)), []
+            self._set_model(model)
+        if has_run_out and options.steps_left_for(self.model) > 0:
+            _warn(_stopped_early(self.model, options))
+
+    def _merge(self, read: Callable[[], TrainingData], options: TrainingOptions, engine_name: str) -> Model:
+        """Return the model that the merging started from."""
         data = read()
-        if not model.trained:
-            self._set_model(fitted(model, data, options))
-        if not rule.needs_every_byte:
-            self._set_model(with_leaves_for(self.model, data.characters(model.phase), options))
-            if warning := data.pattern_warning(model.phase):
-                _warn(warning)
-        phases = self.model.settings.phases_from(len(model.merges))
+        start = _prepared(self.model, data, options, engine_name)
+        self._set_model(start)
+        phases = self.model.settings.phases_from(len(start.merges))
         with progress_bar(options.progress, "Merging", "merges", options.steps_left_for(self.model)) as advance:
             for phase in phases:
                 model = self.model
@@ -120,8 +133,7 @@ class Learner:
                 self._run_phase(engine, settings, total_bytes, options, last_step, advance)
                 del engine
                 _native.release_free_memory(total_bytes)
-        if options.steps_left_for(self.model) > 0:
-            _warn(_stopped_early(self.model, options))
+        return start
 
     def _run_phase(
         self,
@@ -155,6 +167,19 @@ class Learner:
             if options.on_merge:
                 nodes = tuple(tokens[token_id] for token_id in steps.merges[0])
                 options.on_merge(step, step + steps_left, b"".join(nodes), nodes)
+
+
+def _prepared(model: Model, data: TrainingData, options: TrainingOptions, engine: str) -> Model:
+    from .required import with_covered
+
+    if not model.trained:
+        model = fitted(model, data, options)
+    model = with_covered(model, options, engine)
+    if not model.rule.needs_every_byte:
+        model = with_leaves_for(model, data, options)
+        if warning := data.pattern_warning(model.phase):
+            warnings.warn(warning, stacklevel=6)
+    return with_transition_fixed(model, options)
 
 
 def _transition_of(model: Model) -> int | None:

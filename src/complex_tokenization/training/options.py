@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 from .. import _native
 from ..base.arguments import LARGEST_COUNT, whole_number
@@ -23,6 +24,9 @@ class TrainingOptions:
     max_token_bytes: int
     progress: bool
     on_merge: OnMerge | None
+    required: tuple[str, ...] = ()
+    covered: str = ""  # The characters that get a token each.
+    character_coverage: float | None = None
 
     def __post_init__(self) -> None:
         if (self.num_merges is None) == (self.vocab_size is None):
@@ -32,6 +36,11 @@ class TrainingOptions:
         whole_number("max_token_bytes", self.max_token_bytes, 1)
         if self.on_merge is not None and not callable(self.on_merge):
             raise TypeError(f"on_merge must be a function, not {type(self.on_merge).__name__}.")
+        coverage = self.character_coverage
+        if coverage is not None and (isinstance(coverage, bool) or not isinstance(coverage, Real)):
+            raise TypeError(f"character_coverage must be a number, not {coverage!r}.")
+        if coverage is not None and not 0 < coverage <= 1:
+            raise ValueError(f"character_coverage must be above 0 and at most 1, such as 0.9995, not {coverage}.")
 
     @property
     def size_name(self) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..base.arguments import items_of, whole_number
-from ..corpus.corpus import Countable
+from ..corpus.countable import Countable
 from ..corpus.counting import Counts
 from ..model.model import Model
 from ..model.rule import IdMerge
@@ -69,8 +69,8 @@ class Languages:
     def characters(self, phase: Phase) -> Mapping[str, int]:
         return sum((Counter(corpus.characters(phase)) for corpus in self.corpora.values()), Counter())
 
-    def clusters(self, phase: Phase) -> Iterable[str]:
-        return {cluster for corpus in self.corpora.values() for cluster in corpus.clusters(phase)}
+    def clusters(self, phase: Phase) -> Mapping[str, int]:
+        return sum((Counter(corpus.clusters(phase)) for corpus in self.corpora.values()), Counter())
 
     def pattern_warning(self, phase: Phase) -> str | None:
         return self._together.pattern_warning(phase)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MutableSequence, Sequence
+from collections.abc import Mapping, MutableSequence, Sequence
 from typing import NamedTuple, Protocol
 
 from ..model.model import Model
@@ -42,9 +42,11 @@ class TrainingData(Protocol):
 
     def total_bytes(self, phase: Phase) -> int: ...
 
-    def characters(self, phase: Phase) -> Mapping[str, int]: ...
+    def characters(self, phase: Phase) -> Mapping[str, int]:
+        """Return how often each really occurs, whatever a mixture's weights."""
 
-    def clusters(self, phase: Phase) -> Iterable[str]: ...
+    def clusters(self, phase: Phase) -> Mapping[str, int]:
+        """Return each with its weight."""
 
     def pattern_warning(self, phase: Phase) -> str | None:
         """Say so if the phase's pattern does not suit the text."""

@@ -6,27 +6,40 @@ from collections.abc import Iterable, Sequence
 from ..graph import Graph, Merge
 from ..model.model import Model
 from ..model.rule import IdMerge
+from ..model.settings import Phase
+from ..text.splitters import NamedPattern
 from .options import TrainingOptions
 from .protocols import Steps
 
 
 class ReferenceEngine:
     def __init__(
-        self, graphs: Iterable[tuple[Graph, int]], model: Model, options: TrainingOptions, max_words: int | None
+        self,
+        graphs: Iterable[tuple[Graph, int]],
+        model: Model,
+        options: TrainingOptions,
+        phase: Phase,
+        occurrences: Iterable[int] | None = None,
     ) -> None:
-        """Take the corpus's distinct graphs in first-seen order, each with how often it occurs."""
+        """Take the corpus's distinct graphs in first-seen order, each with its weight.
+
+        In a mixture, `occurrences` says how often each really occurs.
+        """
         self._graphs = list(graphs)
-        self._model, self._options, self._max_words = model, options, max_words
+        self._real_weights = list(occurrences or (weight for _, weight in self._graphs))
+        self._model, self._options, self._phase = model, options, phase
         self._merge_size = model.settings.merge_size
         self._ids, self._tokens = dict(model.vocabulary.ids), list(model.vocabulary.tokens)
         self._counts: Counter[Merge] = Counter()
+        self._occurrences: Counter[Merge] = Counter()
         self.total_tokens = 0
-        for graph, weight in self._graphs:
-            self._tally(graph, weight)
+        for index in range(len(self._graphs)):
+            self._tally(index, +1)
 
     def best(self) -> Merge | None:
         least = self._options.min_frequency
-        scores = {merge: (len(merge) - 1) * count for merge, count in self._counts.items() if count >= least}
+        common = (merge for merge in self._counts if self._occurrences[merge] >= least)
+        scores = {merge: (len(merge) - 1) * self._counts[merge] for merge in common}
         if not scores:
             return None
         highest = max(scores.values())
@@ -43,9 +56,9 @@ class ReferenceEngine:
         for index, (graph, weight) in enumerate(self._graphs):
             merged = graph.merge(token, merge, self._merge_size)
             if merged is not graph:
-                self._tally(graph, -weight)
-                self._tally(merged, weight)
+                self._tally(index, -1)
                 self._graphs[index] = merged, weight
+                self._tally(index, +1)
 
     def replay(self, merges: Sequence[IdMerge]) -> None:
         for merge in merges:
@@ -65,18 +78,28 @@ class ReferenceEngine:
             steps.total_tokens.append(self.total_tokens)
         return steps
 
-    def _tally(self, graph: Graph, weight: int) -> None:
-        self.total_tokens += weight * graph.node_count()
-        for merge in filter(self._is_short_enough, graph.get_merges(self._merge_size)):
-            self._counts[merge] += weight
+    def _tally(self, index: int, sign: int) -> None:
+        graph, weight = self._graphs[index]
+        self.total_tokens += sign * weight * graph.node_count()
+        for merge in filter(self._is_allowed, graph.get_merges(self._merge_size)):
+            self._counts[merge] += sign * weight
+            self._occurrences[merge] += sign * self._real_weights[index]
             if not self._counts[merge]:
-                del self._counts[merge]
+                del self._counts[merge], self._occurrences[merge]
 
-    def _is_short_enough(self, merge: Merge) -> bool:
+    def _is_allowed(self, merge: Merge) -> bool:
         token = b"".join(merge)
-        if self._max_words is not None and sum(map(bool, token.split(b" "))) > self._max_words:
+        max_words = self._phase.max_words
+        if max_words is not None and sum(map(bool, token.split(b" "))) > max_words:
+            return False
+        if self._phase.digits_stay_apart and any(map(_is_a_digit, merge)):
             return False
         return len(token) <= self._options.max_token_bytes
 
     def _ids_of(self, merge: Merge) -> IdMerge:
         return tuple(self._ids[token] for token in merge)
+
+
+def _is_a_digit(token: bytes) -> bool:
+    text = token.decode(errors="replace")
+    return len(text) == 1 and len(NamedPattern("digits").split(text * 2)) == 2

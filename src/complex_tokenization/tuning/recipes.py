@@ -8,7 +8,7 @@ from typing import Any
 
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
-from ..corpus.corpus import Countable
+from ..corpus.countable import Countable
 from ..scripts import Script
 from ..scripts.protocol import late_marks_of
 from .refining import refined_with_donors

@@ -1,13 +1,18 @@
 """Training larger, and then refining."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, learner_of, model_of
-from ..base.arguments import whole_number
-from ..corpus.corpus import Countable
-from ..editing.refine import check_rule
+from ..base.arguments import items_of, whole_number
+from ..corpus.countable import Countable
+from ..editing.refine import as_pool
+from ..model.vocabulary import Kind
+from ..text.common_characters import characters_to_cover
+from ..training.options import MAX_TOKEN_BYTES
+from ..training.required import checked_texts, with_whole_tokens
 
 _PARENT_FACTOR = 3  # How much larger the model is trained. More gains nothing.
 
@@ -23,12 +28,15 @@ def refined_with_donors(
     parent: Tokenizer, texts: Countable, vocab_size: int, rule: str, donors: list[Tokenizer], options: dict[str, Any]
 ) -> Tokenizer:
     """Refinement may choose among the donors' tokens too. They are trained here, so the text is read for each."""
-    check_rule(model_of(parent), rule)
     size = whole_number("vocab_size", vocab_size, 0, _native.MAX_VOCABULARY)
     room_for_each = _native.MAX_VOCABULARY // (1 + len(donors))
     larger = max(size, min(_PARENT_FACTOR * size, room_for_each))
     shared = {name: options[name] for name in ("progress", "threads") if name in options}
-    corpus = parent.count(texts, **shared)
+    options = dict(options)
+    required = list(items_of("required", options.pop("required", ())))
+    cover = options.pop("cover", ())
+    _size_of_pool(parent, required, cover, rule, options.get("max_token_bytes", MAX_TOKEN_BYTES))  # To refuse early.
+    corpus = parent.count(texts, banned=options.pop("banned", ()), **shared)
     with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
         parent.train(corpus, vocab_size=larger, **options)
         for donor in donors:
@@ -36,4 +44,14 @@ def refined_with_donors(
             learner_of(parent).model = model_of(parent).with_tokens(model_of(donor).vocabulary.ids)
     if parent.vocab_size < size:
         warnings.warn(f"The text has only {parent.vocab_size} tokens to learn. Give it more.", stacklevel=3)
-    return parent.refined(corpus, min(size, parent.vocab_size), rule=rule, **shared)
+        size = min(size, _size_of_pool(parent, required, cover, rule, MAX_TOKEN_BYTES))
+    return parent.refined(corpus, size, rule=rule, required=required, cover=cover, **shared)
+
+
+def _size_of_pool(parent: Tokenizer, required: list[str], cover: Any, rule: str, max_token_bytes: int) -> int:
+    """Return how many tokens refinement has to choose from, or refuse what it would."""
+    model = model_of(parent)
+    last_phase = model.settings.phases_from(len(model.merges))[-1]
+    pool = as_pool(replace(model, settings=model.settings.of_phase(last_phase)), rule)
+    pool, _ = with_whole_tokens(pool, checked_texts(required, pool, max_token_bytes), characters_to_cover(cover))
+    return len(pool.vocabulary) - len(pool.vocabulary.ids_of_kind(Kind.UNUSED))

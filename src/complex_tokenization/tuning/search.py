@@ -13,8 +13,7 @@ from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
 from ..base.arguments import items_of, one_of, whole_number
 from ..base.progress import progress_bar
-from ..corpus.corpus import Texts, added_up, readable_again, weighted_documents
-from ..corpus.sources import WeightedSources
+from ..corpus.countable import Documents, added_up, readable_again, weighted_documents
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
@@ -46,7 +45,7 @@ class Tuning(NamedTuple):
 
 
 def tune(
-    texts: Texts | WeightedSources,
+    texts: Documents,
     vocab_size: int,
     *,
     by: str = "tokens",
@@ -60,7 +59,7 @@ def tune(
     """Try recipes on a sample of `texts`, and train the best on all of them.
 
     Args:
-        texts: documents, or a mapping from each to its weight. Those that can be read only once are held in memory.
+        texts: documents, a mapping from each to its count, or a `Mixture`. Streams are held in memory.
         vocab_size: how many ids the result has.
         by: pick the fewest "tokens" or "bits" per byte, on a tenth of the sample that is held out.
         exportable: try only what tokenizer.json expresses exactly.

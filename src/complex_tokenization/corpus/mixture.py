@@ -1,0 +1,154 @@
+"""The public mixture, and the whole numbers that give its sources their shares."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import count
+from math import exp, fsum, inf, log
+from numbers import Real
+from types import MappingProxyType
+from typing import Any
+
+from ..base.arguments import items_of
+from ..base.public import public
+from .sources import WeightedSources
+
+_TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.
+_WIDEST_RATIO = 2**40  # Of two sources' weights.
+
+
+@public
+class Mixture:
+    """Several sources of text, each with a share of the training. Training takes it as `texts`.
+
+    A source's share is its weight times its size in bytes to the power of `1 / temperature`, as a part of the whole.
+    No text is dropped or sampled, and `min_frequency` and the other thresholds count real occurrences.
+
+    Args:
+        sources: a list of sources, or a mapping from each to its weight. A source is the path of a text or a counts
+            file, a `Reader`, a `Corpus`, or a tuple of documents.
+        temperature: above 1, small sources gain. By default 1, which leaves the sizes as they are.
+        shares: exact shares, between 0 and 1, for some or all of the sources. The others divide the rest.
+
+    Examples:
+        >>> from complex_tokenization import BPETokenizer, Mixture
+        >>> english, hebrew = ("the cat and the hat",) * 90, ("שלום לכם",) * 10
+        >>> tokenizer = BPETokenizer()
+        >>> merges = tokenizer.train(Mixture([english, hebrew], shares={hebrew: 0.5}), num_merges=8)
+        >>> [round(source["share"], 2) for source in tokenizer.source_stats]
+        [0.5, 0.5]
+    """
+
+    def __init__(
+        self,
+        sources: Mapping[Any, float] | Iterable[Any],
+        *,
+        temperature: float | None = None,
+        shares: Mapping[Any, float] | None = None,
+    ) -> None:
+        weights = _weights_of(sources)
+        if not isinstance(shares or {}, Mapping):
+            raise TypeError("shares must map sources to their shares, as in {'hi.txt': 0.3}.")
+        targets = {source: _positive("A share", share) for source, share in (shares or {}).items()}
+        _check_shares(targets, weights, temperature)
+        self._weights = weights
+        self._shares = targets
+        self._temperature = None if temperature is None else _positive("temperature", temperature)
+
+    @property
+    def sources(self) -> Mapping[Any, float]:
+        """Each source with its weight."""
+        return MappingProxyType(self._weights)
+
+    @property
+    def shares(self) -> Mapping[Any, float]:
+        """The shares that were given."""
+        return MappingProxyType(self._shares)
+
+    @property
+    def temperature(self) -> float | None:
+        """The temperature that was given."""
+        return self._temperature
+
+
+def _weights_of(sources: Mapping[Any, float] | Iterable[Any]) -> dict[Any, float]:
+    listed = list(items_of("sources", sources))
+    if not all(isinstance(source, Hashable) for source in listed):
+        raise TypeError("A source is a path, a Reader, a Corpus or a tuple of documents. Make a list into a tuple.")
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError("A mixture needs at least one source, and each only once.")
+    return {each: _positive("A weight", sources[each]) if isinstance(sources, Mapping) else 1.0 for each in listed}
+
+
+def _positive(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not 0 < float(value) < inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {value}.")
+    return float(value)
+
+
+def _check_shares(shares: Mapping[Any, float], weights: Mapping[Any, float], temperature: float | None) -> None:
+    if not shares.keys() <= weights.keys():
+        raise ValueError("Each of shares must be one of the sources, as it was given.")
+    if any(weights[source] != 1 for source in shares):
+        raise ValueError("A source has both a weight and a share. Give it only one.")
+    total = fsum(shares.values())
+    if len(shares) < len(weights) and total >= 1 - 1e-9:
+        raise ValueError(f"The shares come to {total:g}, which leaves the other sources nothing. Lower them.")
+    if len(shares) == len(weights) and abs(total - 1) > 0.011:
+        raise ValueError(f"Every source has a share, so they must come to 1, not {total:g}.")
+    if len(shares) == len(weights) and temperature is not None:
+        raise ValueError("Every source has a share, so a temperature has nothing to do. Leave one of them out.")
+
+
+def names_of(mixture: Mixture) -> list[str]:
+    """A source that is no path is named by its place."""
+    return [_name_of(source) or f"source {number}" for number, source in enumerate(mixture.sources, start=1)]
+
+
+def _name_of(source: object) -> str | None:
+    if isinstance(source, WeightedSources):
+        return source.name
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def with_sources(mixture: Mixture, sources: Sequence[Any]) -> Mixture:
+    """Return the same mixture, with these in the places of its sources."""
+    new = dict(zip(mixture.sources, sources, strict=True))
+    weights = {new[source]: weight for source, weight in mixture.sources.items()}
+    shares = {new[source]: share for source, share in mixture.shares.items()}
+    return Mixture(weights, temperature=mixture.temperature, shares=shares)
+
+
+def whole_weights(mixture: Mixture, sizes: Sequence[int]) -> list[int]:
+    """Return what to multiply each source's counts by. Small numbers keep training fast."""
+    for name, size in zip(names_of(mixture), sizes, strict=True):
+        if not size:
+            raise ValueError(f"{name} has no text, so it cannot have a share. Leave it out of the mixture.")
+    weights = [share / size for share, size in zip(_target_shares(mixture, sizes), sizes, strict=True)]
+    lightest = min(weights)
+    if max(weights) >= _WIDEST_RATIO * lightest:
+        raise ValueError("The sources' weights are too far apart to count with. Bring their shares closer together.")
+    ratios = [weight / lightest for weight in weights]
+    scale = next(each for each in count(1) if all(_is_nearly_whole(each * ratio) for ratio in ratios))
+    return [round(scale * ratio) for ratio in ratios]
+
+
+def _target_shares(mixture: Mixture, sizes: Sequence[int]) -> list[float]:
+    power = 1 / (mixture.temperature or 1)
+    logarithms = {
+        source: log(weight) + power * log(size)
+        for (source, weight), size in zip(mixture.sources.items(), sizes, strict=True)
+        if source not in mixture.shares
+    }
+    highest = max(logarithms.values(), default=0)
+    free = {source: exp(logarithm - highest) for source, logarithm in logarithms.items()}
+    rest = 1 - fsum(mixture.shares.values())
+    total = fsum(free.values())
+    return [mixture.shares.get(source) or rest * free[source] / total for source in mixture.sources]
+
+
+def _is_nearly_whole(number: float) -> bool:
+    return abs(round(number) - number) <= _TOLERANCE * number

@@ -1,0 +1,48 @@
+"""Text that training must not learn from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..base.arguments import items_of
+from .splitters import RegexPattern
+
+NAMED_BANS = {
+    "email": r"(?<![\w.%+-])[\w.%+-]++@[\w-]++(?:\.[\w-]++)++",
+    "url": r"(?i:https?://|ftp://|www\.)\S++",
+    "long_number": r"\d(?:[ .-]?\d){6,}+",
+}
+
+
+@dataclass(frozen=True)
+class Ban:
+    patterns: tuple[RegexPattern, ...]
+
+    @classmethod
+    def of(cls, banned: Iterable[Any]) -> Ban | None:
+        patterns = tuple(map(_pattern_of, items_of("banned", banned)))
+        for pattern in patterns:
+            pattern.spans("")  # So that a faulty one costs no reading.
+        return cls(patterns) if patterns else None
+
+    def rest_of(self, text: str) -> list[str]:
+        """Return the stretches between the matches, each of which is then a document."""
+        if not isinstance(text, str):
+            raise TypeError(f"Each item of texts must be str, not {type(text).__name__}.")
+        stretches = []
+        free_from = 0
+        for start, end in sorted(span for pattern in self.patterns for span in pattern.spans(text)):
+            stretches.append(text[free_from:start])
+            free_from = max(free_from, end)
+        stretches.append(text[free_from:])
+        return stretches
+
+
+def _pattern_of(value: Any) -> RegexPattern:
+    if isinstance(value, str):
+        return RegexPattern(NAMED_BANS.get(value, value), 0)
+    if hasattr(value, "finditer") and type(value).__module__ != "re" and isinstance(value.pattern, str):
+        return RegexPattern(value.pattern, int(value.flags))
+    raise TypeError(f"Each item of banned must be a string or a compiled `regex` pattern, not {value!r}.")
