@@ -40,7 +40,7 @@ test: install
 SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scripts/test_scripts scripts/test_own_scripts \
 	text/test_splitting text/test_patterns \
 	api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
-	editing/test_refinement rules/test_unigram training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
+	corpus/test_mixtures editing/test_refinement rules/test_unigram training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
 	encoding/test_streaming reading/test_quick_ways evaluation/test_native_figures \
 	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
@@ -52,10 +52,13 @@ sanitize: install
 	tools/sanitize thread -m pytest -q --numprocesses 2 tests/test_threads.py tests/encoding/test_streaming.py \
 		-k 'not (full_cache or full_pipe)'
 
-# Each target runs for five minutes of processor time, and prints a line for each finding.
+FUZZED ?= scanners models counts tables importers open_models checkpoints records shards decoding
+SECONDS_EACH ?= 300
+
+# It prints a line for each finding.
 fuzz: install
 	tools/sanitize address -c pass
-	printf '%s\n' scanners models counts tables importers decoding | xargs -P 2 -I {} tools/sanitize address -m tests.fuzz {} 300
+	printf '%s\n' $(FUZZED) | xargs -P 2 -I {} tools/sanitize address -m tests.fuzz {} $(SECONDS_EACH)
 
 lint: install
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Draws docs/images/speed.svg from the tables in docs/performance.md: python -m benchmarks.chart"""
+"""Draws docs/images/speed.svg from the tables in docs/reference/performance.md: python -m benchmarks.chart"""
 
 from .data import ROOT
 
@@ -21,7 +21,7 @@ def lowest_ratios(rows: list[dict[str, str]], label: str, column: str) -> dict[s
 if __name__ == "__main__":
     from matplotlib import pyplot
 
-    page = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "performance.md").read_text(encoding="utf-8")
     training = lowest_ratios(first_table(page, "Training BPE"), "{corpus}, {pattern}", "our speed over its")
     encoding = lowest_ratios(first_table(page, "Encoding"), "{corpus}, from {from}", "our speed over the best's")
     figure, panels = pyplot.subplots(1, 2, figsize=(10, 3.2), layout="constrained")

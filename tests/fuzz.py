@@ -1,33 +1,53 @@
 """Fuzzing what the package parses. Usage: python -m tests.fuzz TARGET SECONDS"""
 
+import base64
+import csv
+import gzip
+import io
 import json
+import shutil
 import sys
 import tempfile
 import time
+import traceback
 import unicodedata
 import warnings
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
 from random import Random
 
 import tests.sanitized  # noqa: F401  (It must come before the package.)
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Tokenizer, _native
+from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, Tokenizer, _native
+from complex_tokenization.adaptation import adapt
 from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.evaluation import audit
 from complex_tokenization.interop.rank_file.writing import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
 from complex_tokenization.text.nfc import native_nfc
 from complex_tokenization.text.patterns import CATALOGUE
 from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
-from tests.support import SMALL_IDS, STORED, on_engine
+from tests.support import SMALL_IDS, STORED, files_in, on_engine, sample_lines
 
 STORED_MODELS = sorted([*STORED.glob("models/*.json"), *STORED.glob("version2/*.json")])
 TEXT = "The children 12 שָׁלוֹם 森林 한글\n  a<s>\U00040001"
 ODD_VALUES = [None, True, -1, 0, 1, 255, 256, 300, 2**31, 2**70, 0.5, "", "a", "\\xff", "(", "<s>", [], [0], [0, 0], {}]
-ODD_VALUES += ["rank", "fewest", "replay", "characters", "nfc", "none", ["a", "b"], {"type": "x"}, "⿰木", "\ud800"]
+ODD_VALUES += [
+    "rank",
+    "fewest",
+    "unigram",
+    "replay",
+    "characters",
+    "nfc",
+    "none",
+    ["a", "b"],
+    {"type": "x"},
+    "⿰木",
+    "\ud800",
+]
 
 
 @contextmanager
@@ -92,6 +112,12 @@ def exercise(random, tokenizer, folder):
         tokenizer.refined([TEXT], tokenizer.vocab_size - 3).encode(TEXT)
     with may_refuse():
         tokenizer.train([TEXT], vocab_size=tokenizer.vocab_size + 5)
+    with may_refuse():
+        audit(tokenizer, [TEXT])
+        list(map(str, tokenizer.explain(TEXT)))
+    with may_refuse():
+        tokenizer.pruned([TEXT], tokenizer.vocab_size - 3).add_tokens([" zqzq"])
+    tokenizer.export_obstacles()
     tokenizer.save(folder / "again")
     Tokenizer.load(folder / "again")
 
@@ -196,6 +222,108 @@ def importers(random, folder):
 
 
 @cache
+def foreign_files():
+    """A small file of each kind, written by its own library or by our export."""
+    import sentencepiece
+
+    written = io.BytesIO()
+    options = {"model_type": "bpe", "vocab_size": 640, "byte_fallback": True, "remove_extra_whitespaces": False}
+    options |= {"normalization_rule_name": "identity", "character_coverage": 0.9, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(sample_lines()), model_writer=written, **options)
+    ours = Tokenizer("utf8", pretokenizer="qwen35", special_tokens=["<s>"])
+    ours.train([TEXT], 20)
+    ranks = enumerate(model_of(ours).vocabulary.ids)
+    tekken = {
+        "config": {"pattern": CATALOGUE["tekken"].regex, "default_vocab_size": 300, "default_num_special_tokens": 24},
+        "vocab": [{"rank": rank, "token_bytes": base64.b64encode(token).decode()} for rank, token in ranks],
+    }
+    tekken["config"] |= {"version": "v3", "num_vocab_tokens": 276}
+    files = {"tokenizer.model": written.getvalue(), "tekken.json": json.dumps(tekken).encode()}
+    with tempfile.TemporaryDirectory() as scratch:
+        ours.save_gguf(Path(scratch, "a.gguf"), bos_token="<s>", eos_token="<s>")
+        ours.save_pretrained(scratch, bos_token="<s>", add_bos_token=True, chat_template="{{ bos_token }}")
+        files |= files_in(Path(scratch))
+    files["unigram.json"] = to_tokenizer_json(model_of(ours.refined([TEXT], 270, rule="unigram")))
+    return files
+
+
+def damaged(random, name, data):
+    return mutated_json(random, data) if name.endswith(".json") else mutated(random, data)
+
+
+def open_models(random, folder):
+    files = foreign_files()
+    name = random.choice(["tokenizer.model", "tekken.json", "a.gguf", "unigram.json", "tokenizer_config.json"])
+    source = folder / name.replace(".", "_")
+    source.mkdir(exist_ok=True)
+    (source / name).write_bytes(damaged(random, name, files[name]))
+    if name == "tokenizer_config.json":
+        (source / "tokenizer.json").write_bytes(files["tokenizer.json"])
+    tokenizer = None
+    with may_refuse():
+        tokenizer = Tokenizer.from_pretrained(source if name == "tokenizer_config.json" else source / name)
+    if tokenizer:
+        exercise(random, tokenizer, folder)
+
+
+def checkpoints(random, folder):
+    import numpy as np
+    from safetensors.numpy import save
+
+    rows = np.ones((277, 4), np.float16)
+    weights = save({"model.embed_tokens.weight": rows, "lm_head.weight": rows, "lm_head.bias": rows[:, 0].copy()})
+    files = {name: foreign_files()[name] for name in ("tokenizer.json", "tokenizer_config.json")}
+    files |= {"model.safetensors": weights, "config.json": b'{"vocab_size": 277, "eos_token_id": [256]}'}
+    name = random.choice(["config.json", "model.safetensors", "header"])
+    if name == "header":
+        end = 8 + int.from_bytes(weights[:8], "little")
+        header = mutated_json(random, weights[8:end])
+        files["model.safetensors"] = len(header).to_bytes(8, "little") + header + weights[end:]
+    else:
+        files[name] = damaged(random, name, files[name])
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    with may_refuse():
+        adapt(folder, ["नमस्ते"] * 2, folder / "out", add=3)
+
+
+def records(random, folder):
+    """Tables and JSON, whose text the core takes without Python's strings, and shards."""
+    import pyarrow.feather
+    import pyarrow.parquet
+
+    texts = [TEXT, "", 'a,"b"\\'] * 2
+    path = folder / random.choice(["a.csv", "a.json", "a.jsonl.gz", "a.parquet", "a.arrow"])
+    if path.suffix == ".csv":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
+    elif path.suffix == ".json":
+        path.write_text(json.dumps([{"text": text} for text in texts]))
+    elif path.suffix == ".gz":
+        path.write_bytes(gzip.compress(mutated(random, json.dumps({"text": TEXT}).encode())))
+    elif path.suffix == ".parquet":
+        pyarrow.parquet.write_table(pyarrow.table({"text": texts}), path, compression="none")
+    else:
+        pyarrow.feather.write_feather(pyarrow.table({"text": texts}), path, compression="uncompressed")
+    if path.suffix != ".gz" or random.random() < 0.3:
+        path.write_bytes(mutated(random, path.read_bytes()))
+    with may_refuse():
+        reader = Reader(path, on_error=random.choice(["skip", "raise"]))
+        assert bytes(Tokenizer().encode_to_numpy(reader)[0].tolist()) == "".join(reader).encode()
+
+
+def shards(random, folder):
+    stored = random.choice([STORED / "shards", *sorted((STORED / "shards_of_version2").iterdir())])
+    shutil.rmtree(folder / "shards", ignore_errors=True)
+    path = random.choice(sorted(shutil.copytree(stored, folder / "shards").iterdir()))
+    path.write_bytes(damaged(random, path.name, path.read_bytes()))
+    with may_refuse(), suppress(FileNotFoundError):  # The manifest may name another file now.
+        opened = Shards(folder / "shards")
+        assert sum(map(len, opened)) >= 3 * len(list(opened.windows(3)))
+
+
+@cache
 def decoders():
     native = Tokenizer.load(STORED / "models" / "scripts.json")
     return native, on_engine(native, "reference")
@@ -213,7 +341,8 @@ def decoding(random, folder):
     assert "".join(map(stream.step, ids)) + stream.flush() == native.decode(ids), ids
 
 
-TARGETS = {target.__name__: target for target in (scanners, models, counts, tables, importers, decoding)}
+_TARGETS = scanners, models, counts, tables, importers, open_models, checkpoints, records, shards, decoding
+TARGETS = {target.__name__: target for target in _TARGETS}
 
 if __name__ == "__main__":
     name, seconds = sys.argv[1:]
@@ -222,7 +351,8 @@ if __name__ == "__main__":
             try:
                 TARGETS[name](Random(seed), Path(scratch))
             except Exception as error:
-                print(f"{name}, seed {seed}: {error!r:.200}", flush=True)
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                print(f"{name}, seed {seed}: {error!r:.200} in {place.name}", flush=True)
             if time.process_time() > float(seconds):
                 break
     print(f"{name}: {seed + 1:,} inputs")

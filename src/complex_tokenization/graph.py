@@ -23,6 +23,7 @@ class Graph:
         raise NotImplementedError
 
     def leaves(self) -> Iterator[Node]:
+        """Yield the tokens, in order."""
         raise NotImplementedError
 
     def node_count(self) -> int:
@@ -53,6 +54,7 @@ class Node(bytes, Graph):
 
     @property
     def value(self) -> bytes:
+        """The token, as plain bytes."""
         return bytes(self)
 
     def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:
@@ -202,10 +204,12 @@ class Tree(Branch):
 
     @property
     def root(self) -> Graph:
+        """The first child."""
         return self._children[0]
 
     @property
     def children(self) -> tuple[Graph, ...]:
+        """The children after the root."""
         return self._children[1:]
 
     def _candidates_at(self, start: int, merge_size: int) -> Iterator[Merge]:
@@ -254,6 +258,7 @@ class UnconnectedGraphs(Branch):
 
     @property
     def subgraphs(self) -> tuple[Graph, ...]:
+        """The graphs, in order."""
         return self._children
 
     def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:

@@ -38,6 +38,7 @@ def test_public_names():
         "Corpus",
         "FastBPETrainer",
         "FullyConnectedGraph",
+        "Mixture",
         "Node",
         "NodesSequence",
         "Reader",
@@ -195,7 +196,9 @@ def test_truncated_equals_training_to_that_size(variant, tmp_path):
 
     large = train(600)
     for size in (257, 300, 500, 600):
-        assert saved_bytes(large.truncated(size), tmp_path) == saved_bytes(train(size), tmp_path)
+        cut = large.truncated(size)
+        assert cut.parent_ids == [*range(size - 1), 599]
+        assert saved_bytes(with_model(cut, parent_ids=()), tmp_path) == saved_bytes(train(size), tmp_path)
         assert large.truncated(size).stats == train(size).stats
     assert large.vocab_size == 600
     for size in (256, 601):

@@ -133,3 +133,10 @@ def test_help_is_whole():
     assert "..." not in ctok("--help").stdout.decode().partition("Commands:")[2]
     for name, command in typer.main.get_command(app).commands.items():
         assert [each.name for each in command.params if not each.help] == [], name
+
+
+def test_help_groups_the_options_and_loses_none():
+    printed = ctok("train", "--help").stdout.decode()
+    assert "--cover" in printed.partition("Tokens to have, or not to have:")[2].partition("Mixing the sources:")[0]
+    listed = [line.split()[0] for line in printed.splitlines() if line.startswith("  -")]
+    assert len(listed) == len(typer.main.get_command(app).commands["train"].params)  # With --help, without FILE.

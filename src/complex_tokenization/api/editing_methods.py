@@ -60,7 +60,12 @@ class EditingMethods(Holder):
         self._learner.model = with_required(self._model, required, self._engine)
 
     def add_merges(self, merges: Iterable[Sequence[str]]) -> None:
-        """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give."""
+        """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give.
+
+        The warning names the first ten, and why: for example, the pretokenizer cuts the token, or earlier merges take
+        its bytes another way. It cannot judge the graphs of your own functions and scripts, unusual patterns, or
+        tokens of over 4,096 bytes. `add_tokens` finds the merges for you.
+        """
         from ..editing.extend import with_written_merges
         from ..editing.unreachable import warning_about_merges
 
@@ -137,7 +142,8 @@ class EditingMethods(Holder):
     def with_pretokenizer(self, pretokenizer: object) -> Self:
         """Return a tokenizer with the same ids and merges, which cuts words another way.
 
-        For an imported model, it warns of the tokens that no longer encode to themselves.
+        For an imported model, it warns of the tokens that no longer encode to themselves. Past its transition,
+        SuperBPE with `whole_words=False` becomes plain BPE under the new pretokenizer.
         """
         from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
 

@@ -41,6 +41,13 @@ class EncodingMethods(Holder):
 
         `dropout` is the chance that each occurrence of a merge is skipped, or under the unigram rule, of a token.
         The same `seed` skips the same ones.
+
+        Examples:
+            >>> tokenizer = Tokenizer(special_tokens=["<s>"])
+            >>> tokenizer.encode("<s>hi")
+            [60, 115, 62, 104, 105]
+            >>> tokenizer.encode("<s>hi", allowed_special="all")
+            [256, 104, 105]
         """
         codec = self._codec()
         specials = codec.model.vocabulary.specials
@@ -53,12 +60,19 @@ class EncodingMethods(Holder):
     def encode_batch(
         self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
     ) -> list[list[int]]:
+        """Return each text's ids, using every core unless `threads` says otherwise."""
         return self._codec().encode_batch(_tuple_of(texts), self._to_find(allowed_special), thread_count(threads))
 
     def encode_to_numpy(
         self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
     ) -> Arrays:
-        """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way."""
+        """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way.
+
+        Examples:
+            >>> ids, bounds = Tokenizer().encode_to_numpy(["hi", "you"])
+            >>> ids.tolist(), bounds.tolist()
+            ([104, 105, 121, 111, 117], [0, 2, 5])
+        """
         from ..reading.reader import inputs_in
 
         specials = self._to_find(allowed_special)
@@ -109,7 +123,12 @@ class EncodingMethods(Holder):
     def encode_with_offsets(
         self, text: str, *, allowed_special: AllowedSpecial = ()
     ) -> tuple[list[int], list[tuple[int, int]]]:
-        """Return the ids, and for each the `(start, end)` of the characters that it touches."""
+        """Return the ids, and for each the `(start, end)` of the characters that it touches.
+
+        Examples:
+            >>> Tokenizer().encode_with_offsets("né")
+            ([110, 195, 169], [(0, 1), (1, 2), (1, 2)])
+        """
         from ..encoding.offsets import offsets_of
 
         ids = self.encode(text, allowed_special=allowed_special)
@@ -117,7 +136,10 @@ class EncodingMethods(Holder):
         return ids, list(zip(starts.tolist(), ends.tolist(), strict=True))
 
     def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:
-        """Return the text's token strings."""
+        """Return the text's token strings.
+
+        A token's string is its text, with a backslash doubled, and each byte that is not valid UTF-8 written in hex.
+        """
         strings = self._model.vocabulary.names_for_users
         return [strings[token_id] for token_id in self.encode(text, allowed_special=allowed_special)]
 
@@ -127,15 +149,27 @@ class EncodingMethods(Holder):
     def decode(
         self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False, errors: str = "replace"
     ) -> str:
-        """Return the text. `errors` says what to do with bytes that are not UTF-8, as for `bytes.decode`."""
+        """Return the text. `errors` says what to do with bytes that are not UTF-8, as for `bytes.decode`.
+
+        Examples:
+            >>> Tokenizer().decode([110, 195, 169])
+            'né'
+        """
         listed = ids if type(ids) is list else _ids_of(ids)  # Spares a call.
         return self._codec().join(listed, skip_special_tokens).decode("utf-8", errors)
 
     def decode_bytes(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False) -> bytes:
+        """Return the text as bytes, which need not be valid UTF-8 if the ids end inside a character."""
         return self._codec().join(_ids_of(ids), skip_special_tokens)
 
     def stream_decoder(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
-        """Return a decoder with `step(id)` and `flush()`, for ids that come one at a time."""
+        """Return a decoder with `step(id)` and `flush()`, which give text as soon as it is certain.
+
+        Examples:
+            >>> stream = Tokenizer().stream_decoder()
+            >>> [stream.step(token_id) for token_id in (110, 195, 169)]
+            ['n', '', 'é']
+        """
         return StreamDecoder(self._model, skip_special_tokens)
 
     def explain(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[Explanation]:

@@ -15,7 +15,13 @@ from .holder import Holder
 
 class FileMethods(Holder):
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one JSON file. An earlier file stays as it was unless this succeeds."""
+        """Write the model as one JSON file. An earlier file stays as it was unless this succeeds.
+
+        Examples:
+            >>> Tokenizer(special_tokens=["<s>"]).save("model.json")
+            >>> Tokenizer.load("model.json").special_tokens
+            {'<s>': 256}
+        """
         write_model(self._model, path)
 
     @classmethod
@@ -80,6 +86,11 @@ class FileMethods(Holder):
 
         Returns:
             The `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
+
+        Examples:
+            >>> exported = Tokenizer(special_tokens=["<end>"]).export("ranks.tiktoken")
+            >>> exported["format"], exported["arguments"]["special_tokens"]
+            ('tiktoken', {'<end>': 256})
         """
         from ..interop.exporting import export
         from ..interop.protocol import WriteOptions

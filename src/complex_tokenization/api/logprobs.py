@@ -19,6 +19,11 @@ def top_logprobs(logits: Any, count: int, selected: int | Sequence[int] | None =
     """Return a `TopLogprobs` with the best `count` of a row. For a matrix, return one for each row.
 
     `selected` is an id, or for a matrix one for each row. Contiguous float32 and float64 are read where they lie.
+
+    Examples:
+        >>> top, logprob, logsumexp = top_logprobs([1.0, 3.0, 3.0, float("-inf")], count=2, selected=0)
+        >>> [token_id for token_id, _ in top]
+        [1, 2]
     """
     import numpy as np
 

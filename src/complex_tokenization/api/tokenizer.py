@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
     """Trains merges on a graph of the text, and encodes by replaying them.
 
+    Many threads may encode with one tokenizer. It can be copied, and every later release opens its pickle.
+
     Args:
         units: what a word is made of: "utf8", "utf8_characters", "utf8_clusters", "characters", or a function
             from a word to a graph.

@@ -43,15 +43,22 @@ class _BareTrainer:
         return self.get_merges()
 
     def get_merges(self) -> list[tuple[str, ...]]:
+        """Return the merges in order, each as a tuple of token strings."""
         return self._learner.model.merge_strings()
 
     @property
     def stats(self) -> list[MergeStats]:
+        """A dict for each merge, as in `Tokenizer.stats`."""
         return self._learner.stats()
 
 
 class Trainer(_BareTrainer):
-    """The reference engine, on one graph or on several unconnected ones."""
+    """The reference engine, on one graph or on several unconnected ones.
+
+    Examples:
+        >>> Trainer(FullyConnectedGraph([Node(b"a"), Node(b"b"), Node(b"c")])).train(2)
+        [('a', 'b'), ('ab', 'c')]
+    """
 
     def __init__(self, graph: Graph | None = None, graphs: Iterable[Graph] | None = None, merge_size: int = 2) -> None:
         if (graph is None) == (graphs is None):

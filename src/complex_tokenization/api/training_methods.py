@@ -55,7 +55,8 @@ class TrainingMethods(Holder):
             cover: Unicode scripts, or "all". Their common characters get a token each, whatever the texts hold.
             character_coverage: with `characters` units, the share of the text that the alphabet must spell.
             progress: show bars.
-            on_merge: called after each learned merge, as `on_merge(step, total, token, nodes)`.
+            on_merge: called after each learned merge, as `on_merge(step, total, token, nodes)`, with tokens as bytes.
+                It may use the tokenizer, but not change it. If it raises, or you press Ctrl-C, the merges so far stay.
             threads: how many to use. By default, one for each core.
 
         Examples:

@@ -36,7 +36,12 @@ class BPETokenizer(Tokenizer):
 
 @public
 class BNETokenizer(Tokenizer):
-    """Byte n-gram encoding: up to `n` neighbours within a word merge at a time."""
+    """Byte n-gram encoding: up to `n` neighbours within a word merge at a time.
+
+    Examples:
+        >>> BNETokenizer(n=3).train({"banana": 5, "bandana": 2}, num_merges=1)
+        [('a', 'n', 'a')]
+    """
 
     def __init__(self, n: int = 4, units: str | Handler = "utf8_characters", **options: Unpack[_Options]) -> None:
         super().__init__(units, merge_size=whole_number("n", n, 2, _native.MAX_MERGE_SIZE), **options)
@@ -44,7 +49,12 @@ class BNETokenizer(Tokenizer):
 
 @public
 class BoundlessBPETokenizer(Tokenizer):
-    """BPE in which words that have become one token also merge with each other."""
+    """BPE in which words that have become one token also merge with each other.
+
+    Examples:
+        >>> BoundlessBPETokenizer().train(["to be"], num_merges=4)[-1]
+        ('to', ' be')
+    """
 
     def __init__(self, units: str | Handler = "utf8_characters", **options: Unpack[_Options]) -> None:
         super().__init__(units, connected=True, **options)

@@ -13,6 +13,7 @@ from typer.core import TyperCommand
 
 from ..reading.options import Options
 from ..reading.reader import Reader
+from .help import help_sections
 
 
 class Documents(StrEnum):
@@ -105,6 +106,11 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 class Command(TyperCommand):
     """Lets an option whose value is FILE... take all the files up to the next option, as a shell's glob gives them."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for heading, rows in help_sections(self, ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         greedy: set[str] = set()

@@ -39,7 +39,10 @@ def show(
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
     allow_special: AllowSpecialOption = False,
 ) -> None:
-    """Show a text's tokens, or a model's settings, where it runs, and its vocabulary."""
+    """Show a text's tokens, or describe a model.
+
+    Without a text, it prints the settings, where the model runs, and its vocabulary.
+    """
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

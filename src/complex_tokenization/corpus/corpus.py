@@ -20,6 +20,12 @@ class Corpus:
     For each pretokenizer it has the distinct words with their counts, in first-seen order, and where a phase joins
     words, the distinct documents too. `first + second` is the one text after the other, and `corpus * 3` a text
     three times over. A corpus never changes.
+
+    Examples:
+        >>> tokenizer = Tokenizer()
+        >>> corpus = tokenizer.count(["low lower"]) + 3 * tokenizer.count(["new newer"])
+        >>> tokenizer.train(corpus.without_rare_words(2), num_merges=1)
+        [('n', 'e')]
     """
 
     def __init__(self, recipe: Counts) -> None:  # The parameter's name is promised.

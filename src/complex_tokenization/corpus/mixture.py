@@ -32,7 +32,6 @@ class Mixture:
         shares: exact shares, between 0 and 1, for some or all of the sources. The others divide the rest.
 
     Examples:
-        >>> from complex_tokenization import BPETokenizer, Mixture
         >>> english, hebrew = ("the cat and the hat",) * 90, ("שלום לכם",) * 10
         >>> tokenizer = BPETokenizer()
         >>> merges = tokenizer.train(Mixture([english, hebrew], shares={hebrew: 0.5}), num_merges=8)

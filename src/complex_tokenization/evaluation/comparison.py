@@ -32,9 +32,11 @@ class Evaluation:
     _texts: list[Text] = field(repr=False)
 
     def to_json(self) -> str:
+        """Return the rows and the Gini coefficients as JSON."""
         return json.dumps({"renyi_alpha": RENYI_ALPHA, "rows": self.rows, "gini": self.gini}, indent=2)
 
     def to_csv(self) -> str:
+        """Return the rows as CSV."""
         rows = [row | ({"gini": self.gini[row["model"]]} if self.gini else {}) for row in self.rows]
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
@@ -47,6 +49,7 @@ class Evaluation:
         return report_page(self.rows, self.gini, self._subjects, self._texts)
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `to_html`."""
         with replacing(path) as file:
             file.write(self.to_html().encode())
 
@@ -74,6 +77,11 @@ def evaluate(
         compose: whether the transformer has composed embeddings.
         progress: whether to show the transformer's training.
         family: that of the rank files among the models.
+
+    Examples:
+        >>> result = evaluate({"bytes": Tokenizer()}, {"en": ["peace"], "he": ["שלום"]}, reference="en")
+        >>> [row["relative_cost"] for row in result.rows]
+        [1.0, 1.6]
     """
     if not isinstance(texts, Mapping):
         texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()

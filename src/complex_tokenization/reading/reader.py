@@ -22,6 +22,11 @@ class Reader:
         encoding: of text, JSON, CSV and TSV. It is never guessed.
         on_error: "raise", or "skip" to leave out what is bad, count it in `skipped`, and warn at the end.
         format: "text", "jsonl", "json", "csv", "tsv", "parquet" or "arrow", where the extension does not tell.
+
+    Examples:
+        >>> size = Path("posts.jsonl").write_text('{"post": {"body": "Hello"}}')
+        >>> list(Reader("posts.jsonl", field="post.body"))
+        ['Hello']
     """
 
     def __init__(

@@ -64,6 +64,7 @@ class Han(SpelledScript):
         self._whole = whole
 
     def fitted(self, counts: Mapping[str, int]) -> Han:
+        """Return the script that leaves whole the characters which these counts show to be common."""
         if self.rare_below is None:
             return self
         common = [character for character, count in counts.items() if count >= self.rare_below]
@@ -83,12 +84,14 @@ class Han(SpelledScript):
 
     @property
     def spellings(self) -> dict[str, bytes]:
+        """For each character that it takes apart, the joined leaves that stand for it."""
         joined = "\n".join(self._sequences.values()).encode()
         for operator, leaf in _OPERATORS.items():
             joined = joined.replace(operator.encode(), leaf)
         return dict(zip(self._sequences, joined.splitlines(), strict=True))
 
     def graph(self, cluster: str) -> Graph | None:
+        """Return a cluster's graph, or None to leave it to the units."""
         return graph_by_character(cluster, self._character_graph)
 
     def _character_graph(self, character: str) -> Graph | None:

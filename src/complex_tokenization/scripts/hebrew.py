@@ -44,9 +44,11 @@ class Hebrew:
 
     @property
     def spellings(self) -> Mapping[str, bytes]:
+        """For each character that it takes apart, the joined leaves that stand for it."""
         return {}
 
     def graph(self, cluster: str) -> Graph | None:
+        """Return a cluster's graph, or None to leave it to the units."""
         if not 1 < len(cluster) <= 1 + LARGEST_GROUP or cluster[0] not in _LETTERS:
             return None
         previous = -1

@@ -36,7 +36,8 @@ class Script(Protocol):
     """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What a saved model calls it, and so its key in `handlers`."""
 
     @property
     def parts(self) -> Sequence[str]:

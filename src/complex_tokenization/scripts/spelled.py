@@ -57,17 +57,20 @@ class GridScript(SpelledScript):
 
     @property
     def parts(self) -> Sequence[str]:
+        """The characters that name its parts."""
         _, slow, middle, fast = self._grid
         return [leaf[1:].decode() for leaf in slow + middle + fast]
 
     @property
     def spellings(self) -> dict[str, bytes]:
+        """For each character that it takes apart, the joined leaves that stand for it."""
         start, slow, middle, fast = self._grid
         spellings = [first + second + third for first in slow for second in middle for third in fast]
         characters = map(chr, range(start, start + len(spellings)))
         return dict(zip(characters, spellings, strict=True))
 
     def graph(self, cluster: str) -> Graph | None:
+        """Return a cluster's graph, or None to leave it to the units."""
         return graph_by_character(cluster, self._character_graph)
 
     def _character_graph(self, character: str) -> Graph | None:

@@ -26,6 +26,13 @@ class Shards:
 
     `shards[i]` is a read-only, memory-mapped NumPy array: the ids of document `i` as they are stored, with the
     tokens that were put around it. A pickle holds only the folder's path, so it serves as a torch dataset.
+
+    Examples:
+        >>> size = Path("two.txt").write_text("one\\ntwo\\n")
+        >>> manifest = Tokenizer().encode_to_shards(Reader("two.txt"), "shards")
+        >>> shards = Shards("shards")
+        >>> len(shards), Tokenizer().decode(shards[1])
+        (2, 'two')
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:

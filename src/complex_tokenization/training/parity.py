@@ -174,4 +174,4 @@ class ParityEngine:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=8)  # The caller of the public method.
+    warnings.warn(message, stacklevel=9)  # The caller of the public method.
