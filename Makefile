@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: install makers llama-cpp demo test sanitize fuzz lint format benchmark
+.PHONY: install makers llama-cpp demo test docs sanitize fuzz lint format benchmark
 
 install: $(INSTALLED)
 
@@ -27,13 +27,22 @@ llama-cpp: build/llama-cpp/bin/llama-tokenize
 build/llama-cpp/bin/llama-tokenize:
 	tools/install_llama_cpp build/llama-cpp
 
+# Three tokenizers of one size on the same Hindi text: GPT-2's recipe, byte-level BPE with a better pattern, and ours.
+demo: TRAIN := $(abspath $(BIN))/ctok train $(CURDIR)/examples/hindi.txt --vocab-size 600
 demo: install
-	@mkdir -p build
-	$(BIN)/ctok train examples/sample.txt -o build/demo.json --vocab-size 1500
-	$(BIN)/ctok show build/demo.json --file examples/unseen.txt
+	@mkdir -p build/demo
+	@cd build/demo && ($(TRAIN) -o gpt2-recipe.json --units utf8 --pretokenizer gpt2 && \
+		$(TRAIN) -o byte-level.json --units utf8 && \
+		$(TRAIN) -o ours.json --variant super --no-whole-words) 2>log || (cat log; false)
+	@cd build/demo && $(abspath $(BIN))/ctok show ours.json --compare byte-level.json --file $(CURDIR)/examples/hindi_unseen.txt
+	@echo
+	@cd build/demo && $(abspath $(BIN))/ctok evaluate gpt2-recipe.json byte-level.json ours.json --text $(CURDIR)/examples/hindi_unseen.txt
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+docs: install
+	$(BIN)/mkdocs build
 
 # These need more extras, as in: make lint EXTRAS=test,lint
 # The tests that reach the core in this process, without the slowest repeats of the same paths.

@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios to peers in the same run. docs/performance.md gives the method."""
+"""Speed and memory, as ratios to peers in the same run. docs/reference/performance.md gives the method."""

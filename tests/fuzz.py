@@ -227,8 +227,8 @@ def foreign_files():
     import sentencepiece
 
     written = io.BytesIO()
-    options = {"model_type": "bpe", "vocab_size": 640, "byte_fallback": True, "remove_extra_whitespaces": False}
-    options |= {"normalization_rule_name": "identity", "character_coverage": 0.9, "minloglevel": 2}
+    options = {"model_type": "bpe", "vocab_size": 700, "byte_fallback": True, "remove_extra_whitespaces": False}
+    options |= {"normalization_rule_name": "identity", "character_coverage": 0.98, "minloglevel": 2}
     sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(sample_lines()), model_writer=written, **options)
     ours = Tokenizer("utf8", pretokenizer="qwen35", special_tokens=["<s>"])
     ours.train([TEXT], 20)

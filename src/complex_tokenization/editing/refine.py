@@ -1,4 +1,4 @@
-"""Refinement: the best smaller vocabulary that we can find within a larger one. docs/vocabularies.md has the rule."""
+"""Refinement: the best smaller vocabulary that we can find within a larger one. docs/rules.md has the rule."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The names of one token's features. docs/embeddings.md lists the kinds."""
+"""The names of one token's features. docs/guides/embeddings.md lists the kinds."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""The figures for one tokenizer on one text. docs/evaluation.md defines them."""
+"""The figures for one tokenizer on one text. docs/guides/evaluation.md defines them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""What a script is. docs/scripts.md explains it."""
+"""What a script is. docs/concepts/scripts.md explains it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol

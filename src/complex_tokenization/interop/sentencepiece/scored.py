@@ -42,6 +42,8 @@ def _check_tokens(model: Model, scores: Sequence[float]) -> None:
     vocabulary = model.vocabulary
     if any(map(isnan, scores)) or any(len(token) > LONGEST_TOKEN for token in vocabulary.ids):
         raise UnsupportedError(f"a score that is no number, or a token of over {LONGEST_TOKEN} bytes")
+    if not all(map(_native.is_utf8, vocabulary.ids)):
+        raise UnsupportedError("its tokens that hold only a part of a character")
     known = {*vocabulary.ids, *vocabulary.tokens_of(vocabulary.ids_of_kind(Kind.ADDED))}
     for character in sorted(set(b"".join(vocabulary.ids).decode())):
         if character.encode() not in known:

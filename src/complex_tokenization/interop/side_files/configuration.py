@@ -130,8 +130,10 @@ def _chat_templates(folder: Folder) -> dict[str, str]:
 def json_of(folder: Folder, name: str, type: Any) -> Any:
     """Python's own reader takes what transformers writes, such as Infinity."""
     try:
-        return msgspec.convert(json.loads(_text(folder, name) or "{}"), type)
-    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+        value = json.loads(_text(folder, name) or "{}")
+        json.dumps(value, ensure_ascii=False).encode()  # It also takes lone surrogates, which no file of ours can hold.
+        return msgspec.convert(value, type)
+    except (json.JSONDecodeError, UnicodeError, msgspec.ValidationError, RecursionError) as error:
         raise damaged(folder, name, error) from None
 
 
