@@ -13,7 +13,7 @@ from importlib import import_module
 import pytest
 import typer
 
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, Tokenizer
+from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, SuperBPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.cli import app
 from complex_tokenization.shards.decoding import documents_to_decode
@@ -166,3 +166,9 @@ def test_a_stored_model_of_version_2_gives_its_ids_and_its_bytes(path, tmp_path)
     expected = json.loads((STORED / "expected_of_version2.json").read_bytes())
     assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == expected[path.stem]
     assert saved_bytes(tokenizer, tmp_path) == path.read_bytes()
+
+
+def test_stored_counts_of_version_2_train_the_stored_model(tmp_path):
+    tokenizer = SuperBPETokenizer(whole_words=False, split_digits=True, reserved=2)
+    tokenizer.train(Corpus.load(STORED / "text_of_version2.counts"), vocab_size=400)
+    assert saved_bytes(tokenizer, tmp_path) == (STORED / "version2" / "digits.json").read_bytes()

@@ -1,5 +1,6 @@
 """Digits, reserved tokens, bans, and covered characters."""
 
+from dataclasses import replace
 from functools import partial
 from random import Random
 
@@ -7,7 +8,9 @@ import pytest
 import regex
 
 from complex_tokenization import BPETokenizer, Mixture, Tokenizer
+from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.text.common_characters import characters_to_cover
+from complex_tokenization.text.normalizers import normalizer_of
 from complex_tokenization.text.patterns import CATALOGUE, after_digits
 from complex_tokenization.text.splitters import Pretokenizer
 from complex_tokenization.tuning import train_refined
@@ -26,6 +29,7 @@ from tests.support import (
     sample_lines,
     saved_bytes,
     trained,
+    with_model,
 )
 
 WITH_DIGITS = "ab 12१२  \n.'s"
@@ -185,3 +189,17 @@ def test_a_coverage_makes_room_for_chinese_and_exports(tmp_path):
     for refusing, message in ((BPETokenizer(), "needs --units characters"), (tokenizer, "fixed this model's alphabet")):
         with pytest.raises(ValueError, match=message):
             refusing.train(lines, vocab_size=4000, character_coverage=0.9)
+
+
+def test_a_ban_stays_with_its_own_corpus_in_a_sum():
+    tokenizer = BPETokenizer()
+    total = tokenizer.count(["ab cd"], banned=["ab"]) + tokenizer.count(["ab"])
+    assert total.total_bytes == len(" cd" + "ab")
+
+
+def test_a_model_that_merges_bytes_under_characters_units_says_where_it_runs():
+    tokenizer = trained(trained(BPETokenizer("characters", pretokenizer="none"), ["ab"], 1), ["林"], 2)
+    spaced = with_model(
+        tokenizer, settings=replace(model_of(tokenizer).settings, normalizer=normalizer_of("space_marker"))
+    )
+    assert spaced.export_obstacles()["gguf"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+from dataclasses import replace
 
 from ..base.arguments import whole_number
 from ..base.atomic import replacing
@@ -41,7 +42,8 @@ class Corpus:
     def __add__(self, other: Corpus) -> Corpus:
         if not isinstance(other, Corpus):
             return NotImplemented
-        total = Counts(self._counts.settings)
+        settings = self._counts.settings
+        total = Counts(settings if settings.ban == other._counts.settings.ban else replace(settings, ban=None))
         total.add(self._counts)
         total.add(other._counts)
         return Corpus(total)

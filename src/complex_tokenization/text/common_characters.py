@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 
 import msgspec
 
@@ -19,6 +18,8 @@ _SHARED = "\u200b\u200c\u200d\u00a0«»‘’“”–—…"  # The joiners, sp
 
 @cache
 def _table() -> dict[str, dict[str, str]]:
+    from importlib.resources import files
+
     data = files(__package__).joinpath("common_characters.json").read_bytes()
     return msgspec.json.decode(data, type=dict[str, dict[str, str]])
 
