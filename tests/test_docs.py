@@ -74,7 +74,10 @@ def public_members():
 
 
 def test_every_public_member_has_a_docstring():
-    assert [name for name, member in public_members() if not inspect.getdoc(member)] == []
+    """A named tuple makes up one of its own, which begins like a call."""
+    assert [
+        name for name, member in public_members() if (inspect.getdoc(member) or f"{name}(").startswith(f"{name}(")
+    ] == []
 
 
 def test_the_docstrings_examples_run(tmp_path, monkeypatch):

@@ -112,5 +112,9 @@ def test_the_commands_file_keeps_spaces_and_its_remedies_work(tmp_path):
     assert b"--pretokenizer none" in train("--require", "cut.txt", check=False).stderr
     train("--require", "cut.txt", "--pretokenizer", "none")
     assert_whole(Tokenizer.load(tmp_path / "m.json"), ["C++"])
+    (tmp_path / "cased.txt").write_text(" PyTorch\n")
+    assert b"--pretokenizer qwen35" in train("--require", "cased.txt", check=False).stderr
+    train("--require", "cased.txt", "--pretokenizer", "qwen35")
+    assert_whole(Tokenizer.load(tmp_path / "m.json"), [" PyTorch"])
     train("--special", "C++")
     assert b" 1 tokens" in ctok("show", "m.json", "C++", "--allow-special", cwd=tmp_path).stdout

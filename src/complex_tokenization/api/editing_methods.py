@@ -50,9 +50,9 @@ class EditingMethods(Holder):
 
         Examples:
             >>> tokenizer = Tokenizer()
-            >>> tokenizer.add_tokens([" PyTorch"])
-            >>> tokenizer.tokenize("in PyTorch")
-            ['i', 'n', ' PyTorch']
+            >>> tokenizer.add_tokens([" Tamil"])
+            >>> tokenizer.tokenize("in Tamil")
+            ['i', 'n', ' Tamil']
         """
         from ..training.required import checked_texts, with_required
 
@@ -118,9 +118,9 @@ class EditingMethods(Holder):
         `required` and `cover` are as for `train`.
 
         Examples:
-            >>> texts = ["lowest lowest lowest lowest low"]
+            >>> texts = ["lowest"] * 9
             >>> tokenizer = Tokenizer()
-            >>> merges = tokenizer.train(texts, num_merges=6)
+            >>> merges = tokenizer.train(texts, num_merges=5)
             >>> tokenizer.refined(texts, vocab_size=257).tokenize("lowest")
             ['lowest']
         """

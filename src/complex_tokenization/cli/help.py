@@ -27,8 +27,10 @@ def help_sections(command: TyperCommand, context: Any) -> dict[str, list[tuple[s
     by_heading = defaultdict(list)
     for parameter in command.get_params(context):
         if row := parameter.get_help_record(context):
-            is_argument = parameter.param_type_name == "argument"
-            by_heading["Arguments" if is_argument else _HEADING_OF.get(parameter.opts[0], "Options")].append(row)
+            if parameter.param_type_name == "argument":
+                by_heading["Arguments"].append((row[0].split()[0], row[1]))  # Without its Python type.
+            else:
+                by_heading[_HEADING_OF.get(parameter.opts[0], "Options")].append(row)
     sections = {heading: by_heading[heading] for heading in ("Arguments", "Options")}
     for heading in _OPTIONS_UNDER:
         if len(by_heading[heading]) > 1:

@@ -18,6 +18,7 @@ from ..model.units import Units
 from ..model.vocabulary import BYTES
 from ..rules.unigram import Unigram
 from ..text.specials import NO_SPECIALS
+from ..text.splitters import NamedPattern
 from .data import CountedText
 from .fitting import NoRoomError
 from .options import TrainingOptions
@@ -122,11 +123,14 @@ def _refusal(model: Model, texts: Sequence[str]) -> ValueError:
     words = model.phase.pretokenizer.split(texts[0])
     reason = f"the pattern cuts it into {words}" if len(words) > 1 else "its graph cannot merge into one"
     others = f" Nor can {len(texts) - 1:,} more." if len(texts) > 1 else ""
-    return ValueError(
-        f"{texts[0]!r} cannot be one token, since {reason}.{others} Leave it out, or make it a special token with "
-        "--special (add_special_tokens), which encoding finds under --allow-special (allowed_special)."
-        + (" A model with --pretokenizer none cuts nowhere." if len(words) > 1 else "")
+    remedy = (
+        "Leave it out, or make it a special token with --special (add_special_tokens), which encoding finds under "
+        "--allow-special (allowed_special)."
     )
+    if len(words) > 1:
+        is_whole_there = all(len(NamedPattern("qwen35").split(text)) == 1 for text in texts)
+        remedy += f" Or train with --pretokenizer {'qwen35' if is_whole_there else 'none'}, which does not cut it."
+    return ValueError(f"{texts[0]!r} cannot be one token, since {reason}.{others} {remedy}")
 
 
 def with_covered(model: Model, options: TrainingOptions, engine: str) -> Model:

@@ -31,13 +31,15 @@ _SAMPLE_PER_TOKEN = 150
 
 
 class Trial(NamedTuple):
+    """A `recipe`, with its `tokens` and `bits_per_byte` on the held-out part of the sample."""
+
     recipe: str
     tokens: int
     bits_per_byte: float
 
 
 class Tuning(NamedTuple):
-    """The first trial is flat BPE's."""
+    """The trained `tokenizer`, the `winner` among the `trials`, and those. The first trial is flat BPE's."""
 
     tokenizer: Tokenizer
     winner: Trial
