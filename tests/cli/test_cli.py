@@ -138,5 +138,5 @@ def test_help_is_whole():
 def test_help_groups_the_options_and_loses_none():
     printed = ctok("train", "--help").stdout.decode()
     assert "--cover" in printed.partition("Tokens to have, or not to have:")[2].partition("Mixing the sources:")[0]
-    listed = [line.split()[0] for line in printed.splitlines() if line.startswith("  -")]
+    listed = [line.split()[0] for line in printed.partition("Options:")[2].splitlines() if line.startswith("  -")]
     assert len(listed) == len(typer.main.get_command(app).commands["train"].params)  # With --help, without FILE.

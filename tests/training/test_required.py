@@ -108,6 +108,8 @@ def test_the_commands_file_keeps_spaces_and_its_remedies_work(tmp_path):
     (tmp_path / "words.csv").write_bytes("\ufeff Pytorch\r\n\r\n東京都\r\n".encode())
     train("--require", "words.csv")
     assert_whole(Tokenizer.load(tmp_path / "m.json"), [" Pytorch", "東京都"])
+    (tmp_path / "empty.txt").write_text("\n")
+    assert b"is empty" in train("--require", "empty.txt", check=False).stderr
     (tmp_path / "cut.txt").write_text("C++\n")
     assert b"--pretokenizer none" in train("--require", "cut.txt", check=False).stderr
     train("--require", "cut.txt", "--pretokenizer", "none")

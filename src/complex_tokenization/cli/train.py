@@ -38,9 +38,11 @@ class SteeringOptions:
     ] = None
 
     def arguments(self) -> dict[str, Any]:
-        lines = Reader(self.require, format="text") if self.require else ()
+        required = list(filter(None, Reader(self.require, format="text"))) if self.require else []
+        if self.require and not required:
+            raise ValueError(f"{self.require} is empty. Give it one text on each line, or leave --require out.")
         return {
-            "required": list(filter(None, lines)),
+            "required": required,
             "banned": self.ban or (),
             "cover": self.cover or (),
             "character_coverage": self.character_coverage,
