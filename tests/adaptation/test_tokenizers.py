@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization import BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules.merge_graph import merges_by_token
@@ -103,3 +103,14 @@ def test_the_command(tmp_path):
     assert b"Added 20 tokens in Hangul" in result.stdout
     assert b"the tokenizer alone" in result.stderr
     assert Tokenizer.from_pretrained(tmp_path / "new").vocab_size == old.vocab_size + 20
+
+
+def test_a_mixture_shares_the_new_tokens_out(tmp_path):
+    old = trained(BPETokenizer(), corpus("en")[:200], 300)
+    hindi, tamil = tuple(corpus("hi")[:400]), tuple(corpus("ta")[:400])
+    tokens = []
+    for share in (0.1, 0.9):
+        result = adapt(old, Mixture([hindi, tamil], shares={tamil: share}), tmp_path / str(share), add=200)
+        assert result.tokens[1] < result.tokens[0]
+        tokens.append(len(result.tokenizer.encode(parallel("ta")[0])))
+    assert tokens[1] < tokens[0]

@@ -172,3 +172,10 @@ def test_a_scheduler_that_dies_ends_the_job(dask, tmp_path):
     errors = job.communicate(timeout=120)[1]
     assert (job.returncode, b"Traceback" in errors) == (1, False), errors.decode()
     assert b"Dask" in errors.splitlines()[-1]
+
+
+def test_workers_leave_banned_text_out(dask, tmp_path):
+    dask.add_workers(1)
+    (tmp_path / "a.txt").write_text("ask jane@example.org\n")
+    corpus = Tokenizer().count(Reader(tmp_path / "a.txt"), banned=["email"], client=dask.client)
+    assert corpus.total_bytes == len("ask ")

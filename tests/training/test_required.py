@@ -6,7 +6,18 @@ import pytest
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, Tokenizer
 from complex_tokenization.tuning import train_refined
 from tests.interop.makers import maker
-from tests.support import SAMPLE, VARIANTS, ctok, each_units, each_variant, random_texts, sample_lines, trained
+from tests.support import (
+    GPT2,
+    SAMPLE,
+    VARIANTS,
+    ctok,
+    each_units,
+    each_variant,
+    hub_file,
+    random_texts,
+    sample_lines,
+    trained,
+)
 from tests.training.test_steering import assert_exports_agree
 
 WORDS = [" Pytorch", "tokenization", " tokenization", " שָׁלוֹם", "東京都", " the"]
@@ -120,3 +131,23 @@ def test_the_commands_file_keeps_spaces_and_its_remedies_work(tmp_path):
     assert_whole(Tokenizer.load(tmp_path / "m.json"), [" PyTorch"])
     train("--special", "C++")
     assert b" 1 tokens" in ctok("show", "m.json", "C++", "--allow-special", cwd=tmp_path).stdout
+
+
+def test_steering_goes_with_parity_refinement_and_an_open_model(tmp_path):
+    hub_file(GPT2)
+    (tmp_path / "words").write_text(" Pytorch\n")
+    hindi = SAMPLE.with_name("hindi.txt")
+    steering = "--require", "words", "--cover", "Georgian", "--ban", "बच्च", "--reserved", 2, "--split-digits"
+    for size, options in [
+        (700, ["--parity", "words", "words"]),
+        (700, ["--refine", "--exportable", "--temperature", 2, "--min-count", 2, "--variant", "boundless"]),
+        (700, ["--refine", "--units", "characters", "--character-coverage", 0.95]),
+        (50_500, ["--from", GPT2, "--widen-pattern", "--temperature", 2, "--min-frequency", 2]),
+    ]:
+        ctok("train", SAMPLE, hindi, "-o", "m.json", "--vocab-size", size, *steering, *options, cwd=tmp_path)
+        tokenizer = Tokenizer.load(tmp_path / "m.json")
+        assert tokenizer.vocab_size == size
+        assert_whole(tokenizer, [" Pytorch", "ჯ"])
+        assert tokenizer.tokenize("2000") == list("2000")
+        assert "<|reserved_1|>" in tokenizer.special_tokens
+        assert not any("बच्च" in token for token in tokenizer.get_vocab())

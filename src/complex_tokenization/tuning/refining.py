@@ -35,6 +35,7 @@ def refined_with_donors(
     options = dict(options)
     required = list(items_of("required", options.pop("required", ())))
     cover = options.pop("cover", ())
+    cover = cover if isinstance(cover, str) else list(items_of("cover", cover))
     _size_of_pool(parent, required, cover, rule, options.get("max_token_bytes", MAX_TOKEN_BYTES))  # To refuse early.
     corpus = parent.count(texts, banned=options.pop("banned", ()), **shared)
     with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
