@@ -27,7 +27,8 @@ llama-cpp: build/llama-cpp/bin/llama-tokenize
 build/llama-cpp/bin/llama-tokenize:
 	tools/install_llama_cpp build/llama-cpp
 
-# Three tokenizers of one size on the same Hindi text: GPT-2's recipe, byte-level BPE with a better pattern, and ours.
+# Three tokenizers on one model-written Hindi text: GPT-2's recipe, which runs out of merges, byte-level BPE with a
+# better pattern, and our SuperBPE.
 demo: TRAIN := $(abspath $(BIN))/ctok train $(CURDIR)/examples/hindi.txt --vocab-size 600
 demo: install
 	@mkdir -p build/demo
