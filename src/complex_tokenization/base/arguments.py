@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Collection, Iterable, Iterator
+from numbers import Real
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +20,12 @@ def whole_number(name: str, value: Any, lowest: int = 0, highest: int = LARGEST_
     if number > highest:
         raise ValueError(f"{name} must be at most {highest:,}, not {number:,}.")
     return number
+
+
+def real_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    return float(value)
 
 
 def flag(name: str, value: object) -> bool:

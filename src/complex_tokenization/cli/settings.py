@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._native import MAX_VOCABULARY
 from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 from ..display.readable import printable
@@ -78,7 +79,7 @@ class SettingOptions:
     special: SpecialOption = None
     reserved: Annotated[
         int | None,
-        typer.Option(min=0, max=4_000_000, metavar="N", help="More special tokens, for `ctok rename` to name later."),
+        typer.Option(min=0, max=MAX_VOCABULARY, metavar="N", help="More special tokens, for `ctok rename` to name."),
     ] = None
     split_digits: Annotated[bool, typer.Option("--split-digits", help="Keep each digit a token of its own.")] = False
     normalizer: Annotated[

@@ -6,11 +6,10 @@ import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import count
 from math import exp, fsum, inf, log
-from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
-from ..base.arguments import items_of
+from ..base.arguments import items_of, real_number
 from ..base.public import public
 from .sources import WeightedSources
 
@@ -81,9 +80,7 @@ def _weights_of(sources: Mapping[Any, float] | Iterable[Any]) -> dict[Any, float
 
 
 def _positive(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not 0 < float(value) < inf:
+    if not 0 < real_number(name, value) < inf:
         raise ValueError(f"{name} must be a finite number above 0, not {value}.")
     return float(value)
 

@@ -35,7 +35,7 @@ class WeightedSources:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> WeightedSources:
-        return cls.find([os.fspath(path)], {}, Options.checked("text", "line", "utf-8", "raise", None))
+        return cls.find([os.fspath(path)], {}, Options())
 
     @classmethod
     def find(cls, sources: Iterable[str], weights: Mapping[str, int], options: Options) -> WeightedSources:

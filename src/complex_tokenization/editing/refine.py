@@ -39,9 +39,9 @@ def as_pool(model: Model, rule: str) -> Model:
     """Return the model's tokens under the fewest rule, for refinement to choose from."""
     _check_rule(model, rule)
     # With no merges left to tell the phase by, the settings become that phase's.
-    settings = model.settings.of_phase(model.phase)
+    model = model.in_phase(model.phase)
     own_ids = tuple(range(len(model.vocabulary)))
-    pool = replace(model, settings=settings, rule=Fewest(), trained=True, parent_ids=own_ids)
+    pool = replace(model, rule=Fewest(), trained=True, parent_ids=own_ids)
     if rule == Unigram.name:
         pool = _on_bytes(pool)
     if not pool.vocabulary.has_every_byte:
@@ -76,7 +76,7 @@ def refined(
     engine: str,
     threads: int,
     progress: bool,
-    protected: Collection[int] = (),
+    protected: Collection[int],
 ) -> Model:
     """`model` is what `as_pool` gave, perhaps with more tokens. Its `parent_ids` are the ids that it began with."""
     pretokenizer = model.phase.pretokenizer

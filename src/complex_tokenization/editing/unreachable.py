@@ -106,12 +106,9 @@ class _Judge:
         self._settings = model.settings
         self._scripts = model.settings.scripts
         self._has_own_shapes = callable(model.settings.units) or self._scripts.has_own_code
-        self._last_phase = model.settings.phases_from(len(model.merges))[-1]
-        self._plain = model.with_settings(
+        last_phase = model.settings.phases_from(len(model.merges))[-1]
+        self._plain = model.in_phase(last_phase).with_settings(
             units="utf8" if callable(model.settings.units) else model.settings.units,
-            pretokenizer=self._last_phase.pretokenizer,
-            connected=self._last_phase.connected,
-            second_phase=None,
             scripts=Scripts(),
             normalizer=None,
         )

@@ -84,6 +84,10 @@ class Model:
     def with_settings(self, **changes: Any) -> Model:
         return replace(self, settings=replace(self.settings, **changes))
 
+    def in_phase(self, phase: Phase) -> Model:
+        """Return the model whose settings have only this phase."""
+        return self.with_settings(pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
+
     def with_tokens(self, tokens: Iterable[bytes]) -> Model:
         """Give the next ids to those of these ordinary tokens that are new."""
         return replace(self, vocabulary=self.vocabulary.with_tokens(tokens))

@@ -99,10 +99,6 @@ class Settings:
         assert self.second_phase
         return replace(self, second_phase=replace(self.second_phase, start=merge_count))
 
-    def of_phase(self, phase: Phase) -> Settings:
-        """Return the settings that have only this phase."""
-        return replace(self, pretokenizer=phase.pretokenizer, connected=phase.connected, second_phase=None)
-
     def with_digits_split(self) -> Settings:
         joins_words = self.connected or self.second_phase is not None
         return replace(self, pretokenizer=self.pretokenizer.with_digits_split(joins_words))

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 
 from .. import _native
-from ..base.arguments import LARGEST_COUNT, whole_number
+from ..base.arguments import LARGEST_COUNT, real_number, whole_number
 from ..model.model import Model
 
 OnMerge = Callable[[int, int, bytes, tuple[bytes, ...]], object]
@@ -37,9 +36,7 @@ class TrainingOptions:
         if self.on_merge is not None and not callable(self.on_merge):
             raise TypeError(f"on_merge must be a function, not {type(self.on_merge).__name__}.")
         coverage = self.character_coverage
-        if coverage is not None and (isinstance(coverage, bool) or not isinstance(coverage, Real)):
-            raise TypeError(f"character_coverage must be a number, not {coverage!r}.")
-        if coverage is not None and not 0 < coverage <= 1:
+        if coverage is not None and not 0 < real_number("character_coverage", coverage) <= 1:
             raise ValueError(f"character_coverage must be above 0 and at most 1, such as 0.9995, not {coverage}.")
 
     @property

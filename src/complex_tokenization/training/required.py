@@ -61,7 +61,7 @@ def check_requirable(model: Model, options: TrainingOptions, engine: str) -> Non
     last_step = len(model.merges) + options.steps_left_for(model)
     ends_early = second_phase is not None and (second_phase.start or 0) >= last_step
     phase = model.settings.phases_from(len(model.merges))[0 if ends_early else -1]
-    with_required(replace(model, settings=model.settings.of_phase(phase)), options.required, engine)
+    with_required(model.in_phase(phase), options.required, engine)
 
 
 def lacking_among(model: Model, texts: Sequence[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Training larger, and then refining."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 from .. import _native
@@ -53,6 +52,6 @@ def _size_of_pool(parent: Tokenizer, required: list[str], cover: Any, rule: str,
     """Return how many tokens refinement has to choose from, or refuse what it would."""
     model = model_of(parent)
     last_phase = model.settings.phases_from(len(model.merges))[-1]
-    pool = as_pool(replace(model, settings=model.settings.of_phase(last_phase)), rule)
+    pool = as_pool(model.in_phase(last_phase), rule)
     pool, _ = with_whole_tokens(pool, checked_texts(required, pool, max_token_bytes), characters_to_cover(cover))
     return len(pool.vocabulary) - len(pool.vocabulary.ids_of_kind(Kind.UNUSED))
