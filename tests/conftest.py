@@ -9,6 +9,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin, and the o
 pytest.register_assert_rewrite("tests.support")
 
 
+def pytest_configure():
+    """Every test sees one table of Han components, whatever the shell names or the cache holds, and fetches none."""
+    from tests.support import SMALL_IDS
+
+    os.environ["CTOK_IDS"] = str(SMALL_IDS)
+
+
 @pytest.fixture(params=["native", "reference"])
 def engine(request):
     return request.param

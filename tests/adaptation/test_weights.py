@@ -7,6 +7,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.new_rows import STARTS
+from complex_tokenization.scripts import ids_table
 from tests.interop.makers import MISTRAL
 from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, makers_file, parallel, sample_lines, trained
 
@@ -91,6 +92,15 @@ def test_the_ways_differ_and_mean_is_the_mean(tmp_path):
     assert len(torch.stack(list(tables.values())).unique(dim=0)) == len(STARTS)
     for token_id, pieces in json.loads((tmp_path / "0" / "id_map.json").read_bytes())["pieces"].items():
         assert torch.equal(tables["mean"][int(token_id)], model.lm_head.weight[pieces].double().mean(0).bfloat16())
+
+
+def test_without_a_han_table_rows_from_features_come_with_a_warning(tmp_path, monkeypatch):
+    tiny(tmp_path / "old", "llama")
+    monkeypatch.delenv("CTOK_IDS")
+    monkeypatch.setattr(ids_table, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
+    with pytest.warns(UserWarning, match="components of Han characters were left out"):
+        adapt(tmp_path / "old", NEW_TEXT, tmp_path / "new", add=5, output_rows="features")
+    assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "new").lm_head.weight[512:].isfinite().all()
 
 
 def test_ids_that_the_configurations_name_keep_their_tokens(tmp_path):

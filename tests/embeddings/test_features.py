@@ -8,12 +8,7 @@ import pytest
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Node, NodesSequence, Tokenizer
 from complex_tokenization.embeddings import features
 from complex_tokenization.scripts import Hebrew, ids_table, part
-from tests.support import GPT2, SAMPLE, SMALL_IDS, hub_file, sample_lines, trained
-
-
-@pytest.fixture(autouse=True)
-def small_table(monkeypatch):
-    monkeypatch.setenv("CTOK_IDS", str(SMALL_IDS))
+from tests.support import GPT2, SAMPLE, hub_file, sample_lines, trained
 
 
 def features_by_token(words, make=BPETokenizer, scripts="auto", **settings):

@@ -9,14 +9,8 @@ from complex_tokenization import scripts
 from complex_tokenization.scripts import Hangul, ids_table
 from complex_tokenization.scripts.built_in import BUILT_IN, scripts_worth_trying
 from complex_tokenization.scripts.records import ScriptRecord, record_of, script_of
-from tests.support import SMALL_IDS
 
 DAGESH, QAMATS = "\u05bc\u05b8"
-
-
-@pytest.fixture(autouse=True)
-def small_table(monkeypatch):
-    monkeypatch.setenv("CTOK_IDS", str(SMALL_IDS))
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
