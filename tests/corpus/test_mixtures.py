@@ -110,6 +110,21 @@ def test_paths_readers_and_saved_counts_mix_alike(tmp_path):
         BPETokenizer().count(mixture).save(tmp_path / "mixed.counts")
 
 
+def test_a_ban_on_a_counted_mixture_shows_in_its_sources_figures():
+    make = VARIANTS["boundless"]  # Its counts keep the documents, so they can take a ban later.
+    counted = make().count(Mixture([LARGE, SMALL], temperature=2))
+
+    def figures(*banned):
+        tokenizer = make()
+        tokenizer.train(counted, num_merges=1, banned=banned)
+        return [(each["bytes"], each["share"], each["bytes_per_token"]) for each in tokenizer.source_stats]
+
+    assert figures("bbb ccc ") == [(360, 0.5, pytest.approx(4 / 3)), (120, 0.5, 1)]
+    assert figures("x.*") == [(1080, 1, pytest.approx(12 / 11)), (0, 0, 0)]
+    with pytest.warns(UserWarning, match="no candidate is left"):
+        assert figures(".+") == [(0, 0, 0), (0, 0, 0)]
+
+
 def test_tuning_takes_a_mixture_even_of_streams():
     lines = sample_lines()
     result = tune(Mixture([iter(lines[:30]), tuple(lines[30:])], temperature=1e9), 300, gguf=True)

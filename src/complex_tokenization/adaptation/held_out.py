@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..corpus.countable import Documents, opened_sources, weighted_documents
+from ..corpus.countable import Uncounted, opened_sources, weighted_documents
 from ..corpus.mixture import Mixture, with_sources
 
 _EVERY = 20
@@ -13,7 +13,7 @@ _LONGEST = 5_000  # A longer document gives its last lines.
 class SplitText:
     """Iterating gives the text to learn from, each time anew. `held_out` has the rest after the first time."""
 
-    def __init__(self, texts: Documents) -> None:
+    def __init__(self, texts: Uncounted) -> None:
         self._texts = texts
         self.held_out: list[str] = []
 
@@ -31,7 +31,7 @@ class SplitText:
                 yield text
 
 
-def split(texts: Documents) -> tuple[Documents, list[SplitText]]:
+def split(texts: Uncounted) -> tuple[Uncounted, list[SplitText]]:
     """Return the text to learn from, and what holds the rest: one for each source of a mixture."""
     if isinstance(texts, Mixture):
         sources = list(map(SplitText, opened_sources(texts)))

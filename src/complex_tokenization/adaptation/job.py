@@ -15,7 +15,7 @@ from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..base.arguments import flag, items_of, thread_count, whole_number
 from ..base.atomic import new_folder
 from ..base.extras import import_extra
-from ..corpus.countable import Documents, Texts, counts_of, readable_again, weighted_documents
+from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
 from ..interop.folders import Folder, HubFolder
@@ -41,7 +41,7 @@ _PREDICTED_BYTES = 20_000  # Of each text.
 
 def adapt(
     source: str | os.PathLike[str] | Tokenizer,
-    texts: Documents,
+    texts: Uncounted,
     output: str | os.PathLike[str],
     *,
     add: int,

@@ -10,7 +10,7 @@ import typer
 
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..base.atomic import replacing
-from ..corpus.countable import Countable, Documents, WithoutRareWords
+from ..corpus.countable import Countable, Uncounted, WithoutRareWords
 from ..display.readable import printable
 from ..reading.reader import Reader
 from ..storage.model_file import model_to_json
@@ -152,7 +152,7 @@ def _summary(tokenizer: Tokenizer) -> str:
     return summary
 
 
-def _without_rare_words(texts: Documents, min_count: int) -> Countable:
+def _without_rare_words(texts: Uncounted, min_count: int) -> Countable:
     return texts if min_count == 1 else WithoutRareWords(texts, min_count, partial(_report_dropped, min_count))
 
 

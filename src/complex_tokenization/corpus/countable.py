@@ -17,17 +17,17 @@ from .mixture import Mixture, names_of, whole_weights, with_sources
 from .sources import WeightedSources
 
 Texts = Iterable[str] | Mapping[str, int]
-Documents = Texts | WeightedSources | Mixture  # What has the text itself.
+Uncounted = Texts | WeightedSources | Mixture  # What has the text itself.
 
 
 @dataclass(frozen=True)
 class WithoutRareWords:
-    texts: Documents
+    texts: Uncounted
     min_count: int
     on_dropped: Callable[[float], object]  # It is told the share of the text that was dropped.
 
 
-Countable = Documents | Corpus | Counts | WithoutRareWords
+Countable = Uncounted | Corpus | Counts | WithoutRareWords
 
 
 class _Held(dict[str, int]):
@@ -74,14 +74,14 @@ def opened_sources(mixture: Mixture) -> list[Any]:
     return [WeightedSources.at(each) if isinstance(each, str | os.PathLike) else each for each in mixture.sources]
 
 
-def readable_again(texts: Documents) -> Documents:
+def readable_again(texts: Uncounted) -> Uncounted:
     """Hold in memory what can be read only once."""
     if isinstance(texts, Mixture):
         return with_sources(texts, [_held_if_a_stream(source) for source in opened_sources(texts)])
     return _held_if_a_stream(texts)
 
 
-def _held_if_a_stream(texts: Documents) -> Documents:
+def _held_if_a_stream(texts: Uncounted) -> Uncounted:
     if isinstance(texts, WeightedSources):
         return _Held(added_up(texts.documents())) if texts.has_a_stream else texts
     inputs = inputs_in(texts)
@@ -89,7 +89,7 @@ def _held_if_a_stream(texts: Documents) -> Documents:
     return tuple(texts) if is_stream else texts  # type: ignore[arg-type]
 
 
-def weighted_documents(texts: Documents) -> Iterator[tuple[str, int]]:
+def weighted_documents(texts: Uncounted) -> Iterator[tuple[str, int]]:
     """A mixture's sources are read twice, first for their sizes."""
     if isinstance(texts, Mixture):
         return _mixed_documents(texts)

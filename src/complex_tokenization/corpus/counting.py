@@ -119,6 +119,7 @@ class Counts:
         counts = Counts(needed)
         counts.add_weighted(self.weighted_texts(whole[0]), threads=1)
         counts.unweighted = self.unweighted and self.unweighted.serving(needed)
+        counts.ingredients = [each._replace(counts=each.counts.serving(needed, each.name)) for each in self.ingredients]
         return counts
 
     def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:

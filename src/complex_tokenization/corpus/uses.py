@@ -39,13 +39,14 @@ def uses_of(model: Model, counts: Counts, engine: str, threads: int) -> NDArray[
 
 
 def source_stats(model: Model, ingredients: Sequence[Ingredient], engine: str, threads: int) -> list[SourceStats]:
-    total = sum(counts.total_bytes * weight for _, counts, weight in ingredients)
+    """A source that a ban has emptied gets zeros."""
+    total = sum(counts.total_bytes * weight for _, counts, weight in ingredients) or 1
     return [
         SourceStats(
             source=name,
             bytes=counts.total_bytes,
             share=counts.total_bytes * weight / total,
-            bytes_per_token=counts.total_bytes / float(uses_of(model, counts, engine, threads).sum()),
+            bytes_per_token=counts.total_bytes / float(uses_of(model, counts, engine, threads).sum() or 1),
         )
         for name, counts, weight in ingredients
     ]

@@ -13,7 +13,7 @@ from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
 from ..base.arguments import items_of, one_of, whole_number
 from ..base.progress import progress_bar
-from ..corpus.countable import Documents, added_up, readable_again, weighted_documents
+from ..corpus.countable import Uncounted, added_up, readable_again, weighted_documents
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
@@ -47,7 +47,7 @@ class Tuning(NamedTuple):
 
 
 def tune(
-    texts: Documents,
+    texts: Uncounted,
     vocab_size: int,
     *,
     by: str = "tokens",
