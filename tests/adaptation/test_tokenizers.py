@@ -95,10 +95,24 @@ def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
 
 
+def test_a_text_without_the_script_says_what_it_has(tmp_path):
+    old = trained(BPETokenizer(), sample_lines()[:3], 20)
+    with pytest.raises(ValueError, match=r"no character of Thai\. .*--new-script Georgian"):
+        adapt(old, ["ქართული 123"] * 3, tmp_path / "a", add=2, scripts=["Thai"])
+    assert adapt(old, ["ქართული 123"] * 3, tmp_path / "a", add=2, scripts="Georgian").scripts == ["Georgian"]
+    with pytest.raises(ValueError, match=r"no letters\. .*--new-script all"):
+        adapt(old, ["123 ::"] * 3, tmp_path / "b", add=2)
+    assert adapt(old, ["123 ::"] * 3, tmp_path / "b", add=2, scripts="all").added == 2
+    with pytest.raises(ValueError, match="at least one"):
+        adapt(old, ["ქართული"] * 3, tmp_path / "c", add=2, scripts=[])
+
+
 def test_the_command(tmp_path):
     old = trained(BPETokenizer(), sample_lines()[:3], 20)
     old.save(tmp_path / "old.json")
     options = ["--add", 20, "--keep", SAMPLE, "--new-script", "Hangul", "-o", tmp_path / "new"]
+    refusal = ctok("adapt", tmp_path / "old.json", SAMPLE, *options, "--new-script", "all", check=False)
+    assert b"cannot go with" in refusal.stderr
     result = ctok("adapt", tmp_path / "old.json", "-", *options, input=SAMPLE.read_bytes())
     assert b"Added 20 tokens in Hangul" in result.stdout
     assert b"the tokenizer alone" in result.stderr

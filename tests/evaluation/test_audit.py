@@ -89,3 +89,8 @@ def test_the_command_and_the_report_keep_text_as_text(tmp_path):
     assert "<h2>Audit</h2>" in page
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
+
+
+def test_a_threshold_without_a_text_is_refused():
+    with pytest.raises(ValueError, match="needs texts"):
+        audit(BPETokenizer(), seldom_below=9)

@@ -1,3 +1,4 @@
+import re
 from functools import partial
 from random import Random
 
@@ -16,6 +17,7 @@ from tests.support import (
     hub_file,
     random_texts,
     sample_lines,
+    saved_bytes,
     trained,
 )
 from tests.training.test_steering import assert_exports_agree
@@ -110,6 +112,21 @@ def test_what_cannot_be_one_token_is_refused_before_any_reading():
     with pytest.raises(ValueError, match="Ask for more"):
         trained(BPETokenizer(), sample_lines(), 9).train(unread(), 9, required=["tokenization"])
     assert_whole(trained(BoundlessBPETokenizer(), sample_lines(), 99, required=["C++"]), ["C++"])
+
+
+@each_variant
+@pytest.mark.parametrize("units", ["utf8_characters", "characters"])
+@pytest.mark.parametrize("earlier_merges", [0, 5])
+def test_too_little_room_changes_nothing_and_the_size_that_is_named_works(tmp_path, variant, units, earlier_merges):
+    tokenizer = VARIANTS[variant](units=units)
+    if earlier_merges:
+        tokenizer.train(sample_lines(), earlier_merges)
+    before = saved_bytes(tokenizer, tmp_path), tokenizer.stats
+    with pytest.raises(ValueError, match="no room for the required tokens") as refusal:
+        tokenizer.train(sample_lines(), earlier_merges + 3, required=["Dermatoglyphics"])
+    assert (saved_bytes(tokenizer, tmp_path), tokenizer.stats) == before
+    tokenizer.train(sample_lines(), int(re.findall(r"\d+", str(refusal.value))[-1]), required=["Dermatoglyphics"])
+    assert_whole(tokenizer, ["Dermatoglyphics"])
 
 
 def test_the_commands_file_keeps_spaces_and_its_remedies_work(tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..editing.repatterning import with_pretokenizer
 from ..model.model import Model
 from ..model.vocabulary import BYTES, Kind
 from ..rules.rank import Rank
-from ..text.unicode_scripts import COMMON, script_of, written_in
+from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
 from ..training.extension import share_cut_at_marks
 from ..training.learner import Learner
@@ -80,11 +80,13 @@ def scripts_of_text(characters: dict[str, int]) -> list[str]:
 
 
 def extended(
-    model: Model, counts: Counts, add: int, scripts: Iterable[str] | None, threads: int, progress: bool
+    model: Model, counts: Counts, add: int, scripts: list[str] | None, threads: int, progress: bool
 ) -> Extension:
     """Each new token holds a character of one of the scripts, if there are any."""
     characters = counts.words(model.phase.pretokenizer).pieces(clusters=False)
     new_characters = None if scripts is None else frozenset(written_in(scripts, characters))
+    if characters and scripts is not None and not new_characters:
+        raise ValueError(_lacks_scripts(scripts, characters))
     old_size = len(model.vocabulary)
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
@@ -100,6 +102,12 @@ def extended(
             raise ValueError(message)
         warnings.warn(message, stacklevel=4)
     return Extension(model, in_old_ids(model, old_size), uses_of(model, counts, "native", threads))
+
+
+def _lacks_scripts(wanted: list[str], characters: dict[str, int]) -> str:
+    lacking = f"character of {' or '.join(wanted)}" if wanted else "letters"
+    own = next((script for script in scripts_of_text(characters) if script != OTHER), "all")
+    return f"The text has no {lacking}. To learn from what it has, pass --new-script {own} (scripts={own!r})."
 
 
 def with_unused_ids(model: Model, size: int) -> Model:

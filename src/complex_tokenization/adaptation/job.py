@@ -82,7 +82,7 @@ def adapt(
     """
     add = whole_number("add", add, 1, _native.MAX_VOCABULARY)
     threads = thread_count(threads)
-    named_scripts = None if scripts in ("auto", "all") else list(map(script_named, items_of("scripts", scripts)))
+    named_scripts = None if scripts in ("auto", "all") else _scripts_named(scripts)
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError(
             "Keeping the size prunes what the texts do not use, which could be all of English. Give text that the "
@@ -147,6 +147,13 @@ def adapt(
             kept_share_changed=on_kept.share_changed if on_kept else None,
             bits_per_byte=bits,
         )
+
+
+def _scripts_named(names: str | Iterable[str]) -> list[str]:
+    scripts = list(map(script_named, [names] if isinstance(names, str) else items_of("scripts", names)))
+    if not scripts:
+        raise ValueError('scripts must name at least one, or be "auto" or "all".')
+    return scripts
 
 
 def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:

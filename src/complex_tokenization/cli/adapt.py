@@ -50,6 +50,9 @@ def adapt(
     """
     from ..adaptation import adapt as adapted
 
+    takes_all = "all" in (new_script or ())
+    if takes_all and set(new_script or ()) != {"all"}:
+        raise ValueError("--new-script all takes every script, so it cannot go with a script's name. Give only one.")
     result = adapted(
         source,
         reading.reader(files),
@@ -58,7 +61,7 @@ def adapt(
         keep=reading.reader(keep) if keep else None,
         keep_size=keep_size,
         keep_pattern=keep_pattern,
-        scripts="all" if "all" in (new_script or ()) else new_script or "auto",
+        scripts="all" if takes_all else new_script or "auto",
         input_rows=input_rows,
         output_rows=output_rows,
         bits_per_byte=bits_per_byte,

@@ -121,6 +121,8 @@ def audit(
         [Finding(id=256, token='ca', reason='the text only passes through it', uses=0)]
     """
     seldom_below = whole_number("seldom_below", seldom_below, 1)
+    if texts is None and seldom_below != SELDOM_BELOW:
+        raise ValueError("seldom_below needs texts, in which to count the uses.")
     tokenizer = model if isinstance(model, Tokenizer) else Tokenizer.from_pretrained(model)
     inner = model_of(tokenizer)
     reasons: dict[str, dict[int, str]] = {kind: {} for kind in TITLES}

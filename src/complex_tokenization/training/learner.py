@@ -14,7 +14,7 @@ from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Settings
 from .extension import with_leaves_for
-from .fitting import check_coverage, check_room, fitted, with_transition_fixed
+from .fitting import NoRoomError, check_coverage, check_room, fitted, with_transition_fixed
 from .history import MergeStats, Run, stats_of, up_to
 from .options import TrainingOptions
 from .protocols import Engine, Steps, TrainingData
@@ -83,6 +83,10 @@ class Learner:
     def _set_model(self, model: Model) -> None:
         self._caught_up = model, len(self._learned)
 
+    def _go_back_to(self, model: Model, learned_merges: int) -> None:
+        self._earlier_history, self._learned = list(up_to(self.history, learned_merges)), []
+        self._set_model(model)
+
     def _refuse_while_training(self) -> None:
         if self._is_training:
             raise RuntimeError("A tokenizer cannot be changed while it trains. Change a copy, or wait for the end.")
@@ -103,9 +107,11 @@ class Learner:
         start = self._merge(read, options, engine)
         has_run_out = options.steps_left_for(self.model) > 0
         if options.required:
-            model, length = required.with_room_for_required(start, self.model, options, engine)
-            self._earlier_history, self._learned = list(up_to(self.history, length)), []
-            self._set_model(model)
+            try:
+                self._go_back_to(*required.with_room_for_required(start, self.model, options, engine))
+            except NoRoomError:
+                self._go_back_to(model, len(model.merges))  # The size that the error names counts from there.
+                raise
         if has_run_out and options.steps_left_for(self.model) > 0:
             _warn(_stopped_early(self.model, options))
 
