@@ -65,9 +65,8 @@ sanitize: install
 FUZZED ?= scanners models counts tables importers open_models checkpoints records shards decoding
 SECONDS_EACH ?= 300
 
-# It prints a line for each finding.
+# It prints a line for each finding, and fails if there is one.
 fuzz: install
-	tools/sanitize address -c pass
 	printf '%s\n' $(FUZZED) | xargs -P 2 -I {} tools/sanitize address -m tests.fuzz {} $(SECONDS_EACH)
 
 lint: install

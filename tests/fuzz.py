@@ -346,13 +346,16 @@ TARGETS = {target.__name__: target for target in _TARGETS}
 
 if __name__ == "__main__":
     name, seconds = sys.argv[1:]
+    findings = 0
     with tempfile.TemporaryDirectory() as scratch:
         for seed in count():
             try:
                 TARGETS[name](Random(seed), Path(scratch))
             except Exception as error:
+                findings += 1
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 print(f"{name}, seed {seed}: {error!r:.200} in {place.name}", flush=True)
             if time.process_time() > float(seconds):
                 break
     print(f"{name}: {seed + 1:,} inputs")
+    sys.exit(1 if findings else 0)

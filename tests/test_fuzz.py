@@ -2,7 +2,8 @@ from random import Random
 
 import pytest
 
-from tests.fuzz import TARGETS
+from complex_tokenization import Tokenizer
+from tests.fuzz import TARGETS, open_models
 
 _NEEDS = {
     "models": ["tokenizers"],
@@ -26,3 +27,11 @@ def test_a_lone_surrogate_in_a_configuration_is_refused(name, seed, tmp_path):
     for module in _NEEDS[name]:
         pytest.importorskip(module)
     TARGETS[name](Random(seed), tmp_path)
+
+
+def test_a_sentencepiece_model_that_only_its_own_parser_takes_is_refused(tmp_path):
+    for module in _NEEDS["open_models"]:
+        pytest.importorskip(module)
+    open_models(Random(1961), tmp_path)
+    with pytest.raises(ValueError, match="not a whole SentencePiece model"):
+        Tokenizer.from_pretrained(tmp_path / "tokenizer_model" / "tokenizer.model")

@@ -44,18 +44,25 @@ def processor_of(file: Located) -> Any:
     try:
         processor.LoadFromSerializedProto(file.data)
     except (RuntimeError, ValueError, OSError):
-        raise ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.") from None
+        raise _damaged(file) from None
     return processor
 
 
 def _proto_in(file: Located) -> Any:
     processor_of(file)
     messages = import_extra("sentencepiece.sentencepiece_model_pb2", "sentencepiece")
-    proto = messages.ModelProto.FromString(file.data)
+    try:
+        proto = messages.ModelProto.FromString(file.data)
+    except import_extra("google.protobuf.message", "sentencepiece").DecodeError:  # This parser is the stricter one.
+        raise _damaged(file) from None
     # The settings come last, so a file that is cut off between two tokens still parses.
     if not proto.HasField("normalizer_spec") or not all(isinstance(piece.piece, str) for piece in proto.pieces):
-        raise ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
+        raise _damaged(file)
     return proto
+
+
+def _damaged(file: Located) -> ValueError:
+    return ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
 
 
 def _check_keeps_text(proto: Any) -> None:
