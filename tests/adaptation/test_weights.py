@@ -7,6 +7,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.new_rows import STARTS
+from complex_tokenization.evaluation import score
 from complex_tokenization.scripts import ids_table
 from tests.interop.makers import MISTRAL
 from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, makers_file, parallel, sample_lines, trained
@@ -164,3 +165,19 @@ def test_bits_per_byte_are_the_models_own_loss(tmp_path):
     bits = model(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / 0.693147 / 10
     assert result.bits_per_byte["keep"][0] == pytest.approx(bits, rel=1e-4)
     assert result.bits_per_byte["new"][1] < result.bits_per_byte["new"][0]
+
+
+def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
+    old = tmp_path / "old"
+    tiny(old, "llama")
+    own_classes = {"AutoConfig": "own.Configuration", "AutoModelForCausalLM": "own.Model"}
+    fields = json.loads((old / "config.json").read_text()) | {"model_type": "own", "auto_map": own_classes}
+    (old / "config.json").write_text(json.dumps(fields))
+    (old / "own.py").write_text("raise SystemExit('It ran.')")
+    with pytest.raises(ValueError, match=r"needs code of its own.*--lm-text"):
+        score(old, "text", lm=str(old))
+    unread = iter(NEW_TEXT)
+    with pytest.raises(ValueError, match=r"needs code of its own.*Leave --bits-per-byte"):
+        adapt(old, unread, tmp_path / "new", add=9, bits_per_byte=True)
+    assert adapt(old, unread, tmp_path / "new", add=9).added == 9
+    assert (tmp_path / "new" / "own.py").read_text() == (old / "own.py").read_text()

@@ -17,7 +17,7 @@ from ..editing.prune import pruned
 from ..editing.renumber import keeping
 from ..editing.repatterning import with_pretokenizer
 from ..model.model import Model
-from ..model.vocabulary import BYTES, Kind
+from ..model.vocabulary import Kind
 from ..rules.rank import Rank
 from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
@@ -89,7 +89,7 @@ def extended(
         raise ValueError(_lacks_scripts(scripts, characters))
     old_size = len(model.vocabulary)
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
-        model = model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
+        model = model.with_bytes("".join(characters).encode())
     learner = Learner(model)
     options = TrainingOptions(None, old_size + add, _MIN_FREQUENCY, MAX_TOKEN_BYTES, progress, None)
     with warnings.catch_warnings(action="ignore"):  # They would advise on `train`.

@@ -12,13 +12,12 @@ import msgspec
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
-from ..base.arguments import flag, items_of, thread_count, whole_number
+from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
-from ..base.extras import import_extra
 from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
-from ..interop.folders import Folder, HubFolder
+from ..interop.folders import Folder, LocalFolder
 from ..interop.gguf import GGUF
 from ..interop.importing import read_located
 from ..interop.protocol import ReadOptions
@@ -32,7 +31,7 @@ from .checkpoint import Checkpoint
 from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
-from .prediction import bits_of, loaded_model
+from .prediction import bits_of, check_loadable, loaded_model
 from .summary import Adaptation, compared
 
 ID_MAP_FILE = "id_map.json"
@@ -93,8 +92,8 @@ def adapt(
     if checkpoint is None and (input_rows or output_rows or bits_per_byte):
         raise ValueError("The source is only a tokenizer, so leave out the options about rows and bits per byte.")
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
-    if bits_per_byte:
-        import_extra("torch", "lm")
+    if bits_per_byte and folder:
+        check_loadable(folder)
     named_ids = checkpoint.named_ids() if checkpoint else set()
     text, sources = split(readable_again(texts))
     kept = None if keep is None else readable_again(keep)
@@ -127,9 +126,10 @@ def adapt(
         judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
         on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
         bits = {}
-        if bits_per_byte:
+        if bits_per_byte and folder:
             samples = {name: sample for name, documents in judged.items() if (sample := _beginning(documents()))}
-            before, after = _predicted(old, folder, samples), _predicted(new, draft, samples)
+            before = _predicted(old, folder, samples)
+            after = _predicted(new, LocalFolder(draft), samples)
             bits = {name: (before[name], after[name]) for name in samples}
         is_widened = model.phase.pretokenizer != original.phase.pretokenizer
         return Adaptation(
@@ -150,7 +150,7 @@ def adapt(
 
 
 def _scripts_named(names: str | Iterable[str]) -> list[str]:
-    scripts = list(map(script_named, [names] if isinstance(names, str) else items_of("scripts", names)))
+    scripts = list(map(script_named, one_or_several("scripts", names)))
     if not scripts:
         raise ValueError('scripts must name at least one, or be "auto" or "all".')
     return scripts
@@ -193,11 +193,8 @@ def _beginning(documents: Iterable[str]) -> list[str]:
     return sample
 
 
-def _predicted(tokenizer: Tokenizer, place: Folder | Path | None, samples: Mapping[str, list[str]]) -> dict[str, float]:
-    if isinstance(place, HubFolder):
-        model = loaded_model(place.repository, revision=place.revision, subfolder=place.subfolder or "")
-    else:
-        model = loaded_model(str(place))
+def _predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:
+    model = loaded_model(folder)
     roles = model_of(tokenizer).roles
     start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
     sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}

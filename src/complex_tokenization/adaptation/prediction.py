@@ -5,16 +5,31 @@ from math import log
 from typing import Any
 
 from ..base.extras import import_extra
+from ..evaluation.pretrained import pretrained
+from ..interop.folders import Folder, HubFolder
 
 _CONTEXT = 512
+_REMEDY = "Leave --bits-per-byte (bits_per_byte) out. Adapting works without running the model."
 
 
-def loaded_model(source: object, **options: Any) -> Any:
+def check_loadable(folder: Folder) -> None:
+    """It reads only the configuration, so that a refusal costs no adapting."""
+    import_extra("torch", "lm")
+    _opened("AutoConfig", folder)
+
+
+def _opened(auto_class: str, source: Folder | str, **options: Any) -> Any:
+    if isinstance(source, HubFolder):
+        options |= {"revision": source.revision, "subfolder": source.subfolder or ""}
+        return pretrained(auto_class, source.repository, _REMEDY, **options)
+    return pretrained(auto_class, str(source), _REMEDY, **options)
+
+
+def loaded_model(source: Folder | str) -> Any:
     torch = import_extra("torch", "lm")
-    transformers = import_extra("transformers", "lm")
     has_gpu = torch.cuda.is_available()
     dtype = "auto" if has_gpu else torch.float32
-    model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False, **options)
+    model = _opened("AutoModelForCausalLM", source, dtype=dtype)
     return model.to("cuda" if has_gpu else "cpu").eval()
 
 

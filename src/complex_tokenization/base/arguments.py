@@ -50,6 +50,10 @@ def items_of(name: str, items: Iterable[Item]) -> Iterator[Item]:
         raise TypeError(f"{name} must be a list or another iterable, not {type(items).__name__}.") from None
 
 
+def one_or_several(name: str, names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(items_of(name, names))
+
+
 def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1, 4096)

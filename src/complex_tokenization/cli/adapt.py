@@ -7,7 +7,7 @@ import typer
 
 from ..display.readable import printable
 from .models import FOREIGN_FILES, SourceOptions, report_places
-from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption
+from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
 
 _STARTS = "mean, first, last, features or average, each with or without +frequency.  [default: the best measured]"
 
@@ -65,7 +65,7 @@ def adapt(
         input_rows=input_rows,
         output_rows=output_rows,
         bits_per_byte=bits_per_byte,
-        progress=sys.stderr.isatty() if progress is None else progress,
+        progress=shows_progress(progress),
         threads=threads,
         **asdict(within),
     )

@@ -1,7 +1,6 @@
 """From the command line's sources to one corpus."""
 
 import re
-import sys
 import warnings
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -14,7 +13,7 @@ from ..corpus.mixture import Mixture
 from ..corpus.sources import WeightedSources
 from ..display.readable import printable
 from ..text.bans import NAMED_BANS
-from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption
+from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
 from .tables import print_table
 
 WeightOption = Annotated[
@@ -64,7 +63,7 @@ class CountingOptions:
 
     @property
     def shows_progress(self) -> bool:
-        return sys.stderr.isatty() if self.progress is None else self.progress
+        return shows_progress(self.progress)
 
     def sources(self, names: list[str], reading: ReadingOptions) -> WeightedSources:
         weights = dict(_weight(each, names) for each in self.weight or ())

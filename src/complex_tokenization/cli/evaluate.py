@@ -1,4 +1,3 @@
-import sys
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -9,7 +8,7 @@ import typer
 
 from ..base.atomic import replacing
 from .models import MODEL_HELP, FamilyOption
-from .options import LmTextOption, OrderOption, ProgressOption, ReadingOptions, check_outputs
+from .options import LmTextOption, OrderOption, ProgressOption, ReadingOptions, check_outputs, shows_progress
 from .tables import print_table
 
 
@@ -78,7 +77,7 @@ def evaluate(
             order=order,
             lm=TransformerLM(**given) if lm is LanguageModel.transformer else lm.value,
             compose=compose,
-            progress=sys.stderr.isatty() if progress is None else progress,
+            progress=shows_progress(progress),
         )
         if page:
             page.write(result.to_html().encode())

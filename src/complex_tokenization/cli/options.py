@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, is_dataclass
 from enum import StrEnum
@@ -127,6 +128,10 @@ class Command(TyperCommand):
                 spread.append(option)
             spread.append(argument)
         return super().parse_args(ctx, spread)
+
+
+def shows_progress(option: bool | None) -> bool:
+    return sys.stderr.isatty() if option is None else option
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:

@@ -18,6 +18,7 @@ from .options import (
     ThreadsOption,
     VocabSizeOption,
     check_outputs,
+    shows_progress,
 )
 from .settings import PRETOKENIZER_HELP, SpecialOption, splitters_of
 from .tables import print_table
@@ -62,7 +63,7 @@ def tune(
             gguf=gguf,
             pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
             special_tokens=special or (),
-            progress=sys.stderr.isatty() if progress is None else progress,
+            progress=shows_progress(progress),
             threads=threads,
         )
         file.write(model_to_json(model_of(tokenizer)))

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from .. import _native
 from ..base.token_strings import token_string
-from ..encoding.native import NativeCodec
 from ..graph import Graph, Node, NodesSequence
 from ..model.model import Model
 from ..model.rule import IdMerge, MergingRule
@@ -27,6 +26,7 @@ from ..scripts.collection import Scripts
 from ..scripts.protocol import has_part
 from ..text.contexts import as_whole_words, can_be_in_one_cluster, can_be_in_one_word, is_predictable
 from ..text.specials import NO_SPECIALS
+from .repatterning import encoding_to_themselves
 
 _MOST_NAMED = 10
 _LONGEST_JUDGED = 4096  # Bytes.
@@ -117,20 +117,14 @@ class _Judge:
 
     def findings(self, steps_by_token: dict[bytes, list[int]]) -> Iterator[tuple[bytes, str]]:
         tokens = list(filter(self._model.vocabulary.lacking_bytes.isdisjoint, steps_by_token))
-        self_encoding = self._encoding_to_themselves(tokens)
+        ids = self._model.vocabulary.ids
+        self_encoding = set(encoding_to_themselves(self._plain, map(ids.__getitem__, tokens)))  # That settles most.
         for token in tokens:
             reason = self._fault_of_text(token)
-            if reason is None and token not in self_encoding:
+            if reason is None and ids[token] not in self_encoding:
                 reason = self._fault_of_merges(token, steps_by_token[token])
             if reason:
                 yield token, reason
-
-    def _encoding_to_themselves(self, tokens: list[bytes]) -> set[bytes]:
-        """This settles most tokens, in one native call."""
-        whole = list(filter(_native.is_utf8, tokens))
-        texts = tuple(token.decode() for token in whole)
-        encoded = NativeCodec(self._plain).encode_batch(texts, frozenset(), 1)
-        return {token for token, ids in zip(whole, encoded, strict=True) if ids == [self._model.vocabulary.ids[token]]}
 
     def _fault_of_text(self, token: bytes) -> str | None:
         """Say why no graph holds these bytes."""

@@ -33,7 +33,7 @@ def compose(model: Module, tok: Tokenizer | Features) -> Module:
         raise ValueError("This model is composed already. Train it as it is, or fold it first.")
     table = tok if isinstance(tok, Features) else features(tok)
     for layer in token_layers:
-        check_rows(len(layer.weight), len(table), type(model).__name__)
+        _check_rows(len(layer.weight), len(table), type(model).__name__)
     layers.attach(model, token_layers, table)
     return model
 
@@ -50,8 +50,12 @@ def fold(model: Module) -> Module:
     return model
 
 
-def check_rows(rows: int, vocab_size: int, name: str) -> None:
-    if not vocab_size <= rows <= (1 + _MOST_PADDING_SHARE) * vocab_size + _MOST_PADDING_ROWS:
+def rows_fit(rows: int, vocab_size: int) -> bool:
+    return vocab_size <= rows <= (1 + _MOST_PADDING_SHARE) * vocab_size + _MOST_PADDING_ROWS
+
+
+def _check_rows(rows: int, vocab_size: int, name: str) -> None:
+    if not rows_fit(rows, vocab_size):
         raise ValueError(
             f"{name} has {rows:,} tokens, and the tokenizer {vocab_size:,}. Pass its own tokenizer, or give the model "
             f"{vocab_size:,} rows first, as with resize_token_embeddings."

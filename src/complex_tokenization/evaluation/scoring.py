@@ -9,7 +9,9 @@ from .. import _native
 from ..api.logprobs import top_logprobs
 from ..base.arguments import items_of
 from ..base.extras import import_extra
+from ..embeddings.composing import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
+from .pretrained import pretrained
 from .subjects import Subject, subjects_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
@@ -53,17 +55,10 @@ def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     """The model's start token comes first. If it has none, nothing predicts the first token, whose row is None."""
     torch, transformers = import_extra("torch", "lm"), import_extra("transformers", "lm")
     transformers.logging.disable_progress_bar()
-    try:
-        model = transformers.AutoModelForCausalLM.from_pretrained(name, trust_remote_code=False).eval()
-    except ValueError as error:
-        if "trust_remote_code" not in str(error):
-            raise
-        raise ValueError(
-            f"{name} needs code of its own, which this command never runs. Pass a model that transformers has built "
-            "in, or --lm-text FILE instead."
-        ) from None
+    remedy = "Pass a model that transformers has built in, or --lm-text FILE instead."
+    model = pretrained("AutoModelForCausalLM", name, remedy).eval()
     size = model.get_input_embeddings().num_embeddings
-    if size < subject.vocab_size or size > 1.1 * subject.vocab_size + 512:
+    if not rows_fit(size, subject.vocab_size):
         raise ValueError(
             f"{name} has {size:,} tokens, and the tokenizer {subject.vocab_size:,}. Pass its own tokenizer."
         )

@@ -17,8 +17,7 @@ from ..text.splitters import (
     SpaceCuts,
 )
 from .character_classes import Dialect
-from .exactness import another_pretokenizer
-from .portable_patterns import portable_pattern
+from .portable_patterns import another_pretokenizer, portable_pattern
 
 Step = dict[str, Any]
 

@@ -6,7 +6,6 @@ from math import inf
 
 from ..base.inexact import InexactError
 from .character_classes import NO_CHARACTER, Dialect, as_ranges, portable_class
-from .exactness import another_pretokenizer
 
 _ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
 _BRACKETS = rf"\[\^?+(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])+\]"
@@ -46,6 +45,11 @@ def portable_pattern(pattern: str, dialect: Dialect, target: Dialect) -> str:
             another_pretokenizer("a pattern in which every branch takes at least one character"),
         )
     return whole.text
+
+
+def another_pretokenizer(kind: str) -> str:
+    """Return the remedy for a pretokenizer that cannot be exported."""
+    return f"Train it with {kind}, or give it that with `with_pretokenizer` in Python."
 
 
 def _unportable(what: str) -> InexactError:

@@ -92,6 +92,10 @@ class Model:
         """Give the next ids to those of these ordinary tokens that are new."""
         return replace(self, vocabulary=self.vocabulary.with_tokens(tokens))
 
+    def with_bytes(self, data: bytes) -> Model:
+        """Give the next ids to those of its bytes that are no ordinary tokens yet."""
+        return self.with_tokens(BYTES[byte] for byte in sorted(set(data)))
+
     def with_special_tokens(self, texts: Iterable[str], kind: Kind = Kind.SPECIAL) -> Model:
         return replace(self, vocabulary=self.vocabulary.with_special_tokens(texts, kind))
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from ..base.arguments import items_of
+from ..base.arguments import one_or_several
 from .unicode_scripts import script_named
 
 _ONLY_BY_NAME = {
@@ -27,7 +27,7 @@ def _table() -> dict[str, dict[str, str]]:
 def characters_to_cover(names: str | Iterable[str]) -> str:
     """A script that is named gets the characters of all its languages, and under "all" those of its main ones."""
     characters = ""
-    for name in [names] if isinstance(names, str) else items_of("cover", names):
+    for name in one_or_several("cover", names):
         if name == "all":
             characters += "".join(each["main"] for script, each in _table().items() if script not in _ONLY_BY_NAME)
         else:

@@ -10,7 +10,6 @@ from ..encoding.engines import codec_for
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import codes_over
-from ..model.vocabulary import BYTES
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
 from .fitting import characters_left_as_text, most_common
@@ -78,7 +77,7 @@ def with_leaves_for(model: Model, data: TrainingData, options: TrainingOptions) 
     """Give ids to the bytes that the model lacks, or under `characters` units to the text's common characters."""
     characters = data.characters(model.phase)
     if model.settings.units != "characters":
-        return model.with_tokens(BYTES[byte] for byte in sorted(set("".join(characters).encode())))
+        return model.with_bytes("".join(characters).encode())
     known = model.vocabulary.ids
     # A line end or a tab stays a fallback token, so that old text keeps its ids.
     missing = [each for each in characters if not each.isascii() and each.encode() not in known]

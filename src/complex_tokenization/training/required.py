@@ -15,7 +15,6 @@ from ..model.model import Model
 from ..model.rule import MergingRule
 from ..model.space_cuts import with_harmless_cuts
 from ..model.units import Units
-from ..model.vocabulary import BYTES
 from ..rules.unigram import Unigram
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import NamedPattern
@@ -84,7 +83,7 @@ def with_tokens_for(model: Model, texts: Sequence[str], engine: str) -> Model:
         model = model.with_alphabet(Units(model).characters_in(clusters))
     if not model.rule.needs_every_byte:  # A byte that it lacks, or has only as a fallback, could not merge.
         leaves = "".join(texts).encode("ascii" if model.settings.units == "characters" else "utf-8", "ignore")
-        model = model.with_tokens(BYTES[byte] for byte in sorted(set(leaves)))
+        model = model.with_bytes(leaves)
     steps = _steps_for(model, texts, engine)
     settings = model.settings
     second_phase = settings.second_phase

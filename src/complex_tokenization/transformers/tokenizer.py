@@ -12,6 +12,7 @@ import msgspec
 
 from .._native import Prefix
 from ..api.tokenizer import Tokenizer, codec_of, learner_of, model_of, tokenizer_of
+from ..base.arguments import one_or_several
 from ..base.extras import import_extra
 from ..base.public import public_in
 from ..interop.default_roles import with_tokens_around
@@ -359,7 +360,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
     def stopping_criteria(self, stop_strings: str | Iterable[str]) -> Any:
         """Return `stopping_criteria` for `generate`. Unlike its `stop_strings`, they see the text of every script."""
-        strings = [stop_strings] if isinstance(stop_strings, str) else list(stop_strings)
+        strings = one_or_several("stop_strings", stop_strings)
         return _transformers.StoppingCriteriaList([StopAtText(self._decode, strings)])
 
 

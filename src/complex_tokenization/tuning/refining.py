@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, learner_of, model_of
-from ..base.arguments import items_of, whole_number
+from ..base.arguments import items_of, one_or_several, whole_number
 from ..corpus.countable import Countable
 from ..editing.refine import as_pool
 from ..model.vocabulary import Kind
@@ -33,8 +33,7 @@ def refined_with_donors(
     shared = {name: options[name] for name in ("progress", "threads") if name in options}
     options = dict(options)
     required = list(items_of("required", options.pop("required", ())))
-    cover = options.pop("cover", ())
-    cover = cover if isinstance(cover, str) else list(items_of("cover", cover))
+    cover = one_or_several("cover", options.pop("cover", ()))
     _size_of_pool(parent, required, cover, rule, options.get("max_token_bytes", MAX_TOKEN_BYTES))  # To refuse early.
     corpus = parent.count(texts, banned=options.pop("banned", ()), **shared)
     with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
@@ -48,7 +47,7 @@ def refined_with_donors(
     return parent.refined(corpus, size, rule=rule, required=required, cover=cover, **shared)
 
 
-def _size_of_pool(parent: Tokenizer, required: list[str], cover: Any, rule: str, max_token_bytes: int) -> int:
+def _size_of_pool(parent: Tokenizer, required: list[str], cover: list[str], rule: str, max_token_bytes: int) -> int:
     """Return how many tokens refinement has to choose from, or refuse what it would."""
     model = model_of(parent)
     last_phase = model.settings.phases_from(len(model.merges))[-1]
