@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Mixture, Tokenizer
+from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules.merge_graph import merges_by_token
@@ -128,3 +128,16 @@ def test_a_mixture_shares_the_new_tokens_out(tmp_path):
         assert result.tokens[1] < result.tokens[0]
         tokens.append(len(result.tokenizer.encode(parallel("ta")[0])))
     assert tokens[1] < tokens[0]
+
+
+def test_a_model_that_cannot_be_adapted_names_what_can_take_new_tokens(tmp_path):
+    texts = ["ქართული ენა"] * 3
+    boundless = trained(BoundlessBPETokenizer(), sample_lines(), 20)
+    with pytest.raises(ValueError, match="Use `ctok train --from`"):
+        adapt(boundless, texts, tmp_path / "new", add=5)
+    assert len(boundless.train(texts, num_merges=25)) == 25
+    parent = trained(BPETokenizer(), sample_lines(), 20)
+    for rule in ("fewest", "unigram"):
+        with pytest.raises(ValueError, match="Use the tokenizer that it was refined from"):
+            adapt(parent.refined(sample_lines(), 266, rule=rule), texts, tmp_path / "new", add=5)
+    assert adapt(parent, texts, tmp_path / "new", add=5).added == 5

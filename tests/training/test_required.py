@@ -146,6 +146,11 @@ def test_the_commands_file_keeps_spaces_and_its_remedies_work(tmp_path):
     assert b"--pretokenizer qwen35" in train("--require", "cased.txt", check=False).stderr
     train("--require", "cased.txt", "--pretokenizer", "qwen35")
     assert_whole(Tokenizer.load(tmp_path / "m.json"), [" PyTorch"])
+    (tmp_path / "digit.txt").write_text("H2O\n")
+    refusal = train("--require", "digit.txt", "--pretokenizer", "none", "--split-digits", check=False).stderr
+    assert b"plain BPE with --pretokenizer none and without --split-digits" in refusal
+    train("--require", "digit.txt", "--pretokenizer", "none")
+    assert_whole(Tokenizer.load(tmp_path / "m.json"), ["H2O"])
     train("--special", "C++")
     assert b" 1 tokens" in ctok("show", "m.json", "C++", "--allow-special", cwd=tmp_path).stdout
 

@@ -1,5 +1,6 @@
 """Digits, reserved tokens, bans, and covered characters."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -88,6 +89,20 @@ def test_reserved_tokens_are_renamed_in_their_places(tmp_path):
             old.rename_special_tokens(names)
 
 
+@pytest.mark.parametrize("old", ["A", "B", "TemplateProcessing", "left", "input_ids"])
+def test_renaming_leaves_settings_that_read_like_the_token(tmp_path, old):
+    for name, text in (("old", old), ("expected", "<end>")):
+        BPETokenizer(special_tokens=[text]).save_pretrained(tmp_path / name, eos_token=text, add_eos_token=True)
+        configuration = tmp_path / name / "tokenizer_config.json"
+        settings = {"padding_side": "left", "model_input_names": ["input_ids"]}
+        configuration.write_text(json.dumps(json.loads(configuration.read_text()) | settings))
+    tokenizer = Tokenizer.from_pretrained(tmp_path / "old")
+    tokenizer.rename_special_tokens({old: "<end>"})
+    tokenizer.save(tmp_path / "renamed.json")
+    expected = model_of(Tokenizer.from_pretrained(tmp_path / "expected")).roles
+    assert model_of(Tokenizer.load(tmp_path / "renamed.json")).roles == expected
+
+
 def test_roles_and_the_chat_template_follow_a_new_name(tmp_path):
     transformers = pytest.importorskip("transformers")
     hub_file(SMOLLM)
@@ -128,6 +143,13 @@ def test_counts_of_words_refuse_a_ban_with_a_remedy_that_works(tmp_path):
     ctok("count", "a.txt", "-o", "a.counts", "--ban", "email", "--ban", "url", cwd=tmp_path)
     ctok(*train, cwd=tmp_path)
     assert not any("corp" in token for token in Tokenizer.load(tmp_path / "a.json").get_vocab())
+
+
+@pytest.mark.parametrize(("typed", "name"), [("emails", "email"), ("E-mail", "email"), ("long-numbers", "long_number")])
+def test_a_ban_that_is_nearly_a_name_warns(typed, name):
+    with pytest.warns(UserWarning, match=f"The ready-made pattern is '{name}'") as caught:
+        BPETokenizer().train(["a b"], 1, banned=[typed])
+    assert caught[0].filename == __file__
 
 
 def test_the_named_bans_take_linear_time():

@@ -58,6 +58,20 @@ def test_tuning_for_export_gives_nothing_that_cannot_be_exported():
         tune(sample_lines()[:40], 270, exportable=True, special_tokens=["a"])
 
 
+def test_what_failed_to_export_on_the_sample_is_not_trained_on_the_whole_text():
+    class Counted(list):
+        passes = 0
+
+        def __iter__(self):
+            self.passes += 1
+            return super().__iter__()
+
+    texts = Counted(sample_lines()[:40])
+    with pytest.raises(ValueError, match=r"No recipe.*named 'a'"):
+        tune(texts, 270, gguf=True, special_tokens=["a"])
+    assert texts.passes == 1
+
+
 def test_the_command_tunes_for_llama_cpp_or_one_pattern(tmp_path):
     result = ctok("tune", SAMPLE, "-o", tmp_path / "m.json", "--vocab-size", 400, "--gguf")
     assert Tokenizer.load(tmp_path / "m.json").export_obstacles()["gguf"] is None

@@ -43,6 +43,7 @@ def as_ranked(model: Model) -> Model:
     """A model of ours goes on as an imported one does, so that the same guarantees hold."""
     if isinstance(model.rule, Rank):
         return model
+    model.merging_rule("adapting")
     try:
         merges, _ = model.rule.as_ranked_pairs(model)
     except ValueError as error:

@@ -47,7 +47,7 @@ class Adaptation:
     bits_per_byte: dict[str, tuple[float, float]]
 
     def __str__(self) -> str:
-        origin = f" in {' and '.join(self.scripts)}" if self.scripts else ""
+        origin = f" in {', '.join(self.scripts)}" if self.scripts else ""
         room = f", in place of {self.pruned:,} old ones" if self.pruned else ""
         lines = [f"Added {self.added:,} tokens{origin}{room}."]
         before, after = self.pattern

@@ -1,15 +1,15 @@
 """Giving special tokens other texts. No id moves."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import msgspec
+from msgspec import structs
 
 from .. import _native
 from ..model.model import Model
-from ..model.roles import Roles
+from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
 
 
 def renamed(model: Model, names: Mapping[str, str]) -> Model:
@@ -32,16 +32,41 @@ def renamed(model: Model, names: Mapping[str, str]) -> Model:
 
 
 def _in_roles(roles: Roles, names: Mapping[str, str]) -> Roles:
-    any_old = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    def new(text: str) -> str:
+        return names.get(text, text)
 
-    def within(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            is_by_token = key == "special_tokens"
-            return {names.get(name, name) if is_by_token else name: within(each, name) for name, each in value.items()}
-        if isinstance(value, list):
-            return [within(each) for each in value]
-        if isinstance(value, str) and key in ("chat_template", "template"):
-            return any_old.sub(lambda match: names[match[0]], value)
-        return names.get(value, value) if isinstance(value, str) else value
+    changes: dict[str, Any] = {role: names[text] for role in TOKEN_ROLES if (text := getattr(roles, role)) in names}
+    if roles.extra_special_tokens:
+        changes["extra_special_tokens"] = list(map(new, roles.extra_special_tokens))
+    if roles.named_tokens:
+        changes["named_tokens"] = {role: new(text) for role, text in roles.named_tokens.items()}
+    if roles.post_processor:
+        changes["post_processor"] = _in_post_processor(roles.post_processor, new)
+    if isinstance(roles.chat_template, str):
+        changes["chat_template"] = _in_text(roles.chat_template, names)
+    elif roles.chat_template:
+        changes["chat_template"] = [
+            {key: _in_text(value, names) if key == "template" else value for key, value in each.items()}
+            for each in roles.chat_template
+        ]
+    return structs.replace(roles, **changes)
 
-    return msgspec.convert(within(msgspec.to_builtins(roles)), Roles)
+
+def _in_post_processor(template: Template, new: Callable[[str], str]) -> Template:
+    def in_slots(slots: Slots) -> Slots:
+        """The texts' own slots are named A and B, as a special token may be too."""
+        return [
+            {kind: slot if kind == "Sequence" else Slot(new(slot.id), slot.type_id) for kind, slot in entry.items()}
+            for entry in slots
+        ]
+
+    tokens = {}
+    for name, token in template.special_tokens.items():
+        texts = token.tokens and list(map(new, token.tokens))
+        tokens[new(name)] = structs.replace(token, id=token.id and new(token.id), tokens=texts)
+    return Template(template.type, in_slots(template.single), in_slots(template.pair), tokens)
+
+
+def _in_text(text: str, names: Mapping[str, str]) -> str:
+    any_old = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(any_old, lambda match: names[match[0]], text)

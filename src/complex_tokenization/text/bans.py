@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +43,16 @@ class Ban:
 
 def _pattern_of(value: Any) -> RegexPattern:
     if isinstance(value, str):
+        _warn_if_nearly_a_name(value)
         return RegexPattern(NAMED_BANS.get(value, value), 0)
     if hasattr(value, "finditer") and type(value).__module__ != "re" and isinstance(value.pattern, str):
         return RegexPattern(value.pattern, int(value.flags))
     raise TypeError(f"Each item of banned must be a string or a compiled `regex` pattern, not {value!r}.")
+
+
+def _warn_if_nearly_a_name(pattern: str) -> None:
+    """Any word is a sound pattern, so a misspelled name would let the private text through in silence."""
+    letters = pattern.lower().replace("-", "").replace("_", "").replace(" ", "").removesuffix("s")
+    for name in NAMED_BANS:
+        if pattern != name and letters == name.replace("_", ""):
+            warnings.warn(f"{pattern!r} bans only that very text. The ready-made pattern is {name!r}.", stacklevel=5)

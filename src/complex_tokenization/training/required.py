@@ -127,9 +127,14 @@ def _refusal(model: Model, texts: Sequence[str]) -> ValueError:
         "--allow-special (allowed_special)."
     )
     if len(words) > 1:
-        is_whole_there = all(len(NamedPattern("qwen35").split(text)) == 1 for text in texts)
-        remedy += f" Or train with --pretokenizer {'qwen35' if is_whole_there else 'none'}, which does not cut it."
+        pattern = "qwen35" if _are_uncut_by("qwen35", texts) else "none"
+        digits = "" if _are_uncut_by("digits", texts) else " and without --split-digits"
+        remedy += f" Or train plain BPE with --pretokenizer {pattern}{digits}, which does not cut it."
     return ValueError(f"{texts[0]!r} cannot be one token, since {reason}.{others} {remedy}")
+
+
+def _are_uncut_by(pattern: str, texts: Sequence[str]) -> bool:
+    return all(len(NamedPattern(pattern).split(text)) == 1 for text in texts)
 
 
 def with_covered(model: Model, options: TrainingOptions, engine: str) -> Model:

@@ -89,27 +89,34 @@ def tune(
         recipes += [recipe for recipe in recipes_for(size, [], "unigram", pretokenizer) if recipe.exports]
     else:
         recipes += recipes_for(size, _scripts_in(held_out), "fewest", pretokenizer)
-    trials: dict[Trial, Recipe] = {}
+    trials: list[Trial] = []
+    candidates: dict[Trial, Recipe] = {}
+    obstacles: list[str] = []
     with progress_bar(progress, "Trying", "recipes", len(recipes)) as advance:
         for recipe in recipes:
             # A sample may run out of merges. A recipe is dropped if its base tokens do not fit. Flat BPE's always do.
             with warnings.catch_warnings(action="ignore"), suppress(NoRoomError):
                 tokenizer = recipe.train(added_up(training), size, specials, threads)
-                if recipe is recipes[0] or _obstacle(tokenizer, formats) is None:
-                    trials[_trial(recipe, tokenizer, training, held_out)] = recipe
+                obstacle = _obstacle(tokenizer, formats)
+                if obstacle is None or recipe is recipes[0]:  # The others are compared with the first.
+                    trials.append(_trial(recipe, tokenizer, training, held_out))
+                if obstacle is None:
+                    candidates[trials[-1]] = recipe
+                else:
+                    obstacles.append(obstacle)
             advance(1)
     # The whole text can have a larger alphabet than the sample, or teach a token that does not export.
-    ranking = sorted(trials, key=attrgetter(measure))
-    if exportable and not gguf:
-        ranking.insert(1, next(iter(trials)))  # Flat BPE is the likeliest to export.
-    obstacle = None
+    ranking = sorted(candidates, key=attrgetter(measure))
+    if exportable and trials[0] in candidates:
+        ranking.insert(1, trials[0])  # Flat BPE is the likeliest to export.
     for winner in dict.fromkeys(ranking):
         with suppress(NoRoomError):
-            tokenizer = trials[winner].train(texts, size, specials, threads)
+            tokenizer = candidates[winner].train(texts, size, specials, threads)
             obstacle = _obstacle(tokenizer, formats)
             if obstacle is None:
-                return Tuning(tokenizer, winner, list(trials))
-    raise ValueError(f"No recipe gives a model that {obstacle} Change that, or do not ask for an exportable one.")
+                return Tuning(tokenizer, winner, trials)
+            obstacles.append(obstacle)
+    raise ValueError(f"No recipe gives a model that {obstacles[-1]} Change that, or do not ask for an exportable one.")
 
 
 def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_out: list[Weighted]) -> Trial:
