@@ -85,7 +85,11 @@ def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):
         assert adapt(old, texts, tmp_path / "a", add=99, scripts=["hebrew"]).tokenizer.tokenize("zxq שלום")[0] == "z"
     with warnings.catch_warnings(action="ignore"):
         assert adapt(old, texts, tmp_path / "b", add=99, scripts="all").tokenizer.tokenize(" zxq") == [" zxq"]
-    for options, advice in [({"keep_size": True}, "--keep FILE"), ({"bits_per_byte": True}, "only a tokenizer")]:
+    for options, advice in [
+        ({"keep_size": True}, "--keep FILE"),
+        ({"keep": [""]}, "to keep is empty"),
+        ({"bits_per_byte": True}, "only a tokenizer"),
+    ]:
         with pytest.raises(ValueError, match=advice):
             adapt(old, texts, tmp_path / "c", add=9, **options)
     with pytest.raises(ValueError, match="more text"):

@@ -181,3 +181,14 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
         adapt(old, unread, tmp_path / "new", add=9, bits_per_byte=True)
     assert adapt(old, unread, tmp_path / "new", add=9).added == 9
     assert (tmp_path / "new" / "own.py").read_text() == (old / "own.py").read_text()
+
+
+@pytest.mark.parametrize("kind", ["roberta", "bart"])
+def test_only_a_causal_model_predicts(tmp_path, kind):
+    old = tmp_path / "old"
+    tiny(old, "llama")
+    transformers.AutoConfig.for_model(kind, vocab_size=512).save_pretrained(old)
+    with pytest.raises(ValueError, match=r"no causal model.*--lm-text"):
+        score(old, "text", lm=str(old))
+    with pytest.raises(ValueError, match=r"no causal model.*Leave --bits-per-byte"):
+        adapt(old, NEW_TEXT, tmp_path / "new", add=9, bits_per_byte=True)

@@ -3,7 +3,7 @@ import warnings
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization import BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.evaluation import audit, evaluate
 from complex_tokenization.tuning import train_refined
 from tests.interop.makers import maker
@@ -94,3 +94,27 @@ def test_the_command_and_the_report_keep_text_as_text(tmp_path):
 def test_a_threshold_without_a_text_is_refused():
     with pytest.raises(ValueError, match="needs texts"):
         audit(BPETokenizer(), seldom_below=9)
+
+
+@each_variant
+def test_counts_give_the_uses_that_their_text_gives(variant):
+    lines = sample_lines()
+    tokenizer = VARIANTS[variant]()
+    counted = tokenizer.count(lines[20:])
+    tokenizer.train(lines, 200)
+    expected = audit(tokenizer, lines[20:])
+    assert all(expected.findings[kind] for kind in ("unused", "seldom", "steps"))
+    assert audit(tokenizer, counted) == expected
+    assert audit(tokenizer, dict.fromkeys(lines, 2)) == audit(tokenizer, list(dict.fromkeys(lines)) * 2)
+    assert audit(tokenizer, Mixture({tuple(lines[20:30]): 9, tuple(lines[30:]): 1})) == expected
+
+
+def test_the_command_takes_counts_and_others_say_what_they_are(tmp_path):
+    ctok("count", SAMPLE, "-o", "a.counts", cwd=tmp_path)
+    ctok("train", "a.counts", "-o", "m.json", "--vocab-size", 500, cwd=tmp_path)
+    of_counts, of_text = (
+        ctok("audit", "m.json", "--json", "--text", each, cwd=tmp_path) for each in ("a.counts", SAMPLE)
+    )
+    assert of_counts.stdout == of_text.stdout
+    assert b"is a counts file" in ctok("encode", "m.json", "a.counts", check=False, cwd=tmp_path).stderr
+    assert b"--encoding has no effect" in ctok("audit", "m.json", "--encoding", "cp1252", cwd=tmp_path).stderr

@@ -97,6 +97,8 @@ def adapt(
     named_ids = checkpoint.named_ids() if checkpoint else set()
     text, sources = split(readable_again(texts))
     kept = None if keep is None else readable_again(keep)
+    if kept is not None and not any(_encodable(kept, original)):
+        raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
 
     def counted(documents: Any, model: Model) -> Counts:
         return counts_of(documents, CountSettings.of(model), threads, progress)
@@ -110,8 +112,6 @@ def adapt(
         old_size = len(model.vocabulary)
         if keep_size:
             kept_counts = counted(_encodable(kept, model), model)
-            if not kept_counts.total_bytes:
-                raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
             extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
         if checkpoint:
             rows = NewRows(original, extension)

@@ -5,7 +5,7 @@ from math import log
 from typing import Any
 
 from ..base.extras import import_extra
-from ..evaluation.pretrained import pretrained
+from ..evaluation.pretrained import causal_model, check_is_causal
 from ..interop.folders import Folder, HubFolder
 
 _CONTEXT = 512
@@ -13,24 +13,22 @@ _REMEDY = "Leave --bits-per-byte (bits_per_byte) out. Adapting works without run
 
 
 def check_loadable(folder: Folder) -> None:
-    """It reads only the configuration, so that a refusal costs no adapting."""
+    """So that a refusal costs no adapting."""
     import_extra("torch", "lm")
-    _opened("AutoConfig", folder)
-
-
-def _opened(auto_class: str, source: Folder | str, **options: Any) -> Any:
-    if isinstance(source, HubFolder):
-        options |= {"revision": source.revision, "subfolder": source.subfolder or ""}
-        return pretrained(auto_class, source.repository, _REMEDY, **options)
-    return pretrained(auto_class, str(source), _REMEDY, **options)
+    check_is_causal(remedy=_REMEDY, **_place_of(folder))
 
 
 def loaded_model(source: Folder | str) -> Any:
     torch = import_extra("torch", "lm")
     has_gpu = torch.cuda.is_available()
-    dtype = "auto" if has_gpu else torch.float32
-    model = _opened("AutoModelForCausalLM", source, dtype=dtype)
-    return model.to("cuda" if has_gpu else "cpu").eval()
+    model = causal_model(remedy=_REMEDY, dtype="auto" if has_gpu else torch.float32, **_place_of(source))
+    return model.to("cuda" if has_gpu else "cpu")
+
+
+def _place_of(source: Folder | str) -> dict[str, Any]:
+    if isinstance(source, HubFolder):
+        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
+    return {"name": str(source)}
 
 
 def bits_of(model: Any, documents: Iterable[list[int]], start_id: int) -> float:

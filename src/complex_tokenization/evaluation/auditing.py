@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +13,13 @@ import numpy as np
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
-from ..base.arguments import items_of, whole_number
+from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
+from ..corpus.countable import Countable, counts_of
+from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
+from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
 from ..rules.merge_graph import ids_under, merges_by_token
@@ -101,7 +104,7 @@ def summary_rows(result: Audit) -> Iterator[tuple[str, str, str]]:
 
 def audit(
     model: Tokenizer | str | os.PathLike[str],
-    texts: Iterable[str] | None = None,
+    texts: Countable | None = None,
     *,
     seldom_below: int = SELDOM_BELOW,
     threads: int | None = None,
@@ -110,7 +113,8 @@ def audit(
 
     Args:
         model: a `Tokenizer`, or whatever `Tokenizer.from_pretrained` takes.
-        texts: documents like those that the model is to see. They are read once.
+        texts: documents like those that the model is to see. They are read once. Counts serve too, such as a
+            `Corpus`, but do not show which tokens stand in e-mail addresses.
         seldom_below: a token with fewer uses is seldom used.
         threads: how many to use. By default, one for each core.
 
@@ -132,7 +136,7 @@ def audit(
     if texts is None:
         del reasons["unused"], reasons["seldom"], reasons["steps"]
     else:
-        uses, in_addresses = _uses(tokenizer, items_of("texts", texts), threads)
+        uses, in_addresses = _uses(tokenizer, texts, thread_count(threads))
         _judge_uses(inner, uses, in_addresses, seldom_below, reasons)
 
     def finding(token_id: int, reason: str) -> Finding:
@@ -167,9 +171,17 @@ def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[st
     return counts
 
 
-def _uses(tokenizer: Tokenizer, texts: Iterator[str], threads: int | None) -> tuple[list[int], list[int]]:
+def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
+    if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
+        return _uses_in_documents(tokenizer, items_of("texts", texts), threads)
+    model = model_of(tokenizer)
+    counts = counts_of(texts, CountSettings.of(model), threads, progress=False)
+    uses = uses_of(model, counts.unweighted or counts, "native", threads)
+    return uses.astype(np.int64).tolist(), [0] * len(uses)
 
+
+def _uses_in_documents(tokenizer: Tokenizer, texts: Iterator[str], threads: int) -> tuple[list[int], list[int]]:
     def counted(documents: Sequence[str]) -> np.ndarray:
         return np.bincount(tokenizer.encode_to_numpy(documents, threads=threads)[0], minlength=tokenizer.vocab_size)
 

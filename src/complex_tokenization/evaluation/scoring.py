@@ -11,7 +11,7 @@ from ..base.arguments import items_of
 from ..base.extras import import_extra
 from ..embeddings.composing import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
-from .pretrained import pretrained
+from .pretrained import causal_model
 from .subjects import Subject, subjects_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
@@ -53,10 +53,8 @@ def _ngram_logits(subject: Subject, ids: list[int], documents: list[str], order:
 
 def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     """The model's start token comes first. If it has none, nothing predicts the first token, whose row is None."""
-    torch, transformers = import_extra("torch", "lm"), import_extra("transformers", "lm")
-    transformers.logging.disable_progress_bar()
-    remedy = "Pass a model that transformers has built in, or --lm-text FILE instead."
-    model = pretrained("AutoModelForCausalLM", name, remedy).eval()
+    torch = import_extra("torch", "lm")
+    model = causal_model(name, "Pass a causal model that transformers has built in, or --lm-text FILE instead.")
     size = model.get_input_embeddings().num_embeddings
     if not rows_fit(size, subject.vocab_size):
         raise ValueError(

@@ -38,6 +38,11 @@ _KINDS = (
     _Kind(rb"\x04\x22\x4d\x18", "compressed with LZ4", "Decompress it"),
     _Kind(rb"%PDF-\d\.\d\s+% ?[\x80-\xff]", "a PDF document", "Save its text as a text file"),
     _Kind(rb"SQLite format 3\0", "an SQLite database", "Export the table as CSV"),
+    _Kind(
+        rb'\{"format":"complex_tokenization\.counts"',
+        "a counts file",
+        "Pass the text itself. Only counting, training and auditing take counts, under a name that ends in .counts",
+    ),
 )
 
 _MARKS = {  # UTF-32's begins with UTF-16's.
