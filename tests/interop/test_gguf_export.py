@@ -115,7 +115,8 @@ def test_training_and_showing_say_where_a_model_runs(tmp_path):
 
 def test_a_tiny_llama_generates_the_same_text_there(tmp_path):
     transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
-    source, completion = makers_file("llama.cpp/convert_hf_to_gguf.py").parent, llama_cpp.program("llama-completion")
+    source = makers_file("llama.cpp/convert_hf_to_gguf.py").parent
+    greedy = llama_cpp.program("llama-simple")  # On a busy machine, llama-completion can exit before all is printed.
     folder, sentence = tmp_path / "model", "שלום עולם, बच्चे बाज़ार जाते हैं and 林 2026."
     learned = trained(BPETokenizer(pretokenizer="qwen35", special_tokens=SPECIALS), sample_lines(), 500)
     learned.save_pretrained(folder, bos_token="<s>", eos_token="</s>", add_bos_token=True)
@@ -136,9 +137,8 @@ def test_a_tiny_llama_generates_the_same_text_there(tmp_path):
 
     ctok("export", folder, "-o", tmp_path / "model.gguf", "--llama-cpp", source)
     assert llama_cpp.run(tmp_path / "model.gguf", ["שלום עולם,"], add_special=True)[0] == prompt.input_ids.tolist()
-    options = ["-p", "שלום עולם,", "-n", "60", "--temp", "0", "-t", "1", "-c", "256", "--no-conversation"]
-    printed = subprocess.run([completion, "-m", tmp_path / "model.gguf", *options], capture_output=True, input=b"")
-    assert printed.stdout.decode().replace("[end of text]", "").strip() == expected
+    printed = subprocess.check_output([greedy, "-m", tmp_path / "model.gguf", "-n", "60", "שלום עולם,"])
+    assert printed.decode() == f"<s>{expected}\n"
 
     for options, advice in [(["--llama-cpp", tmp_path], b"git clone"), (["--weights", folder], b"--llama-cpp")]:
         assert advice in ctok("export", folder, "-o", tmp_path / "b.gguf", *options, check=False).stderr
