@@ -22,19 +22,19 @@ void bind_splitting(nb::module_& module) {
       .def(
           "__init__",
           [](Pattern* self, Scanner scanner, int max_digits, bool contractions, bool marks_are_letters,
-             bool whole_final_space, bool marks_follow_letters, const nb::bytes& uncut_after) {
+             bool whole_final_space, bool marks_follow_letters, bool cuts_at_stops, const nb::bytes& uncut_after) {
             if (max_digits < 1 || max_digits > Pattern::kMostDigits) {
               throw std::invalid_argument("max_digits must be from 1 to 3.");
             }
-            new (self) Pattern{
-                scanner, max_digits, contractions, marks_are_letters, whole_final_space, marks_follow_letters, {}};
+            new (self) Pattern{scanner,           max_digits,           contractions,  marks_are_letters,
+                               whole_final_space, marks_follow_letters, cuts_at_stops, {}};
             for (const char byte : view_of(uncut_after)) {
               self->uncut_after.set(static_cast<uint8_t>(byte));
             }
           },
           "scanner"_a, nb::kw_only(), "max_digits"_a = Pattern::kMostDigits, "contractions"_a = false,
           "marks_are_letters"_a = false, "whole_final_space"_a = false, "marks_follow_letters"_a = false,
-          "uncut_after"_a = nb::bytes("", 0));
+          "cuts_at_stops"_a = false, "uncut_after"_a = nb::bytes("", 0));
 
   nb::class_<Splitter>(module, "Splitter")
       .def(

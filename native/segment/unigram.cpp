@@ -41,6 +41,9 @@ std::span<const TokenId> UnigramSegmenter::segment(const UnigramTable& table, st
   const TokenFinder::Token* const tokens = table.finder.tokens().data();
   const UnigramTable::Endings* const all_endings = table.endings.data();
   const TokenId* const longest = choices_.data();
+  if (!text.empty() && tokens[longest[text.size() - 1]].length == text.size()) {
+    return {&longest[text.size() - 1], 1};  // No spelling is shorter than one token.
+  }
   uint64_t total = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     __builtin_prefetch(&all_endings[longest[std::min(at + 8, text.size() - 1)]]);

@@ -142,6 +142,13 @@ CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t en
   return words;
 }
 
+CTOK_AVX2 uint64_t stops_after_letters(const Window& window) {
+  const uint64_t letters = window.between('a', 'z') | window.between('A', 'Z');
+  const uint64_t stops = window.equal_to(',') | window.equal_to('.') | window.between(':', ';') | window.equal_to('!') |
+                         window.equal_to('?');
+  return stops & (letters << 1);
+}
+
 CTOK_AVX2 size_t scan_space_windows(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
   const bool has_exceptions = pattern.uncut_after.any();
   size_t words = 0;
@@ -149,10 +156,14 @@ CTOK_AVX2 size_t scan_space_windows(const Pattern& pattern, std::string_view tex
   for (size_t base = bounds[0]; words < enough && base + 1 < text.size(); base += kAsciiWindow - 1) {
     const size_t size = text.size() - base;
     const uint64_t within = size < kAsciiWindow ? (uint64_t{1} << size) - 1 : ~uint64_t{0};
-    uint64_t ends = run_starts(Window(text.data() + base).equal_to(' ')) & within & ~uint64_t{1};
+    const Window window(text.data() + base);
+    uint64_t ends = run_starts(window.equal_to(' ')) & within & ~uint64_t{1};
     for (uint64_t left = has_exceptions ? ends : 0; left != 0; left &= left - 1) {
       const int at = std::countr_zero(left);
       ends ^= static_cast<uint64_t>(pattern.uncut_after[static_cast<uint8_t>(text[base + at - 1])]) << at;
+    }
+    if (pattern.cuts_at_stops) {
+      ends |= stops_after_letters(window) & within;
     }
     write_ends(ends, static_cast<uint32_t>(base), bounds + words + 1);
     words += std::popcount(ends);

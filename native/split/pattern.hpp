@@ -28,6 +28,7 @@ struct Pattern {
   bool marks_are_letters = false;     // For kLetters. Otherwise they are punctuation.
   bool whole_final_space = false;     // White space that ends the text is not cut after its last line end.
   bool marks_follow_letters = false;  // For kRuns and kLetters: letters take the marks and joiners after them.
+  bool cuts_at_stops = false;         // For kSpaces: one of ,.:;!? after an ASCII letter begins a word too.
   std::bitset<256> uncut_after;       // For kSpaces: the bytes after which spaces begin no word.
 };
 

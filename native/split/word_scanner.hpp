@@ -320,8 +320,17 @@ class WordScanner {
       if (*at == ' ' && at[-1] != ' ' && !pattern_.uncut_after[static_cast<uint8_t>(at[-1])]) {
         break;
       }
+      if (pattern_.cuts_at_stops && is_stop_after_a_letter(at)) {
+        break;
+      }
     }
     return at;
+  }
+
+  static bool is_stop_after_a_letter(const char* at) {
+    const int lowered = at[-1] | 0x20;
+    const bool is_stop = *at == ',' || *at == '.' || *at == ':' || *at == ';' || *at == '!' || *at == '?';
+    return is_stop && lowered >= 'a' && lowered <= 'z';
   }
 
   const Pattern& pattern_;

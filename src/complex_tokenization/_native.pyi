@@ -32,6 +32,7 @@ class Pattern:
         marks_are_letters: bool = False,
         whole_final_space: bool = False,
         marks_follow_letters: bool = False,
+        cuts_at_stops: bool = False,
         uncut_after: bytes = b"",
     ) -> None: ...
 

@@ -65,6 +65,15 @@ def test_the_likeliest_and_then_the_longest_last(engine):
     assert parent.refined({"ab": 9}, 258, rule="unigram").tokenize("abc") == ["ab", "c"]
 
 
+@pytest.mark.parametrize("stop", ",.:;!?")
+@pytest.mark.parametrize("letter", "azAZ")
+def test_a_token_that_ends_a_word_with_a_stop_is_found(letter, stop):
+    parent = BPETokenizer(pretokenizer="none")
+    parent.add_merges([(letter, stop)])
+    tokens = parent.refined([], 257, rule="unigram").tokenize(f"b{stop} {letter}{stop}")
+    assert tokens == ["b", stop, " ", letter + stop]
+
+
 def test_long_tokens_and_many_endings():
     parent = trained(BPETokenizer(pretokenizer="none"), ["a" * length for length in (*range(2, 14), 255, 256, 300)], 40)
     native = parent.refined(["a" * 7] * 3, parent.vocab_size, rule="unigram")

@@ -11,7 +11,7 @@ import regex
 from complex_tokenization import Corpus, Tokenizer, _native
 from complex_tokenization._native import Pattern, Scanner
 from complex_tokenization.text.patterns import CATALOGUE, CatalogueEntry
-from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
+from complex_tokenization.text.splitters import Pretokenizer, RegexPattern, SpaceCuts
 from tests.support import sample_lines, trained
 from tests.text.random_texts import NOT_ASCII, TRICKY, random_texts
 
@@ -36,6 +36,18 @@ def assert_chain_splits_like_regex(names, texts):
 def test_a_descriptor_expresses_the_pattern(name):
     assert_chain_splits_like_regex([name], random_texts(name, 6000))
     assert_chain_splits_like_regex([name], ["", "1" * 1000, "a" * 1000 + "1", "\n".join(sample_lines())])
+
+
+@pytest.mark.parametrize("vectorised", [True, False])
+@pytest.mark.parametrize("cuts_at_stops", [True, False])
+def test_cuts_at_spaces_and_stops_are_those_of_a_regex(vectorised, cuts_at_stops):
+    cuts = SpaceCuts(except_after="n,")
+    oracle = regex.compile(cuts.cut + ("|(?<=[A-Za-z])(?=[,.:;!?])" if cuts_at_stops else ""))
+    splitter = _native.Splitter(cuts.native_chain(cuts_at_stops), vectorised)
+    every_pair = "".join(map("".join, product([*map(chr, range(128)), "á"], repeat=2)))
+    at_any_offset = ["x" * offset + end for offset in range(1, 130) for end in ("", ".", " ", "n ,a,")]
+    for text in [every_pair, "a." * 1000, *at_any_offset]:
+        assert splitter.split(text) == oracle.split(text), ascii(text)
 
 
 @pytest.mark.parametrize("name", ["digits", "digit_triples"])

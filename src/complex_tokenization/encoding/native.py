@@ -24,7 +24,7 @@ class NativeCodec:
         self.model = model
         # The native encoder borrows the functions in these two, so they live as long as it does.
         self._units = Units(model).native_arguments()
-        self._splitter = model.phase.pretokenizer.native()
+        self._splitter = model.rule.native_splitter(model)
         self._late_marks = model.settings.scripts.late_marks
 
         @lru_cache(REMEMBERED_CHOICES)

@@ -46,6 +46,10 @@ class Rule(ABC):
     def native(self, model: Model) -> _native.Rule:
         """Return the same rule for the native encoder."""
 
+    def native_splitter(self, model: Model) -> _native.Splitter:
+        """Return what cuts a text for the native encoder. It may add cuts that change no id."""
+        return model.phase.pretokenizer.native()
+
     @abstractmethod
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
         """Return pairs that encode as this does, for export, or raise InexactError."""

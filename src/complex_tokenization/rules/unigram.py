@@ -1,5 +1,6 @@
 """The `unigram` rule: the fewest tokens, and among those the likeliest. native/segment/unigram.hpp is its twin."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log2
@@ -10,11 +11,14 @@ from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.rule import RankedPairs, SamplingRule, Skips
 from ..model.vocabulary import Vocabulary
+from ..text.splitters import SpaceCuts
 
 # Costs are whole numbers, so that a document's sum is exact in the 64-bit floats of tokenizers too.
 COSTS_PER_BIT = 8
 HIGHEST_COST = 255
 TOKEN_COST = 2**22  # What each token costs beside its own cost, so that fewer tokens come first.
+
+_STOP_AFTER_A_LETTER = re.compile(rb"[A-Za-z][,.:;!?]")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,13 @@ class Unigram(SamplingRule):
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.unigram(bytes(map(cost_of, model.vocabulary.scores)))
+
+    def native_splitter(self, model: Model) -> _native.Splitter:
+        """Also cut "word," in two if no token crosses there, so that the encoder's cache knows more of the words."""
+        match model.phase.pretokenizer.splitters:
+            case [SpaceCuts() as cuts] if not any(map(_STOP_AFTER_A_LETTER.search, model.vocabulary.ids)):
+                return _native.Splitter(cuts.native_chain(cuts_at_stops=True))
+        return super().native_splitter(model)
 
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
         raise InexactError(

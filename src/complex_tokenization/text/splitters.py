@@ -86,8 +86,9 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_fie
         """A regular expression for the places."""
         return f"(?<=[^ {re.escape(self.except_after)}])(?= )"
 
-    def native_chain(self) -> list[_native.Pattern]:
-        return [_native.Pattern(_native.Scanner.spaces, uncut_after=self.except_after.encode())]
+    def native_chain(self, cuts_at_stops: bool = False) -> list[_native.Pattern]:
+        uncut = self.except_after.encode()
+        return [_native.Pattern(_native.Scanner.spaces, cuts_at_stops=cuts_at_stops, uncut_after=uncut)]
 
     def split(self, text: str) -> list[str]:
         return _native.Splitter(self.native_chain()).split(text)
