@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <exception>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -16,14 +16,17 @@ namespace ctok {
 
 // Like OrderedJobs, for jobs that are read while earlier ones run.
 //
-// Only the caller's thread runs read(input, gathered), which is told how many jobs are done with, and returns the new
-// job's size, or 0 at the end. It keeps a queue filled, and between reads it gathers and works too. A helper gathers
-// only when it has no job to take, so results still come while the caller waits for input.
-template <class Input, class Result, class Read, class Work, class Gather>
+// Only the caller's thread runs next_input(), which gives null at the end. An input may be a stream of jobs, such as a
+// compressed file. The worker that takes it reads one job, and puts the rest back in the very next place. So while it
+// works on that job, another worker reads on, and those that find every stream busy go on to a later input.
+//
+// The caller gathers and works too. A helper gathers only when it has no job to take, so results still come while the
+// caller waits for input.
+template <class Input, class Result, class NextInput, class Work, class Gather>
 class StreamedJobs {
  public:
-  StreamedJobs(size_t threads, Read read, Work work, Gather gather)
-      : threads_(threads), read_(read), work_(work), gather_(gather) {}
+  StreamedJobs(size_t threads, NextInput next_input, Work work, Gather gather)
+      : threads_(threads), next_input_(next_input), work_(work), gather_(gather) {}
 
   void run(Interrupts& interrupts) {
     std::exception_ptr error;
@@ -36,7 +39,7 @@ class StreamedJobs {
       const std::scoped_lock lock(mutex_);
       stopped_ = true;
     }
-    job_queued_.notify_all();
+    job_ready_.notify_all();
     for (std::thread& helper : helpers_) {
       helper.join();
     }
@@ -54,13 +57,16 @@ class StreamedJobs {
 
   struct Stopped : std::exception {};
 
+  // Destroying an input or an error may take the GIL, which must never happen under the lock.
   struct Job {
-    Input input;
+    std::unique_ptr<Input> input;
     size_t size = 0;
-    std::unique_ptr<Result> result;
+    std::unique_ptr<Result> result;  // It stays null for the end of a stream.
     std::exception_ptr error;
+    bool is_taken = false;
     bool is_finished = false;
   };
+  using Jobs = std::list<Job>;
 
   void lead(Interrupts& interrupts) {
     // Unlike a job's own error, an interrupt does not wait for its turn.
@@ -79,10 +85,10 @@ class StreamedJobs {
       Lock lock(mutex_);
       if (can_gather()) {
         gather_first(lock);
-      } else if (has_more && wants_a_job()) {
-        has_more = read_job(lock);
-      } else if (queued() > 0) {
-        take_job(0, own, lock);
+      } else if (has_more && wants_an_input()) {
+        has_more = queue_input(lock);
+      } else if (const auto job = job_to_take(); job != jobs_.end()) {
+        take(job, 0, own, lock);
       } else if (jobs_.empty()) {
         return;
       } else {
@@ -106,70 +112,119 @@ class StreamedJobs {
     prepare_to_throw();
     Lock lock(mutex_);
     while (!stopped_) {
-      if (queued() > 0) {
-        take_job(worker, interrupts, lock);
+      if (const auto job = job_to_take(); job != jobs_.end()) {
+        take(job, worker, interrupts, lock);
       } else if (can_gather()) {
         gather_first(lock);
       } else {
         ++idle_;
-        job_queued_.wait(lock);
+        job_ready_.wait(lock);
         --idle_;
       }
     }
   }
 
-  size_t queued() const { return jobs_.size() - taken_; }
   bool can_gather() const { return !is_gathering_ && !stopped_ && !jobs_.empty() && jobs_.front().is_finished; }
 
-  bool wants_a_job() const {
-    const bool has_room = jobs_.size() < kJobsPerThread * threads_ && size_held_ < kSizePerThread * threads_;
-    return queued() <= kQueuedPerHelper * helpers_.size() && (has_room || jobs_.size() < threads_);
+  // Whether another job may follow so many, of this size in all. This is what bounds the memory.
+  bool has_room_after(size_t jobs, size_t size) const {
+    return jobs < threads_ || (jobs < kJobsPerThread * threads_ && size < kSizePerThread * threads_);
   }
 
-  bool read_job(Lock& lock) {
-    const size_t gathered = gathered_;
+  bool wants_an_input() const {
+    return queued_ <= kQueuedPerHelper * helpers_.size() && has_room_after(jobs_.size(), size_held_);
+  }
+
+  // Only what lies before a job counts against it, so later inputs never hold up the one that is being gathered.
+  Jobs::iterator job_to_take() {
+    size_t jobs = 0;
+    size_t size = 0;
+    for (auto job = jobs_.begin(); job != jobs_.end() && has_room_after(jobs, size); ++job) {
+      if (!job->is_taken) {
+        return job;
+      }
+      ++jobs;
+      size += job->size;
+    }
+    return jobs_.end();
+  }
+
+  bool queue_input(Lock& lock) {
     lock.unlock();
-    Job job;
-    job.size = read_(job.input, gathered);
-    if (job.size == 0) {
+    Jobs added(1);
+    added.front().input = next_input_();
+    if (!added.front().input) {
       return false;
     }
+    added.front().size = added.front().input->size();
     lock.lock();
-    size_held_ += job.size;
-    jobs_.push_back(std::move(job));
-    const bool needs_a_helper = queued() > idle_ && helpers_.size() + 1 < threads_;
-    lock.unlock();
-    job_queued_.notify_one();
-    if (needs_a_helper) {
-      try {
-        helpers_.emplace_back([this, worker = helpers_.size() + 1] { help(worker); });
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
-      }
-    }
+    size_held_ += added.front().size;
+    queue(added, jobs_.end(), 0, lock);
     return true;
   }
 
-  void take_job(size_t worker, Interrupts& interrupts, Lock& lock) {
-    Job& job = jobs_[taken_++];
-    if (!spare_.empty()) {
-      job.result = std::move(spare_.back());
-      spare_.pop_back();
+  // Ends with the lock given up.
+  void queue(Jobs& added, Jobs::iterator before, size_t worker, Lock& lock) {
+    jobs_.splice(before, added);
+    ++queued_;
+    const bool needs_a_helper = worker == 0 && queued_ > idle_ && helpers_.size() + 1 < threads_;
+    lock.unlock();
+    job_ready_.notify_one();
+    if (worker != 0) {
+      progressed_.notify_one();
     }
+    if (needs_a_helper) {
+      try {
+        helpers_.emplace_back([this, helper = helpers_.size() + 1] { help(helper); });
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
+      }
+    }
+  }
+
+  void take(Jobs::iterator job, size_t worker, Interrupts& interrupts, Lock& lock) {
+    job->is_taken = true;
+    --queued_;
     lock.unlock();
     try {
-      if (!job.result) {
-        job.result = std::make_unique<Result>();
+      if (!job->input->is_stream() || read_from_stream(job, worker, lock)) {
+        job->result = spare_result(lock);
+        work_(worker, *job->input, *job->result, interrupts);
       }
-      work_(worker, job.input, *job.result, interrupts);
     } catch (...) {
-      job.error = std::current_exception();
+      job->error = std::current_exception();
     }
+    job->input.reset();
     lock.lock();
-    job.is_finished = true;
+    job->is_finished = true;
     progressed_.notify_one();
   }
 
-  // A job that failed stays in jobs_: destroying a Python error takes the GIL, which must not happen under the lock.
+  // Returns false at the stream's end.
+  bool read_from_stream(Jobs::iterator job, size_t worker, Lock& lock) {
+    Jobs rest(1);
+    rest.front().input = std::move(job->input);
+    job->input = rest.front().input->read_job();
+    if (!job->input) {
+      return false;
+    }
+    lock.lock();
+    job->size = job->input->size();
+    size_held_ += job->size;
+    queue(rest, std::next(job), worker, lock);
+    return true;
+  }
+
+  std::unique_ptr<Result> spare_result(Lock& lock) {
+    std::unique_ptr<Result> result;
+    lock.lock();
+    if (!spare_.empty()) {
+      result = std::move(spare_.back());
+      spare_.pop_back();
+    }
+    lock.unlock();
+    return result ? std::move(result) : std::make_unique<Result>();
+  }
+
   void gather_first(Lock& lock) {
     Job& job = jobs_.front();
     is_gathering_ = true;
@@ -178,13 +233,15 @@ class StreamedJobs {
       if (job.error) {
         std::rethrow_exception(job.error);
       }
-      gather_(*job.result);
+      if (job.result) {
+        gather_(*job.result);
+      }
       lock.lock();
-      spare_.push_back(std::move(job.result));
+      if (job.result) {
+        spare_.push_back(std::move(job.result));
+      }
       size_held_ -= job.size;
       jobs_.pop_front();
-      --taken_;
-      ++gathered_;
       is_gathering_ = false;
     } catch (...) {
       if (!lock.owns_lock()) {
@@ -194,30 +251,32 @@ class StreamedJobs {
       stopped_ = true;
     }
     progressed_.notify_one();
+    if (queued_ > 0) {
+      job_ready_.notify_one();  // One of them may have room now.
+    }
   }
 
   size_t threads_;
-  Read read_;
+  NextInput next_input_;
   Work work_;
   Gather gather_;
   std::vector<std::thread> helpers_;  // Only the caller's thread touches it.
   std::atomic<bool> stopped_ = false;
   std::mutex mutex_;  // Guards all below.
-  std::condition_variable job_queued_;
+  std::condition_variable job_ready_;
   std::condition_variable progressed_;
-  std::deque<Job> jobs_;  // Read, and not yet gathered.
-  size_t taken_ = 0;      // How many of those a thread has begun.
+  Jobs jobs_;          // In order, and not yet gathered.
+  size_t queued_ = 0;  // How many of those no thread has taken.
   size_t size_held_ = 0;
-  size_t gathered_ = 0;
   size_t idle_ = 0;
   bool is_gathering_ = false;
   std::vector<std::unique_ptr<Result>> spare_;
   std::exception_ptr first_error_;
 };
 
-template <class Input, class Result, class Read, class Work, class Gather>
-void run_streamed(size_t threads, Interrupts& interrupts, Read read, Work work, Gather gather) {
-  StreamedJobs<Input, Result, Read, Work, Gather>(threads, read, work, gather).run(interrupts);
+template <class Input, class Result, class NextInput, class Work, class Gather>
+void run_streamed(size_t threads, Interrupts& interrupts, NextInput next_input, Work work, Gather gather) {
+  StreamedJobs<Input, Result, NextInput, Work, Gather>(threads, next_input, work, gather).run(interrupts);
 }
 
 }  // namespace ctok

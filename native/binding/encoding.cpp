@@ -1,4 +1,4 @@
-#include "binding/batches.hpp"
+#include "binding/job_feed.hpp"
 #include "binding/python.hpp"
 #include "decode/decoder.hpp"
 #include "decode/restorer.hpp"
@@ -48,9 +48,9 @@ class EncoderPool {
     return batch;
   }
 
-  // Runs work(encoding, read, interrupts) on a reader's batches.
+  // Runs work(encoding, next_input, interrupts) on a reader's jobs.
   template <class Work>
-  void stream(const nb::iterator& batches, const Stages& stages, nb::handle before_each, nb::handle after_each,
+  void stream(const nb::iterator& jobs, const Stages& stages, nb::handle before_each, nb::handle after_each,
               size_t threads, Work work) {
     const auto before = numbers_of<TokenId>(before_each);
     const auto after = numbers_of<TokenId>(after_each);
@@ -60,7 +60,8 @@ class EncoderPool {
     }
     lend(threads, [&](std::span<std::unique_ptr<Encoder>> encoders) {
       const BatchEncoding encoding{model_, encoders, stages, before, after};
-      BatchFeed(batches).run([&](const ReadTexts& read, Interrupts& interrupts) { work(encoding, read, interrupts); });
+      JobFeed(jobs).run(
+          [&](const NextInput& next_input, Interrupts& interrupts) { work(encoding, next_input, interrupts); });
     });
   }
 
@@ -119,32 +120,32 @@ void call_back(nb::handle function, MakeArguments make_arguments) {
   checked(into_python([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
 }
 
-nb::tuple encode_batches(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, size_t threads) {
+nb::tuple encode_jobs(EncoderPool& pool, const nb::iterator& jobs, const Stages& stages, size_t threads) {
   EncodedBatch all;
-  pool.stream(batches, stages, nb::tuple(), nb::tuple(), threads,
-              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
-                all = encoding.to_batch(read, interrupts);
+  pool.stream(jobs, stages, nb::tuple(), nb::tuple(), threads,
+              [&](const BatchEncoding& encoding, const NextInput& next_input, Interrupts& interrupts) {
+                all = encoding.to_batch(next_input, interrupts);
               });
   return to_arrays(std::move(all));
 }
 
-void stream_arrays(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, nb::handle before_each,
+void stream_arrays(EncoderPool& pool, const nb::iterator& jobs, const Stages& stages, nb::handle before_each,
                    nb::handle after_each, size_t threads, const nb::callable& take) {
   const auto hand_on = [&](EncodedBatch batch) { call_back(take, [&] { return to_arrays(std::move(batch)); }); };
-  pool.stream(batches, stages, before_each, after_each, threads,
-              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
-                encoding.to_batches(read, hand_on, interrupts);
+  pool.stream(jobs, stages, before_each, after_each, threads,
+              [&](const BatchEncoding& encoding, const NextInput& next_input, Interrupts& interrupts) {
+                encoding.to_batches(next_input, hand_on, interrupts);
               });
 }
 
-void stream_lines(EncoderPool& pool, const nb::iterator& batches, const Stages& stages, nb::handle before_each,
+void stream_lines(EncoderPool& pool, const nb::iterator& jobs, const Stages& stages, nb::handle before_each,
                   nb::handle after_each, size_t threads, const nb::callable& take) {
   const auto hand_on = [&](std::string_view lines) {
     call_back(take, [&] { return nb::make_tuple(to_bytes(lines)); });
   };
-  pool.stream(batches, stages, before_each, after_each, threads,
-              [&](const BatchEncoding& encoding, const ReadTexts& read, Interrupts& interrupts) {
-                encoding.to_lines(read, hand_on, interrupts);
+  pool.stream(jobs, stages, before_each, after_each, threads,
+              [&](const BatchEncoding& encoding, const NextInput& next_input, Interrupts& interrupts) {
+                encoding.to_lines(next_input, hand_on, interrupts);
               });
 }
 
@@ -218,7 +219,7 @@ void bind_encoding(nb::module_& module) {
            [](EncoderPool& pool, const nb::tuple& texts, const Stages& stages, size_t threads) {
              return to_arrays(pool.encode_batch(texts_of(texts), stages, threads));
            })
-      .def("encode_batches", encode_batches)
+      .def("encode_jobs", encode_jobs)
       .def("stream_arrays", stream_arrays)
       .def("stream_lines", stream_lines)
       .def_prop_ro("bytes_held", &EncoderPool::bytes_held);

@@ -1,5 +1,8 @@
+#include <optional>
+
 #include "binding/python.hpp"
 #include "text/documents.hpp"
+#include "text/json_lines.hpp"
 
 namespace ctok {
 namespace {
@@ -22,45 +25,76 @@ class BorrowedBytes {
   Py_buffer buffer_{};
 };
 
-nb::object padded_object(Documents documents) {
+// Taking the GIL back can cost more than looking at a short text.
+template <class Scan>
+auto scanning(size_t bytes, Scan scan) {
+  constexpr size_t kWorthReleasingGil = size_t{1} << 16;
+  std::optional<GilReleased> released;
+  if (bytes >= kWorthReleasingGil) {
+    released.emplace();
+  }
+  return scan();
+}
+
+bool holds_any(std::string_view text, std::string_view bytes) {
+  return std::ranges::any_of(bytes, [text](char byte) { return text.find(byte) != std::string_view::npos; });
+}
+
+bool is_utf8_without(const nb::bytes& data, const nb::bytes& unwanted) {
+  const std::string_view text = view_of(data);
+  const std::string_view bytes = view_of(unwanted);
+  return scanning(text.size(), [&] { return is_utf8(text) && !holds_any(text, bytes); });
+}
+
+// Gives None unless add(documents) holds, and none of them has an unwanted byte.
+template <class Add>
+nb::object documents_by(Add add, size_t most_bytes, const nb::bytes& unwanted) {
+  const std::string_view bytes = view_of(unwanted);
+  Documents documents(most_bytes);
+  if (!scanning(most_bytes, [&] { return add(documents) && !holds_any(documents.joined(), bytes); })) {
+    return nb::none();
+  }
   documents.pad();
   return nb::cast(std::move(documents));
 }
 
-nb::object documents_of_records(const nb::list& records, size_t most_bytes) {
-  const auto field = checked(PyUnicode_InternFromString("text"));
-  Documents documents(most_bytes);
-  for (const nb::handle record : records) {
-    const BorrowedBytes written(nb::getattr(record, field));
-    if (!documents.add_json_string(written.view())) {
-      return nb::none();
-    }
-  }
-  return padded_object(std::move(documents));
+nb::object documents_of_json_lines(const nb::bytes& block, const nb::bytes& field, const nb::bytes& unwanted) {
+  const std::string_view lines = view_of(block);
+  const std::string_view name = view_of(field);
+  const auto add = [&](Documents& documents) { return is_utf8(lines) && add_json_lines(lines, name, documents); };
+  return documents_by(add, lines.size(), unwanted);
 }
 
 template <class Offset>
-nb::object documents_of_column(const nb::ndarray<const Offset, nb::ndim<1>, nb::c_contig>& offsets, nb::handle data) {
+nb::object documents_of_column(const nb::ndarray<const Offset, nb::ndim<1>, nb::c_contig>& array, nb::handle data,
+                               const nb::bytes& unwanted) {
   const BorrowedBytes bytes(data);
-  Documents documents(0);
-  if (!documents.add_column(std::span(offsets.data(), offsets.size()), bytes.view())) {
-    return nb::none();
-  }
-  return padded_object(std::move(documents));
+  const std::span offsets(array.data(), array.size());
+  const size_t claimed = offsets.empty() ? 0 : static_cast<size_t>(offsets.back()) - static_cast<size_t>(offsets[0]);
+  const auto add = [&](Documents& documents) { return documents.add_column(offsets, bytes.view()); };
+  return documents_by(add, std::min(claimed, bytes.view().size()), unwanted);
 }
 
 }  // namespace
 
 void bind_reading(nb::module_& module) {
-  module.def("is_utf8", [](const nb::bytes& bytes) { return is_utf8(view_of(bytes)); });
+  module.def("is_utf8", is_utf8_without, "data"_a, "without"_a = nb::bytes("", 0));
   module.def("count_lines", [](const nb::bytes& bytes) { return count_lines(view_of(bytes)); });
-  module.def("count_object_lines", [](const nb::bytes& bytes) { return count_object_lines(view_of(bytes)); });
+
+  nb::class_<ArrayAsLines>(module, "ArrayAsLines")
+      .def(nb::init<>())
+      .def_prop_ro("is_whole", &ArrayAsLines::is_whole)
+      .def("lines_of", [](ArrayAsLines& array, const nb::bytes& chunk) {
+        const std::string_view text = view_of(chunk);
+        Buffer<char> lines;
+        scanning(text.size(), [&] { array.add(text, lines); });
+        return to_bytes({lines.data(), lines.size()});
+      });
 
   nb::class_<Documents>(module, "Documents")
-      .def_static("of_records", documents_of_records)
-      .def_static("of_column", documents_of_column<int32_t>, nb::arg().noconvert(), nb::arg())
-      .def_static("of_column", documents_of_column<int64_t>, nb::arg().noconvert(), nb::arg())
-      .def_prop_ro("total_bytes", &Documents::total_bytes)
+      .def_static("of_json_lines", documents_of_json_lines)
+      .def_static("of_column", documents_of_column<int32_t>, nb::arg().noconvert(), nb::arg(), nb::arg())
+      .def_static("of_column", documents_of_column<int64_t>, nb::arg().noconvert(), nb::arg(), nb::arg())
       .def("texts", [](const Documents& documents) {
         nb::list texts;
         for (size_t index = 0; index < documents.size(); ++index) {

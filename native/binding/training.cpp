@@ -1,4 +1,4 @@
-#include "binding/batches.hpp"
+#include "binding/job_feed.hpp"
 #include "binding/python.hpp"
 #include "encode/last_pairs.hpp"
 #include "segment/loss_scorer.hpp"
@@ -12,19 +12,19 @@ namespace ctok {
 namespace {
 
 // Each split is a WordCounts and its Splitter.
-void count_batches(const nb::iterator& batches, const nb::tuple& split_objects, uint64_t weight, const Stages& stages,
-                   size_t threads) {
+void count_jobs(const nb::iterator& jobs, const nb::tuple& split_objects, uint64_t weight, const Stages& stages,
+                size_t threads) {
   std::vector<WordCounts::Split> splits;
   for (const nb::handle each : split_objects) {
     splits.push_back({&nb::cast<WordCounts&>(each[0]), &nb::cast<const Splitter&>(each[1])});
   }
-  BatchFeed(batches).run([&](const ReadTexts& read, Interrupts& interrupts) {
-    WordCounts::add_streamed(splits, read, weight, stages, threads, interrupts);
+  JobFeed(jobs).run([&](const NextInput& next_input, Interrupts& interrupts) {
+    WordCounts::add_streamed(splits, next_input, weight, stages, threads, interrupts);
   });
 }
 
 void bind_corpus(nb::module_& module) {
-  module.def("count_batches", count_batches);
+  module.def("count_jobs", count_jobs);
   const nb::exception<BadCounts> bad_counts(module, "BadCountsError", PyExc_ValueError);
   nb::class_<WordCounts>(module, "WordCounts")
       .def(nb::init<bool>(), "keeps_documents"_a)

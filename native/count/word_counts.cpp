@@ -65,6 +65,8 @@ class WordCounts::Share {
   struct Document {
     size_t end;  // In `numbers`.
     uint64_t weight;
+    bool continues;  // The one before it, from an earlier passage.
+    bool may_go_on;
   };
 
   void reset() {
@@ -130,6 +132,9 @@ void WordCounts::count_share(std::span<const Text> texts, WeightOf weight_of, co
   share.reset();
   for (size_t index = 0; index < texts.size(); ++index) {
     const uint64_t weight = weight_of(index);
+    const Text& text = texts[index];
+    bool continues = !text.is_first;
+    const auto on_token = [&continues](TokenId) { continues = false; };
     const auto count_document = [&](std::string_view document) {
       add_bytes(share.total_bytes, document.size(), weight);
       splitter.split(document, [&](std::span<const uint32_t> bounds) {
@@ -137,12 +142,12 @@ void WordCounts::count_share(std::span<const Text> texts, WeightOf weight_of, co
         interrupts.poll(bounds.back() - bounds.front());
       });
       if (keeps_documents_) {
-        share.documents.push_back({share.numbers.size(), weight});
+        share.documents.push_back({share.numbers.size(), weight, std::exchange(continues, false), !text.is_last});
       }
     };
     if (weight > 0) {
-      for_each_document(texts[index], share.utf8, [&](std::string_view text) {
-        stages.cut(text, share.scratch, interrupts, count_document, [](TokenId) {});
+      for_each_document(text, share.utf8, [&](std::string_view document) {
+        stages.cut(document, share.scratch, interrupts, count_document, on_token, text.is_first);
       });
     }
   }
@@ -165,22 +170,15 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
                       [this](Share& share) { join(share); });
 }
 
-void WordCounts::add_streamed(std::span<const Split> splits, const ReadTexts& read, uint64_t weight,
+void WordCounts::add_streamed(std::span<const Split> splits, const NextInput& next_input, uint64_t weight,
                               const Stages& stages, size_t threads, Interrupts& interrupts) {
-  using Texts = std::vector<Text>;
   using Shares = std::vector<Share>;
   size_t useful_threads = 1;
   for (const Split& split : splits) {
     useful_threads = std::max(useful_threads, split.splitter->useful_threads(threads));
   }
-  // Jobs grow with what has been read, so that a small corpus is shared out too.
-  size_t total = 0;
-  const auto read_job = [&](Texts& texts, size_t jobs_done) {
-    const size_t size = read(texts, std::clamp<size_t>(total / (2 * useful_threads), 1 << 19, kLongestJob), jobs_done);
-    total += size;
-    return size;
-  };
-  const auto count_job = [&](size_t, const Texts& texts, Shares& shares, Interrupts& own_interrupts) {
+  const auto count_job = [&](size_t, TextInput& input, Shares& shares, Interrupts& own_interrupts) {
+    const std::span<const Text> texts = input.texts();
     shares.resize(splits.size());
     for (size_t index = 0; index < splits.size(); ++index) {
       const auto [counts, splitter] = splits[index];
@@ -192,7 +190,10 @@ void WordCounts::add_streamed(std::span<const Split> splits, const ReadTexts& re
       splits[index].counts->join(shares[index]);
     }
   };
-  run_streamed<Texts, Shares>(useful_threads, interrupts, read_job, count_job, join_job);
+  run_streamed<TextInput, Shares>(useful_threads, interrupts, next_input, count_job, join_job);
+  for (const Split& split : splits) {
+    split.counts->end_open_document();
+  }
 }
 
 void WordCounts::join(Share& share) {
@@ -212,9 +213,28 @@ void WordCounts::join(Share& share) {
     number = renumbered[number];
   }
   size_t start = 0;
-  for (const auto [end, weight] : share.documents) {
-    add_document(std::span(share.numbers).subspan(start, end - start), weight);
+  for (const auto [end, weight, continues, may_go_on] : share.documents) {
+    const auto numbers = std::span(share.numbers).subspan(start, end - start);
     start = end;
+    if (!continues) {
+      end_open_document();
+    }
+    if (open_document_.empty() && !may_go_on) {
+      add_document(numbers, weight);
+      continue;
+    }
+    open_document_.append(numbers);
+    open_weight_ = weight;
+    if (!may_go_on) {
+      end_open_document();
+    }
+  }
+}
+
+void WordCounts::end_open_document() {
+  if (!open_document_.empty()) {
+    add_document(open_document_, open_weight_);
+    open_document_ = {};
   }
 }
 

@@ -31,8 +31,8 @@ class WordCounts {
     WordCounts* counts;
     const Splitter* splitter;
   };
-  static void add_streamed(std::span<const Split> splits, const ReadTexts& read, uint64_t weight, const Stages& stages,
-                           size_t threads, Interrupts& interrupts);
+  static void add_streamed(std::span<const Split> splits, const NextInput& next_input, uint64_t weight,
+                           const Stages& stages, size_t threads, Interrupts& interrupts);
 
   // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
   using Arrays = std::array<std::string_view, 6>;
@@ -66,6 +66,7 @@ class WordCounts {
   void count_share(std::span<const Text> texts, WeightOf weight_of, const Splitter& splitter, const Stages& stages,
                    Share& share, Interrupts& interrupts) const;
   void join(Share& share);
+  void end_open_document();
   void add_document(std::span<const uint32_t> numbers, uint64_t count);
 
   bool keeps_documents_;
@@ -74,6 +75,8 @@ class WordCounts {
   Buffer<uint64_t> word_counts_;
   Interner documents_;
   Buffer<uint64_t> document_counts_;
+  Buffer<uint32_t> open_document_;  // The words so far of one that comes in passages.
+  uint64_t open_weight_ = 0;
 };
 
 }  // namespace ctok

@@ -8,13 +8,6 @@
 namespace ctok {
 namespace {
 
-using Texts = std::vector<Text>;
-
-// A job is one batch, however short, so that a pipe is answered line by line.
-auto batch_by_batch(const ReadTexts& read) {
-  return [&read](Texts& texts, size_t jobs_done) { return read(texts, 1, jobs_done); };
-}
-
 void append(EncodedBatch& batch, const EncodedBatch& more) {
   for (const int64_t end : std::span(more.bounds).subspan(1)) {
     batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()) + end);
@@ -27,14 +20,19 @@ void write_lines(const EncodedBatch& batch, Buffer<char>& lines) {
   static_assert(kMaxVocabulary <= 10'000'000);
   lines.clear();
   char* out = lines.room_for((kMostPerId * batch.ids.size()) + batch.bounds.size());
-  for (size_t document = 0; document + 1 < batch.bounds.size(); ++document) {
-    const std::span ids(batch.ids.data() + batch.bounds[document], batch.ids.data() + batch.bounds[document + 1]);
-    for (const TokenId id : ids) {
+  bool is_midway = batch.begins_midway;
+  for (size_t document = 0; document < batch.bounds.size(); ++document) {
+    const bool ends = document + 1 < batch.bounds.size();
+    const TokenId* const end = ends ? batch.ids.data() + batch.bounds[document + 1] : batch.ids.end();
+    for (const TokenId id : std::span(batch.ids.data() + batch.bounds[document], end)) {
+      *out = ' ';
+      out += static_cast<int>(std::exchange(is_midway, true));
       out = std::to_chars(out, out + kMostPerId, id).ptr;
-      *out++ = ' ';
     }
-    out -= static_cast<int>(!ids.empty());
-    *out++ = '\n';
+    if (ends) {
+      *out++ = '\n';
+      is_midway = false;
+    }
   }
   lines.commit(out);
 }
@@ -47,12 +45,17 @@ void BatchEncoding::encode_job(size_t worker, std::span<const Text> texts, Encod
   std::unique_ptr<Encoder> encoder = encoders[worker] ? std::move(encoders[worker]) : std::make_unique<Encoder>(model);
   batch.ids.clear();
   batch.bounds.assign(1, 0);
+  batch.begins_midway = !texts.empty() && !texts.front().is_first;
   for (const Text& text : texts) {
     for_each_document(text, encoder->utf8_scratch(), [&](std::string_view document) {
-      batch.ids.append(before_each);
-      encoder->encode_utf8(document, stages, batch.ids, interrupts);
-      batch.ids.append(after_each);
-      batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
+      if (text.is_first) {
+        batch.ids.append(before_each);
+      }
+      encoder->encode_utf8(document, text.is_first, stages, batch.ids, interrupts);
+      if (text.is_last) {
+        batch.ids.append(after_each);
+        batch.bounds.push_back(static_cast<int64_t>(batch.ids.size()));
+      }
     });
   }
   encoders[worker] = std::move(encoder);
@@ -69,33 +72,37 @@ EncodedBatch BatchEncoding::to_batch(std::span<const Text> texts, Interrupts& in
   return batch;
 }
 
-EncodedBatch BatchEncoding::to_batch(const ReadTexts& read, Interrupts& interrupts) const {
+template <class Gather>
+void BatchEncoding::stream(const NextInput& next_input, Gather gather, Interrupts& interrupts) const {
+  const auto work = [this](size_t worker, TextInput& input, EncodedBatch& share, Interrupts& own_interrupts) {
+    encode_job(worker, input.texts(), share, own_interrupts);
+  };
+  run_streamed<TextInput, EncodedBatch>(encoders.size(), interrupts, next_input, work, gather);
+}
+
+EncodedBatch BatchEncoding::to_batch(const NextInput& next_input, Interrupts& interrupts) const {
   EncodedBatch batch;
-  run_streamed<Texts, EncodedBatch>(encoders.size(), interrupts, batch_by_batch(read),
-                                    std::bind_front(&BatchEncoding::encode_job, this),
-                                    [&batch](const EncodedBatch& share) { append(batch, share); });
+  stream(next_input, [&batch](const EncodedBatch& share) { append(batch, share); }, interrupts);
   return batch;
 }
 
-void BatchEncoding::to_batches(const ReadTexts& read, const std::function<void(EncodedBatch)>& take,
+void BatchEncoding::to_batches(const NextInput& next_input, const std::function<void(EncodedBatch)>& take,
                                Interrupts& interrupts) const {
-  run_streamed<Texts, EncodedBatch>(encoders.size(), interrupts, batch_by_batch(read),
-                                    std::bind_front(&BatchEncoding::encode_job, this),
-                                    [&take](EncodedBatch& share) { take(std::exchange(share, {})); });
+  stream(next_input, [&take](EncodedBatch& share) { take(std::exchange(share, {})); }, interrupts);
 }
 
-void BatchEncoding::to_lines(const ReadTexts& read, const std::function<void(std::string_view)>& take,
+void BatchEncoding::to_lines(const NextInput& next_input, const std::function<void(std::string_view)>& take,
                              Interrupts& interrupts) const {
   struct Share {
     EncodedBatch batch;
     Buffer<char> lines;
   };
-  const auto work = [this](size_t worker, const Texts& texts, Share& share, Interrupts& own_interrupts) {
-    encode_job(worker, texts, share.batch, own_interrupts);
+  const auto work = [this](size_t worker, TextInput& input, Share& share, Interrupts& own_interrupts) {
+    encode_job(worker, input.texts(), share.batch, own_interrupts);
     write_lines(share.batch, share.lines);
   };
-  run_streamed<Texts, Share>(encoders.size(), interrupts, batch_by_batch(read), work,
-                             [&take](const Share& share) { take({share.lines.data(), share.lines.size()}); });
+  run_streamed<TextInput, Share>(encoders.size(), interrupts, next_input, work,
+                                 [&take](const Share& share) { take({share.lines.data(), share.lines.size()}); });
 }
 
 }  // namespace ctok

@@ -13,21 +13,27 @@ namespace ctok {
 
 inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
 
-// Document i is ids[bounds[i], bounds[i + 1]).
+// Document i is ids[bounds[i], bounds[i + 1]). Ids after the last bound are of a document that the next batch goes on
+// with.
 struct EncodedBatch {
   Buffer<TokenId> ids;
   Buffer<int64_t> bounds{1, 0};
+  bool begins_midway = false;
 };
 
 struct BatchEncoding {
   EncodedBatch to_batch(std::span<const Text> texts, Interrupts& interrupts) const;
-  EncodedBatch to_batch(const ReadTexts& read, Interrupts& interrupts) const;
+  EncodedBatch to_batch(const NextInput& next_input, Interrupts& interrupts) const;
 
   // These hand on each job's documents in order, from any thread, as soon as they are done.
-  void to_batches(const ReadTexts& read, const std::function<void(EncodedBatch)>& take, Interrupts& interrupts) const;
+  void to_batches(const NextInput& next_input, const std::function<void(EncodedBatch)>& take,
+                  Interrupts& interrupts) const;
   // A document is a line of decimal ids between spaces.
-  void to_lines(const ReadTexts& read, const std::function<void(std::string_view)>& take, Interrupts& interrupts) const;
+  void to_lines(const NextInput& next_input, const std::function<void(std::string_view)>& take,
+                Interrupts& interrupts) const;
 
+  template <class Gather>
+  void stream(const NextInput& next_input, Gather gather, Interrupts& interrupts) const;
   void encode_job(size_t worker, std::span<const Text> texts, EncodedBatch& batch, Interrupts& interrupts) const;
 
   const EncodingModel& model;

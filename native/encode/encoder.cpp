@@ -39,13 +39,14 @@ Encoder::Encoder(const EncodingModel& model) : model_(model), merger_(model.tabl
 }
 
 void Encoder::encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
-  encode_utf8(to_utf8(text, utf8_), stages, ids, interrupts);
+  encode_utf8(to_utf8(text, utf8_), text.is_first, stages, ids, interrupts);
 }
 
-void Encoder::encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts) {
+void Encoder::encode_utf8(std::string_view text, bool is_first_passage, const Stages& stages, Buffer<TokenId>& ids,
+                          Interrupts& interrupts) {
   stages.cut(
       text, scratch_, interrupts, [&](std::string_view document) { encode_document(document, ids, interrupts); },
-      [&](TokenId id) { ids.push_back(id); });
+      [&](TokenId id) { ids.push_back(id); }, is_first_passage);
 }
 
 void Encoder::encode_document(std::string_view document, Buffer<TokenId>& ids, Interrupts& interrupts) {

@@ -47,7 +47,8 @@ class Encoder {
   void encode(const Text& text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
 
   // Likewise for a text that comes from to_utf8.
-  void encode_utf8(std::string_view text, const Stages& stages, Buffer<TokenId>& ids, Interrupts& interrupts);
+  void encode_utf8(std::string_view text, bool is_first_passage, const Stages& stages, Buffer<TokenId>& ids,
+                   Interrupts& interrupts);
   Buffer<char>& utf8_scratch() { return utf8_; }
 
   size_t bytes_held() const;

@@ -15,17 +15,20 @@ class Documents {
   explicit Documents(size_t expected_bytes) { bytes_.reserve(expected_bytes + kPadding); }
 
   size_t size() const { return bounds_.size() - 1; }
-  size_t total_bytes() const { return bytes_.size(); }
+  std::string_view joined() const { return {bytes_.data(), bytes_.size()}; }
   std::string_view operator[](size_t index) const {
     return {bytes_.data() + bounds_[index], bounds_[index + 1] - bounds_[index]};
   }
 
-  // Each of these returns false if its input is not text. The documents must not be used after that.
+  // Write up to so many bytes at the result, and then pass their end to end_document.
+  char* room_for(size_t bytes) { return bytes_.room_for(bytes); }
+  void end_document(const char* end) {
+    bytes_.commit(end);
+    bounds_.push_back(bytes_.size());
+  }
 
-  // Takes a JSON string as it is written, with its quotes, in valid UTF-8.
-  bool add_json_string(std::string_view written);
-
-  // Takes a column of Arrow's, where cell i is data[offsets[i], offsets[i + 1]).
+  // Takes a column of Arrow's, where cell i is data[offsets[i], offsets[i + 1]). It returns false if that is not text,
+  // and the documents must not be used after that.
   template <class Offset>
   bool add_column(std::span<const Offset> offsets, std::string_view data) {
     if (offsets.empty() || offsets.front() < 0 || std::cmp_greater(offsets.back(), data.size()) ||
@@ -54,9 +57,5 @@ class Documents {
   Buffer<char> bytes_;
   Buffer<size_t> bounds_{1, 0};
 };
-
-// How many of the lines are not blank, or 0 unless each of those begins with "{" and ends with "}". No JSON value has
-// "}" before "{", so if as many values are found in them, there is exactly one on each.
-size_t count_object_lines(std::string_view lines);
 
 }  // namespace ctok

@@ -21,24 +21,27 @@ struct Stages {
     size_t bytes_held() const { return normal.bytes_held() + prefixed.bytes_held(); }
   };
 
-  // Calls on_document for each stretch between tokens, padded, and on_token for each of those.
+  // Calls on_document for each stretch between tokens, padded, and on_token for each of those. A text that is not
+  // the first passage of its document goes on with the stretch before it, so it gets no space in front.
   template <class OnDocument, class OnToken>
-  void cut(std::string_view text, Scratch& scratch, Interrupts& interrupts, OnDocument on_document,
-           OnToken on_token) const {
+  void cut(std::string_view text, Scratch& scratch, Interrupts& interrupts, OnDocument on_document, OnToken on_token,
+           bool is_first_passage = true) const {
     const auto on_stretch = [&](std::string_view stretch) {
       const bool is_first = stretch.data() == text.data();
+      const bool goes_on = is_first && !is_first_passage;
       if (nfc != nullptr) {
         stretch = nfc->normalize(stretch, scratch.normal, interrupts);
       } else if (has_space_marker) {
         stretch = with_markers_as_spaces(stretch, scratch.normal);
       }
-      if (prefix == Prefix::kAlways) {
+      if (prefix == Prefix::kAlways && !goes_on) {
         stretch = prefixed(stretch, scratch.prefixed);
       }
       const auto on_rest = [&](std::string_view document) {
         const bool is_at_start = is_first && document.data() == stretch.data();
         const bool wants_space = prefix == Prefix::kUnlessSpace || (prefix == Prefix::kAtStart && is_at_start);
-        on_document(wants_space && document[0] != ' ' ? prefixed(document, scratch.prefixed) : document);
+        const bool gets_space = wants_space && document[0] != ' ' && !(goes_on && is_at_start);
+        on_document(gets_space ? prefixed(document, scratch.prefixed) : document);
       };
       late.cut(stretch, on_rest, on_token);
     };

@@ -109,12 +109,13 @@ std::string_view to_utf8(const Text& text, Buffer<char>& scratch) {
   if (text.width == Text::Width::kPadded) {
     return {static_cast<const char*>(text.data), text.length};
   }
-  const size_t most_bytes_each = text.width == Text::Width::kLines ? 1 : static_cast<size_t>(text.width) + 1;
+  const size_t most_bytes_each = text.width >= Text::Width::kUtf8 ? 1 : static_cast<size_t>(text.width) + 1;
   scratch.clear();
   char* const start = scratch.room_for((text.length * most_bytes_each) + kPadding);
   char* end = start;
   switch (text.width) {
     case Text::Width::kAscii:
+    case Text::Width::kUtf8:
     case Text::Width::kLines:
     case Text::Width::kPadded:
       end = std::copy_n(static_cast<const char*>(text.data), text.length, start);

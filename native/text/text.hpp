@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -16,16 +17,31 @@ inline constexpr size_t kPadding = 64;  // How far past a text's end the scanner
 // A Python string as it lies in memory. Workers turn it into UTF-8 themselves, without the GIL, and
 // without the copy that Python would keep attached to the caller's string.
 struct Text {
-  // kLines is a block of valid UTF-8 with a document on each line. kPadded is one such document, before padding.
-  enum class Width : uint8_t { kAscii, kOneByte, kTwoBytes, kFourBytes, kLines, kPadded };
+  // The last three are valid UTF-8. kLines has a document on each line, and kPadded is followed by padding.
+  enum class Width : uint8_t { kAscii, kOneByte, kTwoBytes, kFourBytes, kUtf8, kLines, kPadded };
   const void* data;
   size_t length;
   Width width;
+  // A long document comes in passages, cut where nothing reaches across.
+  bool is_first = true;
+  bool is_last = true;
 };
 
-// Reads a job of at least `length`, if there is that much, and returns its size, or 0 at the end. Its texts stay valid
-// until `jobs_done` counts it.
-using ReadTexts = std::function<size_t(std::vector<Text>& texts, size_t length, size_t jobs_done)>;
+// The texts of one job, which may be still unparsed, or else a stream of such jobs.
+class TextInput {
+ public:
+  TextInput() = default;
+  TextInput(const TextInput&) = delete;
+  TextInput& operator=(const TextInput&) = delete;
+  virtual ~TextInput() = default;
+
+  virtual bool is_stream() const = 0;
+  virtual std::unique_ptr<TextInput> read_job() = 0;  // Of a stream. Null at its end.
+  virtual size_t size() const = 0;                    // Of a job: about how many bytes.
+  virtual std::span<const Text> texts() = 0;          // Of a job, once. They live as long as it does.
+};
+
+using NextInput = std::function<std::unique_ptr<TextInput>()>;
 
 // The text as valid UTF-8, followed by padding. It may lie in `scratch`.
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch);

@@ -26,13 +26,6 @@ if TYPE_CHECKING:
     from ..reading.reader import Reader
 
 
-class _DefaultSize(int):
-    """The first release's default, told apart from the same number when a caller gives it."""
-
-
-_USUAL_SHARD_SIZE = _DefaultSize(64_000_000)
-
-
 class EncodingMethods(Holder):
     def encode(
         self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
@@ -73,14 +66,14 @@ class EncodingMethods(Holder):
             >>> ids.tolist(), bounds.tolist()
             ([104, 105, 121, 111, 117], [0, 2, 5])
         """
-        from ..reading.reader import inputs_in
+        from ..encoding.needs import needs_of
+        from ..reading.reader import Inputs
 
+        codec = self._codec()
         specials = self._to_find(allowed_special)
-        threads = thread_count(threads)
-        inputs = inputs_in(texts)
-        if inputs is None:
-            return self._codec().encode_to_numpy(_tuple_of(texts), specials, threads)
-        return self._codec().encode_batches(inputs.batches(), specials, threads)
+        if isinstance(texts, Inputs):
+            return codec.encode_files(texts, needs_of(codec, specials), specials, thread_count(threads))
+        return codec.encode_to_numpy(_tuple_of(texts), specials, thread_count(threads))
 
     def encode_to_shards(
         self,
@@ -89,9 +82,9 @@ class EncodingMethods(Holder):
         *,
         layout: str = "npy",
         start_of_text: str | None = None,
-        end_of_text: str | None = None,
+        end_of_text: str | bool | None = True,
         allowed_special: AllowedSpecial = (),
-        shard_size: int | None = _USUAL_SHARD_SIZE,
+        shard_size: int | None = None,
         model_name: str | None = None,
         progress: bool = False,
         threads: int | None = None,
@@ -102,7 +95,7 @@ class EncodingMethods(Holder):
         Args:
             layout: the files that a trainer reads: "npy", "megatron", "datatrove" or "llmc".
             start_of_text: a special token to put before each document.
-            end_of_text: one to put after each.
+            end_of_text: one to put after each, or False for none. By default, it is the model's own end token.
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
         """
         from ..encoding.framing import Framing
@@ -112,10 +105,9 @@ class EncodingMethods(Holder):
 
         if threads is not None and client is not None:
             warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
-        framing = Framing.of(self._model, allowed_special, start_of_text, end_of_text)
+        framing = Framing.of_shards(self._model, allowed_special, start_of_text, end_of_text)
         usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
-        is_usual = shard_size is None or shard_size is _USUAL_SHARD_SIZE
-        size = usual_size if is_usual else whole_number("shard_size", shard_size, 1)
+        size = usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
         job = ShardJob(self._model, Path(folder).absolute(), framing, size, layout)
         manifest = job.run(inputs_of(texts), model_name, thread_count(threads), progress, client)
         return dict(msgspec.to_builtins(manifest))

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from ..base.urls import redacted
 from ..display.readable import printable
 from . import adapt, audit, count, decode, draw, encode, evaluate, export, import_, rename, score, show, train, tune
 from .options import Command, with_option_groups
@@ -59,7 +60,7 @@ def _options(
 
 
 def _report(kind: str, message: object) -> None:
-    print(f"ctok: {kind}: {printable(str(message))}", file=sys.stderr)
+    print(f"ctok: {kind}: {printable(redacted(str(message)))}", file=sys.stderr)
 
 
 def main() -> None:

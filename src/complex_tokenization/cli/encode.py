@@ -11,11 +11,12 @@ import typer
 
 from ..api.tokenizer import model_of
 from ..base.arguments import thread_count
+from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
 from ..encoding.framing import Framing
 from ..encoding.native import NativeCodec
-from ..reading.reader import inputs_of
+from ..encoding.needs import needs_of
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import (
@@ -44,8 +45,10 @@ def encode(
         str | None, typer.Option(metavar="TOKEN", help="A special token to put before each document.")
     ] = None,
     end_of_text: Annotated[
-        str | None, typer.Option(metavar="TOKEN", help="A special token to put after each document.")
+        str | None,
+        typer.Option(metavar="TOKEN", help="One to put after each.  [default: in shards, the model's end token]"),
     ] = None,
+    no_end_of_text: Annotated[bool, typer.Option("--no-end-of-text", help="Put no token after documents.")] = False,
     shard_size: Annotated[
         float | None,
         typer.Option(
@@ -59,8 +62,11 @@ def encode(
 ) -> None:
     """Turn text into ids.
 
-    It prints a line for each document, or with -o writes shards. Without a file, it reads standard input.
+    With -o it writes shards. Otherwise it prints a line of ids for each line of text, or for each record. Without a
+    file, it reads standard input.
     """
+    if no_end_of_text and end_of_text is not None:
+        raise ValueError("--end-of-text cannot go with --no-end-of-text. Leave one of them out.")
     tokenizer = source.tokenizer(model)
     warn_if_slow(tokenizer)
     reader = reading.reader(files or ["-"])
@@ -75,10 +81,10 @@ def encode(
                 output,
                 layout="npy" if layout is None else layout,
                 start_of_text=start_of_text,
-                end_of_text=end_of_text,
+                end_of_text=not no_end_of_text if end_of_text is None else end_of_text,
                 allowed_special=allowed,
                 shard_size=None if shard_size is None else int(shard_size * 1e6),
-                model_name=Path(model).name,
+                model_name=Path(redacted(model)).name,
                 threads=threads,
                 progress=progress,
                 client=client,
@@ -94,8 +100,9 @@ def encode(
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
     codec = NativeCodec(model_of(tokenizer))
     framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
-    with _leaving_at_once_on_signals():
-        codec.stream_lines(inputs_of(reader).batches(progress), framing, thread_count(threads), _print_at_once)
+    inputs = reader if reading.documents else reader.by_line()
+    with _leaving_at_once_on_signals(), inputs.jobs(needs_of(codec, framing.specials), progress) as jobs:
+        codec.stream_lines(jobs, framing, thread_count(threads), _print_at_once)
 
 
 @contextmanager

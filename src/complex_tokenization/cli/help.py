@@ -16,7 +16,7 @@ _OPTIONS_UNDER = {
     "Roles and templates": "--bos-token --eos-token --pad-token --chat-template --add-bos-token --add-eos-token "
     "--add-prefix-space",
     "Opening another library's model": "--family --revision --subfolder",
-    "Reading text": "--documents --field --format --encoding --on-error",
+    "Reading text": "--documents --field --format --encoding --on-error --header --quoting",
     "Running": "--threads --dask --progress",
 }
 _HEADING_OF = {option: heading for heading, options in _OPTIONS_UNDER.items() for option in options.split()}

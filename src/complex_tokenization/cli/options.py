@@ -18,8 +18,9 @@ from .help import help_sections
 
 
 class Documents(StrEnum):
-    line = "line"
     file = "file"
+    paragraph = "paragraph"
+    line = "line"
 
 
 class OnError(StrEnum):
@@ -61,20 +62,35 @@ AllowSpecialOption = Annotated[
 @dataclass(frozen=True)
 class ReadingOptions:
     documents: Annotated[
-        Documents, typer.Option(help="In text, a document is a line without its end, or a whole file with its ends.")
-    ] = Documents.line
+        Documents | None,
+        typer.Option(help="What a document is in a text file. Blank lines part paragraphs.  [default: file]"),
+    ] = None
     field: Annotated[
-        str, typer.Option(metavar="NAME", help="The field of JSON, or the column of a table. a.b is b inside a.")
-    ] = "text"
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="The field of JSON, or the column of a table. a.b is b inside a, or inside each item of a. "
+            "Repeatable.  [default: text]",
+        ),
+    ] = None
     format: Annotated[TextFormat | None, typer.Option(help="What the input is.  [default: by its extension]")] = None
     encoding: EncodingOption = "utf-8"
     on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = OnError.stop
+    header: Annotated[
+        bool, typer.Option(help="Whether a table's first row names its columns. If not, --field takes a number.")
+    ] = True
+    quoting: Annotated[
+        bool | None, typer.Option(help="Whether a table's cells may be quoted.  [default: yes, unless in doubt]")
+    ] = None
 
     def reader(self, sources: Iterable[str]) -> Reader:
-        return Reader(sources, **asdict(self))
+        return Reader(sources, field=self.field or "text", **self._others())
 
     def checked(self) -> Options:
-        return Options.checked(**asdict(self))
+        return Options(tuple(self.field or ["text"]), **self._others())
+
+    def _others(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "field" and value is not None}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

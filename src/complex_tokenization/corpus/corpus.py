@@ -9,7 +9,8 @@ from dataclasses import replace
 from ..base.arguments import whole_number
 from ..base.atomic import replacing
 from ..base.public import public
-from ..reading.files import find_files
+from ..base.urls import redacted
+from ..reading.reader import Reader
 from ..storage.counts_file import read_counts
 from .counting import Counts
 
@@ -67,9 +68,9 @@ class Corpus:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Corpus:
         """Read a counts file, from a path or a URL."""
-        files = find_files(path)
+        files = Reader(path).files
         if len(files) > 1:
-            raise ValueError(f"{path} is {len(files)} files. Load each, and add them up.")
+            raise ValueError(f"{redacted(str(path))} is {len(files)} files. Load each, and add them up.")
         return cls(Counts.read(files[0]))
 
     def __getstate__(self) -> bytes:

@@ -10,11 +10,11 @@ from typing import Any
 from .. import _native
 from ..base.arguments import items_of, whole_number
 from ..model.count_settings import CountSettings
-from ..reading.reader import inputs_in
+from ..reading.reader import Inputs
 from .corpus import Corpus, counts_in
 from .counting import Counts, Ingredient
 from .mixture import Mixture, names_of, whole_weights, with_sources
-from .sources import WeightedSources
+from .sources import IN_PASSAGES, WeightedSources
 
 Texts = Iterable[str] | Mapping[str, int]
 Uncounted = Texts | WeightedSources | Mixture  # What has the text itself.
@@ -52,11 +52,10 @@ def counts_of(texts: Countable, settings: CountSettings, threads: int, progress:
         texts.on_dropped(1 - kept.total_bytes / counts.total_bytes if counts.total_bytes else 0)
         return kept
     counts = Counts(settings)
-    inputs = inputs_in(texts)
-    if inputs is None:
-        counts.add_texts(texts, threads, progress)
+    if isinstance(texts, Inputs):
+        counts.add_files(texts, threads, progress)
     else:
-        counts.add_batches(inputs.batches(progress), threads)
+        counts.add_texts(texts, threads, progress)
     return counts
 
 
@@ -84,17 +83,18 @@ def readable_again(texts: Uncounted) -> Uncounted:
 def _held_if_a_stream(texts: Uncounted) -> Uncounted:
     if isinstance(texts, WeightedSources):
         return _Held(added_up(texts.documents())) if texts.has_a_stream else texts
-    inputs = inputs_in(texts)
-    is_stream = isinstance(texts, Iterator) or (inputs is not None and inputs.size is None)
+    is_stream = isinstance(texts, Iterator) or (isinstance(texts, Inputs) and texts.size is None)
     return tuple(texts) if is_stream else texts  # type: ignore[arg-type]
 
 
 def weighted_documents(texts: Uncounted) -> Iterator[tuple[str, int]]:
-    """A mixture's sources are read twice, first for their sizes."""
+    """A long text file comes in passages. A mixture's sources are read twice, first for their sizes."""
     if isinstance(texts, Mixture):
         return _mixed_documents(texts)
     if isinstance(texts, WeightedSources):
         return texts.documents()
+    if isinstance(texts, Inputs):
+        return ((text, 1) for text in texts.texts(IN_PASSAGES))
     if isinstance(texts, Mapping):
         return ((text, whole_number("Each count in texts", count)) for text, count in texts.items())
     return ((text, 1) for text in items_of("texts", texts))

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from .. import _native
 from ..base.arguments import items_of, whole_number
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
-from ..reading.batches import Batch, documents_in
-from ..reading.opening import File
+from ..model.safe_cuts import cuts_for_counting
+from ..reading.files import File
+from ..reading.jobs import Jobs
+from ..reading.reader import Inputs
+from ..reading.sections import Batch, Block, Needs, Passage, texts_in
 from ..storage.counts_file import Arrays, read_counts, write_counts
+from ..text.bans import Ban
 from ..text.specials import PLAINLY
 from ..text.splitters import Pretokenizer
 from ..text.stages import Stages
 
 BATCH_LENGTH = 1 << 18
+# Long jobs repeat fewer words between them, and short ones share out a small corpus.
+LONGEST_JOB = 1 << 22
+_SHORTEST_JOB = 1 << 19
 _WEIGHTED_LENGTH = 2_000_000  # For each thread, as texts with counts are not read while others are counted.
 
 
@@ -50,8 +58,8 @@ class Counts:
     @classmethod
     def read(cls, file: File) -> Counts:
         try:
-            with file.open() as (content, _):
-                return cls.of_arrays(*read_counts(content, file.name, file.size))
+            with file.opened(seeks=False) as stored:
+                return cls.of_arrays(*read_counts(io.BufferedReader(stored), file.name, file.size))
         except _native.BadCountsError as error:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
 
@@ -129,7 +137,7 @@ class Counts:
                 batches = _in_batches(unread, _WEIGHTED_LENGTH * threads, advance)
                 self._add_with_counts(batches, texts.values(), threads)
             else:
-                self.add_batches(_in_batches(unread, BATCH_LENGTH, advance), threads)
+                self.add_jobs(_growing_jobs(_in_batches(unread, BATCH_LENGTH, advance), threads), threads)
 
     def _add_with_counts(self, batches: Iterable[list[str]], counts: Iterable[int], threads: int) -> None:
         unread_counts = iter(counts)
@@ -145,16 +153,54 @@ class Counts:
         for split, words in self._words.items():
             words.add(texts, weights, split.native(), self._stages, threads)
 
-    def add_batches(self, batches: Iterator[Batch], threads: int, weight: int = 1) -> None:
+    def add_files(self, inputs: Inputs, threads: int, progress: bool, weight: int = 1) -> None:
+        share = LONGEST_JOB if inputs.size is None else inputs.size // (8 * threads)
+        with inputs.jobs(needs_of(self.settings), progress, min(max(share, _SHORTEST_JOB), LONGEST_JOB)) as jobs:
+            self.add_jobs(jobs, threads, weight)
+
+    def add_jobs(self, jobs: Jobs, threads: int, weight: int = 1) -> None:
         if ban := self.settings.ban:
-            batches = ([each for text in documents_in(batch) for each in ban.rest_of(text)] for batch in batches)
+            jobs = _without_banned(jobs, ban)
         splits = tuple((words, split.native()) for split, words in self._words.items())
-        _native.count_batches(batches, splits, weight, self._stages, threads)
+        _native.count_jobs(jobs, splits, weight, self._stages, threads)
 
     @cached_property
     def _stages(self) -> _native.Stages:
         tokens = dict.fromkeys(self.settings.special_tokens, (0, PLAINLY))
         return Stages(tokens, self.settings.normalizer).native
+
+
+def needs_of(settings: CountSettings) -> Needs:
+    return Needs(cuts_for_counting(settings))
+
+
+def _growing_jobs(batches: Iterator[list[str]], threads: int) -> Jobs:
+    """How much will come is unknown, so jobs grow with what has come."""
+    job: list[Block] = []
+    for number, batch in enumerate(batches):
+        job.append(Block(BATCH_LENGTH, partial(list, batch)))
+        if len(job) * BATCH_LENGTH >= min(max(number * BATCH_LENGTH // (2 * threads), _SHORTEST_JOB), LONGEST_JOB):
+            yield job
+            job = []
+    yield job
+
+
+def _without_banned(jobs: Jobs, ban: Ban) -> Jobs:
+    """Bans run in Python, so the calling thread reads and parses too."""
+    for job in chain.from_iterable([each] if isinstance(each, list) else each for each in jobs):
+        yield [rest for block in job for rest in _rest_of(block.parse(), block.size, ban)]
+
+
+def _rest_of(batch: Batch, size: int, ban: Ban) -> list[Block]:
+    stretches = [stretch for text in texts_in(batch) for stretch in ban.rest_of(text)]
+    if not isinstance(batch, Passage):
+        return [Block(size, partial(list, stretches))]
+    blocks = []
+    for number, stretch in enumerate(stretches, start=1):
+        is_first = batch.is_first or number > 1
+        is_last = batch.is_last or number < len(stretches)
+        blocks.append(Block(len(stretch), partial(Passage, stretch.encode(), is_first, is_last)))
+    return blocks
 
 
 def _in_batches(texts: Iterator[str], length: int, advance: Callable[[int], object]) -> Iterator[list[str]]:

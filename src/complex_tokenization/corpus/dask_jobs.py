@@ -15,10 +15,10 @@ from ..base.batches import batched
 from ..base.extras import import_extra
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
-from ..reading.faults import Skipped
-from ..reading.inputs import Inputs, Task, size_of_task
-from ..reading.small_files import batches_of
-from .counting import Counts
+from ..reading.jobs import Task, jobs_of, size_of, tasks_of
+from ..reading.reader import Inputs
+from ..reading.sections import Needs, Skipped
+from .counting import LONGEST_JOB, Counts, needs_of
 
 _SMALLEST_TASK = 1 << 20
 _LARGEST_TASK = 1 << 28
@@ -80,7 +80,7 @@ def shared(client: Any, value: object) -> Any:
 
 def wait_for(client: Any, futures: list[Any], tasks: Sequence[Task], progress: bool) -> None:
     """Raise the first error that a task meets. The list is emptied, so that Dask can free what has been used."""
-    sizes = {future.key: size_of_task(task) for future, task in zip(futures, tasks, strict=True)}
+    sizes = {future.key: size_of(task) for future, task in zip(futures, tasks, strict=True)}
     running = {future.key: future for future in futures}
     futures.clear()
     ended: SimpleQueue[Any] = SimpleQueue()
@@ -128,12 +128,13 @@ def count_with_dask(client: Any, inputs: Inputs, settings: CountSettings, progre
     threads = max(sum(client.nthreads().values()), 1)
     share = (inputs.size or 0) // (_TASKS_PER_THREAD * threads)
     size = min(max(share, _SMALLEST_TASK), _LARGEST_TASK)
-    tasks = inputs.tasks(size) or [[]]
+    keeps_documents = any(settings.splits.values())  # Then a worker must see each whole.
+    tasks = list(tasks_of(inputs.sections(), size, Needs() if keeps_documents else needs_of(settings))) or [[]]
     counted = submit_all(client, _count, tasks, [settings] * len(tasks))
     total = _sum_of(client, counted)
     wait_for(client, counted, tasks, progress)
-    counts, inputs.skipped = result_of(total)
-    inputs.skipped.warn()
+    counts, skipped = result_of(total)
+    inputs.end_pass(skipped)
     assert isinstance(counts, Counts)
     return counts
 
@@ -147,7 +148,7 @@ def _sum_of(client: Any, futures: list[Any]) -> Any:
 def _count(task: Task, settings: CountSettings) -> tuple[Counts, Skipped]:
     counts = Counts(settings)
     skipped = Skipped()
-    counts.add_batches(batches_of(task, skipped), threads=1)
+    counts.add_jobs(jobs_of(task, needs_of(settings), skipped, lambda size: None, LONGEST_JOB), threads=1)
     return counts, skipped
 
 

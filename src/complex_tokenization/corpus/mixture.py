@@ -11,6 +11,7 @@ from typing import Any
 
 from ..base.arguments import items_of, real_number
 from ..base.public import public
+from ..base.urls import redacted
 from .sources import WeightedSources
 
 _TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.
@@ -107,7 +108,7 @@ def names_of(mixture: Mixture) -> list[str]:
 def _name_of(source: object) -> str | None:
     if isinstance(source, WeightedSources):
         return source.name
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    return redacted(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
 
 
 def with_sources(mixture: Mixture, sources: Sequence[Any]) -> Mixture:

@@ -8,22 +8,28 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from ..base.urls import redacted
 from ..model.count_settings import CountSettings
-from ..reading.inputs import Inputs
+from ..reading.files import File
+from ..reading.listing import find_files
 from ..reading.options import Options
-from ..reading.sections import Section, sections_of
+from ..reading.reader import Inputs
 from ..storage.counts_file import is_counts_file
-from .counting import Counts
+from ..text.splitters import Pretokenizer
+from .counting import Counts, needs_of
+
+# For those who sample or hold out text for a model that is yet to be chosen. Passages end where usual words do.
+IN_PASSAGES = needs_of(CountSettings({Pretokenizer.of("gpt4o"): False}, (), None))
 
 
 class _SourceFile(NamedTuple):
     source: str
-    section: Section
+    file: File
     weight: int
 
     @property
     def holds_counts(self) -> bool:
-        return is_counts_file(self.section.file.name)
+        return is_counts_file(self.file.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,7 @@ class WeightedSources:
     """What adding up a `Corpus` for each source gives, without holding one for each. It is counted when needed."""
 
     files: list[_SourceFile]
+    options: Options
     dask_address: str | None = None
 
     @classmethod
@@ -40,19 +47,19 @@ class WeightedSources:
     @classmethod
     def find(cls, sources: Iterable[str], weights: Mapping[str, int], options: Options) -> WeightedSources:
         """Find all files at once, so that a wrong name costs no counting."""
-        files = []
-        for source in sources:
-            files += [_SourceFile(source, section, weights.get(source, 1)) for section in sections_of(source, options)]
-        options.warn_of_unused([file.section.file for file in files if not file.holds_counts])
-        return cls(files)
+        names = list(sources)
+        found = zip(names, find_files(names, options), strict=True)
+        files = [_SourceFile(name, file, weights.get(name, 1)) for name, of_source in found for file in of_source]
+        options.warn_of_unused([each.file for each in files if not each.holds_counts])
+        return cls(files, options)
 
     @property
     def locations(self) -> list[str]:
-        return [file.section.file.location for file in self.files]
+        return [file.file.location for file in self.files]
 
     @property
     def name(self) -> str:
-        return ", ".join(dict.fromkeys(file.source for file in self.files))
+        return ", ".join(dict.fromkeys(redacted(file.source) for file in self.files))
 
     @property
     def heaviest(self) -> int:
@@ -63,30 +70,31 @@ class WeightedSources:
 
     @property
     def has_a_stream(self) -> bool:
-        return any(file.section.file.size is None for file in self.files)
+        return any(file.file.size is None for file in self.files)
 
     def documents(self) -> Iterator[tuple[str, int]]:
         """Yield each with its weight."""
-        for file in self.files:
-            if file.holds_counts:
-                raise ValueError(f"{file.section.file.name} holds counts, and this needs the text itself. Pass that.")
-            for text in Inputs([file.section]):
-                yield text, file.weight
+        for (weight, holds_counts), inputs in self._runs():
+            if holds_counts:
+                raise ValueError(f"{inputs.files[0].name} holds counts, and this needs the text itself. Pass that.")
+            yield from ((text, weight) for text in inputs.texts(IN_PASSAGES))
+
+    def _runs(self) -> Iterator[tuple[tuple[int, bool], Inputs]]:
+        """Neighbours of one weight and kind are read as one, with one progress bar."""
+        for weight_and_kind, run in groupby(self.files, lambda file: (file.weight, file.holds_counts)):
+            yield weight_and_kind, Inputs([each.file for each in run], self.options)
 
     def count(self, settings: CountSettings, threads: int, progress: bool) -> Counts:
         from .dask_jobs import count_with_dask, dask_client
 
         counts = Counts(settings)
-        # Neighbours of one weight are read as one, with one progress bar.
-        runs = groupby(self.files, lambda file: (file.weight, file.holds_counts))
         with dask_client(self.dask_address) as client:
-            for (weight, holds_counts), run in runs:
-                inputs = Inputs([file.section for file in run])
+            for (weight, holds_counts), inputs in self._runs():
                 if holds_counts:
-                    for section in inputs.sections:
-                        counts.add(Counts.read(section.file), weight, section.file.name)
+                    for file in inputs.files:
+                        counts.add(Counts.read(file), weight, file.name)
                 elif client:
                     counts.add(count_with_dask(client, inputs, settings, progress), weight)
                 else:
-                    counts.add_batches(inputs.batches(progress), threads, weight)
+                    counts.add_files(inputs, threads, progress, weight)
         return counts

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Protocol, SupportsIndex
 
 from ..model.model import Model
-from ..reading.batches import Batch
 from .dropout import Dropout
 
 if TYPE_CHECKING:  # NumPy takes longer to import than all the rest.
     import numpy as np
     from numpy.typing import NDArray
+
+    from ..reading.reader import Inputs
+    from ..reading.sections import Needs
 
     Arrays = tuple[NDArray[np.uint32], NDArray[np.int64]]
 
@@ -38,7 +39,7 @@ class Codec(Protocol):
 
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays: ...
 
-    def encode_batches(self, batches: Iterator[Batch], specials: frozenset[str], threads: int) -> Arrays:
-        """Like `encode_to_numpy`, for documents as a reader gives them."""
+    def encode_files(self, inputs: Inputs, needs: Needs, specials: frozenset[str], threads: int) -> Arrays:
+        """Like `encode_to_numpy`, for the documents of a reader."""
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes: ...

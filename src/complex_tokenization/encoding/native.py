@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -13,7 +13,9 @@ from ..text.specials import REMEMBERED_CHOICES
 from .prefixes import prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
-    from ..reading.batches import Batch
+    from ..reading.jobs import Jobs
+    from ..reading.reader import Inputs
+    from ..reading.sections import Needs
     from .codec import Arrays
     from .dropout import Dropout
     from .framing import Framing
@@ -69,22 +71,19 @@ class NativeCodec:
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
         return self.encoder.encode_to_numpy(texts, self._stages(specials), threads)
 
-    def encode_batches(self, batches: Iterator[Batch], specials: frozenset[str], threads: int) -> Arrays:
-        return self.encoder.encode_batches(batches, self._stages(specials), threads)
+    def encode_files(self, inputs: Inputs, needs: Needs, specials: frozenset[str], threads: int) -> Arrays:
+        with inputs.jobs(needs) as jobs:
+            return self.encoder.encode_jobs(jobs, self._stages(specials), threads)
 
-    def stream_arrays(
-        self, batches: Iterator[Batch], framing: Framing, threads: int, take: Callable[[Any, Any], object]
-    ) -> None:
-        """Hand on each batch's ids and bounds while later ones are read and encoded: in order, but from any thread."""
+    def stream_arrays(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[Any, Any], object]) -> None:
+        """Hand on each job's ids and bounds while later ones are read and encoded: in order, but from any thread."""
         stages = self._stages(framing.specials)
-        self.encoder.stream_arrays(batches, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_arrays(jobs, stages, framing.before, framing.after, threads, take)
 
-    def stream_lines(
-        self, batches: Iterator[Batch], framing: Framing, threads: int, take: Callable[[bytes], object]
-    ) -> None:
+    def stream_lines(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[bytes], object]) -> None:
         """Likewise, with each document as a line of ids between spaces."""
         stages = self._stages(framing.specials)
-        self.encoder.stream_lines(batches, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_lines(jobs, stages, framing.before, framing.after, threads, take)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)

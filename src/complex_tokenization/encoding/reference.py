@@ -10,12 +10,13 @@ from .. import _native
 from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import Units
-from ..reading.batches import Batch, documents_in
 from .codec import as_arrays
 from .dropout import Dropout
 from .prefixes import PrefixDropper
 
 if TYPE_CHECKING:
+    from ..reading.reader import Inputs
+    from ..reading.sections import Needs
     from .codec import Arrays
 
 
@@ -68,9 +69,8 @@ class ReferenceCodec:
     def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
         return as_arrays(self.encode_batch(texts, specials, threads))
 
-    def encode_batches(self, batches: Iterator[Batch], specials: frozenset[str], threads: int) -> Arrays:
-        texts = tuple(text for batch in batches for text in documents_in(batch))
-        return self.encode_to_numpy(texts, specials, threads)
+    def encode_files(self, inputs: Inputs, needs: Needs, specials: frozenset[str], threads: int) -> Arrays:
+        return self.encode_to_numpy(tuple(inputs.texts(needs._replace(safe_cut=None))), specials, threads)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         tokens = self._vocabulary.tokens_to_decode(skip_special_tokens)

@@ -3,7 +3,7 @@
 import codecs
 
 from ..model.model import Model
-from .prefixes import PrefixDropper
+from .prefixes import PrefixDropper, starts_prefixed
 
 
 class StreamDecoder:
@@ -25,6 +25,16 @@ class StreamDecoder:
         token_id = self._model.vocabulary.checked_id(id)
         token = self._prefixes.without_prefix(token_id, self._tokens[token_id])
         return self._decode(token, final=False)
+
+    def steps(self, ids: list[int]) -> str:
+        """Return what a `step` for each would give, far faster."""
+        if ids:
+            self._model.vocabulary.checked_id(min(ids))
+            self._model.vocabulary.checked_id(max(ids))
+        tokens = map(self._tokens.__getitem__, ids)
+        if starts_prefixed(self._model):
+            tokens = map(self._prefixes.without_prefix, ids, tokens)
+        return self._decode(b"".join(tokens), final=False)
 
     def flush(self) -> str:
         """Return what was held back, and start afresh."""

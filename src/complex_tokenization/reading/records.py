@@ -1,108 +1,97 @@
-"""Documents from JSON Lines."""
+"""Documents from the fields of records, and records from JSON."""
 
-from __future__ import annotations
-
+import codecs
 import io
 import json
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-import msgspec
-
 from .. import _native
-from .batches import Batch
-from .blocks import is_valid
-from .faults import Faults
-from .fields import first_names, path_to
-from .lines import line_batches
+from .compression import damage
+from .sections import Batch, Block, Place
+from .text import last_line_end, line_blocks, utf8_chunks
 
 
-def record_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[Batch]:
-    return line_batches(content, start, end, faults, _record_parser(faults))
-
-
-def text_of_record(record: dict[str, Any], index: int, faults: Faults) -> str | None:
-    """Return None for a record that is skipped."""
-    name = faults.options.field
-    path = path_to(name, record)
-    if path is None:
-        faults.report(index, f"there is no field {name!r}, only {first_names(record)}", "Name one with --field")
-        return None
-    value: Any = record
-    for key in path:
-        value = value[key]
-    if not isinstance(value, str):
-        problem = f"the field {name!r} is {_described(value)}, not a string"
-        faults.report(index, problem, f"Mend the {faults.unit}", field="name another with --field")
-        return None
-    if not is_valid(value):
-        faults.report(index, f"the field {name!r} has half of a surrogate pair", f"Mend the {faults.unit}")
-        return None
-    return value
-
-
-def _described(value: object) -> str:
-    if isinstance(value, dict):
-        return f"an object with {first_names(value)}, which a dot reaches"
+def values_at(name: str, value: Any) -> list[Any] | None:
+    """Return what a dotted name leads to, through each item of a list. A key that has the dots in it wins."""
     if isinstance(value, list):
-        return "an array"
-    return json.dumps(value)[:30]
+        found = [values_at(name, item) for item in value]
+        return None if None in found else [each for values in found for each in values or ()]
+    key = name
+    while key and isinstance(value, dict):
+        if key in value and (values := values_at(name[len(key) + 1 :], value[key])) is not None:
+            return values
+        key = key.rpartition(".")[0]
+    return None if name else [value]
 
 
-def _record_parser(faults: Faults) -> Callable[[bytes], Batch]:
-    """Return a function from a block of whole lines to their documents."""
-    decoder = _quick_decoder(faults.options.field)
-
-    def parse(block: bytes) -> Batch:
-        if decoder and (documents := _quick_documents(block, decoder)):
-            return documents
-        lines = io.BytesIO(block).readlines()
-        texts = (_text_in(line, index, faults) for index, line in enumerate(lines) if line.strip())
-        return [text for text in texts if text is not None]
-
-    return parse
+def field_names(value: Any, path: tuple[str, ...] = ()) -> list[str]:
+    """Return the first few names that could be asked for."""
+    value = value[0] if isinstance(value, list) and value else value
+    if not isinstance(value, dict) or not value or len(path) == 3:
+        return [".".join(path)] if path else []
+    return list(islice((name for key in value for name in field_names(value[key], (*path, key))), 10))
 
 
-@lru_cache
-def _quick_decoder(name: str) -> msgspec.json.Decoder[Any] | None:
-    """It checks each record, and leaves the text as it is written."""
-    try:
-        record = msgspec.defstruct("Record", [("text", msgspec.Raw)], rename={"text": name}, gc=False)
-    except ValueError:  # It takes no name with a quote or a backslash.
-        return None
-    return msgspec.json.Decoder(record)
+def text_of_record(record: Any, index: int, place: Place) -> str | None:
+    """Return the fields' texts, joined by line ends, or None for a record that is skipped."""
+    texts: list[str] = []
+    for name in place.section.options.fields:
+        values = values_at(name, record)
+        wrong = [json.dumps(each, default=str) for each in values or () if not isinstance(each, str | bytes)]
+        if values is None or wrong:
+            problem = f"the field {name!r} is {wrong[0][:30]}, not a string" if wrong else f"there is no field {name!r}"
+            remedies = {"field": f"name one of {field_names(record)} with --field", "format": "pass --format text"}
+            place.report(index, problem, f"Mend the {place.unit}", **remedies)
+            return None
+        texts += (each if isinstance(each, str) else each.decode(errors="surrogateescape") for each in values)
+    text = "\n".join(texts)
+    return text if place.accepts(text, index) else None
 
 
-def _quick_documents(block: bytes, decoder: msgspec.json.Decoder[Any]) -> _native.Documents | None:
-    try:
-        records = decoder.decode_lines(block)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
-    # msgspec would also take two objects on a line, or one over several.
-    if len(records) != _native.count_object_lines(block) or not records or not _native.is_utf8(block):
-        return None
-    return _native.Documents.of_records(records, len(block))
+def is_array(head: bytes) -> bool:
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
 
 
-def _text_in(line: bytes, index: int, faults: Faults) -> str | None:
-    """The slow way, which finds nested fields and says what is wrong. It also takes NaN, which Python writes."""
+def json_blocks(place: Place) -> Iterator[Block]:
+    head, chunks = utf8_chunks(place)
+    if is_array(head) and place.section.options.format_of(place.section.file) == "json":
+        return line_blocks(_items_as_lines(chunks), last_line_end, place._replace(unit="item"), _texts_of_lines)
+    return line_blocks(chunks, last_line_end, place, _texts_of_lines)
+
+
+def _items_as_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    array = _native.ArrayAsLines()
+    for chunk in chunks:
+        yield array.lines_of(chunk)
+    if not array.is_whole:
+        raise damage("the array does not end, or more follows it")
+
+
+def _texts_of_lines(lines: bytes, place: Place) -> Batch:
+    """The core takes one field of the usual kind. Python's parser does the rest, and says what is wrong."""
+    field, *other_fields = place.section.options.fields
+    packed = not other_fields and _native.Documents.of_json_lines(lines, field.encode(), place.needs.suspect_bytes)
+    if packed:
+        return packed
+    texts = (_text_of_line(line, index, place) for index, line in enumerate(io.BytesIO(lines)) if line.strip())
+    return [text for text in texts if text is not None]
+
+
+def _text_of_line(line: bytes, index: int, place: Place) -> str | None:
     try:
         record = json.loads(line.decode())
+        if place.unit == "item" and isinstance(record, str):  # So an array of strings needs no field.
+            record = {"text": record}
+        problem = None if isinstance(record, dict) else "not a JSON object"
     except UnicodeDecodeError:
-        faults.report_bytes(index)
+        place.report_bytes(index)
         return None
     except (ValueError, RecursionError) as error:
-        _report_line(line, index, f"the line is not JSON ({getattr(error, 'msg', error)})", faults)
-        return None
-    if not isinstance(record, dict):
-        _report_line(line, index, "the line is not a JSON object", faults)
-        return None
-    return text_of_record(record, index, faults)
-
-
-def _report_line(line: bytes, index: int, problem: str, faults: Faults) -> None:
-    other_format = "read raw lines with --format text"
-    if line.lstrip().startswith(b"[") and faults.options.format_of(faults.file) != "json":
-        other_format = "read a file that is one array with --format json"
-    faults.report(index, problem, "Write one whole object on each line", format=other_format)
+        problem = f"not JSON ({getattr(error, 'msg', error)})"
+    if problem is None:
+        return text_of_record(record, index, place)
+    other = "a file that is one array with --format json" if is_array(line) else "the file as it is with --format text"
+    place.report(index, f"the {place.unit} is {problem}", f"Make each {place.unit} one object", format=f"read {other}")
+    return None

@@ -1,81 +1,140 @@
-"""A section of a file, which any process can read on its own."""
+"""What the formats share: a section of a file, the blocks that are read from it, and the faults in those."""
 
-from __future__ import annotations
+import threading
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
-
-from .batches import Batch, length_of
-from .cuts import Cut, cut_at_lines, uncut
-from .faults import EVERY_OPTION, Faults, Skipped
-from .files import Location, find_files
-from .formats import BINARY_FORMATS
-from .lines import text_batches
-from .opening import File
+from .. import _native
+from .compression import BadFileError
+from .files import File
 from .options import Options
 
+LastCut = Callable[[bytes], int]  # Gives the last place at which these bytes may be cut, or 0.
 
-class _Method(NamedTuple):
-    batches: Callable[[Any, int, int | None, Faults], Iterator[Batch]]  # Of a file's content, from a start to an end.
-    cut: Cut
-
-
-def _method_of(format: str) -> _Method:
-    """The readers are imported here, as most programs need one of them, or none."""
-    if format == "text":
-        return _Method(text_batches, cut_at_lines)
-    from . import arrow, json_files, parquet, records, tables
-
-    methods = {
-        "jsonl": _Method(records.record_batches, cut_at_lines),
-        "json": _Method(json_files.json_batches, json_files.cut_json),
-        "csv": _Method(tables.csv_batches, uncut),
-        "tsv": _Method(tables.tsv_batches, uncut),
-        "parquet": _Method(parquet.parquet_batches, parquet.cut_at_row_groups),
-        "arrow": _Method(arrow.arrow_batches, uncut),
-    }
-    return methods[format]
+_COUNTING = threading.Lock()
 
 
 class Section(NamedTuple):
-    """A whole file, or the lines that begin in a range of its bytes, or a range of its row groups."""
+    """A whole file, or a range of its bytes or of its row groups. Any thread or process can read it on its own."""
 
     file: File
     options: Options
+    number: int  # Of the file among the reader's.
     size: int  # About how many of the stored bytes.
     start: int = 0
     end: int | None = None
-
-    def cut(self, size: int) -> list[Section]:
-        if self.size <= size or self.file.decompressor:
-            return [self]
-        format = self.options.format_of(self.file)
-        spans = _method_of(format).cut(self.file, self.options, size)
-        return [Section(self.file, self.options, *span) for span in spans] or [self]
-
-    def batches(
-        self,
-        skipped: Skipped,
-        advance: Callable[[int], object] = lambda size: None,
-        offered: Collection[str] = EVERY_OPTION,
-    ) -> Iterator[Batch]:
-        """An error suggests only the options that are `offered` to the user."""
-        format = self.options.format_of(self.file)
-        is_binary = format in BINARY_FORMATS
-        faults = Faults(self.file, self.options, skipped, offered)
-        done = 0
-        with self.file.open(seeks=is_binary) as (content, stored), faults.reporting_bad_ends():
-            for batch in _method_of(format).batches(content, self.start, self.end, faults):
-                yield batch
-                if self.file.size is None:
-                    advance(length_of(batch))
-                elif not is_binary:
-                    position = min(stored.tell() - self.start, self.size)
-                    advance(position - done)
-                    done = position
-        advance(self.size - done)
+    footer: Any = None  # Parquet's, so that it is parsed only once.
 
 
-def sections_of(source: Location, options: Options) -> list[Section]:
-    """Return a section for each whole file."""
-    return [Section(file, options, file.size or 0) for file in find_files(source, options)]
+class Passage(NamedTuple):
+    """A document in UTF-8, or what lies between two safe cuts of a long one."""
+
+    text: bytes
+    is_first: bool = True
+    is_last: bool = True
+
+
+# Bytes are valid UTF-8 with a document on each line. Only a list ever was Python strings.
+Batch = list[str] | bytes | _native.Documents | Passage
+
+
+def texts_in(batch: Batch) -> list[str]:
+    if isinstance(batch, bytes):
+        lines = batch.replace(b"\r\n", b"\n").decode().split("\n")
+        return lines if lines[-1] else lines[:-1]
+    if isinstance(batch, Passage):
+        return [batch.text.decode()]
+    return batch if isinstance(batch, list) else batch.texts()
+
+
+class Block(NamedTuple):
+    """Some of a file as it was read. Any worker may parse it, in any order."""
+
+    size: int
+    parse: Callable[[], Batch]
+
+
+class Needs(NamedTuple):
+    """What the one who takes the documents asks of the reader."""
+
+    safe_cut: LastCut | None = None  # With it, a long text file comes in passages.
+    suspect_bytes: bytes = b""  # A text that has one of them is checked.
+    check: Callable[[str], object] = str  # It raises ValueError for a text that cannot be taken.
+    offered: Collection[str] = ("field", "documents", "encoding", "on_error", "format")  # What an error may suggest.
+
+
+class Fault(NamedTuple):
+    """Faults sort in the order of the corpus."""
+
+    file_number: int
+    uncounted_bytes: int  # Before its section. Their lines are counted only for a message.
+    position: int
+    unit: str
+    problem: str
+
+    def described(self, file: File) -> str:
+        uncounted = file.chunks(0, self.uncounted_bytes) if self.uncounted_bytes else ()
+        return f"{file.name}, {self.unit} {sum(map(_native.count_lines, uncounted)) + self.position}: {self.problem}"
+
+
+@dataclass
+class Skipped:
+    count: int = 0
+    first: list[Fault] = field(default_factory=list)
+
+    def add(self, count: int, faults: Iterable[Fault]) -> None:
+        with _COUNTING:
+            self.count += count
+            self.first = sorted([*self.first, *faults])[:3]
+
+
+class Place(NamedTuple):
+    """Where a block begins. An `index` counts lines, rows or items from there."""
+
+    section: Section
+    needs: Needs
+    skipped: Skipped
+    advance: Callable[[int], object]  # The progress bar, by stored bytes.
+    unit: str = "line"
+    done: int = 0
+
+    def after(self, count: int) -> Self:
+        return self._replace(done=self.done + count)
+
+    def report(self, index: int, problem: str, remedy: str, **remedy_by_option: str) -> None:
+        """Raise an error for bad content, or count it as skipped."""
+        if self.section.options.on_error == "raise":
+            raise self.refusal(index, problem, remedy, **remedy_by_option, on_error="pass --on-error skip") from None
+        self.skipped.add(1, [self._fault(index, problem)])
+
+    def report_end(self, error: BadFileError) -> None:
+        self.report(0, str(error), error.remedy, **error.remedy_by_option)
+
+    def report_bytes(self, index: int) -> None:
+        encoding = self.section.options.encoding
+        naming = "name its real encoding with --encoding (such as cp1252, utf-16 or utf-16-le)"
+        self.report(index, f"the bytes are not valid {encoding}", f"Save the file as {encoding}", encoding=naming)
+
+    def refusal(self, index: int, problem: str, remedy: str, **remedy_by_option: str) -> ValueError:
+        """Return the error for a fault that skipping would not mend."""
+        self.section.file.check_unchanged()  # What looks like bad content may be a file that is being written.
+        remedies = [remedy, *(each for option, each in remedy_by_option.items() if option in self.needs.offered)]
+        return ValueError(f"{self._fault(index, problem).described(self.section.file)}. {', or '.join(remedies)}.")
+
+    def accepts(self, text: str, index: int) -> bool:
+        """Whether the text can be taken. If not, that is reported."""
+        try:
+            if not _native.is_utf8(text.encode(), without=self.needs.suspect_bytes):
+                self.needs.check(text)
+            return True
+        except UnicodeEncodeError:
+            self.report(index, "the text is not valid UTF-8, or has half of a surrogate pair", f"Mend the {self.unit}")
+        except ValueError as error:
+            problem, _, remedy = str(error).rstrip(".").partition(". ")
+            self.report(index, problem, remedy)
+        return False
+
+    def _fault(self, index: int, problem: str) -> Fault:
+        uncounted_bytes = self.section.start if self.unit == "line" else 0
+        return Fault(self.section.number, uncounted_bytes, self.done + index + 1, self.unit, problem)

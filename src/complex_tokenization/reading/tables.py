@@ -1,138 +1,128 @@
-"""Documents from a column of CSV or TSV."""
+"""Documents from columns of CSV or TSV."""
 
+import io
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 from importlib.util import find_spec, module_from_spec
-from itertools import chain, product, tee
+from itertools import chain, islice, product, tee
 from typing import Any
 
-from .. import _native
-from .blocks import decoded_lines, head_of, in_batches, is_valid
-from .faults import Faults
-from .signatures import check_is_text
+from .._native import MAX_DOCUMENT_BYTES, is_utf8
+from ..base.batches import batched
+from . import files
+from .compression import BadFileError
+from .sections import Block, Place
+from .text import cut_anew, last_line_end, utf8_chunks
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
-_RAW_LINES = "read raw lines with --format text"
-_MOST_NAMED = 10
+_NEEDLESSLY_QUOTED = re.compile(r'"[^",;]*"')
 
-Dialect = dict[str, Any]
-
-
-def csv_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
-    return in_batches(_texts(content, ",;\t|", faults))
-
-
-def tsv_batches(content: Any, start: int, end: int | None, faults: Faults) -> Iterator[list[str]]:
-    return in_batches(_texts(content, "\t,;|", faults))
+# An instance of csv's C module that is ours alone, as each instance has one limit on a cell's length.
+_spec: Any = find_spec("_csv")
+csv: Any = module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(MAX_DOCUMENT_BYTES)
 
 
-@cache
-def _csv() -> Any:
-    """Return an instance of csv's C module that is ours alone, as each instance has one limit on a cell's length."""
-    spec = find_spec("_csv")
-    assert spec
-    assert spec.loader
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(min(_native.MAX_DOCUMENT_BYTES, 2**31 - 1))
-    return module
+def table_blocks(place: Place) -> Iterator[Block]:
+    """Only parsing finds where a row ends, so it is done while reading."""
+    blocks = cut_anew(utf8_chunks(place)[1], lambda data: last_line_end(data) or data.rfind(b"\r", 0, -1) + 1)
+    lines = (line for data, _ in blocks for line in io.StringIO(data.decode(errors="surrogateescape"), newline=""))
+    separators = "\t,;|" if place.section.options.format_of(place.section.file) == "tsv" else ",;\t|"
+    first = next(lines, "")
+    if declared := _SEPARATOR_LINE.fullmatch(first):
+        separators = declared[1]
+        first = "\n"  # It still counts as a line.
+    texts = _texts(chain([first], lines), separators, place)
+    for batch in batched(texts, files.BLOCK_BYTES, lambda text: len(text) + 1):
+        yield Block(sum(map(len, batch)), partial(list, batch))
 
 
-def _texts(content: Any, separators: str, faults: Faults) -> Iterator[str]:
-    if not check_is_text(head_of(content), faults):
-        return
-    with faults.reporting_bad_ends(), decoded_lines(content, faults.options.encoding) as lines:
-        first = next(lines, "").removeprefix("\ufeff")
-        if declared := _SEPARATOR_LINE.fullmatch(first):
-            separators = declared[1]
-            first = "\n"  # It still counts as a line.
-        dialect, lines = _find_dialect(chain([first], lines), separators, faults)
-        if dialect:
-            yield from _column(_csv().reader(lines, **dialect), faults)
-
-
-def _find_dialect(lines: Iterator[str], separators: str, faults: Faults) -> tuple[Dialect | None, Iterator[str]]:
-    """Return the first dialect in which the header has the column, or None if there is no row; and all lines again."""
-    headers = []
-    for has_spaces, separator in product((False, True), separators):
-        dialect = {"delimiter": separator, "skipinitialspace": has_spaces, "strict": True}
+def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]:
+    """Read with the first dialect in which the first row has the columns."""
+    options = place.section.options
+    quoting = csv.QUOTE_NONE if options.quoting is False else csv.QUOTE_MINIMAL
+    widest: list[str] = []
+    for has_spaces, separator in product((False, True), separators if options.header else separators[0]):
+        dialect = {"delimiter": separator, "skipinitialspace": has_spaces, "quoting": quoting}
         lines, trial = tee(lines)
-        try:
-            header = _header(_csv().reader(trial, **dialect))
-        except _csv().Error:
-            continue
-        if not header:
-            return None, lines
-        if _columns_named(faults.options.field, header):
-            return dialect, lines
-        headers.append(header)
-    raise _missing_column(max(headers, key=len, default=[]), faults)
+        first_row = next(filter(_has_text, csv.reader(trial, **dialect)), None)
+        if first_row is None:
+            return iter(())
+        header = first_row if options.header else [str(number + 1) for number in range(len(first_row))]
+        columns = [_columns_named(name, header) for name in options.fields]
+        if any(len(each) > 1 for each in columns):
+            raise place.refusal(0, f"several columns are named as one of {list(options.fields)}", "Rename all but one")
+        if all(columns):
+            return _cells(lines, dialect, header, [each[0] for each in columns], place)
+        widest = max(widest, header, key=len)
+    problem = (
+        f"there is no column {' and '.join(map(repr, options.fields))}, only {[each[:40] for each in widest[:10]]}"
+    )
+    remedy = "Name one with --field, or if no row names the columns, pass --no-header and a column's number"
+    raise place.refusal(0, problem, remedy, encoding="name the file's real --encoding", format="pass --format text")
 
 
-def _header(rows: Iterator[list[str]]) -> list[str]:
-    return next((row for row in rows if "".join(row).strip()), [])
+def _has_text(row: list[str]) -> bool:
+    return bool("".join(row).strip())
 
 
 def _columns_named(name: str, header: list[str]) -> list[int]:
     """People type headers, so failing the exact name, another case or a space after it will do."""
-    if name in header:
-        return [index for index, cell in enumerate(header) if cell == name]
-    return [index for index, cell in enumerate(header) if cell.rstrip().casefold() == name.casefold()]
+    exact = [index for index, cell in enumerate(header) if cell == name]
+    return exact or [index for index, cell in enumerate(header) if cell.rstrip().casefold() == name.casefold()]
 
 
-def _missing_column(header: list[str], faults: Faults) -> ValueError:
-    name = faults.file.name
-    options = faults.options
-    if not header:
-        return faults.refusal(f"{name} has a stray quote in its first row", "Mend it", format=_RAW_LINES)
-    if not is_valid("".join(header)):
-        message = f"{name} has a header that is not valid {options.encoding}"
-        return faults.refusal(message, "Name the file's real encoding with --encoding (such as cp1252)")
-    names = [cell[:40] for cell in header[:_MOST_NAMED]]
-    message = f"{name} has no column {options.field!r}, only {names}"
-    return faults.refusal(message, "Name one with --field, or make the first row name the columns", format=_RAW_LINES)
-
-
-def _column(rows: Any, faults: Faults) -> Iterator[str]:
-    name = faults.options.field
-    header = _header(rows)
-    columns = _columns_named(name, header)
-    if len(columns) > 1:
-        raise ValueError(f"{faults.file.name} has {len(columns)} columns named {name!r}. Rename all but one.")
-    column = columns[0]
-    while True:
-        faults.done = rows.line_num
-        try:
-            row = next(rows, None)
-        except _csv().Error as error:
-            _report_quotes(error, rows, column, faults)
+def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[int], place: Place) -> Iterator[str]:
+    options = place.section.options
+    # Spreadsheets quote the cells of TSV, and most corpora do not. Nothing in the name says which it is.
+    is_in_doubt = dialect["delimiter"] == "\t" and options.quoting is None
+    awaits_header = options.header
+    for index, row, written in _rows(lines, dialect, place):
+        if awaits_header:
+            awaits_header = row is not None and not _has_text(row)
+            is_in_doubt &= not written[0].startswith('"')
+        elif is_in_doubt and '"' in written[0] and _reads_without_quoting(written, row, len(header), columns):
+            remedy = "Pass --no-quoting if its quotes are plain text, or --quoting if a spreadsheet wrote it"
+            raise place.refusal(index, "a cell begins with a quote, and the file's quoting is in doubt", remedy)
+        elif row is None:
+            remedy = "Put the whole cell in quotes and double each quote in it, or pass --no-quoting"
+            place.report(index, f"a quoted cell does not end as it should by line {index + len(written)}", remedy)
+        elif not row or (len(header) > 1 and not _has_text(row)):
             continue
-        if row is None:
-            return
-        joined = "".join(row)
-        if not row or (len(header) > 1 and not joined.strip()):
-            continue
-        if not is_valid(joined):
-            faults.report_bytes(0)
+        elif not is_utf8("".join(row).encode(errors="surrogatepass")):
+            place.report_bytes(index)
         elif len(row) != len(header):
-            problem = f"the row has {len(row)} cell(s), and the header has {len(header)}"
-            remedy = f"Mend the row (a cell with {rows.dialect.delimiter!r} or a line break needs quotes)"
-            faults.report(0, problem, remedy)
-        elif not _repeats_header(row, header, column):
-            yield row[column]
+            remedy = f"Mend the row (a cell with {dialect['delimiter']!r} or a line end needs quotes)"
+            place.report(index, f"the row has {len(row)} cell(s), and the first has {len(header)}", remedy)
+        # Files that were joined repeat their header. In a single column, it may as well be text.
+        elif len(header) == 1 or not options.header or [row[0].removeprefix("\ufeff"), *row[1:]] != header:
+            text = "\n".join([row[column] for column in columns])
+            if place.accepts(text, index):
+                yield text
 
 
-def _repeats_header(row: list[str], header: list[str], column: int) -> bool:
-    """Files that were joined do. In a single column, it may as well be text."""
-    if len(header) == 1 or not row[column].endswith(header[column]):
+def _rows(lines: Iterator[str], dialect: Any, place: Place) -> Iterator[tuple[int, list[str] | None, list[str]]]:
+    """Yield each row's first line, its cells or None if its quotes are wrong, and its lines as they are written."""
+    lines, written = tee(lines)
+    rows = csv.reader(lines, strict=True, **dialect)
+    while True:
+        index = rows.line_num
+        try:
+            row = next(rows)
+        except csv.Error:
+            row = None
+        except StopIteration:
+            return
+        except BadFileError as error:
+            return place.after(index).report_end(error)
+        yield index, row, list(islice(written, rows.line_num - index))
+
+
+def _reads_without_quoting(written: list[str], row: list[str] | None, width: int, columns: list[int]) -> bool:
+    """Whether what was read as one row would do as well as rows whose quotes are text, and give other documents."""
+    plain_rows = [line.rstrip("\r\n").split("\t") for line in written if line.strip()]
+    if any(len(cells) != width for cells in plain_rows):
         return False
-    return [row[0].removeprefix("\ufeff"), *row[1:]] == header
-
-
-def _report_quotes(error: Exception, rows: Any, column: int, faults: Faults) -> None:
-    problem = f"a quoted cell does not end as it should by line {rows.line_num} ({error})".replace("\t", "\\t")
-    remedy = "Put the whole cell in quotes and double each quote in it"
-    if rows.dialect.delimiter == "\t":
-        remedy += f", or if this file's quotes are plain text, take the column out with `cut -f {column + 1}`"
-    faults.report(0, problem, remedy)
+    return len(written) > 1 or row is None or any(_NEEDLESSLY_QUOTED.fullmatch(plain_rows[0][at]) for at in columns)

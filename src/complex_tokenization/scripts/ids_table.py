@@ -120,9 +120,11 @@ def _is_one_expression(outline: str) -> bool:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str]]:
-    from ..reading.plain_lines import plain_lines
+    from ..reading.reader import Reader
+    from ..reading.sections import Needs
 
-    for number, line in enumerate(plain_lines(path), start=1):
+    lines = Reader(path, documents="line", format="text").texts(Needs(offered=()))
+    for number, line in enumerate(lines, start=1):
         entry = _ENTRY.match(line)
         if entry:
             character, sequences = entry.groups()

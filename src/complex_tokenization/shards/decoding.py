@@ -1,79 +1,41 @@
 """Text from stored ids: from a folder of shards, or from lines of ids."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from ..base.batches import batched
-from ..model.model import Model
-from ..reading.batches import documents_in
-from ..reading.blocks import encoding_name
-from ..reading.faults import Skipped
+from ..encoding.codec import Codec
+from ..encoding.stream import StreamDecoder
 from ..reading.options import Options
-from ..reading.sections import sections_of
+from ..reading.reader import Reader
+from ..reading.sections import Needs, texts_in
 from .manifest import MANIFEST, PLAN, read_manifest, vocabulary_digest
-from .reader import Shards
 
-Decode = Callable[[list[int]], str]
-_Stored = list[str] | list[list[int]]  # Documents, as lines or as ids.
-
-_DOCUMENTS_AT_ONCE = 64
+_IDS_AT_ONCE = 1 << 18
 
 
-def decoded_batches(source: str, model: Model, encoding: str, decode: Decode) -> Iterator[Iterator[str]]:
-    """Yield texts as soon as their ids have come. A batch gives those before a bad document, and then its error."""
-    for place, batches in _stored_in(source, model, encoding_name(encoding)):
-        done = 0
-        for batch in batches:
-            yield _decoded(batch, decode, place, done)
-            done += len(batch)
+class Decoded(NamedTuple):
+    """A document's text, or some of a long one."""
+
+    text: str
+    is_last: bool = True
 
 
-def documents_to_decode(folder: Path, model: Model) -> Iterator[list[int]]:
-    """Yield each document's ids without the tokens that were put around it, if they are this model's."""
-    manifest = read_manifest(folder)
-    if manifest.model.vocabulary_sha256 != vocabulary_digest(model):
-        raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
-    for stored in Shards(folder):
-        ids = stored.tolist()
-        if manifest.start_of_text is not None:
-            del ids[:1]
-        if manifest.end_of_text is not None:
-            del ids[-1:]
-        yield ids
+def decoded_lines(source: str, encoding: str, codec: Codec, skip_special: bool) -> Iterator[Iterator[Decoded]]:
+    """Yield texts as soon as their ids have come. A batch gives those before a bad line, and then its error."""
 
-
-def _stored_in(source: str, model: Model, encoding: str) -> Iterator[tuple[str, Iterable[_Stored]]]:
-    """Yield the batches of each file or folder, with the words that an error puts before a document's number."""
-    if _holds_shards(Path(source)):
-        if encoding != Options.encoding:
-            warnings.warn(f"--encoding has no effect on {source}, which holds shards.", stacklevel=2)
-        documents = documents_to_decode(Path(source), model)
-        yield f"{source}, document", batched(documents, _DOCUMENTS_AT_ONCE)
-        return
-    for section in sections_of(source, Options(encoding=encoding, format="text")):
-        batches = section.batches(Skipped(), offered=["encoding"])
-        yield f"{section.file.name}, line", map(documents_in, batches)
-
-
-def _holds_shards(path: Path) -> bool:
-    if not path.is_dir():
-        return False
-    from .files import has_files_of_ids  # It imports NumPy, which lines of ids do not need.
-
-    return (path / MANIFEST).exists() or (path / PLAN).exists() or has_files_of_ids(path)
-
-
-def _decoded(batch: _Stored, decode: Decode, place: str, done: int) -> Iterator[str]:
-    number = done
-    for document in batch:
-        number += 1
+    def decoded(line: str, place: str) -> Decoded:
         try:
-            ids = _ids_in(document) if isinstance(document, str) else document
-            text = decode(ids)
+            return Decoded(codec.join(_ids_in(line), skip_special).decode(errors="replace"))  # type: ignore[arg-type]
         except ValueError as error:
-            raise ValueError(f"{place} {number}: {error}") from None
-        yield text
+            raise ValueError(f"{place}: {error}") from None
+
+    for name, file in Reader(source, documents="line", encoding=encoding, format="text").by_file().items():
+        done = 0
+        for lines in map(texts_in, file.batches(Needs(offered=["encoding"]))):
+            yield (decoded(line, f"{name}, line {number}") for number, line in enumerate(lines, done + 1))
+            done += len(lines)
 
 
 def _ids_in(line: str) -> list[int]:
@@ -81,3 +43,39 @@ def _ids_in(line: str) -> list[int]:
         return list(map(int, line.split()))
     except ValueError:
         raise ValueError(f"Expected ids between spaces, as `ctok encode` writes them, not {line[:40]!r}.") from None
+
+
+def holds_shards(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    from .files import has_files_of_ids  # It imports NumPy, which lines of ids do not need.
+
+    return (path / MANIFEST).exists() or (path / PLAN).exists() or has_files_of_ids(path)
+
+
+def decoded_shards(folder: Path, encoding: str, codec: Codec, skip_special: bool) -> Iterator[Decoded]:
+    """Yield the documents without the tokens that were put around them, if the ids are this model's."""
+    from .files import ShardFiles
+
+    if Options(encoding=encoding) != Options():
+        warnings.warn(f"--encoding has no effect on {folder}, which holds shards.", stacklevel=2)
+    manifest = read_manifest(folder)
+    if manifest.model.vocabulary_sha256 != vocabulary_digest(codec.model):
+        raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
+    stream = StreamDecoder(codec.model, skip_special)
+    number = 1
+    is_first = True
+    for stored, is_last in ShardFiles.listed_in(manifest, folder).in_order(manifest.shards):
+        start = int(is_first and manifest.start_of_text is not None)
+        ids = stored[start : len(stored) - int(is_last and manifest.end_of_text is not None)]
+        try:
+            if is_first and is_last and len(ids) <= _IDS_AT_ONCE:
+                yield Decoded(codec.join(ids.tolist(), skip_special).decode(errors="replace"))
+            else:
+                for first in range(0, len(ids), _IDS_AT_ONCE):
+                    yield Decoded(stream.steps(ids[first : first + _IDS_AT_ONCE].tolist()), is_last=False)
+                yield Decoded(stream.flush() if is_last else "", is_last)
+        except ValueError as error:
+            raise ValueError(f"{folder}, document {number}: {error}") from None
+        number += is_last
+        is_first = is_last

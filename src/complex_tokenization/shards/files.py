@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .layout import Layout, Stored, require
+from .layout import Ids, Layout, Stored, require
 from .layouts import LAYOUTS
 from .manifest import MANIFEST, Manifest, Shard
 
@@ -49,11 +51,26 @@ class ShardFiles:
             raise ValueError(f"The shard {self.folder / name} is missing or damaged ({error}). {_REPAIR}") from None
         return stored
 
+    def is_whole(self, shard: Shard | str) -> bool:
+        """Whether a shard of this name is there, or this very one."""
+        try:
+            self.load(shard) if isinstance(shard, str) else self.load_listed(shard)
+        except ValueError:
+            return False
+        return True
+
     def load_listed(self, shard: Shard, check_all: bool = True) -> Stored:
         stored = self.load(shard.name, check_all)
         if len(stored.ids) != shard.tokens or stored.documents != shard.documents:
             raise ValueError(f"The shard {self.folder / shard.name} is not the manifest's. {_REPAIR}")
         return stored
+
+    def in_order(self, shards: list[Shard]) -> Iterator[tuple[Ids, bool]]:
+        """Yield what each shard has of each document, and whether the document ends with that."""
+        for shard in shards:
+            stored = self.load_listed(shard)
+            for number, (start, end) in enumerate(pairwise(stored.bounds().tolist()), start=1):
+                yield stored.ids[start:end], number < shard.documents or not shard.continues
 
 
 def _are_in_order(stored: Stored) -> bool:

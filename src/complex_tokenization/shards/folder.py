@@ -5,8 +5,9 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,10 +15,11 @@ from pathlib import Path
 import msgspec
 
 from ..base.atomic import remove_drafts, replacing
-from ..reading.faults import Skipped
+from ..reading.sections import Skipped
 from .files import ShardFiles, has_files_of_ids
-from .manifest import MANIFEST, PLAN, Manifest, Shard, read_manifest, shard_name
+from .manifest import MANIFEST, PLAN, Manifest, Shard, read_manifest
 
+_SHARD_NAME = re.compile(r"[0-9]{5,}(-[0-9]{4,})+")
 _LOCK = ".lock"
 _NOTES = ".[0-9]*.done"
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
@@ -63,12 +65,12 @@ class ShardFolder:
     def path(self) -> Path:
         return self.files.folder
 
-    def begin(self, same_plans: Collection[str]) -> Manifest | None:
-        """Refuse a folder that holds the shards of a plan not among these. Return the manifest, if there is one."""
+    def begin(self, can_resume: bool) -> Manifest | None:
+        """Refuse a folder that holds the shards of another plan. Return the manifest, if there is one."""
         manifest = read_manifest(self.path) if (self.path / MANIFEST).exists() else None
         is_used = manifest is not None or has_files_of_ids(self.path)
         earlier_plan = manifest.plan if manifest else self._plan_in_force()
-        if is_used and earlier_plan not in same_plans:
+        if is_used and not (can_resume and earlier_plan == self.plan):
             raise ValueError(
                 f"{self.path} holds shards that may be of another model, text or options. "
                 "Choose another folder, or delete this one."
@@ -78,11 +80,12 @@ class ShardFolder:
             file.write(self.plan.encode())
         remove_drafts(self.path)
         if not is_used:
-            left_over = [f"[0-9]*-[0-9]*{suffix}" for suffix in self.files.layout.suffixes]
-            self._remove(_NOTES, *left_over)
+            self._remove(_NOTES)
+            self._remove_shards_but([])
         return manifest
 
     def finish(self, manifest: Manifest) -> None:
+        self._remove_shards_but(manifest.shards)
         with replacing(self.path / MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         remove_drafts(self.path)
@@ -107,16 +110,12 @@ class ShardFolder:
             self.check_held()
             file.write(msgspec.json.encode(done))
 
-    def whole_shards(self, task: int) -> list[Shard]:
-        """Return the task's shards, up to the first one that is missing or damaged."""
-        shards: list[Shard] = []
-        while True:
-            name = shard_name(task, len(shards))
-            try:
-                stored = self.files.load(name)
-            except ValueError:
-                return shards
-            shards.append(Shard(name, documents=stored.documents, tokens=len(stored.ids)))
+    def _remove_shards_but(self, kept: list[Shard]) -> None:
+        paths = {path for shard in kept for path in self.files.paths_of(shard.name)}
+        for suffix in self.files.layout.suffixes:
+            for path in set(self.path.glob(f"*{suffix}")) - paths:
+                if _SHARD_NAME.fullmatch(path.name.removesuffix(suffix)):
+                    path.unlink(missing_ok=True)
 
     def _note_path(self, task: int) -> Path:
         return self.path / f".{task:05}.done"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +12,17 @@ from ..base.progress import progress_bar
 from ..corpus import dask_jobs
 from ..encoding.framing import Framing
 from ..encoding.native import NativeCodec
+from ..encoding.needs import needs_of
 from ..model.model import Model
-from ..reading.batches import Batch, documents_in
-from ..reading.faults import Skipped
-from ..reading.inputs import Inputs, Task, size_of_task
-from ..reading.small_files import batches_of
+from ..reading.jobs import Task, jobs_of, size_of, tasks_of
+from ..reading.reader import Inputs
+from ..reading.sections import Skipped
 from .files import ShardFiles
 from .folder import Done, ShardFolder, locked
+from .joining import joined, without_tiny_shards
 from .layouts import LAYOUTS
-from .manifest import DEFAULT_LAYOUT, FORMAT, Manifest, ModelName, Shard, task_of, vocabulary_digest
-from .plan import first_plan_of, plan_of
+from .manifest import DEFAULT_LAYOUT, FORMAT, VERSION, Manifest, ModelName, Shard, ends_of, vocabulary_digest
+from .plan import plan_of
 from .writing import TaskWriter
 
 Tasks = dict[int, Task]  # By number.
@@ -39,27 +40,30 @@ class ShardJob:
 
     def run(self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any) -> Manifest:
         files = self._files()
-        tasks = dict(enumerate(inputs.tasks(self.size)))
-        plan = plan_of(self.model, inputs.sections, self._settings())
-        same_plans = self._plans_to_resume(plan, inputs)
-        folder = ShardFolder(files, plan)
+        needs = needs_of(NativeCodec(self.model), self.framing.specials)
+        planned = list(tasks_of(inputs.sections(), self.size, needs))
+        framing = [sorted(self.framing.specials), self.framing.start_of_text, self.framing.end_of_text]
+        folder = ShardFolder(files, plan_of(self.model, planned, [inputs.options, *framing, self.size, self.layout]))
         with locked(self.folder):
-            manifest = folder.begin(same_plans)
-            if manifest is not None:
-                tasks = _damaged_tasks(tasks, folder, manifest)
+            manifest = folder.begin(can_resume=inputs.size is not None)  # A stream may give other text each time.
+            damaged = [shard for shard in manifest.shards if not files.is_whole(shard)] if manifest else []
+            numbers = _tasks_behind(damaged) if manifest else range(len(planned))
+            tasks = {number: planned[number] for number in numbers if number < len(planned)}
             if client is None:
                 results = self._run_here(tasks, folder, threads, progress)
             else:
                 results = self._run_with_dask(tasks, folder, client, progress)
-            inputs.skipped = Skipped()
+            skipped = Skipped()
             for done in results:
-                inputs.skipped.add(done.skipped.count, done.skipped.first)
+                skipped.add(done.skipped.count, done.skipped.first)
+            inputs.end_pass(skipped)
+            written = [shard for done in results for shard in done.shards]
             if manifest is None:
-                manifest = self._manifest(results, folder, model_file)
-            elif _damaged_tasks(tasks, folder, manifest):
-                raise ValueError(f"The text no longer gives the shards that {self.folder} lists. Use another folder.")
+                manifest = self._manifest(without_tiny_shards(written, files, self.size), skipped, folder, model_file)
+            _join_again(damaged, written, files)
+            if not all(map(files.is_whole, manifest.shards)):
+                raise ValueError(f"The text no longer gives the shards that {self.folder} holds. Use another folder.")
             folder.finish(manifest)
-        inputs.skipped.warn()
         return manifest
 
     def _files(self) -> ShardFiles:
@@ -69,26 +73,9 @@ class ShardJob:
         dtype = layout.dtype_for(len(self.model.vocabulary))
         return ShardFiles(self.folder, layout, dtype)
 
-    @property
-    def _version(self) -> int:
-        """The lowest that can describe these shards, so that older releases read what they can."""
-        return 1 if self.layout == DEFAULT_LAYOUT and self.framing.start_of_text is None else 2
-
-    def _settings(self) -> list[object]:
-        settings: list[object] = [sorted(self.framing.specials), self.framing.end_of_text, self.size]
-        if self._version > 1:
-            settings += [self.layout, self.framing.start_of_text]
-        return settings
-
-    def _plans_to_resume(self, plan: str, inputs: Inputs) -> list[str]:
-        if inputs.size is None:  # A stream may give other text each time.
-            return []
-        first_plan = first_plan_of(self.model, inputs.sections, self._settings())
-        return [plan, first_plan] if first_plan else [plan]
-
     def _run_here(self, tasks: Tasks, folder: ShardFolder, threads: int, progress: bool) -> list[Done]:
         worker = TaskWorker(self, folder, threads)
-        size = sum(map(size_of_task, tasks.values()))
+        size = sum(map(size_of, tasks.values()))
         with progress_bar(progress, "Encoding", "B", size or None) as advance:
             return [worker.run(task, number, advance) for number, task in tasks.items()]
 
@@ -100,30 +87,34 @@ class ShardJob:
         dask_jobs.wait_for(client, list(futures), in_order, progress)
         return list(map(dask_jobs.result_of, futures))
 
-    def _manifest(self, results: list[Done], folder: ShardFolder, model_file: str | None) -> Manifest:
-        shards = [shard for done in results for shard in done.shards]
+    def _manifest(self, shards: list[Shard], skipped: Skipped, folder: ShardFolder, model_file: str | None) -> Manifest:
         return Manifest(
             format=FORMAT,
-            version=self._version,
+            version=VERSION,
             model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model)),
             dtype=folder.files.dtype,
             end_of_text=self.framing.end_of_text,
             plan=folder.plan,
-            documents=sum(shard.documents for shard in shards),
+            documents=sum(shard.documents - shard.continues for shard in shards),
             tokens=sum(shard.tokens for shard in shards),
-            skipped=sum(done.skipped.count for done in results),
+            skipped=skipped.count,
             shards=shards,
             layout=self.layout,
             start_of_text=self.framing.start_of_text,
         )
 
 
-def _damaged_tasks(tasks: Tasks, folder: ShardFolder, manifest: Manifest) -> Tasks:
-    """Return the tasks whose shards are not as the manifest lists them."""
-    listed: dict[int, list[Shard]] = {}
-    for shard in manifest.shards:
-        listed.setdefault(task_of(shard.name), []).append(shard)
-    return {number: task for number, task in tasks.items() if folder.whole_shards(number) != listed.get(number, [])}
+def _tasks_behind(shards: list[Shard]) -> list[int]:
+    ends = [ends_of(shard.name) for shard in shards]
+    return sorted({number for first, last in ends for number in range(first[0], last[0] + 1)})
+
+
+def _join_again(damaged: list[Shard], written: list[Shard], files: ShardFiles) -> None:
+    for shard in damaged:
+        first, last = ends_of(shard.name)
+        parts = [each for each in written if first <= ends_of(each.name)[0] <= last]
+        if len(parts) > 1:
+            joined(parts, files)
 
 
 class TaskWorker:
@@ -134,38 +125,34 @@ class TaskWorker:
         self._folder = folder
         self._threads = threads
         self._codec = NativeCodec(job.model)
+        self._needs = needs_of(self._codec, job.framing.specials)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TaskWorker, (self._job, self._folder, self._threads)
 
     def run(self, task: Task, number: int, advance: Callable[[int], object]) -> Done:
         self._folder.check_held()
-        kept = self._folder.whole_shards(number)
         note = self._folder.note_of(number)
-        if note is not None and note.shards == kept:
-            advance(size_of_task(task))
+        if note is not None and all(map(self._folder.files.is_whole, note.shards)):
+            advance(size_of(task))
             return note
-        done = Done(kept)
-        written = sum(shard.documents for shard in kept)
-        unwritten = _after(written, batches_of(task, done.skipped, advance))
+        skipped = Skipped()
         with ExitStack() as drafts:
-            writer = TaskWriter(self._folder, number, done.shards, self._job.size, drafts)
-            self._codec.stream_arrays(unwritten, self._job.framing, self._threads, writer.write)
+            writer = TaskWriter(self._folder, number, self._job.size, self._most_tokens(task), drafts)
+            jobs = jobs_of(task, self._needs, skipped, advance)
+            self._codec.stream_arrays(jobs, self._job.framing, self._threads, writer.write)
             writer.finish()
+        done = Done(writer.shards, skipped)
         self._folder.write_note(number, done)
         return done
+
+    def _most_tokens(self, task: Task) -> int:
+        """A record stays whole if the layout allows, while a text file may be of any length."""
+        layout = self._folder.files.layout
+        most = layout.most_tokens - 2 * layout.least_tokens  # A tiny shard may still join it on each side.
+        has_text_files = any(section.options.is_one_document(section.file) for section in task)
+        return min(most, self._job.size * 5 // 4) if has_text_files else most
 
 
 def _run_task(task: Task, number: int, worker: dask_jobs.Shared[TaskWorker]) -> Done:
     return worker.value.run(task, number, lambda size: None)
-
-
-def _after(count: int, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Pass over so many documents."""
-    for batch in batches:
-        if count == 0:
-            yield batch
-        else:
-            documents = documents_in(batch)
-            yield documents[count:]
-            count = max(count - len(documents), 0)

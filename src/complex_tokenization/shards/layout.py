@@ -14,7 +14,7 @@ Bounds = NDArray[np.int64]  # Document i is ids[bounds[i] : bounds[i + 1]].
 
 class Writer(Protocol):
     def write(self, ids: Ids, bounds: Bounds) -> None:
-        """Add whole documents. The ids have the shard's dtype, and the bounds count from the shard's first id."""
+        """Add ids of the shard's dtype, and documents by their bounds in the shard. The ids may run ahead of them."""
 
     def finish(self, documents: int, tokens: int) -> None:
         """Write what needs the totals."""
@@ -50,7 +50,8 @@ class Layout:
     writer: Callable[[Sequence[BinaryIO], np.dtype[Any]], Writer]
     load: Callable[[Sequence[Path], np.dtype[Any]], Stored]  # It raises ValueError for files that do not agree.
     usual_size: int = 1_000_000_000  # Of a shard's input. Trainers open all files at once, so they want few.
-    most_tokens: int = 2**63 - 1  # In one shard.
+    most_tokens: int = 2**62  # In one shard.
+    least_tokens: int = 1 << 22  # Enough for any trainer's batch. A shard with fewer may be joined to another.
 
     def dtype_for(self, vocab_size: int) -> str:
         for dtype in self.dtypes:

@@ -9,17 +9,18 @@ from ..base.records import Record
 from ..model.model import Model
 
 FORMAT = "complex_tokenization.shards"
-VERSIONS = (1, 2)
+VERSION = 3
 MANIFEST = "manifest.json"
 PLAN = ".plan"  # It is there while a job is unfinished.
 
-DEFAULT_LAYOUT = "npy"  # The first release knows no other, so neither a manifest nor a plan names it.
+DEFAULT_LAYOUT = "npy"
 
 
-class Shard(Record):
-    name: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+-[0-9]+\Z")]
-    documents: int
+class Shard(Record, omit_defaults=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+(-[0-9]+)+\Z")]
+    documents: int  # With those of which it has only some ids.
     tokens: int
+    continues: bool = False  # Its last document goes on in the next shard.
 
 
 class ModelName(Record):
@@ -42,6 +43,10 @@ class Manifest(Record, omit_defaults=True):
     layout: str = DEFAULT_LAYOUT
     start_of_text: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.shards and self.shards[-1].continues:
+            raise ValueError("its last document does not end")
+
 
 def vocabulary_digest(model: Model) -> str:
     """It names what the ids mean, and does not depend on how a release writes a model file."""
@@ -55,8 +60,15 @@ def shard_name(task: int, number: int) -> str:
     return f"{task:05}-{number:04}"
 
 
-def task_of(name: str) -> int:
-    return int(name.partition("-")[0])
+def joined_name(first: str, last: str) -> str:
+    """It sorts where they did, and says what to join again if it is damaged."""
+    return f"{first}-{last}"
+
+
+def ends_of(name: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the task and the number of the first and of the last shard that this one was joined from."""
+    numbers = tuple(map(int, name.split("-")))
+    return numbers[:2], numbers[-2:]
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -67,8 +79,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise ValueError(f"{folder} has no {MANIFEST}. Restore it, or encode the text into another folder.")
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict)
-        if fields.get("format") == FORMAT and fields.get("version") in VERSIONS:
+        if fields.get("format") == FORMAT and fields.get("version") in range(1, VERSION + 1):
             return msgspec.convert(fields, Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged ({error}). Encode the text into another folder.") from None
-    raise ValueError(f"{path} is not version 1 or 2 of {FORMAT}. If it is a later one, upgrade complex_tokenization.")
+    raise ValueError(f"{path} is not version 1 to {VERSION} of {FORMAT}. If it is later, upgrade complex_tokenization.")

@@ -32,8 +32,8 @@ class _Writer:
 
     def write(self, ids: Ids, bounds: Bounds) -> None:
         lengths = np.diff(bounds)
-        if lengths.max() > np.iinfo(_LENGTH).max:
-            raise ValueError("A document of the megatron layout has under 2^31 tokens. Cut it into several.")
+        if lengths.max(initial=0) > np.iinfo(_LENGTH).max:
+            raise ValueError("A sequence of the megatron layout has under 2^31 tokens. Choose a smaller shard size.")
         self._ids_file.write(ids.data)
         self._index_file.write(lengths.astype(_LENGTH).data)
 

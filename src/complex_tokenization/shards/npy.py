@@ -69,4 +69,6 @@ def _load(paths: Sequence[Path], dtype: np.dtype[Any]) -> Stored:
     return with_bounds(_mapped_list(ids_path), bounds_path)
 
 
-NPY = Layout("npy", (".ids.npy", ".bounds.npy"), ("uint16", "uint32"), _Writer, _load, usual_size=64_000_000)
+NPY = Layout(
+    "npy", (".ids.npy", ".bounds.npy"), ("uint16", "uint32"), _Writer, _load, usual_size=64_000_000, least_tokens=0
+)

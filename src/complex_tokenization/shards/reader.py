@@ -6,7 +6,7 @@ import operator
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -25,14 +25,16 @@ class Shards:
     """The documents of a folder that `encode_to_shards` wrote.
 
     `shards[i]` is a read-only, memory-mapped NumPy array: the ids of document `i` as they are stored, with the
-    tokens that were put around it. A pickle holds only the folder's path, so it serves as a torch dataset.
+    tokens that were put around it. One that spans shards is copied together. A pickle holds only the folder's path,
+    so it serves as a torch dataset.
 
     Examples:
         >>> size = Path("two.txt").write_text("one\\ntwo\\n")
-        >>> manifest = Tokenizer().encode_to_shards(Reader("two.txt"), "shards")
+        >>> tokenizer = Tokenizer(special_tokens=["<end>"])
+        >>> manifest = tokenizer.encode_to_shards(Reader("two.txt"), "shards", end_of_text="<end>")
         >>> shards = Shards("shards")
-        >>> len(shards), Tokenizer().decode(shards[1])
-        (2, 'two')
+        >>> len(shards), tokenizer.decode(shards[0])
+        (1, 'one\\ntwo\\n<end>')
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -45,7 +47,7 @@ class Shards:
         self._files = ShardFiles.listed_in(manifest, path.absolute())
         self._shards = manifest.shards
         # The index of each shard's first document, and then the count of all.
-        self._starts = [0, *accumulate(shard.documents for shard in manifest.shards)]
+        self._starts = [0, *accumulate(shard.documents - shard.continues for shard in manifest.shards)]
         self._mapped: dict[int, Stored] = {}
         self._checked: set[int] = set()
 
@@ -54,14 +56,20 @@ class Shards:
 
     def __getitem__(self, index: SupportsIndex) -> Ids:
         document = _place_among(len(self), index, "document")
-        number = bisect_right(self._starts, document) - 1
-        return self._stored(number).document(document - self._starts[number])
+        number = bisect_right(self._starts, document) - 1  # The shard in which it ends.
+        parts = [self._stored(number).document(document - self._starts[number])]
+        while number and self._starts[number] == document and self._shards[number - 1].continues:
+            number -= 1
+            parts.append(self._stored(number).document(document - self._starts[number]))
+        return _joined(parts[::-1])
 
     def __iter__(self) -> Iterator[Ids]:
-        for shard in self._shards:
-            stored = self._files.load_listed(shard)
-            for start, end in pairwise(stored.bounds().tolist()):
-                yield stored.ids[start:end]
+        parts = []
+        for ids, ends in self._files.in_order(self._shards):
+            parts.append(ids)
+            if ends:
+                yield _joined(parts)
+                parts = []
 
     def windows(self, length: int, *, step: int | None = None) -> Windows:
         """Return all ids as a sequence of int64 arrays of one length, which run across documents and shards.
@@ -116,6 +124,16 @@ class Windows:
 
     def __iter__(self) -> Iterator[Ids]:
         return map(self.__getitem__, range(len(self)))
+
+
+def _joined(parts: list[Ids]) -> Ids:
+    if len(parts) == 1:
+        return parts[0]
+    import numpy as np
+
+    ids = np.concatenate(parts)
+    ids.flags.writeable = False
+    return ids
 
 
 def _place_among(count: int, index: SupportsIndex, noun: str) -> int:

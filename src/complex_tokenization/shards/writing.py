@@ -17,32 +17,37 @@ _TOKENS_BEFORE_WRITEBACK = 1 << 20
 
 
 class TaskWriter:
-    """Adds to `shards`, and begins a new one after each `size` tokens."""
+    """A shard ends with the document that brings it to `size` tokens, or in the middle of one at `most_tokens`.
 
-    def __init__(self, folder: ShardFolder, task: int, shards: list[Shard], size: int, drafts: ExitStack) -> None:
+    That does not depend on the batches, so a second run cuts in the same places, and keeps the shards that are there.
+    """
+
+    def __init__(self, folder: ShardFolder, task: int, size: int, most_tokens: int, drafts: ExitStack) -> None:
+        self.shards: list[Shard] = []
         self._folder = folder
         self._task = task
-        self._shards = shards
-        self._size = size
+        self._size = min(size, most_tokens)
+        self._most_tokens = most_tokens
         self._drafts = drafts
-        self._open: _ShardWriter | None = None
+        self._open: ShardWriter | None = None
 
     def write(self, ids: Ids, bounds: Bounds) -> None:
-        """Shards are cut by documents and not by batches, so that a second run cuts in the same place."""
-        most_tokens = self._folder.files.layout.most_tokens
-        while len(bounds) > 1:
+        """The ids after the last bound are of a document that goes on."""
+        start = 0
+        ends = bounds[1:]
+        while start < len(ids) or len(ends):
             writer = self._open or self._begin()
-            tokens_after = bounds[1:] + (writer.shard.tokens - bounds[0])
-            to_fill = int(np.searchsorted(tokens_after, self._size)) + 1
-            fitting = int(np.searchsorted(tokens_after, most_tokens, side="right"))
-            if not fitting and not writer.shard.documents:
-                raise ValueError(f"A shard of this layout holds at most {most_tokens:,} tokens. Split the documents.")
-            count = min(to_fill, fitting)
-            if count:
-                writer.write(ids, bounds[: count + 1])
-            bounds = bounds[count:]
-            if len(bounds) > 1 or writer.shard.tokens >= self._size:
+            origin = start - writer.shard.tokens  # Where the shard would begin among these ids.
+            before_full = int(np.searchsorted(ends, origin + self._size))
+            limit = origin + self._most_tokens
+            ends_in_time = before_full < len(ends) and ends[before_full] <= limit
+            stop = int(ends[before_full]) if ends_in_time else min(len(ids), limit)
+            count = before_full + int(ends_in_time)
+            writer.write(ids[start:stop], ends[:count] - origin)
+            if ends_in_time or stop < len(ids):
                 self.finish()
+            start = stop
+            ends = ends[count:]
 
     def finish(self) -> None:
         if self._open:
@@ -50,35 +55,44 @@ class TaskWriter:
             self._open = None
             self._drafts.close()
 
-    def _begin(self) -> _ShardWriter:
-        self._open = _ShardWriter(self._folder.files, shard_name(self._task, len(self._shards)), self._drafts)
+    def _begin(self) -> ShardWriter:
+        name = shard_name(self._task, len(self.shards))
+        is_there = self._folder.files.is_whole(name)
+        self._open = ShardWriter(self._folder.files, name, None if is_there else self._drafts)
         self._folder.check_held()
-        self._shards.append(self._open.shard)
+        self.shards.append(self._open.shard)
         return self._open
 
 
-class _ShardWriter:
-    """A shard's files appear when `drafts` closes: only whole, and that of the ids last."""
+class ShardWriter:
+    """A shard's files appear when `drafts` closes: only whole, and that of the ids last. Without, it only counts."""
 
-    def __init__(self, files: ShardFiles, name: str, drafts: ExitStack) -> None:
+    def __init__(self, files: ShardFiles, name: str, drafts: ExitStack | None) -> None:
         self.shard = Shard(name, documents=0, tokens=0)
         self._dtype = files.stored_dtype
-        self._opened = [drafts.enter_context(replacing(path)) for path in files.paths_of(name)]
-        self._writer = files.layout.writer(self._opened, self._dtype)
+        self._opened = [drafts.enter_context(replacing(path)) for path in files.paths_of(name)] if drafts else []
+        self._writer = files.layout.writer(self._opened, self._dtype) if drafts else None
+        self._last_end = 0
         self._tokens_sent = 0
 
-    def write(self, ids: Ids, bounds: Bounds) -> None:
-        """Add the documents between these bounds, which need not span all the ids."""
-        taken = ids[bounds[0] : bounds[-1]]
-        self._writer.write(taken.astype(self._dtype, copy=False), bounds + (self.shard.tokens - bounds[0]))
-        self.shard.documents += len(bounds) - 1
-        self.shard.tokens += len(taken)
+    def write(self, ids: Ids, ends: Bounds) -> None:
+        """Add ids, and the ends of the documents among them, which count from the shard's first id."""
+        bounds = np.concatenate([[self._last_end], ends])
+        if self._writer:
+            self._writer.write(ids.astype(self._dtype, copy=False), bounds)
+        self._last_end = int(bounds[-1])
+        self.shard.documents += len(ends)
+        self.shard.tokens += len(ids)
         if self.shard.tokens >= self._tokens_sent + _TOKENS_BEFORE_WRITEBACK:
             self._tokens_sent = self.shard.tokens
             self._start_writeback()
 
     def finish(self) -> None:
-        self._writer.finish(self.shard.documents, self.shard.tokens)
+        if self.shard.tokens > self._last_end:
+            self.shard.continues = True
+            self.write(np.empty(0, self._dtype), np.array([self.shard.tokens], np.int64))
+        if self._writer:
+            self._writer.finish(self.shard.documents, self.shard.tokens)
 
     def _start_writeback(self) -> None:
         """Let the disk work while we encode. Otherwise all threads would wait for it at the shard's end."""

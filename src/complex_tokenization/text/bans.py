@@ -28,6 +28,10 @@ class Ban:
             pattern.spans("")  # So that a faulty one costs no reading.
         return cls(patterns) if patterns else None
 
+    @property
+    def is_ready_made(self) -> bool:
+        return all(pattern.pattern in NAMED_BANS.values() and not pattern.flags for pattern in self.patterns)
+
     def rest_of(self, text: str) -> list[str]:
         """Return the stretches between the matches, each of which is then a document."""
         if not isinstance(text, str):

@@ -14,6 +14,7 @@ class CatalogueEntry:
     lowest_version: int = 2  # The first version of the model and counts files that can name it.
     oniguruma: str | None = None  # For tokenizers, if it would read `regex` differently.
     covering: str | None = None  # For tiktoken, if `regex` misses text: with a branch for what it misses.
+    ends_words: bool = True  # Whether it cuts at every place that model/safe_cuts.py tries. If not, it ignores them.
     before: tuple[CatalogueEntry, ...] = ()  # Patterns that cut first. This one then cuts their words.
 
     @property
@@ -79,9 +80,10 @@ CATALOGUE = {
         regex=_SUPERWORD,
         native=Pattern(Scanner.phrases),
         lowest_version=1,
+        ends_words=False,
         covering=rf"{_SUPERWORD}|(?:[\p{{L}}\p{{M}}]++|(?!{_SUPERWORD})[\s\S])++",
     ),
-    "none": CatalogueEntry(regex=r"[\s\S]+", native=Pattern(Scanner.whole), lowest_version=1),
+    "none": CatalogueEntry(regex=r"[\s\S]+", native=Pattern(Scanner.whole), lowest_version=1, ends_words=False),
     "llama3": CatalogueEntry(regex=_LLAMA3, native=Pattern(Scanner.letters, contractions=True)),
     "qwen2": CatalogueEntry(regex=_QWEN2, native=Pattern(Scanner.letters, contractions=True, max_digits=1)),
     "qwen35": CatalogueEntry(
@@ -107,7 +109,9 @@ CATALOGUE = {
         ),
         native=Pattern(Scanner.visible_symbols),
     ),
-    "digits": CatalogueEntry(regex=r"\p{N}", native=Pattern(Scanner.numbers, max_digits=1), covering=r"\p{N}|\P{N}+"),
+    "digits": CatalogueEntry(
+        regex=r"\p{N}", native=Pattern(Scanner.numbers, max_digits=1), covering=r"\p{N}|\P{N}+", ends_words=False
+    ),
     # What adapting a model makes of the patterns that cut at marks.
     "gpt2_marks": CatalogueEntry(
         regex=_with_marks(_GPT2),

@@ -1,0 +1,116 @@
+"""From sections to the jobs of workers. native/binding/job_feed.hpp takes them from here."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from itertools import groupby
+
+from ..base.urls import WEB
+from . import files
+from .compression import BadFileError
+from .records import is_array, json_blocks
+from .sections import Block, LastCut, Needs, Place, Section, Skipped
+from .tables import table_blocks
+from .text import HEAD_BYTES, last_cut_for, last_line_end, objection_to, text_blocks
+
+Task = list[Section]
+Jobs = Iterator[
+    list[Block] | Iterator[list[Block]]
+]  # A job is a list. The workers themselves read an iterator of them.
+
+_BLOCKS_PER_TASK = 8  # A thread can keep that many waiting while an earlier task is finished.
+_WINDOWS = (1 << 15, 1 << 20)  # How far back from the ideal place a cut is looked for.
+_BLOCKS = {"text": text_blocks, "json": json_blocks, "jsonl": json_blocks, "csv": table_blocks, "tsv": table_blocks}
+
+
+def blocks_of(
+    task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Callable[[int], object]
+) -> Iterator[Block]:
+    for section in task:
+        format = section.options.format_of(section.file)
+        place = Place(section, needs, skipped, advance, "line" if format in _BLOCKS else "row")
+        blocks = _BLOCKS.get(format) or getattr(import_module(".arrow", __package__), f"{format}_blocks")
+        try:
+            yield from blocks(place)
+        except BadFileError as error:
+            place.report_end(error)
+        except UnicodeError:  # An encoding may refuse a whole file.
+            place.report_bytes(0)
+
+
+def jobs_of(
+    task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Callable[[int], object], job_bytes: int = 0
+) -> Jobs:
+    """Only the caller's thread can be interrupted while it waits, so it reads the pipes and the network."""
+    for is_on_disk, run in groupby(task, lambda section: section.file.is_on_disk):
+        if is_on_disk:
+            for smaller in tasks_of(run, max(job_bytes, _BLOCKS_PER_TASK * files.BLOCK_BYTES), needs):
+                yield grouped(blocks_of(smaller, needs, skipped, advance), job_bytes or files.BLOCK_BYTES // 2)
+        else:
+            yield from grouped(blocks_of(run, needs, skipped, advance), job_bytes)
+
+
+def grouped(blocks: Iterable[Block], job_bytes: int) -> Iterator[list[Block]]:
+    job: list[Block] = []
+    size = 0
+    try:
+        for block in blocks:
+            job.append(block)
+            size += block.size + 1
+            if size >= job_bytes:
+                yield job
+                job, size = [], 0
+    except Exception:
+        yield job  # What was read before an error is still handed on.
+        raise
+    yield job
+
+
+def tasks_of(sections: Iterable[Section], size: int, needs: Needs) -> Iterator[Task]:
+    """Cut large files and gather small ones, in order, into tasks of about `size` stored bytes."""
+    task: Task = []
+    room = size
+    for whole in sections:
+        for section in _cut(whole, size, needs) if whole.size > size and not whole.file.compression else [whole]:
+            if section.size > room and task:
+                yield task
+                task, room = [], size
+            task.append(section)
+            room -= section.size
+    if task:
+        yield task
+
+
+def size_of(task: Task) -> int:
+    return sum(section.size for section in task)
+
+
+def _cut(section: Section, size: int, needs: Needs) -> Iterable[Section]:
+    options = section.options
+    format = options.format_of(section.file)
+    if format == "parquet" and section.end is None:
+        return list(import_module(".arrow", __package__).row_groups(section))
+    cuts = {"text": last_cut_for(options.documents, needs), "json": last_line_end, "jsonl": last_line_end}
+    loses_lines = options.on_error == "skip" and options.is_one_document(section.file)  # That may undo a safe cut.
+    is_on_the_web = any(scheme in section.file.location for scheme in WEB)
+    if not (last_cut := cuts.get(format)) or loses_lines or is_on_the_web or options.encoding != "utf-8":
+        return [section]
+    return _ranges_of(section, -(-section.size // size), last_cut)
+
+
+def _ranges_of(section: Section, count: int, last_cut: LastCut) -> Iterator[Section]:
+    """They are about equal, so that a file just over the size leaves no crumb."""
+    start = section.start
+    with section.file.opened(seeks=True) as stored:
+        head = stored.read(HEAD_BYTES)
+        stays_whole = objection_to(head, section) or (
+            section.options.format_of(section.file) == "json" and is_array(head)
+        )
+        for number in range(1, 1 if stays_whole else count):
+            ideal = section.start + section.size * number // count
+            for window_start in sorted({max(ideal - window, start) for window in _WINDOWS}, reverse=True):
+                stored.seek(window_start)
+                if cut := last_cut(stored.read(ideal - window_start)):
+                    yield section._replace(size=window_start + cut - start, start=start, end=window_start + cut)
+                    start = window_start + cut
+                    break
+    yield section._replace(size=section.start + section.size - start, start=start, end=section.start + section.size)
