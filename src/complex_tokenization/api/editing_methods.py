@@ -30,6 +30,15 @@ class EditingMethods(Holder):
         """Give the next ids to those of these texts that are not special tokens yet."""
         self._learner.model = self._model.with_special_tokens(tokens)
 
+    def with_eos_token(self, token: str) -> Self:
+        """Return a tokenizer in which `token` ends a document. It gets the next id, unless it is special already.
+
+        Examples:
+            >>> Tokenizer(special_tokens=["<s>", "</s>"]).with_eos_token("</s>").eos_token
+            '</s>'
+        """
+        return self._derived(self._model.with_eos_token(token))
+
     def rename_special_tokens(self, names: Mapping[str, str]) -> None:
         """Give special tokens other texts. No id moves, and their roles and the chat template follow.
 

@@ -75,7 +75,7 @@ class FileMethods(Holder):
             path: NAME.json, NAME.tiktoken, NAME.gguf, or else a folder.
             format: "huggingface", "tiktoken", "gguf" or "transformers", in place of what the name says.
             bos_token: the special token that starts a text. Only a folder or a GGUF file holds this and the next five.
-            eos_token: the one that ends a text.
+            eos_token: the one that ends a text. By default, the model's own.
             pad_token: the one that pads a batch.
             chat_template: Jinja text.
             add_bos_token: whether the other library puts `bos_token` before each text. By default, as the model says.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from .. import _native
-from ..base.arguments import flag, items_of, one_of, whole_number
+from ..base.arguments import flag, one_of, whole_number
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
 from ..encoding.engines import ENGINES
@@ -44,6 +44,8 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
             Face `PreTokenizer`, or a list of those to apply in turn.
         scripts: "hebrew", "han", "hangul", "signwriting", or objects that follow the `Script` protocol.
         special_tokens: texts with ids of their own, which training never merges into or across.
+        eos_token: the special token that ends a document. Shards and exports take it from the model. If it is not
+            among `special_tokens`, it follows them.
         reserved: how many more special tokens to set aside, as <|reserved_0|> and so on, to rename later.
         split_digits: whether each digit stays a token of its own.
         normalizer: "nfc" to bring text to that form first. Decoding then gives that form.
@@ -68,6 +70,7 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
         *,
         scripts: Iterable[str | Script] = (),
         special_tokens: Iterable[str] = (),
+        eos_token: str | None = None,
         reserved: int = 0,
         split_digits: bool = False,
         normalizer: str | None = None,
@@ -86,9 +89,10 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
         if flag("split_digits", split_digits):
             settings = settings.with_digits_split()
         reserved = whole_number("reserved", reserved, 0, _native.MAX_VOCABULARY)
-        specials = [*items_of("special_tokens", special_tokens), *reserved_tokens(reserved)]
-        vocabulary = Vocabulary().with_special_tokens(specials).with_tokens(settings.scripts.parts)
-        model = Model(settings, vocabulary, Replay())
+        model = Model(settings, Vocabulary(), Replay()).with_special_tokens(special_tokens)
+        if eos_token is not None:
+            model = model.with_eos_token(eos_token)
+        model = model.with_special_tokens(reserved_tokens(reserved)).with_tokens(settings.scripts.parts)
         self._hold(Learner(model), one_of("engine", engine, ENGINES))
 
     def __repr__(self) -> str:
@@ -133,6 +137,11 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
         """Each special token's text, with its id."""
         specials = self._model.vocabulary.specials
         return {text: token_id for text, token_id in specials.ids.items() if text not in specials.added}
+
+    @property
+    def eos_token(self) -> str | None:
+        """The special token that ends a document, or None if the model names none."""
+        return self._model.roles.eos_token
 
 
 # The rooms above reach a tokenizer's inner values through these. They are not public.

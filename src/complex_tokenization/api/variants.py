@@ -19,6 +19,7 @@ class _Options(TypedDict, total=False):
     pretokenizer: object
     scripts: Iterable[str | Script]
     special_tokens: Iterable[str]
+    eos_token: str | None
     reserved: int
     split_digits: bool
     normalizer: str | None

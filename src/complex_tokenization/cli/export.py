@@ -15,7 +15,10 @@ from .options import check_outputs
 _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
 _FILE_NAMES = ", ".join(f"NAME{format.extension}" for format in EXPORT_FORMATS.values() if format.extension)
 _Role = Annotated[
-    str | None, typer.Option(metavar="TOKEN", help="For a folder or GGUF: the special token in this role.")
+    str | None,
+    typer.Option(
+        metavar="TOKEN", help="For a folder or GGUF: the special token in this role.  [default: the model's own]"
+    ),
 ]
 _Adding = Annotated[bool | None, typer.Option(help="Have that token added to each text.  [default: as the model says]")]
 

@@ -30,7 +30,7 @@ def help_sections(command: TyperCommand, context: Any) -> dict[str, list[tuple[s
             if parameter.param_type_name == "argument":
                 by_heading["Arguments"].append((row[0].split()[0], row[1]))  # Without its Python type.
             else:
-                by_heading[_HEADING_OF.get(parameter.opts[0], "Options")].append(row)
+                by_heading[_heading_of(parameter.opts[0], command)].append(row)
     sections = {heading: by_heading[heading] for heading in ("Arguments", "Options")}
     for heading in _OPTIONS_UNDER:
         if len(by_heading[heading]) > 1:
@@ -38,3 +38,10 @@ def help_sections(command: TyperCommand, context: Any) -> dict[str, list[tuple[s
         else:
             sections["Options"][-1:-1] = by_heading[heading]  # Before --help.
     return sections
+
+
+def _heading_of(option: str, command: TyperCommand) -> str:
+    """Where tokens are made, the end token is one of them. Elsewhere it is a role."""
+    if option == "--eos-token" and any("--special" in parameter.opts for parameter in command.params):
+        return _HEADING_OF["--special"]
+    return _HEADING_OF.get(option, "Options")

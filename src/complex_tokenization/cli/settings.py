@@ -17,7 +17,7 @@ from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.built_in import BUILT_IN
 from ..text.patterns import PATTERNS
-from ..text.specials import reserved_tokens
+from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
 from ..training.learner import Learner
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
@@ -48,13 +48,22 @@ _ARGUMENT_NAMES = {"merge_size": "n", "script": "scripts", "special": "special_t
 PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
 
 SpecialOption = Annotated[list[str] | None, typer.Option(metavar="TOKEN", help="A special token. Repeatable.")]
+EosTokenOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TOKEN",
+        help=f"The special token that ends a document.  [default: {END_OF_TEXT}, unless --special names only others]",
+    ),
+]
 
 
 @dataclass(frozen=True)
 class SettingOptions:
     base: Annotated[
         str | None,
-        typer.Option("--from", metavar="MODEL", help=f"Go on from this. {MODEL_HELP}"),
+        typer.Option(
+            "--from", metavar="MODEL", help=f"Go on from this, with its settings and its end token. {MODEL_HELP}"
+        ),
     ] = None
     variant: Annotated[Variant | None, typer.Option(help="The algorithm.  [default: bpe]")] = None
     units: Annotated[
@@ -77,6 +86,7 @@ class SettingOptions:
         ),
     ] = None
     special: SpecialOption = None
+    eos_token: EosTokenOption = None
     reserved: Annotated[
         int | None,
         typer.Option(min=0, max=MAX_VOCABULARY, metavar="N", help="More special tokens, for `ctok rename` to name."),
@@ -122,16 +132,16 @@ class SettingOptions:
                 raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
         given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
         given["script"] = list(map(_script, self.script or ()))
+        given.setdefault("eos_token", default_eos_token(self.special or ()))
         arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
         return _CLASSES[variant](**arguments)
 
     def _continued(self, base: str, source: SourceOptions, given: dict[str, Any]) -> Tokenizer:
-        fixed = given.keys() - {"pretokenizer", "special", "reserved", "split_digits"}
+        fixed = given.keys() - {"pretokenizer", "special", "eos_token", "reserved", "split_digits"}
         if fixed:
             option = _option(min(fixed), given)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
-        tokenizer = source.tokenizer(base)
-        tokenizer.add_special_tokens([*(self.special or ()), *reserved_tokens(self.reserved or 0)])
+        tokenizer = self._with_special_tokens(source.tokenizer(base))
         old = model_of(tokenizer)
         chosen = old.phase.pretokenizer
         if self.widen_pattern:
@@ -149,6 +159,17 @@ class SettingOptions:
         model = with_pretokenizer(old, chosen)
         print(printable(report_of_stranded(stranded_ids(old, model), model)), file=sys.stderr)
         return tokenizer_of(Learner(model))
+
+    def _with_special_tokens(self, tokenizer: Tokenizer) -> Tokenizer:
+        """A model that is trained further gets no token that was not asked for."""
+        tokenizer.add_special_tokens(self.special or ())
+        eos_token = self.eos_token
+        if eos_token is None and tokenizer.eos_token is None and self.special:
+            eos_token = default_eos_token(self.special)
+        if eos_token is not None:
+            tokenizer = tokenizer.with_eos_token(eos_token)
+        tokenizer.add_special_tokens(reserved_tokens(self.reserved or 0))
+        return tokenizer
 
 
 def _option(name: str, given: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from ..api.tokenizer import model_of
 from ..base.atomic import replacing
 from ..display.readable import printable
 from ..storage.model_file import model_to_json
+from ..text.specials import default_eos_token
 from .counting import CountingOptions, MixingOptions, WeightOption, report_sources
 from .models import report_places
 from .options import (
@@ -20,7 +21,7 @@ from .options import (
     check_outputs,
     shows_progress,
 )
-from .settings import PRETOKENIZER_HELP, SpecialOption, splitters_of
+from .settings import PRETOKENIZER_HELP, EosTokenOption, SpecialOption, splitters_of
 from .tables import print_table
 
 
@@ -43,6 +44,7 @@ def tune(
     ] = None,
     weight: WeightOption = None,
     special: SpecialOption = None,
+    eos_token: EosTokenOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
 ) -> None:
@@ -63,6 +65,7 @@ def tune(
             gguf=gguf,
             pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
             special_tokens=special or (),
+            eos_token=default_eos_token(special or ()) if eos_token is None else eos_token,
             progress=shows_progress(progress),
             threads=threads,
         )

@@ -23,6 +23,7 @@ def setting_lines(model: Model) -> list[str]:
     values["vocabulary"] = f"{len(model.vocabulary):,}"
     values["merges"] = f"{len(model.merges):,}"
     values["special tokens"] = " ".join(model.vocabulary.specials.ids) or "none"
+    values["end token"] = model.roles.eos_token or "none"
     return [f"{name:<16}{printable(str(value))}" for name, value in values.items()]
 
 

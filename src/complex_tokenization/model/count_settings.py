@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..text.bans import Ban
 from ..text.normalizers import Normalizer
-from ..text.specials import is_reserved
+from ..text.specials import END_OF_TEXT, is_reserved
 from ..text.splitters import Pretokenizer
 from .model import Model
 
@@ -38,7 +38,9 @@ class CountSettings:
 
     def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
         missing = [split for split in needed.splits if self.split_like(split) is None]
-        if self.named_specials != needed.named_specials:
+        # The command line adds this token by default and Python does not, and each must take the other's counts.
+        differing_specials = {*self.named_specials} ^ {*needed.named_specials}
+        if differing_specials - {END_OF_TEXT}:
             problem = f"with the special tokens {self.named_specials}, not {needed.named_specials}"
         elif self.normalizer != needed.normalizer:
             problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"

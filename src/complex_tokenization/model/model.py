@@ -99,6 +99,11 @@ class Model:
     def with_special_tokens(self, texts: Iterable[str], kind: Kind = Kind.SPECIAL) -> Model:
         return replace(self, vocabulary=self.vocabulary.with_special_tokens(texts, kind))
 
+    def with_eos_token(self, text: str) -> Model:
+        """It gets the next id, unless it is a special token already."""
+        _native.to_utf8(text, "eos_token")
+        return replace(self.with_special_tokens([text]), roles=self.roles.overlaid(Roles(eos_token=text)))
+
     def with_alphabet(self, characters: Iterable[str]) -> Model:
         leaves = [character.encode() for character in sorted(set(characters)) if not character.isascii()]
         vocabulary = self.vocabulary.with_tokens(leaves)

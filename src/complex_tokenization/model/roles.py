@@ -1,4 +1,4 @@
-"""What an imported model tells transformers beside its ids. It changes no id, and is kept to be written back."""
+"""What a model says beside its ids, such as which token ends a document. It changes no id, and exports carry it."""
 
 from __future__ import annotations
 

@@ -14,6 +14,8 @@ AllowedSpecial = Collection[str] | Literal["all"]
 
 NO_SPECIALS: frozenset[str] = frozenset()
 
+END_OF_TEXT = "<|endoftext|>"
+
 REMEMBERED_CHOICES = 16  # Of which tokens to find.
 _LONGEST_OPENING = 4
 _FIRST_ASTRAL = "\U00010000"
@@ -26,6 +28,11 @@ def reserved_tokens(count: int) -> list[str]:
 
 def is_reserved(text: str) -> bool:
     return _RESERVED.fullmatch(text) is not None
+
+
+def default_eos_token(special_tokens: Collection[str]) -> str | None:
+    """Return the end token of a new model whose maker names none. No other special token's role is guessed."""
+    return END_OF_TEXT if not special_tokens or END_OF_TEXT in special_tokens else None
 
 
 class Matching(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -1,6 +1,6 @@
 """The recipes that tuning tries."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -24,12 +24,13 @@ class Recipe:
     refined_by: str | None = None  # The rule, if it is refined.
     donors: Sequence[_Maker] = ()  # Refinement may choose among their tokens too.
 
-    def train(self, texts: Countable, size: int, special_tokens: list[str], threads: int | None) -> Tokenizer:
-        tokenizer = self.make(special_tokens=special_tokens)
+    def train(self, texts: Countable, size: int, specials: Mapping[str, Any], threads: int | None) -> Tokenizer:
+        """`specials` holds the arguments of `Tokenizer` that name special tokens."""
+        tokenizer = self.make(**specials)
         if self.refined_by is None:
             tokenizer.train(texts, vocab_size=size, threads=threads)
             return tokenizer
-        donors = [make(special_tokens=special_tokens) for make in self.donors]
+        donors = [make(**specials) for make in self.donors]
         result = refined_with_donors(tokenizer, texts, size, self.refined_by, donors, {"threads": threads})
         learner_of(result).model = replace(model_of(result), parent_ids=())  # Nobody has that parent.
         return result

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
@@ -55,6 +55,7 @@ def tune(
     gguf: bool = False,
     pretokenizer: object | None = None,
     special_tokens: Iterable[str] = (),
+    eos_token: str | None = None,
     progress: bool = False,
     threads: int | None = None,
 ) -> Tuning:
@@ -68,12 +69,16 @@ def tune(
         gguf: try only what llama.cpp runs exactly.
         pretokenizer: try only recipes that learn under this one.
         special_tokens: as for `Tokenizer`.
+        eos_token: likewise.
         progress: show a bar.
         threads: how many to use. By default, one for each core.
     """
     measure = {"tokens": "tokens", "bits": "bits_per_byte"}[one_of("by", by, ("tokens", "bits"))]
-    specials = list(items_of("special_tokens", special_tokens))
-    smallest_size = Tokenizer(special_tokens=specials).vocab_size
+    specials: dict[str, Any] = {
+        "special_tokens": list(items_of("special_tokens", special_tokens)),
+        "eos_token": eos_token,
+    }
+    smallest_size = Tokenizer(**specials).vocab_size
     size = whole_number("vocab_size", vocab_size, smallest_size, _native.MAX_VOCABULARY)
     formats = [format for format, is_wanted in ((TOKENIZER_JSON, exportable), (GGUF, gguf)) if is_wanted]
     texts = readable_again(texts)
