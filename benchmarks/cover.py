@@ -8,7 +8,7 @@ from .trainers import VOCAB_SIZE
 
 
 def run(race: Race) -> None:
-    corpus = BPETokenizer().count(Reader(path_of("mix")))
+    corpus = BPETokenizer().count(Reader(path_of("mix"), documents="line"))
     paths = sorted((SOURCES / "corpora" / "parallel").glob("*.txt.xz"))
     header("cover", "tokens on `mix`", "the dearest languages, against English")
     plain = None
@@ -17,7 +17,8 @@ def run(race: Race) -> None:
         tokenizer.train(corpus, vocab_size=VOCAB_SIZE, cover=cover)
         total = tokenizer.stats[-1]["total_tokens"]
         plain = plain or total
-        tokens = {path.name.partition(".")[0]: len(tokenizer.encode_to_numpy(Reader(path))[0]) for path in paths}
+        readers = {path.name.partition(".")[0]: Reader(path, documents="line") for path in paths}
+        tokens = {name: len(tokenizer.encode_to_numpy(reader)[0]) for name, reader in readers.items()}
         dearest = sorted(tokens, key=tokens.__getitem__, reverse=True)[:3]
         costs = ", ".join(f"`{name}` {tokens[name] / tokens['en']:.2f}" for name in dearest)
         row(cover or "none", f"{total / plain - 1:+.2%}", costs)

@@ -16,7 +16,8 @@ LANGUAGES = ("en", "he", "hi", "ta", "th", "zh", "ja", "ko")
 
 def run(race: Race) -> None:
     corpora = {name: list(documents(name)) for name in LANGUAGES} | {"ar": list(documents("ar-vocalized"))}
-    lines = {name: list(Reader(SOURCES / "corpora" / "parallel" / f"{name}.txt.xz")) for name in corpora}
+    folder = SOURCES / "corpora" / "parallel"
+    lines = {name: list(Reader(folder / f"{name}.txt.xz", documents="line")) for name in corpora}
     header("training", *LANGUAGES, "Gini", "all these lines", "the corpora", "time", "warnings")
     baseline = None
     for title, names, ordinary_merges in [

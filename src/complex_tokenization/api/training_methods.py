@@ -105,7 +105,7 @@ class TrainingMethods(Holder):
         """Train as `train` does, but after `ordinary_merges`, give each merge to the language that is worst off.
 
         `corpora` maps each language's name to its text. `development` maps the same names to translations of one
-        text, line by line, by which the languages are compared.
+        text, line by line, by which the languages are compared. A `Reader` of such text files is read by lines.
         """
         from ..training.parity import Languages
 

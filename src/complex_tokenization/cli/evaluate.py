@@ -45,7 +45,7 @@ def evaluate(
     reading: ReadingOptions,
     transformer: TransformerOptions,
     reference: Annotated[
-        str | None, typer.Option(metavar="FILE", help="If the files are line-aligned: the one costs are relative to.")
+        str | None, typer.Option(metavar="FILE", help="Pair the files by line, and give costs relative to this one.")
     ] = None,
     family: FamilyOption = None,
     lm_text: LmTextOption = None,
@@ -62,6 +62,8 @@ def evaluate(
 
     if json and csv:
         raise ValueError("Give only one of --json and --csv.")
+    if reference is not None and reading.documents == "file":
+        raise ValueError("--reference pairs the files by line, so it cannot go with --documents file. Leave one out.")
     given = transformer.given()
     if given and lm is not LanguageModel.transformer:
         raise ValueError(f"--{next(iter(given)).replace('_', '-')} is for the transformer. Add --lm transformer.")

@@ -38,7 +38,7 @@ class SteeringOptions:
     ] = None
 
     def arguments(self) -> dict[str, Any]:
-        required = list(filter(None, Reader(self.require, format="text"))) if self.require else []
+        required = list(filter(None, Reader(self.require, format="text", documents="line"))) if self.require else []
         if self.require and not required:
             raise ValueError(f"{self.require} is empty. Give it one text on each line, or leave --require out.")
         return {
@@ -76,7 +76,7 @@ def train(
         list[str] | None,
         typer.Option(
             metavar="FILE...",
-            help="Be fair to each source's language. Give one text's translation for each.",
+            help="Be fair to each source's language. Give one text's translation for each, aligned by line.",
         ),
     ] = None,
     ordinary_merges: Annotated[
@@ -89,8 +89,7 @@ def train(
 ) -> None:
     """Learn a tokenizer from text.
 
-    A FILE may also be one that `ctok count` wrote. By default each line of a text file is a document, so no token
-    holds a newline. For source code, use --documents file.
+    A FILE may also be one that `ctok count` wrote. A text file is one document, so tokens can hold line ends.
     """
     if spellings and not settings.base:
         raise ValueError("--spellings needs --from.")

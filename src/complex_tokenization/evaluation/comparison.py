@@ -14,6 +14,7 @@ from ..base.arguments import items_of
 from ..base.atomic import replacing
 from ..display.readable import printable
 from ..reading.reader import Reader, inputs_of
+from ..training.parallel_texts import in_lines
 from .judges import judge_for
 from .metrics import RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER
@@ -71,7 +72,8 @@ def evaluate(
     Args:
         models: `Tokenizer`s, whatever `Tokenizer.from_pretrained` takes, or a mapping from names to those.
         texts: files, folders or globs, or a `Reader`, each file on its own; or a mapping from names to documents.
-        reference: if the texts are line-aligned translations, the one that costs are relative to.
+        reference: if the texts are line-aligned translations, the one that costs are relative to. Text files are
+            then read by lines, those of `lm_text` too.
         lm_text: documents to fit a language model on, for bits per byte.
         lm: that model: "ngram", of this `order`, or "transformer", or a `TransformerLM` with other settings.
         compose: whether the transformer has composed embeddings.
@@ -85,6 +87,9 @@ def evaluate(
     """
     if not isinstance(texts, Mapping):
         texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()
+    if reference is not None:
+        texts = {name: in_lines(documents) for name, documents in texts.items()}
+        lm_text = None if lm_text is None else in_lines(lm_text)  # It must learn the kind of document that it judges.
     loaded = [Text(name, items_of("Each of texts", documents)) for name, documents in texts.items()]
     base = None if reference is None else _reference_among(loaded, os.fspath(reference))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))
@@ -123,9 +128,9 @@ def _reference_among(texts: list[Text], reference: str) -> int:
     if len(found := by_path or by_stem) != 1:
         raise ValueError(f"The reference {reference!r} must be exactly one of the texts: {', '.join(names[:30])}.")
     for text in texts:
-        if len(text.documents) != (expected := len(texts[found[0]].documents)):
+        if text.document_count != (expected := texts[found[0]].document_count):
             raise ValueError(
-                f"{text.name} has {len(text.documents):,} lines and {names[found[0]]} has {expected:,}, so they are "
+                f"{text.name} has {text.document_count:,} lines and {names[found[0]]} has {expected:,}, so they are "
                 "not aligned. Leave the reference out, or pass translations of one text."
             )
     return found[0]

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _native
 from ..base.arguments import thread_count
 from ..base.batches import batched
+from ..base.passages import excerpts_of
 from .ngram import NgramModel
 from .subjects import OwnSubject, Spans, Subject
 
@@ -22,8 +23,11 @@ _CHARACTERS_WITH_OFFSETS = 200_000  # Long enough for NumPy, and short enough to
 class Text:
     def __init__(self, name: str, documents: Iterable[str]) -> None:
         self.name = name
-        self.documents = tuple(documents)
-        self.bytes, self.characters, self.words, self.clusters = _native.text_sizes(self.documents, thread_count(None))
+        whole = tuple(documents)
+        self.document_count = len(whole)
+        self.bytes, self.characters, self.words, self.clusters = _native.text_sizes(whole, thread_count(None))
+        # Offsets, and other libraries' encodings, take a hundred times the memory of their text.
+        self.documents = tuple(excerpt for document in whole for excerpt in excerpts_of(document))
         if not self.bytes:
             raise ValueError(f"{name} has no text to measure. Leave it out, or pass one that is not empty.")
 

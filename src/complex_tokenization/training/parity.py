@@ -16,6 +16,7 @@ from ..model.rule import IdMerge
 from ..model.settings import Phase
 from .data import CountedText
 from .options import TrainingOptions
+from .parallel_texts import in_lines
 from .protocols import Engine, Follower, Steps
 
 # A language is set aside when its last so many merges, as a share of the tokens, save its development text less than
@@ -47,7 +48,7 @@ class Languages:
                 f"corpora has {list(corpora)}, and development {list(development)}. Give both the same languages."
             )
         ordinary_merges = whole_number("ordinary_merges", ordinary_merges)
-        lines = {name: list(items_of("Each development text", development[name])) for name in corpora}
+        lines = {name: list(items_of("Each development text", in_lines(development[name]))) for name in corpora}
         sizes = {name: len(each) for name, each in lines.items()}
         if len(set(sizes.values())) > 1 or 0 in sizes.values():
             raise ValueError(f"The development texts must be aligned, with as many lines each, but have {sizes}.")

@@ -91,7 +91,7 @@ def _lines_of(source: Source) -> Iterator[str]:
     if kind not in (None, FileKind.RANKS):
         raise kind.refusal(source)
     # Latin-1 takes any bytes, so that a wrong file is refused as no rank file, and not for its encoding.
-    lines = iter(Reader(source, format="text", encoding="latin-1"))
+    lines = iter(Reader(source, format="text", documents="line", encoding="latin-1"))
     try:
         first = next(lines, "")
         yield first.removeprefix(codecs.BOM_UTF8.decode("latin-1"))
