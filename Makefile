@@ -35,7 +35,7 @@ demo: install
 	@cd build/demo && ($(TRAIN) -o gpt2-recipe.json --units utf8 --pretokenizer gpt2 && \
 		$(TRAIN) -o byte-level.json --units utf8 && \
 		$(TRAIN) -o ours.json --variant super --no-whole-words) 2>log || (cat log; false)
-	@cd build/demo && $(abspath $(BIN))/ctok show ours.json --compare byte-level.json --file $(CURDIR)/examples/hindi_unseen.txt
+	@cd build/demo && $(abspath $(BIN))/ctok show ours.json --compare byte-level.json --documents line --file $(CURDIR)/examples/hindi_unseen.txt
 	@echo
 	@cd build/demo && $(abspath $(BIN))/ctok evaluate gpt2-recipe.json byte-level.json ours.json --text $(CURDIR)/examples/hindi_unseen.txt
 

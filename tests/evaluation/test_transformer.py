@@ -89,7 +89,7 @@ def test_the_development_split_shares_no_document_with_training(count):
         ({"lm": "transformer"}, "needs text to train on"),
         ({"lm_text": TRAINING, "compose": True}, "Only a transformer"),
         ({"lm_text": TRAINING, "lm": "transformer", "order": 3}, "belongs to the n-gram"),
-        ({"lm_text": ["one"], "lm": "transformer"}, "one document"),
+        ({"lm_text": ["one"], "lm": "transformer"}, "one short line"),
         ({"lm_text": TRAINING, "lm": TransformerLM(device="abacus")}, "no device 'abacus'"),
     ],
 )

@@ -1,13 +1,15 @@
 """Setting some of the new text aside, so that the summary is about text that was not learned from."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
 
+from ..base.passages import parted
 from ..corpus.countable import Uncounted, opened_sources, weighted_documents
 from ..corpus.mixture import Mixture, with_sources
 
-_EVERY = 20
+_EVERY = 20  # Passages.
 _MOST_CHARACTERS = 100_000
-_LONGEST = 5_000  # A longer document gives its last lines.
 
 
 class SplitText:
@@ -19,16 +21,24 @@ class SplitText:
 
     def __iter__(self) -> Iterator[str]:
         self.held_out = []
-        room = _MOST_CHARACTERS
-        for number, (text, weight) in enumerate(weighted_documents(self._texts), start=1):
-            if room > 0 and isinstance(text, str):
-                cut = _start_of_held_out(text, number)
-                if cut < len(text):
-                    self.held_out.append(text[cut:])
-                    room -= len(text) - cut
-                    text = text[:cut]
-            for _ in range(weight):
-                yield text
+        every = max(_EVERY, self._characters // _MOST_CHARACTERS)
+        are_held_out = (number % every == every // 2 for number in count())
+        for document, weight in weighted_documents(self._texts):
+            for is_held_out, text in parted(document, self._characters, are_held_out):
+                if is_held_out:
+                    self.held_out.append(text)
+                else:
+                    yield from (text for _ in range(weight))
+
+    @cached_property
+    def _characters(self) -> int:
+        """This costs a pass, and lets what is held out come from all over the text."""
+        total = 0
+        for document, _ in weighted_documents(self._texts):
+            if not isinstance(document, str):
+                raise TypeError(f"Each item of texts must be str, not {type(document).__name__}.")
+            total += len(document)
+        return total
 
 
 def split(texts: Uncounted) -> tuple[Uncounted, list[SplitText]]:
@@ -38,10 +48,3 @@ def split(texts: Uncounted) -> tuple[Uncounted, list[SplitText]]:
         return with_sources(texts, sources), sources
     text = SplitText(texts)
     return text, [text]
-
-
-def _start_of_held_out(text: str, number: int) -> int:
-    if len(text) <= _LONGEST:
-        return 0 if number % _EVERY == 0 else len(text)
-    start = len(text) - min(len(text) // _EVERY, _MOST_CHARACTERS)
-    return text.find("\n", start) + 1 or start

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from .. import _native
 from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
+from ..base.passages import spread_sample, without_lines_holding
 from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
@@ -127,7 +129,7 @@ def adapt(
         on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
         bits = {}
         if bits_per_byte and folder:
-            samples = {name: sample for name, documents in judged.items() if (sample := _beginning(documents()))}
+            samples = {name: sample for name, documents in judged.items() if (sample := _sample_of(documents))}
             before = _predicted(old, folder, samples)
             after = _predicted(new, LocalFolder(draft), samples)
             bits = {name: (before[name], after[name]) for name in samples}
@@ -167,10 +169,11 @@ def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) ->
 
 
 def _encodable(texts: Any, model: Model) -> Iterator[str]:
-    """Leave out the few documents with a byte that the model lacks."""
+    """Leave out the few lines with a byte that the model lacks."""
     lacking = model.vocabulary.lacking_bytes
-    for text, weight in weighted_documents(() if texts is None else texts):
-        if lacking.isdisjoint(_native.to_utf8(text)):
+    for document, weight in weighted_documents(() if texts is None else texts):
+        _native.to_utf8(document)
+        for text in without_lines_holding(document, lacking):
             yield from (text for _ in range(weight))
 
 
@@ -182,15 +185,10 @@ def _write_id_map(extension: Extension, original_size: int, folder: Path) -> lis
     return old_ids
 
 
-def _beginning(documents: Iterable[str]) -> list[str]:
-    sample = []
-    room = _PREDICTED_BYTES
-    for text in filter(None, documents):
-        sample.append(text[:room])
-        room -= len(sample[-1].encode())
-        if room <= 0:
-            break
-    return sample
+def _sample_of(documents: Callable[[], Iterable[str]]) -> list[str]:
+    characters = sum(map(len, documents()))
+    size = sum(len(text.encode()) for text in documents())
+    return list(spread_sample(documents(), characters, every=ceil(size / _PREDICTED_BYTES) or 1))
 
 
 def _predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..api.tokenizer import Tokenizer
+import numpy as np
+
+from ..api.tokenizer import Tokenizer, model_of
 from ..base.batches import batched
+from ..base.passages import excerpts_of
 from ..base.public import public_in
 
-_BATCH = 1000
+_CHARACTERS_PER_CALL = 2_000_000
 
 
 @public_in("complex_tokenization.adaptation")
@@ -28,7 +31,7 @@ class Adaptation:
         has_weights: whether the folder holds a model, and not only its tokenizer.
         tokens: of the held-out new text, or None if there was too little text to hold any out.
         kept_tokens: of the text to keep, if any was given.
-        kept_share_changed: the share of its bytes that lie in a document whose ids changed.
+        kept_share_changed: the share of its bytes that lie in another token than before.
         bits_per_byte: if asked for, under "new" and "keep".
     """
 
@@ -80,12 +83,20 @@ class Comparison(NamedTuple):
 
 def compared(old: Tokenizer, new: Tokenizer, texts: Iterable[str], threads: int) -> Comparison | None:
     """Return None if there is no text."""
+    old_sizes, new_sizes = (np.array(list(map(len, model_of(each).vocabulary.tokens))) for each in (old, new))
     old_count = new_count = size = changed = 0
-    for batch in batched(texts, _BATCH):
-        pairs = zip(old.encode_batch(batch, threads=threads), new.encode_batch(batch, threads=threads), strict=True)
-        for text, (before, after) in zip(batch, pairs, strict=True):
-            old_count += len(before)
-            new_count += len(after)
-            size += len(text.encode())
-            changed += len(text.encode()) if before != after else 0
+    excerpts = (excerpt for text in texts for excerpt in excerpts_of(text))
+    for batch in batched(excerpts, _CHARACTERS_PER_CALL, len):
+        before, _ = old.encode_to_numpy(batch, threads=threads)
+        after, _ = new.encode_to_numpy(batch, threads=threads)
+        has_stayed = np.isin(_placed(before, old_sizes), _placed(after, new_sizes), assume_unique=True)
+        old_count += len(before)
+        new_count += len(after)
+        size += int(old_sizes[before].sum())
+        changed += int(old_sizes[before[~has_stayed]].sum())
     return Comparison((old_count, new_count), changed / size) if size else None
+
+
+def _placed(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:
+    """Return a number for each token, which says both its id and the byte at which it ends."""
+    return np.asarray(np.cumsum(token_sizes[ids]) << 32 | ids)

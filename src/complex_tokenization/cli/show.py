@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Iterable
 from itertools import chain, cycle
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,9 +29,7 @@ def show(
     source: SourceOptions,
     reading: ReadingOptions,
     texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
-    file: Annotated[
-        str | None, typer.Option("--file", metavar="FILE", help="Tokenize each document of this file.")
-    ] = None,
+    file: Annotated[str | None, typer.Option("--file", metavar="FILE", help="Tokenize this file's text.")] = None,
     ids: Annotated[bool, typer.Option("--ids", help="Print each text's ids too.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Print the merges that made each token.")] = False,
     compare: Annotated[
@@ -75,11 +74,21 @@ def show(
 def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
     from rich.text import Text
 
-    labels = [readable(token, model) for token in model.vocabulary.tokens_of(ids)]
-    coloured = map(Text, labels, cycle(_STYLES))
     has_colour = console.color_system and not console.no_color
     separator = Text("" if has_colour else "│")
-    console.print(separator.join(coloured))
+    for row in _rows_of(model.vocabulary.tokens_of(ids)):
+        labels = [readable(token, model) for token in row]
+        console.print(separator.join(map(Text, labels, cycle(_STYLES))))
+
+
+def _rows_of(tokens: Iterable[bytes]) -> list[list[bytes]]:
+    """A token that holds a line end is the last of its row."""
+    rows: list[list[bytes]] = [[]]
+    for token in tokens:
+        if rows[-1] and b"\n" in rows[-1][-1]:
+            rows.append([])
+        rows[-1].append(token)
+    return rows
 
 
 def _print_model(console: Console, model: Model, limit: int) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
-from ..base.arguments import items_of, thread_count, whole_number
+from ..base.arguments import thread_count, whole_number
 from ..base.batches import batched
-from ..corpus.countable import Countable, counts_of
+from ..corpus.countable import Countable, counts_of, weighted_documents
 from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
@@ -43,7 +43,7 @@ _NO_UTF8 = b"\xff"
 _EXAMPLES = 4
 _LONGEST_EXAMPLE = 24  # Characters.
 _SCRIPTS_SHOWN = 8
-_DOCUMENTS_PER_CALL = 20_000
+_CHARACTERS_PER_CALL = 4_000_000
 _ADDRESS = RegexPattern(f" ?{NAMED_BANS['email']}", 0)
 
 
@@ -174,7 +174,7 @@ def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[st
 def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
     if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
-        return _uses_in_documents(tokenizer, items_of("texts", texts), threads)
+        return _uses_in_documents(tokenizer, (text for text, _ in weighted_documents(texts)), threads)
     model = model_of(tokenizer)
     counts = counts_of(texts, CountSettings.of(model), threads, progress=False)
     uses = uses_of(model, counts.unweighted or counts, "native", threads)
@@ -187,10 +187,16 @@ def _uses_in_documents(tokenizer: Tokenizer, texts: Iterator[str], threads: int)
 
     uses = counted([])
     in_addresses = counted([])
-    for batch in batched(texts, _DOCUMENTS_PER_CALL):
+    for batch in batched(texts, _CHARACTERS_PER_CALL, lambda text: len(text) + 1 if isinstance(text, str) else 1):
         uses += counted(batch)
-        in_addresses += counted([text[slice(*span)] for text in batch if "@" in text for span in _ADDRESS.spans(text)])
+        in_addresses += counted([address for text in batch if "@" in text for address in _addresses_in(text)])
     return uses.tolist(), in_addresses.tolist()
+
+
+def _addresses_in(text: str) -> list[str]:
+    """The pattern is slow, so it sees only the lines that can match."""
+    lines = (line for line in text.split("\n") if "@" in line)
+    return [line[start:end] for line in lines for start, end in _ADDRESS.spans(line)]
 
 
 def _judge_uses(

@@ -5,17 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log
+from math import ceil, log
 
 from ..base.arguments import flag, one_of
-from ..base.batches import batched
 from ..base.extras import import_extra
+from ..base.passages import parted, passages_of
 from .metrics import Text, bits_per_byte
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .subjects import Subject
 from .transformer_lm import TransformerLM
 
-_BLOCK_DOCUMENTS = 50  # Neighbours share names and topics, so they go to the same side of a split.
+_BLOCK_PASSAGES = 50  # Neighbours share names and topics, so they go to the same side of a split.
+_MOST_BLOCK_BYTES = 10_000
 _DEVELOPMENT_EVERY = 20  # Blocks.
 _MOST_DEVELOPMENT_BYTES = 200_000
 
@@ -74,16 +75,20 @@ def judge_for(
 
 
 def split_off_development(text: Text) -> tuple[list[str], list[str]]:
-    """Return the documents to train on, and evenly spread blocks of the others."""
-    count = len(text.documents)
+    """Return the text to train on, and evenly spread blocks of the rest."""
+    count = sum(1 for document in text.documents for _ in passages_of(document, text.characters))
     if count < 2:
-        raise ValueError("The transformer's text is one document, and some must be set aside. Split it into lines.")
-    block_size = min(max(count // _DEVELOPMENT_EVERY**2, 1), _BLOCK_DOCUMENTS)
-    blocks = list(batched(text.documents, block_size))
-    step = min(max(_DEVELOPMENT_EVERY, text.bytes // _MOST_DEVELOPMENT_BYTES), len(blocks))
+        raise ValueError("The transformer's text is one short line, and some must be set aside. Give it more text.")
+    largest_block = min(_BLOCK_PASSAGES, _MOST_BLOCK_BYTES * count // text.bytes)
+    block_size = max(min(count // _DEVELOPMENT_EVERY**2, largest_block), 1)
+    step = min(max(_DEVELOPMENT_EVERY, text.bytes // _MOST_DEVELOPMENT_BYTES), ceil(count / block_size))
+    are_set_aside = (number // block_size % step == step // 2 for number in range(count))
     training: list[str] = []
     development: list[str] = []
-    for number, block in enumerate(blocks):
-        side = development if number % step == step // 2 else training
-        side.extend(block)
+    for document in text.documents:
+        if not document:  # It has no passage, but its end is there to learn.
+            training.append(document)
+        for is_set_aside, run in parted(document, text.characters, are_set_aside):
+            side = development if is_set_aside else training
+            side.append(run)
     return training, development

@@ -12,6 +12,7 @@ from typing import Any
 
 from .. import _native
 from ..api.tokenizer import model_of
+from ..base.passages import spread_sample, without_lines_holding
 from ..display.readable import printable
 from ..editing.truncate import after_merges
 from ..encoding.engines import codec_for
@@ -86,7 +87,7 @@ def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
     step = ceil(sum(text.bytes for text in texts) / _CURVE_BYTES)
     sample: tuple[str, ...] = ()
     for text in texts:
-        sample += tuple(filter(None, text.documents))[::step]
+        sample += tuple(spread_sample(text.documents, text.characters, step))
     size = sum(len(document.encode()) for document in sample)
     counts = {len(model.merges) * point**2 // _CURVE_POINTS**2 for point in range(_CURVE_POINTS + 1)}
     points = []
@@ -149,15 +150,15 @@ def _audits(subjects: Mapping[str, Subject], texts: list[Text], names: Mapping[s
             continue
         lacking = model_of(subject.own).vocabulary.lacking_bytes
         documents = (each for text in texts for each in text.documents)
-        result = audit(subject.own, (each for each in documents if not lacking or lacking.isdisjoint(each.encode())))
+        result = audit(subject.own, (run for each in documents for run in without_lines_holding(each, lacking)))
         yield f"<p>{escape(script_line(result))}</p><table class='audit'>{_row('th', ['kind', 'count', 'examples'])}"
         yield from (_row("td", list(row)) for row in summary_rows(result))
         yield "</table>"
 
 
 def _samples(text: Text) -> list[str]:
-    documents = [document for document in text.documents if document.strip()]
-    chosen = (documents[len(documents) * number // _SAMPLES] for number in range(_SAMPLES) if documents)
+    lines = [line for document in text.documents for line in document.split("\n") if line.strip()]
+    chosen = (lines[len(lines) * number // _SAMPLES].removesuffix("\r") for number in range(_SAMPLES) if lines)
     return ["".join(_native.split_clusters(each[:2000])[:_SAMPLE_CLUSTERS]) for each in dict.fromkeys(chosen)]
 
 

@@ -15,6 +15,7 @@ from .pretrained import causal_model
 from .subjects import Subject, subjects_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
+_ENOUGH_STARTS = 100
 
 
 def score(
@@ -48,7 +49,16 @@ def score(
 
 def _ngram_logits(subject: Subject, ids: list[int], documents: list[str], order: int) -> Iterator[Any]:
     model = NgramModel(*subject.encode(documents), subject.vocab_size, order)
-    return (model.next_logprobs(ids[max(at - order, 0) : at]) for at in range(len(ids)))
+    before = _ids_before(subject, documents)
+    placed = [*before, *ids]
+    return (model.next_logprobs(placed[max(at - order, 0) : at]) for at in range(len(before), len(placed)))
+
+
+def _ids_before(subject: Subject, documents: list[str]) -> list[int]:
+    """A few whole files do not teach how a document starts, so the text is then scored after a line end."""
+    if len(documents) >= _ENOUGH_STARTS or not any("\n" in document for document in documents):
+        return []
+    return list(subject.encode(["\n"])[0][-1:].tolist())
 
 
 def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:

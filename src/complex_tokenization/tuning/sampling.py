@@ -6,8 +6,9 @@ from random import Random
 from typing import NamedTuple
 
 from .. import _native
+from ..base.passages import passages_of
 
-_LONGEST_SAMPLED = 20_000  # Characters. Longer documents are cut, so that one file can be both learned and held out.
+_HELD_OUT_SHARE = 0.1
 
 Weighted = tuple[str, int]
 
@@ -20,7 +21,7 @@ class _Drawn(NamedTuple):
 
 
 def sample_of(documents: Iterable[Weighted], size: int) -> list[Weighted]:
-    """Return about `size` bytes of documents, drawn in one pass, in a random order.
+    """Return about `size` bytes of passages, drawn in one pass, in a random order.
 
     This is priority sampling. A heavier document is likelier to be drawn, and keeps what that leaves of its weight.
     """
@@ -28,7 +29,7 @@ def sample_of(documents: Iterable[Weighted], size: int) -> list[Weighted]:
     kept: list[_Drawn] = []  # A heap of those with the highest priorities.
     held = 0
     threshold = 1.0
-    for text, weight in _cut_short(documents):
+    for text, weight in _in_passages(documents):
         priority = weight / (1 - random.random())
         if held >= size and priority <= kept[0].priority:
             threshold = max(threshold, priority)
@@ -46,9 +47,28 @@ def sample_of(documents: Iterable[Weighted], size: int) -> list[Weighted]:
     return [(drawn.text, max(round(drawn.weight / threshold), 1)) for drawn in kept]
 
 
-def _cut_short(documents: Iterable[Weighted]) -> Iterator[Weighted]:
+def _in_passages(documents: Iterable[Weighted]) -> Iterator[Weighted]:
     for text, weight in documents:
         if not isinstance(text, str):
             raise TypeError(f"Each item of texts must be str, not {type(text).__name__}.")
-        for start in range(0, len(text) if weight else 0, _LONGEST_SAMPLED):
-            yield text[start : start + _LONGEST_SAMPLED], weight
+        if weight:
+            yield from ((passage, weight) for passage in passages_of(text))
+
+
+def split_off_held_out(sample: list[Weighted]) -> tuple[list[Weighted], list[Weighted]]:
+    """Return what to train on, and the tenth that is held out. A small sample is first cut finer."""
+    total = sum(len(text) for text, _ in sample)
+    training: list[Weighted] = []
+    held_out: list[Weighted] = []
+    owed = 0.0  # How many characters the held-out part is short of its share.
+    for text, weight in sample:
+        for passage in passages_of(text, total):
+            if owed < 0:
+                training.append((passage, weight))
+            else:
+                held_out.append((passage, weight))
+                owed -= len(passage)
+            owed += _HELD_OUT_SHARE * len(passage)
+    if not training:
+        raise ValueError("Tuning holds out some lines, and the text is at most one short line. Give it more.")
+    return training, held_out

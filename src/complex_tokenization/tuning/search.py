@@ -24,7 +24,7 @@ from ..scripts import Script
 from ..scripts.built_in import scripts_worth_trying
 from ..training.fitting import NoRoomError
 from .recipes import Recipe, recipes_for, recipes_for_gguf, yardstick
-from .sampling import Weighted, sample_of
+from .sampling import Weighted, sample_of, split_off_held_out
 
 _SMALLEST_SAMPLE = 4_000_000  # Bytes.
 _SAMPLE_PER_TOKEN = 150
@@ -83,10 +83,7 @@ def tune(
     formats = [format for format, is_wanted in ((TOKENIZER_JSON, exportable), (GGUF, gguf)) if is_wanted]
     texts = readable_again(texts)
     sample = sample_of(weighted_documents(texts), max(_SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN * size))
-    if len(sample) < 10:
-        raise ValueError(f"Tuning holds out a tenth of the documents, and there are only {len(sample)}. Give it more.")
-    held_out = sample[: len(sample) // 10]
-    training = sample[len(sample) // 10 :]
+    training, held_out = split_off_held_out(sample)
     recipes = [yardstick(pretokenizer)]
     if gguf:
         recipes += recipes_for_gguf(pretokenizer)
