@@ -7,9 +7,9 @@ import sys
 import pytest
 import typer
 
-from complex_tokenization import Tokenizer
+from complex_tokenization import Reader, Tokenizer
 from complex_tokenization.cli import app
-from tests.support import CORPORA, SAMPLE, VARIANTS, corpus, ctok, data_file, sample_lines, saved_bytes, trained
+from tests.support import CORPORA, SAMPLE, VARIANTS, corpus, ctok, data_file, saved_bytes, trained
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_the_main_job(tmp_path):
 )
 def test_train_gives_the_model_that_python_gives(variant, flags, settings, tmp_path):
     ctok("train", "-", "-o", tmp_path / "cli.json", "--vocab-size", 500, *flags.split(), input=SAMPLE.read_bytes())
-    expected = trained(VARIANTS[variant](**settings), sample_lines(), vocab_size=500)
+    expected = trained(VARIANTS[variant](eos_token="<|endoftext|>", **settings), Reader(SAMPLE), vocab_size=500)
     assert (tmp_path / "cli.json").read_bytes() == saved_bytes(expected, tmp_path)
 
 
@@ -63,7 +63,16 @@ def test_whole_files_round_trip_through_json_lines(model):
 
 
 def test_stats_are_csv_without_formulas(tmp_path):
-    arguments = ["-o", tmp_path / "model.json", "--vocab-size", 258, "--stats", tmp_path / "stats.csv"]
+    arguments = [
+        "-o",
+        tmp_path / "model.json",
+        "--vocab-size",
+        259,
+        "--documents",
+        "line",
+        "--stats",
+        tmp_path / "stats.csv",
+    ]
     ctok("train", "-", *arguments, input=b'=",\n=",\n')
     with (tmp_path / "stats.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -97,7 +106,7 @@ def test_show_a_text_readably_and_as_text(model):
         ("train - -o {new}/deeper --vocab-size 300", b"\xff", "deeper: No such file"),
         ("train - -o . --vocab-size 300", b"", "folder"),
         ("train {model} -o {model} --vocab-size 300", b"", "named twice"),
-        ("train - -o {model} --vocab-size 10", b"a", "smallest possible is 256"),
+        ("train - -o {model} --vocab-size 10", b"a", "smallest possible is 257"),
         ("train - -o {new} --vocab-size 300 --units words", b"", "utf8_clusters"),
         ("train - -o {new} --vocab-size 300 --pretokenizer regex:(", b"", "not valid"),
         ("train - -o {new} --vocab-size 300 --merge-size 3", b"", "--variant bne"),
@@ -117,7 +126,7 @@ def test_bad_input_gets_a_message_and_loses_nothing(arguments, input, message, m
 
 def test_too_little_text_is_a_warning(tmp_path):
     result = ctok("train", "-", "-o", tmp_path / "model.json", "--vocab-size", 999, input=b"k")
-    assert result.stderr.decode().startswith("ctok: warning: Training stopped at 0 merges and a vocabulary of 256")
+    assert result.stderr.decode().startswith("ctok: warning: Training stopped at 0 merges and a vocabulary of 257")
 
 
 def test_a_closed_pipe_ends_quietly(model, tmp_path):

@@ -118,7 +118,7 @@ def test_the_commands_name_it_too(files, command):
 def test_the_advised_commands_make_a_model(files, tmp_path):
     for name, command in [("ranks", "import"), ("a.counts", "train")]:
         message = refusal(Tokenizer.load, files / name)
-        follow(message, command, tmp_path, FILE=files / name, MODEL=f"{name}.made", NAME="gpt4", N=256)
+        follow(message, command, tmp_path, FILE=files / name, MODEL=f"{name}.made", NAME="gpt4", N=257)
         Tokenizer.load(tmp_path / f"{name}.made")
     assert "--pretokenizer NAME" in error_of("import", files / "ranks", "-o", tmp_path / "x", "--special", "a=300")
     assert "leave them out" in error_of("import", files / "theirs.json", "-o", tmp_path / "x", "--pretokenizer", "gpt4")

@@ -89,7 +89,7 @@ def test_weights_count_in_the_trials_and_in_the_result(tmp_path):
     weighted, plain = tune(weights, 275, gguf=True), tune(list(weights), 275, gguf=True)
     assert len(weighted.tokenizer.encode("ქართული")) < len(plain.tokenizer.encode("ქართული"))
     assert weighted.trials[0].tokens != plain.trials[0].tokens
-    options = ["-o", "m.json", "--vocab-size", 275, "--gguf", "--weight", "rare.txt=50"]
+    options = ["-o", "m.json", "--vocab-size", 276, "--gguf", "--documents", "line", "--weight", "rare.txt=50"]
     ctok("tune", SAMPLE, "rare.txt", *options, cwd=tmp_path)
     assert Tokenizer.load(tmp_path / "m.json").get_merges() == weighted.tokenizer.get_merges()
 
