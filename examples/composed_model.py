@@ -14,9 +14,9 @@ from complex_tokenization.embeddings import compose, fold
 LINES = ["아침에 아이들이 학교에 갑니다.", "저녁에 선생님이 시장에 갑니다.", "강가에서 사람들이 노래를 부릅니다."]
 
 (folder,) = sys.argv[1:]
-learned = BPETokenizer("utf8", special_tokens=["<end>"])
+learned = BPETokenizer("utf8", special_tokens=["<pad>"], eos_token="<end>")
 learned.train(LINES, num_merges=70)
-learned.save_pretrained(folder, eos_token="<end>", pad_token="<end>")
+learned.save_pretrained(folder, pad_token="<pad>")
 tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 torch.manual_seed(0)
