@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -14,8 +15,19 @@ from pathlib import Path
 
 import pytest
 
-from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, Node, SuperBPETokenizer, Tree
+from complex_tokenization import (
+    BNETokenizer,
+    BoundlessBPETokenizer,
+    BPETokenizer,
+    Node,
+    Reader,
+    SuperBPETokenizer,
+    Tree,
+)
 from complex_tokenization.api.tokenizer import learner_of, model_of, tokenizer_of
+from complex_tokenization.base.batches import each_job, texts_in
+from complex_tokenization.reading.jobs import jobs_of, tasks_of
+from complex_tokenization.reading.sections import Needs, Skipped
 from complex_tokenization.training.learner import Learner
 
 ROOT = Path(__file__).parent.parent
@@ -101,6 +113,21 @@ def marks_under_their_letter(cluster):
 
 def random_texts(random, alphabet, count=6, length=24):
     return ["".join(random.choices(alphabet, k=random.randint(0, length))) for _ in range(random.randint(1, count))]
+
+
+def lines_of(sources, **options):
+    return Reader(sources, documents="line", **options)
+
+
+def texts_of_task(task, skipped=None, needs=Needs()):  # noqa: B008
+    jobs = each_job(jobs_of(task, needs, skipped or Skipped(), int))
+    return [text for job in jobs for block in job for text in texts_in(block.parse())]
+
+
+def by_tasks(reader, size):
+    """Read as Dask's workers do."""
+    tasks = pickle.loads(pickle.dumps(list(tasks_of(reader.sections, size, Needs()))))
+    return [text for task in tasks for text in texts_of_task(task)]
 
 
 def saved_bytes(tokenizer, folder):

@@ -14,10 +14,8 @@ import pytest
 import typer
 
 from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, SuperBPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.cli import app
-from complex_tokenization.shards.decoding import documents_to_decode
-from tests.support import ROOT, STORED, saved_bytes, trained
+from tests.support import ROOT, STORED, ctok, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 PICKLED = json.loads((STORED / "pickles" / "expected.json").read_bytes())
@@ -36,19 +34,21 @@ def test_stored_counts_give_their_model():
     assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == EXPECTED["ids"]["boundless"]
 
 
+def assert_stored_shards_are_whole(folder):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    before, after = ([] if manifest.get(key) is None else [manifest[key]] for key in ("start_of_text", "end_of_text"))
+    assert [ids.tolist() for ids in Shards(folder)] == [[*before, *ids, *after] for ids in EXPECTED["ids"]["boundless"]]
+    printed = ctok("decode", STORED / "models" / "boundless.json", folder, "--jsonl").stdout
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == EXPECTED["texts"]
+
+
 def test_stored_shards_give_their_ids():
-    model = model_of(Tokenizer.load(STORED / "models" / "boundless.json"))
-    assert list(documents_to_decode(STORED / "shards", model)) == EXPECTED["ids"]["boundless"]
-    end_of_text = json.loads((STORED / "shards" / "manifest.json").read_bytes())["end_of_text"]
-    assert [ids.tolist() for ids in Shards(STORED / "shards")] == [
-        [*ids, end_of_text] for ids in EXPECTED["ids"]["boundless"]
-    ]
+    assert_stored_shards_are_whole(STORED / "shards")
 
 
 @pytest.mark.parametrize("layout", ["megatron", "datatrove", "llmc"])
 def test_stored_shards_of_version_2_give_their_ids(layout):
-    model = model_of(Tokenizer.load(STORED / "models" / "boundless.json"))
-    assert list(documents_to_decode(STORED / "shards_of_version2" / layout, model)) == EXPECTED["ids"]["boundless"]
+    assert_stored_shards_are_whole(STORED / "shards_of_version2" / layout)
 
 
 def stored_pickle(name):

@@ -1,6 +1,6 @@
 #pragma once
 
-// A reader's jobs as inputs for the workers. reading/jobs.py says what a job is, and sections.py what a batch is.
+// A reader's jobs as inputs for the workers. base/batches.py says what a job and a batch may be.
 
 #include "binding/python.hpp"
 #include "text/documents.hpp"

@@ -3,6 +3,7 @@
 #include "binding/python.hpp"
 #include "text/documents.hpp"
 #include "text/json_lines.hpp"
+#include "text/small_files.hpp"
 
 namespace ctok {
 namespace {
@@ -75,10 +76,61 @@ nb::object documents_of_column(const nb::ndarray<const Offset, nb::ndim<1>, nb::
   return documents_by(add, std::min(claimed, bytes.view().size()), unwanted);
 }
 
+// Whether reading/text.py would surely take this as it is: it has no byte order mark, and does not begin like JSON.
+bool is_plain_text(std::string_view text, std::string_view unwanted) {
+  const auto without_space = [](std::string_view rest) {
+    return rest.substr(std::min(rest.find_first_not_of(" \t\n\v\f\r"), rest.size()));
+  };
+  const std::string_view start = without_space(text);
+  const std::string_view next = without_space(start.substr(std::min<size_t>(1, start.size())));
+  const bool begins_oddly =
+      (start.starts_with('{') && next.starts_with('"')) || (start.starts_with('[') && next.starts_with('{'));
+  return !begins_oddly && !text.starts_with("\xEF\xBB\xBF") && !holds_any(text, {"", 1}) &&
+         !holds_any(text, unwanted) && is_utf8(text);
+}
+
+// Each file is a path, a size and a time of change. They become one batch, of whole files or of their lines. It is None
+// if Python must read one of them, to say what is wrong.
+nb::object batch_of_files(const nb::list& files, bool by_line, const nb::bytes& unwanted) {
+  struct Listed {
+    nb::bytes path;
+    size_t size;
+    int64_t changed_at;
+  };
+  std::vector<Listed> listed;
+  size_t total = 0;
+  for (const nb::handle file : files) {
+    auto path = checked<nb::bytes>(PyUnicode_EncodeFSDefault(nb::object(file[0]).ptr()));
+    listed.push_back({std::move(path), nb::cast<size_t>(file[1]), 0});
+    nb::try_cast(file[2], listed.back().changed_at);  // A time that does not fit then matches no file.
+    total += listed.back().size + 1;
+  }
+  const std::string unwanted_bytes = std::string(view_of(unwanted)) + (by_line ? "\r" : "");
+  Documents documents(total);
+  const auto add = [&](const Listed& file) {
+    char* const start = documents.room_for(file.size + 1);
+    const std::string_view text(start, file.size);
+    if (!read_unchanged(file.path.c_str(), file.changed_at, {start, file.size}) ||
+        !is_plain_text(text, unwanted_bytes)) {
+      return false;
+    }
+    start[file.size] = '\n';
+    const bool lacks_line_end = by_line && !text.empty() && !text.ends_with('\n');
+    documents.end_document(start + file.size + static_cast<size_t>(lacks_line_end));
+    return true;
+  };
+  if (!without_gil([&](Interrupts&) { return std::ranges::all_of(listed, add); })) {
+    return nb::none();
+  }
+  documents.pad();
+  return by_line ? to_bytes(documents.joined()) : nb::cast(std::move(documents));
+}
+
 }  // namespace
 
 void bind_reading(nb::module_& module) {
   module.def("is_utf8", is_utf8_without, "data"_a, "without"_a = nb::bytes("", 0));
+  module.def("batch_of_files", batch_of_files);
   module.def("count_lines", [](const nb::bytes& bytes) { return count_lines(view_of(bytes)); });
 
   nb::class_<ArrayAsLines>(module, "ArrayAsLines")

@@ -11,11 +11,51 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer, _native
 from complex_tokenization.api.tokenizer import codec_of
+from complex_tokenization.base.batches import Block
 from complex_tokenization.encoding.framing import Framing
 from tests.support import on_engine, sample_lines, trained
 
 PLAIN = Framing(frozenset())
 each_thread_count = pytest.mark.parametrize("threads", [1, 2, 9])
+
+
+def jobs_of(batches):
+    return ([Block.parsed(sum(map(len, batch)) if isinstance(batch, list) else len(batch), batch)] for batch in batches)
+
+
+def test_workers_read_and_parse_at_the_same_time():
+    """Neither wait ends unless two threads are in it."""
+    reading = threading.Barrier(2, timeout=60)
+    parsing = threading.Barrier(2, timeout=60)
+
+    def parse():
+        parsing.wait()
+        return ["b"]
+
+    def stream():
+        reading.wait()
+        yield [Block.parsed(1, ["a"])]
+
+    lines = []
+    entries = [stream(), stream(), iter([[Block(1, parse)], [Block(1, parse)]])]
+    codec_of(Tokenizer()).stream_lines(iter(entries), PLAIN, 2, lines.append)
+    assert b"".join(lines) == b"97\n97\n98\n98\n"
+
+
+@each_thread_count
+def test_later_streams_wait_for_the_first_and_hold_little(threads):
+    read = []
+    ahead = []
+
+    def stream():
+        for _ in range(300):
+            read.append(None)
+            yield [Block.parsed(1, ["a"])]
+
+    streams = (stream() for _ in range(5))
+    codec_of(Tokenizer()).stream_lines(streams, PLAIN, threads, lambda lines: ahead.append(len(read) - len(ahead)))
+    assert len(ahead) == 1500
+    assert max(ahead) <= 5 * 16 * threads
 
 
 @each_thread_count
@@ -29,10 +69,14 @@ def test_batches_of_any_size_come_out_in_order(threads):
     texts = [text for batch in batches for text in batch]
     expected = tokenizer.encode_to_numpy(texts, threads=1)
     codec = codec_of(tokenizer)
-    for got, wanted in zip(codec.encode_batches(iter(mixed), frozenset(), threads), expected, strict=True):
+    streams = [iter(list(jobs_of(mixed[start : start + 7]))) for start in range(7, len(mixed), 7)]
+    arrays = codec.encoder.encode_jobs(
+        iter([*jobs_of(mixed[:7]), *streams]), codec.model.stages(frozenset()).native, threads
+    )
+    for got, wanted in zip(arrays, expected, strict=True):
         assert got.tolist() == wanted.tolist()
     lines = []
-    codec.stream_lines(iter(mixed), PLAIN, threads, lines.append)
+    codec.stream_lines(jobs_of(mixed), PLAIN, threads, lines.append)
     assert b"".join(lines).decode() == "".join(" ".join(map(str, ids)) + "\n" for ids in tokenizer.encode_batch(texts))
 
 
@@ -45,7 +89,7 @@ def test_results_come_while_the_reader_waits_for_them(threads):
             yield ["a"]
             assert answered.acquire(timeout=60)
 
-    codec_of(Tokenizer()).stream_lines(batches(), PLAIN, threads, lambda lines: answered.release())
+    codec_of(Tokenizer()).stream_lines(jobs_of(batches()), PLAIN, threads, lambda lines: answered.release())
 
 
 @each_thread_count
@@ -58,7 +102,7 @@ def test_reading_keeps_only_a_little_ahead(threads):
             ahead.append(number - len(taken))
             yield ["word " * (100_000 if number % 100 == 0 else 1)]
 
-    codec_of(Tokenizer()).stream_arrays(batches(), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
+    codec_of(Tokenizer()).stream_arrays(jobs_of(batches()), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
     assert len(taken) == 500
     assert max(ahead) <= 16 * threads
 
@@ -82,7 +126,7 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
 
     tokenizer = Tokenizer()
     with pytest.raises(ValueError, match={"encode": "lone surrogate"}.get(faults[0], faults[0])):
-        codec_of(tokenizer).stream_lines(batches(), PLAIN, threads, take)
+        codec_of(tokenizer).stream_lines(jobs_of(batches()), PLAIN, threads, take)
     assert len(taken) == 20
     assert tokenizer.encode("a") == [97]
 

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Reader, _native
-from complex_tokenization.reading import records, small_files
-from complex_tokenization.reading.reader import inputs_of
+from complex_tokenization.base.batches import each_job
+from complex_tokenization.reading import files, jobs
+from complex_tokenization.reading.sections import Needs
+from tests.support import lines_of
 
 
 def is_utf8(data):
@@ -38,6 +40,11 @@ def test_lines_are_counted():
         assert _native.count_lines(data) == data.count(b"\n")
 
 
+def batches_of(path, **options):
+    with Reader(path, **options).jobs(Needs()) as entries:
+        return [block.parse() for job in each_job(entries) for block in job]
+
+
 def outcome(path, **options):
     reader = Reader(path, **options)
     try:
@@ -53,6 +60,25 @@ def test_json_lines_are_read_as_by_pythons_parser(tmp_path, monkeypatch):
     shapes = ['{"text":"%s"}'] * 12 + [' {"text": "%s"}', '{"a": {"text": 1}, "text" : "%s" } \r', ""]
     shapes += ['{"text":"%s"}{"text":""}', '{"text":\n"%s"}', '{"text":["%s"]}', '{"text":"%s","text":null}']
     shapes += ['{"text":"%s"} {\n"text":""}', '{"other":"%s"}', '{"text":1,"text":"%s"}']
+    values = [
+        "0",
+        "-0.5e+3",
+        "1E2",
+        "01",
+        "1.",
+        "-",
+        "1e",
+        "+1",
+        "true",
+        "nul",
+        "NaN",
+        "[]",
+        "[1,]",
+        '[{"a":[null]}, 2]',
+    ]
+    values += ["{}", '{"a"}', '{"a":1,}', "{1:2}", '"%s"', "[" * 70 + "]" * 70, "1 2", "\t1\r"]
+    shapes += [f'{{"a": {value}, "text": "%s"}}' for value in values] + ['{"t\\u0065xt": "", "text": "%s"}'] * 2
+    shapes += shapes[:12]
 
     def line():
         parts = random.choices([*escapes, "a", "é", "😀", "}{", "a" * 40] * 8 + faults, k=random.randrange(5))
@@ -60,28 +86,38 @@ def test_json_lines_are_read_as_by_pythons_parser(tmp_path, monkeypatch):
 
     path = tmp_path / "text.jsonl"
     quick_ones = 0
-    for _ in range(1500):
+    for _ in range(2500):
         path.write_bytes("\n".join(line() for _ in range(random.randint(1, 3))).encode(errors="surrogateescape"))
         quick = outcome(path)
         if isinstance(quick, list):
-            quick_ones += any(isinstance(batch, _native.Documents) for batch in inputs_of(Reader(path)).batches())
+            quick_ones += any(not isinstance(batch, list) and batch.texts() != [] for batch in batches_of(path))
         with monkeypatch.context() as patch:
-            patch.setattr(records, "_quick_decoder", lambda name: None)
+            patch.setattr(_native.Documents, "of_json_lines", lambda *arguments: None)
             assert outcome(path) == quick, path.read_bytes()
     assert quick_ones > 300
+
+
+def test_an_array_is_read_as_by_pythons_parser(tmp_path, monkeypatch):
+    random = Random(0)
+    for _ in range(300):
+        texts = ["".join(random.choices('[]{},"\\\n aé', k=random.randrange(12))) for _ in range(random.randrange(4))]
+        items = [random.choice([text, {"other": [texts, {text: []}], "text": text}]) for text in texts]
+        (tmp_path / "a.json").write_text(json.dumps(items, indent=random.choice([None, 1])))
+        monkeypatch.setattr(files, "BLOCK_BYTES", random.choice([1, 3, 1000]))
+        assert list(Reader(tmp_path / "a.json")) == texts
 
 
 def test_escaped_text_is_restored(tmp_path):
     text = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000, 97)]))
     (tmp_path / "text.jsonl").write_text(json.dumps({"text": text}) + "\n")
-    [batch] = inputs_of(Reader(tmp_path / "text.jsonl")).batches()
+    [batch, *_] = batches_of(tmp_path / "text.jsonl")
     assert batch.texts() == [text]
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
 def test_a_column_must_be_text_in_each_cell(dtype):
     def texts(offsets):
-        documents = _native.Documents.of_column(np.array(offsets, dtype), "aéb".encode())
+        documents = _native.Documents.of_column(np.array(offsets, dtype), "aéb".encode(), b"")
         return documents and documents.texts()
 
     assert texts([1, 1, 3, 4]) == ["", "é", "b"]
@@ -93,12 +129,13 @@ def test_a_column_must_be_text_in_each_cell(dtype):
 def test_small_files_are_read_as_by_the_full_reader(tmp_path, monkeypatch, documents):
     contents = [b"", b"\n", b"a", b"a\nb", b"a\r\nb\r\n", b"a\nb\r", b"a\rb", b"\xef\xbb\xbfa\n", b"\xef\xbb\xbf"]
     contents += ["é\n".encode(), b"\xe9\n", "abcd\n".encode("utf-16"), "abcd\n".encode("utf-16-le"), b"PK\x03\x04"]
+    contents += [b' { "a": 1}\n', b'[\n{"a": 1}]', b"{\n", b"[1]"]
     for first, second in product(contents, repeat=2):
         (tmp_path / "1.txt").write_bytes(first)
         (tmp_path / "2.txt").write_bytes(second)
         quick = outcome(tmp_path, documents=documents)
         with monkeypatch.context() as patch:
-            patch.setattr(small_files, "_clean_content", lambda *arguments: None)
+            patch.setattr(jobs, "batch_of_files", lambda *arguments: None)
             assert outcome(tmp_path, documents=documents) == quick, (first, second)
 
 
@@ -118,4 +155,4 @@ def test_gzip_members_may_end_anywhere_in_a_chunk(tmp_path, size):
     lines = ["a" * (size - 1), Random(0).randbytes(size).hex(), ""]
     members = [gzip.compress(f"{line}\n".encode(), 1) for line in lines]
     (tmp_path / "text.gz").write_bytes(b"".join(members) + b"\0" * 9)
-    assert list(Reader(tmp_path / "text.gz")) == lines
+    assert list(lines_of(tmp_path / "text.gz")) == lines

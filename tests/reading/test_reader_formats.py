@@ -15,30 +15,19 @@ import pytest
 
 from complex_tokenization import Reader, Tokenizer
 from complex_tokenization.cli.options import TextFormat
-from complex_tokenization.reading import blocks, compression
-from complex_tokenization.reading.batches import documents_in
-from complex_tokenization.reading.formats import FORMATS
-from complex_tokenization.reading.plain_lines import plain_lines
-from complex_tokenization.reading.reader import inputs_of
-from tests.support import ctok
+from complex_tokenization.reading import files
+from complex_tokenization.reading.jobs import tasks_of
+from complex_tokenization.reading.sections import FORMATS, Needs
+from tests.support import by_tasks, ctok, lines_of
 
-TEXTS = ["שלום, a;b\tc", "", 'say "hi"', "two\nlines\r\nand\rmore", " 林 \0", "text", "😀\\"]
-ZSTD = import_module(compression.ZSTD)
+TEXTS = ["שלום, a;b\tc", "", 'say "hi"', "two\nlines\r\nand\rmore", " 林 \1", "text", "😀\\"]
+ZSTD = import_module(files.ZSTD)
 
 
 def read(folder, name, data, **options):
     (folder / name).write_bytes(data)
-    return list(Reader(folder / name, **options))
-
-
-def by_tasks(reader, size):
-    batches = (
-        batch
-        for task in inputs_of(reader).tasks(size)
-        for section in task
-        for batch in section.batches(inputs_of(reader).skipped)
-    )
-    return [text for batch in batches for text in documents_in(batch)]
+    reader = Reader(folder / name, **options)
+    return list(reader if "documents" in options else reader.by_line())
 
 
 def table(texts=TEXTS, **dialect):
@@ -82,7 +71,7 @@ def test_other_tables(tmp_path):
     assert read(tmp_path, "a.csv", b"Text,text\na,b\n") == ["b"]
     assert read(tmp_path, "a.csv", b"") == read(tmp_path, "a.csv", b"id,text\n") == []
     assert read(tmp_path, "a.csv", b"id,text\n1,a\n", format="text") == ["id,text", "1,a"]
-    assert read(tmp_path, "a.csv", b"id,text\n1,a\n", documents="file") == ["id,text\n1,a\n"]
+    assert read(tmp_path, "a.csv", b"id,text\n1,a\n", documents="file") == ["a"]
 
 
 def test_a_long_cell_needs_no_global_limit(tmp_path):
@@ -110,7 +99,7 @@ def test_a_bad_row_is_named_or_skipped(row, problem, tmp_path):
     ("data", "problem"),
     [
         (b"id;body\n1;a\n", r"no column 'text', only \['id', 'body'\].*--field"),
-        (b"text,text\na,b\n", "2 columns named"),
+        (b"text,text\na,b\n", "several columns are named"),
         (b"t\xe9xt\na\n", "--encoding"),
         (b'id,text\n1,"a\n2,b\n', "line 2: a quoted cell does not end"),
     ],
@@ -123,7 +112,7 @@ def test_a_table_that_cannot_be_read_names_the_cause(data, problem, tmp_path):
 @pytest.mark.parametrize("block_size", [1, 5, 1 << 20])
 @pytest.mark.parametrize("style", [{}, {"indent": 2, "ensure_ascii": False}])
 def test_a_json_array(style, block_size, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_size)
+    monkeypatch.setattr(files, "BLOCK_BYTES", block_size)
     text = json.dumps([{"n": [-1.5e-9, float("-inf"), None], "text": text} for text in TEXTS], **style)
     assert read(tmp_path, "a.json", f"\ufeff\n{text}\n".encode()) == by_tasks(Reader(tmp_path / "a.json"), 9) == TEXTS
     assert read(tmp_path, "a", text.encode("utf-16"), format="json", encoding="utf-16") == TEXTS
@@ -135,8 +124,8 @@ def test_a_json_array(style, block_size, tmp_path, monkeypatch):
     for item in (b"1.25e10", b'{"text": null}', b'{"body": "x"}', b'"\xff"', b'"\\ud83d"'):
         with pytest.warns(UserWarning, match="Skipped 1 .*item 2"):
             assert read(tmp_path, "a.json", b'["a", %s, "b"]' % item, on_error="skip") == ["a", "b"]
-    for data in (b'["a",\n"b" "c"]', b'["a",\n]', b'["a"]\n["b"]', b"[\n" + b"[" * 100_000):
-        with pytest.raises(ValueError, match="not JSON from line 2"):
+    for data in (b'["a",\n"b" "c"]', b'["a", "b\nc"]', b'["a"]\n["b"]', b'["a",' + b"[" * 100_000, b'["a", "b"}]'):
+        with pytest.raises(ValueError, match=r"item 2: .*(not JSON|cut off)"):
             read(tmp_path, "a.json", data)
     with pytest.raises(ValueError, match="--format json"):
         read(tmp_path, "a.jsonl", text.encode())
@@ -144,7 +133,7 @@ def test_a_json_array(style, block_size, tmp_path, monkeypatch):
 
 def test_json_lines_named_json_are_still_cut(tmp_path):
     assert read(tmp_path, "a.json", b'{"text": "a"}\n' * 10) == ["a"] * 10
-    assert len(inputs_of(Reader(tmp_path / "a.json")).tasks(14)) == 10
+    assert len(list(tasks_of(Reader(tmp_path / "a.json").sections, 14, Needs()))) == 10
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.csv"])
@@ -223,15 +212,19 @@ def test_saved_datasets(tmp_path):
     datasets.load_from_disk(tmp_path).map(lambda row: {"text": "cached"})
     assert list(tmp_path.glob("train/cache-*.arrow"))
     assert list(Reader(tmp_path / "train")) == TEXTS
-    assert list(Reader(tmp_path)) == list(Reader(f"file://{tmp_path}")) == [*TEXTS, "x", "y"]
-    assert list(Reader(f"{tmp_path}/**")) == [*TEXTS, "x", "y"]
+    for source in (tmp_path, f"file://{tmp_path}", f"{tmp_path}/**"):
+        with pytest.raises(ValueError, match=f"several splits.*{tmp_path}/train or .*{tmp_path}/test"):
+            Reader(source)
+    assert list(Reader([tmp_path / "train", f"file://{tmp_path}/test"])) == [*TEXTS, "x", "y"]
     state = json.loads((tmp_path / "test/state.json").read_text())
     state["_data_files"].reverse()
     (tmp_path / "test/state.json").write_text(json.dumps(state))
     assert list(Reader(tmp_path / "test")) == ["y", "x"]
     (tmp_path / "test/data-00001-of-00002.arrow").unlink()
     with pytest.raises(OSError, match=r"missing.*data-00001"):
-        Reader(tmp_path)
+        Reader(tmp_path / "test")
+    datasets.DatasetDict({"train": saved["test"]}).save_to_disk(tmp_path / "one")
+    assert list(Reader(tmp_path / "one")) == ["x", "y"]
 
 
 @pytest.mark.parametrize(("extension", "module"), [("gz", gzip), ("xz", lzma), ("bz2", bz2), ("zst", ZSTD)])
@@ -264,27 +257,24 @@ def test_tar_is_refused(name, mode, dialect, tmp_path):
     with tarfile.open(tmp_path / name, mode, format=dialect) as archive:
         archive.add(tmp_path / "b.txt", "b.txt")
     for documents in ("line", "file"):
-        with pytest.raises(ValueError, match=r"is a tar archive.*tar -xf"):
+        with pytest.raises(ValueError, match=r"is not text.*Unpack it"):
             by_tasks(Reader(tmp_path / name, documents=documents), 600)
-    with pytest.warns(UserWarning, match="Skipped 1 .*tar archive"):
-        assert list(Reader(tmp_path, on_error="skip")) == ["b"]
-    assert by_tasks(Reader(tmp_path, on_error="skip"), 600) == ["b"]
+    with pytest.warns(UserWarning, match="Skipped 1 .*is not text"):
+        assert list(Reader(tmp_path, on_error="skip")) == ["b\n"]
+    assert by_tasks(lines_of(tmp_path, on_error="skip"), 600) == ["b"]
 
 
-def test_misnamed_binary_files_name_the_cause(tmp_path):
+def test_misnamed_binary_files_are_refused_with_the_way_out(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.txt", "a\n")
-    causes = {"unzip": (tmp_path / "a.zip").read_bytes()}
-    for extension, module in [("gz", gzip), ("xz", lzma), ("bz2", bz2), ("zst", ZSTD)]:
-        causes[f"end in .{extension}"] = module.compress(b"a\n")
+    contents = [(tmp_path / "a.zip").read_bytes(), *(module.compress(b"a\n") for module in (gzip, lzma, bz2, ZSTD))]
     for name, format in [("a.pq", "parquet"), ("a.arrow", "arrow"), ("a.feather", "arrow")]:
         write_records(tmp_path / name, [{"text": "a"}])
-        data = (tmp_path / name).read_bytes()
-        assert read(tmp_path, "b.txt", data, format=format) == ["a"]
-        causes[f"(?#{name})--format {format}"] = data
-    for cause, data in causes.items():
+        contents.append((tmp_path / name).read_bytes())
+        assert read(tmp_path, "b.txt", contents[-1], format=format) == ["a"]
+    for data in contents:
         for name in ("b.txt", "b.jsonl", "b.json", "b.csv"):
-            with pytest.raises(ValueError, match=cause):
+            with pytest.raises(ValueError, match=f"{name}, line 1: .*not text.*Unpack it.*extension.*--format"):
                 read(tmp_path, name, data)
 
 
@@ -292,29 +282,35 @@ def test_misnamed_binary_files_name_the_cause(tmp_path):
 @pytest.mark.parametrize("line", ["hello", "Привет, мир", "שלום עולם", "こんにちは"])
 def test_wide_encodings_without_a_mark_are_named(line, encoding, tmp_path):
     data = f"{line}\n{line}\n".encode(encoding)
-    with pytest.raises(ValueError, match=f"--encoding {encoding}"):
-        read(tmp_path, "a.txt", data)
-    with pytest.raises(ValueError, match=f"needs a byte order mark.*{encoding}"):
+    for content in (data, "\ufeff".encode(encoding) + data):
+        with pytest.raises(ValueError, match=r"not text.*--encoding utf-16.*utf-16-le"):
+            read(tmp_path, "a.txt", content)
+        assert read(tmp_path, "a.txt", content, encoding=encoding) == [line, line]
+    with pytest.raises(ValueError, match=f"not valid {encoding[:6]}.*utf-16-le"):
         read(tmp_path, "a.txt", data, encoding=encoding[:6])
-    assert read(tmp_path, "a.txt", data, encoding=encoding) == [line, line]
-    with pytest.raises(ValueError, match=f"--encoding {encoding[:6]}"):
-        read(tmp_path, "a.txt", "\ufeff".encode(encoding) + data)
 
 
 @pytest.mark.parametrize(
-    "line", ["r\0\0s " * 50, "\0" * 99, "abc\0" * 50, "PAR1 is a protein", "BZh", "%PDF-1.4 is old"]
+    "line", ["PAR1 is a protein", "BZh", "%PDF-1.4 is old", "a" * 8000 + "\0", '{"a": 1} and', "[{a"]
 )
 def test_text_that_only_resembles_something_else_is_read(line, tmp_path):
-    assert read(tmp_path, "a.txt", line.encode()) == [line]
+    assert read(tmp_path, "a.txt", f"{line}\n".encode()) == [line]
+
+
+@pytest.mark.parametrize("line", ["r\0\0s " * 50, "\0" * 99, "abc\0" * 50])
+def test_text_with_nuls_is_read_once_it_is_said_to_be_text(line, tmp_path):
+    with pytest.raises(ValueError, match=r"a\.txt.*--format \(text"):
+        read(tmp_path, "a.txt", line.encode())
+    assert read(tmp_path, "a.txt", line.encode(), format="text") == [line]
 
 
 def test_an_option_that_applies_to_no_input_gets_a_warning(tmp_path):
     (tmp_path / "a.txt").write_text("a\n")
     write_records(tmp_path / "b.jsonl", [{"text": "b", "body": "c"}])
     with pytest.warns(UserWarning, match=r"--field has no effect.*a\.txt is read as text"):
-        assert list(Reader(tmp_path / "a.txt", field="body")) == ["a"]
+        assert list(Reader(tmp_path / "a.txt", field="body")) == ["a\n"]
     with pytest.warns(UserWarning, match="--documents has no effect"):
-        assert list(Reader(tmp_path / "b.jsonl", documents="file")) == ["b"]
+        assert list(Reader(tmp_path / "b.jsonl", documents="line")) == ["b"]
     assert list(Reader(tmp_path, field="body", documents="file")) == ["a\n", "c"]
     assert b"warning" not in ctok("count", "a.txt", "b.jsonl", "--field", "body", "-o", "c.counts", cwd=tmp_path).stderr
     counted = ctok("count", "c.counts", "--on-error", "skip", "-o", "d.counts", cwd=tmp_path)
@@ -324,11 +320,11 @@ def test_an_option_that_applies_to_no_input_gets_a_warning(tmp_path):
         Reader(tmp_path / "c.pq", encoding="cp1252")
 
 
-@pytest.mark.parametrize("data", [b"1 \xff\n", "1 2\n".encode("utf-16"), b"PAR1\x15\x04"])
+@pytest.mark.parametrize("data", [b"1 \xff\n", "1 2\n".encode("utf-16"), b"PAR1\x15\x04\0"])
 def test_errors_suggest_only_options_that_there_are(data, tmp_path):
     (tmp_path / "ids").write_bytes(data)
     with pytest.raises(ValueError, match="ids") as caught:
-        list(plain_lines(tmp_path / "ids"))
+        list(Reader(tmp_path / "ids").texts(Needs(offered=())))
     assert " --" not in str(caught.value)
     Tokenizer().save(tmp_path / "model.json")
     message = ctok("decode", "model.json", "ids", cwd=tmp_path, check=False).stderr

@@ -10,20 +10,19 @@ import pickle
 import zipfile
 from importlib import import_module
 from itertools import count
-from pathlib import Path
+from types import SimpleNamespace
 
 import fsspec
 import pytest
 
 from complex_tokenization import Reader
-from complex_tokenization.reading import blocks, compression
-from complex_tokenization.reading.faults import Skipped
-from complex_tokenization.reading.inputs import Inputs
-from complex_tokenization.reading.reader import inputs_of
-from tests.support import serving
+from complex_tokenization.reading import files
+from complex_tokenization.reading.jobs import tasks_of
+from complex_tokenization.reading.sections import Needs
+from tests.support import by_tasks, lines_of, serving, texts_of_task
 
 LINES = [str(number**5) for number in range(3000)]
-COMPRESSORS = {".gz": gzip, ".xz": lzma, ".bz2": bz2, ".zst": import_module(compression.ZSTD)}
+COMPRESSORS = {".gz": gzip, ".xz": lzma, ".bz2": bz2, ".zst": import_module(files.ZSTD)}
 NAMES = ["a.txt", "a.csv", "a.json", "a.parquet", "a.arrow", "a.feather", *(f"a{each}" for each in COMPRESSORS)]
 
 
@@ -50,8 +49,8 @@ def write(path):
     return path
 
 
-def fill(folder, files):
-    for name, text in files.items():
+def fill(folder, texts):
+    for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
 
@@ -75,13 +74,13 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("name", NAMES)
 def test_a_file_that_changes_is_an_error(name, change, on_error, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1000)
-    reader = Reader(write(tmp_path / name), on_error=on_error)
-    tasks = pickle.dumps(inputs_of(reader).tasks(10_000))
+    monkeypatch.setattr(files, "BLOCK_BYTES", 1000)
+    reader = Reader(write(tmp_path / name), on_error=on_error).by_line()
+    tasks = pickle.dumps(list(tasks_of(reader.sections, 10_000, Needs())))
     begun = iter(reader)
     next(begun)
     CHANGES[change](tmp_path / name)
-    unbegun = [section.batches(Skipped()) for task in pickle.loads(tasks) for section in task]
+    unbegun = [map(texts_of_task, [[section]]) for task in pickle.loads(tasks) for section in task]
     for reading in (begun, reader, *unbegun):
         with pytest.raises(OSError, match=f"{name} changed after it was listed"):
             list(reading)
@@ -91,7 +90,7 @@ def test_a_file_that_changes_is_an_error(name, change, on_error, tmp_path, monke
 def test_a_web_file_that_changes_and_keeps_its_size(form, tmp_path, web):
     url = form.format(web)
     path = write(tmp_path / "a.txt")
-    reader = Reader(url, on_error="skip")
+    reader = lines_of(url, on_error="skip")
     assert list(reader) == LINES
     begun = iter(reader)
     next(begun)
@@ -99,8 +98,8 @@ def test_a_web_file_that_changes_and_keeps_its_size(form, tmp_path, web):
     for reading in (begun, reader):
         with pytest.raises(OSError, match="changed after it was listed"):
             list(reading)
-    again = Reader(url)
-    assert inputs_of(again).sections[0].file.version != inputs_of(reader).sections[0].file.version
+    again = lines_of(url)
+    assert again.files[0].version != reader.files[0].version
     assert list(again) == ["7", *LINES[1:]]
 
 
@@ -125,17 +124,20 @@ class FailingDisk(io.FileIO):
             raise OSError(errno.EIO, "Input/output error")
         return super().readinto(memoryview(buffer)[:4096])
 
+    def read(self, size):
+        buffer = bytearray(size)
+        return bytes(buffer[: self.readinto(buffer)])
+
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_disk_error_is_never_skipped(name, tmp_path, monkeypatch):
-    reader = Reader(write(tmp_path / name), on_error="skip")
+    reader = Reader(write(tmp_path / name), on_error="skip").by_line()
 
     def run(failing):
         reads = count()
         with monkeypatch.context() as patch:
-            patch.setattr(Path, "open", lambda path, mode: io.BufferedReader(FailingDisk(path, reads, failing)))
-            for task in inputs_of(reader).tasks(20_000):
-                list(Inputs(task))
+            patch.setattr(files, "io", SimpleNamespace(FileIO=lambda path: FailingDisk(path, reads, failing)))
+            by_tasks(reader, 20_000)
         return next(reads)
 
     for failing in range(run(None)):
@@ -150,20 +152,23 @@ def test_what_describes_data_is_not_corpus(name, text, tmp_path):
     for source in (tmp_path, f"{tmp_path}/*", f"{tmp_path}/**", f"file://{tmp_path}"):
         with pytest.warns(UserWarning, match="Left out 4 "):
             assert list(Reader(source)) == ["a", "b"]
-    assert list(Reader(tmp_path / "LICENSE.txt")) == ["{", "}"]
+    assert list(Reader(tmp_path / "LICENSE.txt")) == ["{\n}"]
 
 
 def test_source_code_keeps_all_its_files(tmp_path):
     names = ["LICENSE.txt", "a.csv", "b.jl", "c.py", "package.json"]
     fill(tmp_path, {name: name for name in names})
-    assert list(Reader(tmp_path, documents="file")) == list(Reader(tmp_path, format="text")) == names
+    assert list(Reader(tmp_path, format="text")) == names
+    (tmp_path / "a.csv").unlink()
+    (tmp_path / "b.jl").unlink()
+    assert list(Reader(tmp_path)) == ["LICENSE.txt", "c.py", "package.json"]
 
 
 def test_globs_are_the_same_everywhere(tmp_path):
-    files = {"a.txt": "a", "b/c.txt": "c", ".d.txt": "d", "__MACOSX/._a.txt": "x", "b/.e/f.txt": "f", "_SUCCESS": "x"}
-    fill(tmp_path / "folder", files)
+    held = {"a.txt": "a", "b/c.txt": "c", ".d.txt": "d", "__MACOSX/._a.txt": "x", "b/.e/f.txt": "f", "_SUCCESS": "x"}
+    fill(tmp_path / "folder", held)
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        for name, text in files.items():
+        for name, text in held.items():
             archive.writestr(name, text)
     expected = {"*": "ac", "**": "ac", "**/*.txt": "ac", "*.txt": "a", ".*.txt": "d", "b/.e/*": "f"}
     for form in ("{}/folder/PATTERN", "file://{}/folder/PATTERN", "zip://PATTERN::{}/a.zip"):

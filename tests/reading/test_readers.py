@@ -11,24 +11,23 @@ import fsspec
 import pytest
 
 from complex_tokenization import Corpus, Reader, Tokenizer, _native
-from complex_tokenization.reading import blocks, compression
-from complex_tokenization.reading.batches import documents_in
-from complex_tokenization.reading.reader import inputs_of
-from tests.support import serving
+from complex_tokenization.reading import files
+from tests.support import by_tasks, lines_of, serving
 
-LINES = ["שלום a", "", "b\rc\x0b\x85\u2028d", "\ufeffq\0", "林" * 20]
+LINES = ["שלום a", "", "b\rc\x0b\x85\u2028d", "\ufeffq\1", "林" * 20]
 TEXT = "\n".join(LINES) + "\n"
-COMPRESSORS = {"gz": gzip, "XZ": lzma, "bz2": bz2, "zst": import_module(compression.ZSTD)}
+COMPRESSORS = {"gz": gzip, "XZ": lzma, "bz2": bz2, "zst": import_module(files.ZSTD)}
 
 
 @pytest.fixture(autouse=True, params=[1, 5, 1 << 20])
 def block_size(request, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(files, "BLOCK_BYTES", request.param)
 
 
 def read(folder, data, name="text.txt", **options):
     (folder / name).write_bytes(data)
-    return list(Reader(folder / name, **options))
+    reader = Reader(folder / name, **options)
+    return list(reader if "documents" in options else reader.by_line())
 
 
 @pytest.mark.parametrize("text", [TEXT, TEXT[:-1], "\ufeff" + TEXT, TEXT.replace("\n", "\r\n")], ids=ascii)
@@ -91,7 +90,7 @@ def test_json_lines(tmp_path, name, data, options):
         (b'{"text": "a"} {"text": "b"}', "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b'["text"]', "not a JSON object"),
-        (b'{"body": "a"}', r"no field 'text', only \['body'\].*--field"),
+        (b'{"body": "a"}', r"no field 'text'.*\['body'\] with --field"),
         (b'{"text": null}', "is null"),
         (b'{"text": "\\ud83d"}', "surrogate"),
         (b'{"text": "a", "x": "\xff"}', "not valid utf-8"),
@@ -109,7 +108,7 @@ def test_a_bad_record_is_named_or_skipped(tmp_path, line, problem):
 def test_skipping_bad_bytes_and_a_damaged_end(tmp_path):
     (tmp_path / "a.txt").write_bytes(b"a\n\xed\xa0\x80\nb\n\xc0\xaf")
     (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"c\nd", 0)[:-8])
-    reader = Reader(tmp_path, on_error="skip")
+    reader = lines_of(tmp_path, on_error="skip")
     with pytest.warns(UserWarning, match="Skipped 3 "):
         assert list(reader) == ["a", "b", "c"]
     assert reader.skipped == 3
@@ -140,7 +139,7 @@ def test_folders_globs_and_urls(tmp_path):
     assert list(Reader(tmp_path)) == list(Reader([tmp_path / "a[1].txt", f"{tmp_path}/b/*.txt"])) == every
     with fsspec.open(f"memory://{tmp_path}/c.txt.gz", "wb") as file:
         file.write(gzip.compress(b"c\n"))
-    assert [list(Reader(f"memory://{tmp_path}{end}")) for end in ("", "/*.gz", "/c.txt.gz")] == [["c"]] * 3
+    assert [list(lines_of(f"memory://{tmp_path}{end}")) for end in ("", "/*.gz", "/c.txt.gz")] == [["c"]] * 3
     for missing in (tmp_path / "gone", f"{tmp_path}/*.gone", "memory://gone"):
         with pytest.raises(OSError, match="gone"):
             Reader(missing)
@@ -156,7 +155,7 @@ def test_http(tmp_path, monkeypatch):
     (tmp_path / "a.jsonl.xz").write_bytes(lzma.compress(jsonl(LINES)))
     (tmp_path / "a.txt").write_bytes(TEXT.encode())
     with serving(tmp_path) as url:
-        assert list(Reader(f"{url}/a.jsonl.xz?download=1")) == list(Reader(f"{url}/a.txt")) == LINES
+        assert list(Reader(f"{url}/a.jsonl.xz?download=1")) == list(lines_of(f"{url}/a.txt")) == LINES
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.counts"])
@@ -180,7 +179,7 @@ def test_parquet(tmp_path):
     }
     parquet.write_table(arrow.table(columns), path := tmp_path / "a.PARQUET", row_group_size=2)
     assert list(Reader(path)) == list(Reader(path, field="coded")) == by_tasks(Reader(path), 10) == LINES
-    for field, problem in [("body", "no column 'body'"), ("n", "int64"), ("holes", "row 2: the field is null")]:
+    for field, problem in [("body", "no column 'body'"), ("n", "int64"), ("holes", "row 2: the field 'holes' is null")]:
         with pytest.raises(ValueError, match=problem):
             list(Reader(path, field=field))
     with pytest.raises(ValueError, match="cut off"):
@@ -190,27 +189,17 @@ def test_parquet(tmp_path):
     assert by_tasks(Reader(f"memory://{path}"), 10) == LINES
 
 
-def by_tasks(reader, size):
-    batches = (
-        batch
-        for task in inputs_of(reader).tasks(size)
-        for section in task
-        for batch in section.batches(inputs_of(reader).skipped)
-    )
-    return [text for batch in batches for text in documents_in(batch)]
-
-
 def test_a_file_cut_anywhere_gives_the_same_documents_and_line_numbers(tmp_path):
     (path := tmp_path / "a.txt").write_bytes(("\ufeff" + TEXT * 2).replace("\n", "\r\n").encode()[:-2])
     (bad := tmp_path / "b.txt").write_bytes(TEXT.encode() + b"\xff\n")
     for size in range(1, 40):
-        assert by_tasks(Reader(path), size) == LINES * 2
+        assert by_tasks(lines_of(path), size) == LINES * 2
         with pytest.raises(ValueError, match="line 6"):
-            by_tasks(Reader(bad), size)
+            by_tasks(lines_of(bad), size)
 
 
 def test_training_on_a_reader_is_training_on_its_documents(tmp_path):
     (path := tmp_path / "a.txt").write_bytes(TEXT.replace("\n", "\r\n").encode() + b"\nlast\r")
     with warnings.catch_warnings(action="ignore"):
-        merges = [Tokenizer(connected=True).train(texts, 99) for texts in (Reader(path), [*LINES, "last\r"])]
+        merges = [Tokenizer(connected=True).train(texts, 99) for texts in (lines_of(path), [*LINES, "last\r"])]
     assert merges[0] == merges[1]

@@ -1,6 +1,5 @@
 """Each layout: written, resumed, decoded, and read by the trainers' own readers."""
 
-import json
 import struct
 import warnings
 from dataclasses import replace
@@ -12,7 +11,7 @@ import pytest
 from complex_tokenization import Reader, Shards, Tokenizer
 from complex_tokenization.shards import megatron
 from complex_tokenization.shards.layouts import LAYOUTS
-from tests.support import SAMPLE, ctok, files_in, sample_lines
+from tests.support import SAMPLE, ctok, files_in, lines_of
 
 each_layout = pytest.mark.parametrize("layout", LAYOUTS)
 each_width = pytest.mark.parametrize("is_wide", [False, True])
@@ -20,16 +19,16 @@ each_width = pytest.mark.parametrize("is_wide", [False, True])
 
 def tokenizer_of(is_wide=False):
     """The two tokens around a document have the highest ids."""
-    return Tokenizer(special_tokens=[*(f"<{number}>" for number in range(70_000 * is_wide)), "<s>", "</s>"])
+    return Tokenizer(special_tokens=[*(f"<{number}>" for number in range(70_000 * is_wide)), "<s>"], eos_token="</s>")
 
 
 def write(folder, layout, is_wide=False, text=SAMPLE, shard_size=1000):
     """Return the manifest, and the documents that it should list."""
     tokenizer = tokenizer_of(is_wide)
     options = {"layout": layout, "start_of_text": "<s>", "end_of_text": "</s>", "shard_size": shard_size}
-    manifest = tokenizer.encode_to_shards(Reader(text), folder, **options)
+    manifest = tokenizer.encode_to_shards(lines_of(text), folder, **options)
     start, end = map(tokenizer.token_to_id, ("<s>", "</s>"))
-    return manifest, [[start, *line.encode(), end] for line in Reader(text)]
+    return manifest, [[start, *line.encode(), end] for line in lines_of(text)]
 
 
 def imported(name):
@@ -52,7 +51,9 @@ def test_shards_give_back_their_documents(tmp_path, layout, is_wide):
 @each_layout
 def test_documents_without_any_id_are_kept(tmp_path, layout):
     (tmp_path / "blank.txt").write_text("\n\n\n")
-    Tokenizer().encode_to_shards(Reader(tmp_path / "blank.txt"), tmp_path / "shards", layout=layout)
+    Tokenizer().encode_to_shards(
+        lines_of(tmp_path / "blank.txt"), tmp_path / "shards", layout=layout, end_of_text=False
+    )
     assert [ids.tolist() for ids in Shards(tmp_path / "shards")] == [[], [], []]
 
 
@@ -78,14 +79,14 @@ def test_the_command_line_writes_one_large_shard_and_decodes_it(tmp_path, layout
     tokenizer_of().save(model)
     ctok("encode", model, SAMPLE, "-o", tmp_path / "shards", "--layout", layout, "--start-of-text", "<s>")
     assert len(files_in(tmp_path / "shards")) == len(LAYOUTS[layout].suffixes) + 1
-    assert Shards(tmp_path / "shards")[0].tolist() == [256, *sample_lines()[0].encode()]
+    assert Shards(tmp_path / "shards")[0].tolist() == [256, *SAMPLE.read_bytes(), 257]
     assert ctok("decode", model, tmp_path / "shards").stdout == SAMPLE.read_bytes()
 
 
 def test_a_trainers_layout_has_larger_shards_unless_a_size_is_given(tmp_path):
     def plan(**size):
         folder = tmp_path / str(size)
-        return Tokenizer().encode_to_shards(Reader(SAMPLE), folder, layout="megatron", **size)["plan"]
+        return tokenizer_of().encode_to_shards(Reader(SAMPLE), folder, layout="megatron", **size)["plan"]
 
     assert plan() == plan(shard_size=None) == plan(shard_size=10**9) != plan(shard_size=64_000_000)
 
@@ -166,14 +167,6 @@ def test_a_folder_of_another_layout_is_refused(tmp_path, is_finished):
             write(tmp_path, layout)
 
 
-def test_a_manifest_has_the_lowest_version_that_describes_it(tmp_path):
-    options = [{}, {"end_of_text": "</s>"}, {"start_of_text": "<s>"}, {"layout": "llmc"}]
-    for number, each in enumerate(options):
-        tokenizer_of().encode_to_shards(Reader(SAMPLE), tmp_path / str(number), **each)
-    manifests = [json.loads((tmp_path / str(number) / "manifest.json").read_text()) for number in range(4)]
-    assert [manifest["version"] for manifest in manifests] == [1, 1, 2, 2]
-
-
 def test_what_a_layout_cannot_hold_is_refused_before_the_work(tmp_path, monkeypatch):
     folder = tmp_path / "shards"
     with pytest.raises(ValueError, match="at most 2,147,483,647 tokens"):
@@ -184,17 +177,13 @@ def test_what_a_layout_cannot_hold_is_refused_before_the_work(tmp_path, monkeypa
     assert not folder.exists()
 
 
-def test_a_document_that_would_overfill_a_shard_begins_the_next(tmp_path, monkeypatch):
-    monkeypatch.setitem(LAYOUTS, "llmc", replace(LAYOUTS["llmc"], most_tokens=100))
+def test_a_document_that_would_overfill_a_shard_goes_on_in_the_next(tmp_path, monkeypatch):
+    monkeypatch.setitem(LAYOUTS, "llmc", replace(LAYOUTS["llmc"], most_tokens=100, least_tokens=0))
     text = tmp_path / "text.txt"
-    text.write_text("a" * 38 + "\n" + "b" * 78 + "\nc\n")
+    text.write_text("a" * 18 + "\n" + "b" * 80)
     manifest, documents = write(tmp_path / "shards", "llmc", text=text, shard_size=100)
-    assert [shard["tokens"] for shard in manifest["shards"]] == [40, 80, 3]
+    assert [shard["tokens"] for shard in manifest["shards"]] == [100, 2]
     assert [ids.tolist() for ids in Shards(tmp_path / "shards")] == documents
-    text.write_text("a" * 99)
-    with pytest.raises(ValueError, match="at most 100 tokens"):
-        write(tmp_path / "other", "llmc", text=text, shard_size=100)
-    assert list(files_in(tmp_path / "other")) == [".plan"]
 
 
 def test_npy_takes_16_bits_for_as_long_as_they_do():

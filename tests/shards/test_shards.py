@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import json
 import resource
 import signal
@@ -20,7 +19,7 @@ TEXT = "\n".join(LINES).encode() + b"\n"
 
 @pytest.fixture
 def model(tmp_path):
-    trained(BPETokenizer(special_tokens=["<end>"]), LINES, 200).save(tmp_path / "model.json")
+    trained(BPETokenizer(eos_token="<end>"), LINES, 200).save(tmp_path / "model.json")
     (tmp_path / "a.txt").write_bytes(TEXT)
     (tmp_path / "b.txt.gz").write_bytes(gzip.compress(TEXT * 40))
     return tmp_path / "model.json"
@@ -28,7 +27,7 @@ def model(tmp_path):
 
 def test_shards_hold_the_ids_and_decode(model, tmp_path):
     folder = tmp_path / "shards"
-    ctok("encode", model, tmp_path / "a.txt", "-o", folder, "--end-of-text", "<end>", "--shard-size", 0.005)
+    ctok("encode", model, tmp_path / "a.txt", "-o", folder, "--documents", "line", "--shard-size", 0.005)
     manifest = json.loads((folder / "manifest.json").read_text())
     assert (manifest["model"]["file"], manifest["documents"]) == ("model.json", len(LINES))
     documents = []
@@ -80,7 +79,7 @@ def start_slow_job(model, folder):
 
 
 def test_a_second_job_in_a_folder_is_refused_unless_the_first_was_killed(model, tmp_path):
-    BPETokenizer().save(other := tmp_path / "other.json")
+    BPETokenizer(eos_token="</s>").save(other := tmp_path / "other.json")
     with start_slow_job(model, tmp_path / "shards") as job:
         assert b"Another job" in ctok("encode", other, SAMPLE, "-o", tmp_path / "shards", check=False).stderr
         job.communicate(TEXT)
@@ -113,9 +112,10 @@ DAMAGES = {
 @pytest.mark.parametrize("damage", DAMAGES)
 @pytest.mark.parametrize("name", ["00001-0000.ids.npy", "00000-0000.bounds.npy", "00005-0003.ids.npy"])
 @pytest.mark.parametrize("is_finished", [True, False])
-def test_a_damaged_shard_is_made_again(model, tmp_path, monkeypatch, damage, name, is_finished):
+@pytest.mark.parametrize("documents", ["line", "file"])
+def test_a_damaged_shard_is_made_again(model, tmp_path, monkeypatch, damage, name, is_finished, documents):
     tokenizer, folder = BPETokenizer.load(model), tmp_path / "shards"
-    reader = Reader([tmp_path / "a.txt", tmp_path / "b.txt.gz"])
+    reader = Reader([tmp_path / "a.txt", tmp_path / "b.txt.gz"], documents=documents)
     size = len(TEXT) // 5 + 1
     manifest = tokenizer.encode_to_shards(reader, tmp_path / "whole", shard_size=size)
     with monkeypatch.context() as patches:
@@ -155,18 +155,6 @@ def test_a_job_with_a_changed_file_or_model_is_refused(model, tmp_path):
     text.write_bytes(TEXT[::-1])
     with pytest.raises(ValueError, match="another folder"):
         tokenizer.encode_to_shards(Reader(text), tmp_path / "shards")
-
-
-def test_a_folder_of_the_first_release_is_resumed(model, tmp_path):
-    """Its plan was a digest of the files as they were named, and of the model file."""
-    tokenizer, text, folder = BPETokenizer.load(model), tmp_path / "a.txt", tmp_path / "shards"
-    manifest = tokenizer.encode_to_shards(Reader(text), folder)
-    file = {"name": str(text), "location": str(text), "size": len(TEXT), "version": str(text.stat().st_mtime_ns)}
-    options = {"field": "text", "whole_files": False, "codec": "utf-8", "skips": False, "format": None}
-    job = json.dumps([[[file, options]], [], None, 64_000_000], separators=(",", ":"))
-    (folder / "manifest.json").unlink()
-    (folder / ".plan").write_text(hashlib.sha256(job.encode() + model.read_bytes()).hexdigest())
-    assert tokenizer.encode_to_shards(Reader(text), folder) == manifest
 
 
 def no_room():

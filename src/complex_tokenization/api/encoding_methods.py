@@ -99,7 +99,6 @@ class EncodingMethods(Holder):
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
         """
         from ..encoding.framing import Framing
-        from ..reading.reader import inputs_of
         from ..shards.job import ShardJob
         from ..shards.layouts import LAYOUTS
 
@@ -109,7 +108,7 @@ class EncodingMethods(Holder):
         usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
         size = usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
         job = ShardJob(self._model, Path(folder).absolute(), framing, size, layout)
-        manifest = job.run(inputs_of(texts), model_name, thread_count(threads), progress, client)
+        manifest = job.run(self._files_of(texts), model_name, thread_count(threads), progress, client)
         return dict(msgspec.to_builtins(manifest))
 
     def encode_with_offsets(

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..corpus.counting import Counts
     from ..corpus.uses import SourceStats
     from ..encoding.codec import Codec
+    from ..reading.reader import Inputs
     from ..text.bans import Ban
 
 
@@ -59,6 +60,14 @@ class Holder:
             codec = codec_for(model, self._engine)
             self._last_codec = codec
         return codec
+
+    @staticmethod
+    def _files_of(texts: object) -> Inputs:
+        from ..reading.reader import Inputs
+
+        if not isinstance(texts, Inputs):
+            raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
+        return texts
 
     def _counts(self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None) -> Counts:
         from ..corpus.countable import counts_of

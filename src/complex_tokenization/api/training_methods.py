@@ -138,14 +138,13 @@ class TrainingMethods(Holder):
         from ..corpus.corpus import Corpus
         from ..corpus.dask_jobs import count_with_dask
         from ..model.count_settings import CountSettings
-        from ..reading.reader import inputs_of
 
         ban = Ban.of(banned)
         if client is None:
             return Corpus(self._counts(texts, thread_count(threads), progress, ban))
         if threads is not None:
             warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
-        return Corpus(count_with_dask(client, inputs_of(texts), CountSettings.of(self._model, ban), progress))
+        return Corpus(count_with_dask(client, self._files_of(texts), CountSettings.of(self._model, ban), progress))
 
     def get_merges(self) -> list[tuple[str, ...]]:
         """Return the merges in order, each as a tuple of token strings."""

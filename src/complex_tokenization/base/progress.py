@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+Advance = Callable[[int], object]
+
 
 @contextmanager
-def progress_bar(shown: bool, title: str, unit: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+def progress_bar(shown: bool, title: str, unit: str, total: int | None = None) -> Iterator[Advance]:
     """Give a function that advances the bar."""
     if not shown:
         yield lambda amount: None

@@ -6,9 +6,10 @@ WEB = ("http://", "https://")
 
 _CACHES = ("simplecache::", "filecache::", "blockcache::")
 # In hf://gpt2@main/, what stands before the @ is no user. On the web, a token may stand there without a password.
-_USER = re.compile(r"(?<=://)[^\s/:]*:[^\s/]*@|(?:(?<=http://)|(?<=https://))[^\s/]*@")
+# A `Path` leaves only one of the two slashes.
+_USER = re.compile(r"(?:(https?:/+)|(:/+)[^\s/:]*:)[^\s/]*@")
 # In s3://a/b?.txt, the question mark belongs to a glob.
-_QUERY = re.compile(r"""(https?://[^\s?]*|://[^\s?]*(?=\?\S*=))\?(?:(?!::|[:.,]?(?:\s|$)|['"][\s,.)\]]|['"]$)\S)*""")
+_QUERY = re.compile(r"""(https?:/[^\s?]*|:/[^\s?]*(?=\?\S*=))\?(?:(?!::|[:.,]?(?:\s|$)|['"](?:[\s,.)\]]|$))\S)*""")
 
 
 def split_chain(url: str) -> tuple[str, str, str]:
@@ -19,9 +20,9 @@ def split_chain(url: str) -> tuple[str, str, str]:
 
 
 def without_user(text: str) -> str:
-    return _USER.sub("", text)
+    return _USER.sub(r"\1\2", text)
 
 
 def redacted(text: str) -> str:
     """Take the user, the password and the query, which may hold a signature, out of each URL in a text."""
-    return _QUERY.sub(r"\1", without_user(text)) if "://" in text else text
+    return _QUERY.sub(r"\1", without_user(text)) if ":/" in text else text

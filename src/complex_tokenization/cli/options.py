@@ -12,8 +12,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from ..reading.options import Options
 from ..reading.reader import Reader
+from ..reading.sections import Options
 from .help import help_sections
 
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 
 from .. import _native
 from ..base.arguments import items_of, whole_number
+from ..base.batches import Batch, Block, Jobs, Passage, each_job, texts_in
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..model.safe_cuts import cuts_for_counting
 from ..reading.files import File
-from ..reading.jobs import Jobs
 from ..reading.reader import Inputs
-from ..reading.sections import Batch, Block, Needs, Passage, texts_in
+from ..reading.sections import Needs
 from ..storage.counts_file import Arrays, read_counts, write_counts
 from ..text.bans import Ban
 from ..text.specials import PLAINLY
@@ -58,7 +58,9 @@ class Counts:
     @classmethod
     def read(cls, file: File) -> Counts:
         try:
-            with file.opened(seeks=False) as stored:
+            if not file.is_on_disk:
+                return cls.of_arrays(*read_counts(io.BytesIO(b"".join(file.chunks())), file.name, file.size))
+            with file.opened(seeks=True) as stored:
                 return cls.of_arrays(*read_counts(io.BufferedReader(stored), file.name, file.size))
         except _native.BadCountsError as error:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
@@ -178,7 +180,7 @@ def _growing_jobs(batches: Iterator[list[str]], threads: int) -> Jobs:
     """How much will come is unknown, so jobs grow with what has come."""
     job: list[Block] = []
     for number, batch in enumerate(batches):
-        job.append(Block(BATCH_LENGTH, partial(list, batch)))
+        job.append(Block.parsed(BATCH_LENGTH, batch))
         if len(job) * BATCH_LENGTH >= min(max(number * BATCH_LENGTH // (2 * threads), _SHORTEST_JOB), LONGEST_JOB):
             yield job
             job = []
@@ -187,19 +189,19 @@ def _growing_jobs(batches: Iterator[list[str]], threads: int) -> Jobs:
 
 def _without_banned(jobs: Jobs, ban: Ban) -> Jobs:
     """Bans run in Python, so the calling thread reads and parses too."""
-    for job in chain.from_iterable([each] if isinstance(each, list) else each for each in jobs):
+    for job in each_job(jobs):
         yield [rest for block in job for rest in _rest_of(block.parse(), block.size, ban)]
 
 
 def _rest_of(batch: Batch, size: int, ban: Ban) -> list[Block]:
     stretches = [stretch for text in texts_in(batch) for stretch in ban.rest_of(text)]
     if not isinstance(batch, Passage):
-        return [Block(size, partial(list, stretches))]
+        return [Block.parsed(size, stretches)]
     blocks = []
     for number, stretch in enumerate(stretches, start=1):
         is_first = batch.is_first or number > 1
         is_last = batch.is_last or number < len(stretches)
-        blocks.append(Block(len(stretch), partial(Passage, stretch.encode(), is_first, is_last)))
+        blocks.append(Block.parsed(len(stretch), Passage(stretch.encode(), is_first, is_last)))
     return blocks
 
 

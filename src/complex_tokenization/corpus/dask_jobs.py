@@ -129,7 +129,7 @@ def count_with_dask(client: Any, inputs: Inputs, settings: CountSettings, progre
     share = (inputs.size or 0) // (_TASKS_PER_THREAD * threads)
     size = min(max(share, _SMALLEST_TASK), _LARGEST_TASK)
     keeps_documents = any(settings.splits.values())  # Then a worker must see each whole.
-    tasks = list(tasks_of(inputs.sections(), size, Needs() if keeps_documents else needs_of(settings))) or [[]]
+    tasks = list(tasks_of(inputs.sections, size, Needs() if keeps_documents else needs_of(settings))) or [[]]
     counted = submit_all(client, _count, tasks, [settings] * len(tasks))
     total = _sum_of(client, counted)
     wait_for(client, counted, tasks, progress)

@@ -12,8 +12,8 @@ from ..base.urls import redacted
 from ..model.count_settings import CountSettings
 from ..reading.files import File
 from ..reading.listing import find_files
-from ..reading.options import Options
 from ..reading.reader import Inputs
+from ..reading.sections import Options
 from ..storage.counts_file import is_counts_file
 from ..text.splitters import Pretokenizer
 from .counting import Counts, needs_of

@@ -13,7 +13,7 @@ from ..text.specials import REMEMBERED_CHOICES
 from .prefixes import prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
-    from ..reading.jobs import Jobs
+    from ..base.batches import Jobs
     from ..reading.reader import Inputs
     from ..reading.sections import Needs
     from .codec import Arrays

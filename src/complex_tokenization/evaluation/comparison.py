@@ -13,7 +13,7 @@ from typing import Any
 from ..base.arguments import items_of
 from ..base.atomic import replacing
 from ..display.readable import printable
-from ..reading.reader import Reader, inputs_of
+from ..reading.reader import Inputs, Reader
 from ..training.parallel_texts import in_lines
 from .judges import judge_for
 from .metrics import RENYI_ALPHA, Text, gini, measure
@@ -86,7 +86,7 @@ def evaluate(
         [1.0, 1.6]
     """
     if not isinstance(texts, Mapping):
-        texts = inputs_of(texts if isinstance(texts, Reader) else Reader(texts)).by_file()
+        texts = _by_file(texts if isinstance(texts, Inputs) else Reader(texts))
     if reference is not None:
         texts = {name: in_lines(documents) for name, documents in texts.items()}
         lm_text = None if lm_text is None else in_lines(lm_text)  # It must learn the kind of document that it judges.
@@ -110,6 +110,14 @@ def evaluate(
             inequality[name] = gini([row["tokens"] for row in figures])
         rows += [{"model": name, "text": text.name, **row} for row, text in zip(figures, loaded, strict=True)]
     return Evaluation(rows, inequality, subjects, loaded)
+
+
+def _by_file(inputs: Inputs) -> dict[str, Inputs]:
+    """URLs that differ only in their secrets have one name, so the later ones get a number."""
+    named: dict[str, Inputs] = {}
+    for number, file in enumerate(dict.fromkeys(inputs.files), start=1):
+        named[f"{file.name} ({number})" if file.name in named else file.name] = Inputs([file], inputs.options)
+    return named
 
 
 def _named(models: Iterable[Any] | Mapping[str, Any]) -> Mapping[str, Any]:

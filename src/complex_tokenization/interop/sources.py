@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..base.extras import import_extra
+from ..base.urls import redacted
 from ..storage.lookalikes import FileKind, kind_of_data, kind_of_file
 from ..storage.model_file import is_model_file, json_in
 from .folders import MAIN_FILES, MODEL_FILE, OTHER_MAIN_FILES, Folder, HubFolder, LocalFolder
@@ -40,6 +41,8 @@ class Located:
         has_rank_name = ".tiktoken" in self.path.name.lower() and (self.path.exists() or "://" in str(self.location))
         if has_rank_name or (self.may_be_ranks and extension != ".json"):
             return FileKind.RANKS
+        if "://" in str(self.location):
+            raise ValueError(f"{self.name} is a URL, and only a rank file is read from one. Download it first.")
         if self.path.is_file() and is_model_file(self.path):
             return FileKind.MODEL
         if kind := kind_of_data(self.data):  # It is a pipe.
@@ -52,15 +55,16 @@ class Located:
 def located(source: Source, options: ReadOptions) -> Located:
     if _is_hub_name(source, options):
         return _on_the_hub(str(source), options)
+    name = redacted(str(source))
     if options.revision is not None:
-        raise ValueError(f"A revision is for a name on the hub, and {source} is none. Leave it out.")
+        raise ValueError(f"A revision is for a name on the hub, and {name} is none. Leave it out.")
     path = Path(source)
     if path.is_dir():
         return _in_local_folder(LocalFolder(path / (options.subfolder or "")), options)
     if options.subfolder is not None:
-        raise ValueError(f"A subfolder is for a folder or a name on the hub, and {source} is neither. Leave it out.")
+        raise ValueError(f"A subfolder is for a folder or a name on the hub, and {name} is neither. Leave it out.")
     has_side_files = path.name in MAIN_FILES and path.name != MODEL_FILE and path.is_file()
-    return Located(str(source), source, LocalFolder(path.parent) if has_side_files else None, options.describe_ranks)
+    return Located(name, source, LocalFolder(path.parent) if has_side_files else None, options.describe_ranks)
 
 
 def _is_hub_name(source: Source, options: ReadOptions) -> bool:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._native import Documents
+from ..base.batches import Batch, Block
 from ..base.extras import import_extra
 from . import files
-from .compression import BadFileError, damage
+from .files import BadFileError, damage
 from .records import field_names, text_of_record, values_at
-from .sections import Batch, Block, Place, Section
+from .sections import Place, Section
 
 arrow = import_extra("pyarrow", "parquet")
 parquet = import_extra("pyarrow.parquet", "parquet")

@@ -1,24 +1,42 @@
-"""A file as it was listed, and the bytes of that very file, from a disk or through fsspec."""
+"""A file as it was listed, and the content of that very file: from a disk or through fsspec, and decompressed."""
 
 import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from posixpath import splitext
 from typing import Any, NamedTuple, Self
 
+from ..base.progress import Advance
 from ..base.urls import WEB, redacted, split_chain
-from .compression import COMPRESSIONS, BadFileError, decompressed
 
 BLOCK_BYTES = 1 << 18
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 
+_COMPRESSIONS = {".gz": "gzip", ".tgz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
 # What each file system calls that which changes with a file. On the web, fsspec's `ukey` is only the URL.
 _VERSION_KEYS = (
     *("ETag", "etag", "mtime", "LastModified", "Last-Modified", "last_modified", "updated", "modified", "modify"),
     *("modificationTime", "Content-MD5", "Digest", "blob_id", "sha", "hex", "CRC", "created"),
 )
+
+
+class BadFileError(ValueError):
+    """A file cannot be read on, and its content is at fault, not the disk or the network."""
+
+    def __init__(self, problem: str, remedy: str = "", **remedy_by_option: str) -> None:
+        super().__init__(problem)
+        self.remedy = remedy
+        self.remedy_by_option = remedy_by_option
+
+
+def damage(cause: object) -> BadFileError:
+    detail = " ".join(str(cause).split()).rstrip(".")
+    problem = f"the file is cut off, damaged, or not what its extension or format says ({detail})"
+    return BadFileError(problem, "Fetch it again, or give it the right extension", format="name its real --format")
 
 
 class File(NamedTuple):
@@ -34,7 +52,7 @@ class File(NamedTuple):
     @classmethod
     def named(cls, name: str, location: str, size: int | None, version: str = "") -> Self:
         stem, extension = splitext(name.lower())
-        compression = COMPRESSIONS.get(extension)
+        compression = _COMPRESSIONS.get(extension)
         return cls(name, location, size, version, splitext(stem)[1] if compression else extension, compression)
 
     def __repr__(self) -> str:
@@ -44,13 +62,13 @@ class File(NamedTuple):
     def is_on_disk(self) -> bool:
         return self.size is not None and "://" not in self.location
 
-    def chunks(self, start: int = 0, end: int | None = None, advance: Callable[[int], object] = int) -> Iterator[bytes]:
+    def chunks(self, start: int = 0, end: int | None = None, advance: Advance = int) -> Iterator[bytes]:
         """Yield the content as it comes, so that a pipe is answered line by line, and an archive gives all it can."""
         with self.opened(seeks=end is not None) as stored:
             if start:
                 stored.seek(start)
             chunks = _chunks_of(stored, sys.maxsize if end is None else end - start, advance)
-            yield from decompressed(chunks, self.compression, BLOCK_BYTES) if self.compression else chunks
+            yield from _decompressed(chunks, self.compression) if self.compression else chunks
 
     @contextmanager
     def opened(self, seeks: bool) -> Iterator[Any]:
@@ -92,12 +110,48 @@ class File(NamedTuple):
         return False
 
 
-def _chunks_of(stored: Any, most_bytes: int, advance: Callable[[int], object]) -> Iterator[bytes]:
+def _chunks_of(stored: Any, most_bytes: int, advance: Advance) -> Iterator[bytes]:
     read = getattr(stored, "read1", stored.read)
     while most_bytes and (chunk := read(min(BLOCK_BYTES, most_bytes))):
         most_bytes -= len(chunk)
         advance(len(chunk))
         yield chunk
+
+
+def _decompressed(chunks: Iterator[bytes], compression: str) -> Iterator[bytes]:
+    """The `open` of lzma and of bz2 stops in silence at a damaged later stream, and zlib-ng's loses the last lines."""
+    new_decompressor, refusal = _library_for(compression)
+    padding = b"\0" if compression in ("gzip", "xz") else b""
+    data = next(chunks, b"")
+    while True:
+        decompressor = new_decompressor()
+        while not decompressor.eof:
+            try:
+                chunk = decompressor.decompress(getattr(decompressor, "unconsumed_tail", b"") + data, BLOCK_BYTES)
+            except refusal as error:  # Zstandard has one exception for everything.
+                raise (MemoryError() if "Allocation error" in str(error) else damage(error)) from None
+            data = b""
+            if chunk:
+                yield chunk
+            elif not decompressor.eof and not (data := next(chunks, b"")):
+                raise damage("it ends in the middle of a compressed stream")
+        later_chunks = filter(None, (each.lstrip(padding) for each in chunks))
+        data = decompressor.unused_data.lstrip(padding) or next(later_chunks, b"")
+        if not data:
+            return
+
+
+def _library_for(compression: str) -> tuple[Callable[[], Any], type[Exception]]:
+    if compression == "gzip":
+        zlib = import_module("zlib_ng.zlib_ng")  # It is about three times as fast as Python's zlib.
+        return partial(zlib.decompressobj, wbits=31), zlib.error  # That number asks for gzip's header and checksum.
+    if compression == "xz":
+        return import_module("lzma").LZMADecompressor, import_module("lzma").LZMAError
+    if compression == "bzip2":
+        return import_module("bz2").BZ2Decompressor, OSError
+    zstd = import_module(ZSTD)
+    window = zstd.DecompressionParameter.window_log_max  # The default refuses what `zstd --long=31` writes.
+    return partial(zstd.ZstdDecompressor, options={window: window.bounds()[1]}), zstd.ZstdError
 
 
 def version_in(details: dict[str, Any]) -> str:
@@ -150,22 +204,17 @@ class _RemoteFile(io.RawIOBase):
             options[own.partition(":")[0]] = {"client_kwargs": {"timeout": timeout}, **one_request}
         self._name = file.name
         with _remote_errors(file.name):
-            self._file = import_module("fsspec").open(file.location, expand=False, **options).open()
+            self._opener = import_module("fsspec").open(file.location, expand=False, **options)
+            self._file = self._opener.open()
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
+    def read(self, size: int = -1) -> bytes:
         with _remote_errors(self._name):
-            data = self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+            return bytes(self._file.read(size))
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         with _remote_errors(self._name):
-            if (offset, whence) != (0, io.SEEK_CUR):  # That is how `tell` asks, and a stream cannot seek.
-                self._file.seek(offset, whence)
+            self._file.seek(offset, whence)
             return int(self._file.tell())
 
     def __exit__(self, *error: object) -> None:
-        self._file.close()
+        self._opener.close()

@@ -1,68 +1,67 @@
-"""From sections to the jobs of workers. native/binding/job_feed.hpp takes them from here."""
+"""From files to tasks for processes, and to jobs for threads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from itertools import groupby
+from operator import attrgetter
 
+from .._native import batch_of_files
+from ..base.batches import Batch, Block, Jobs, batched
+from ..base.progress import Advance
 from ..base.urls import WEB
 from . import files
-from .compression import BadFileError
+from .files import BadFileError
 from .records import is_array, json_blocks
-from .sections import Block, LastCut, Needs, Place, Section, Skipped
+from .sections import LastCut, Needs, Place, Section, Skipped
 from .tables import table_blocks
 from .text import HEAD_BYTES, last_cut_for, last_line_end, objection_to, text_blocks
 
 Task = list[Section]
-Jobs = Iterator[
-    list[Block] | Iterator[list[Block]]
-]  # A job is a list. The workers themselves read an iterator of them.
 
 _BLOCKS_PER_TASK = 8  # A thread can keep that many waiting while an earlier task is finished.
 _WINDOWS = (1 << 15, 1 << 20)  # How far back from the ideal place a cut is looked for.
+_SIZE = attrgetter("size")
 _BLOCKS = {"text": text_blocks, "json": json_blocks, "jsonl": json_blocks, "csv": table_blocks, "tsv": table_blocks}
 
 
-def blocks_of(
-    task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Callable[[int], object]
-) -> Iterator[Block]:
-    for section in task:
-        format = section.options.format_of(section.file)
-        place = Place(section, needs, skipped, advance, "line" if format in _BLOCKS else "row")
-        blocks = _BLOCKS.get(format) or getattr(import_module(".arrow", __package__), f"{format}_blocks")
-        try:
-            yield from blocks(place)
-        except BadFileError as error:
-            place.report_end(error)
-        except UnicodeError:  # An encoding may refuse a whole file.
-            place.report_bytes(0)
+def _blocks_of(task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Advance) -> Iterator[Block]:
+    for run in batched(task, files.BLOCK_BYTES, _SIZE):
+        if (batch := _batch_of_small_files(run, needs)) is not None:
+            advance(size_of(run))
+            yield Block.parsed(size_of(run), batch)
+            continue
+        for section in run:
+            format = section.options.format_of(section.file)
+            place = Place(section, needs, skipped, advance, "line" if format in _BLOCKS else "row")
+            blocks = _BLOCKS.get(format) or getattr(import_module(".arrow", __package__), f"{format}_blocks")
+            try:
+                yield from blocks(place)
+            except BadFileError as error:
+                place.report_end(error)
+            except UnicodeError:  # An encoding may refuse a whole file.
+                place.report_bytes(0)
 
 
-def jobs_of(
-    task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Callable[[int], object], job_bytes: int = 0
-) -> Jobs:
+def _batch_of_small_files(run: Task, needs: Needs) -> Batch | None:
+    """The core reads them together, if they are plain text with nothing odd about it."""
+    options = run[0].options
+    listed = [each.file for each in run if each.file.is_on_disk and each.end is None and not each.file.compression]
+    is_text = len(listed) == len(run) and set(map(options.format_of, listed)) == {"text"}
+    is_usual = options.documents != "paragraph" and options.encoding == "utf-8"
+    if not (is_text and is_usual) or size_of(run) > 2 * files.BLOCK_BYTES:
+        return None
+    states = [(file.location, file.size or 0, int(file.version)) for file in listed]
+    return batch_of_files(states, options.documents == "line", needs.suspect_bytes)
+
+
+def jobs_of(task: Iterable[Section], needs: Needs, skipped: Skipped, advance: Advance, job_bytes: int = 0) -> Jobs:
     """Only the caller's thread can be interrupted while it waits, so it reads the pipes and the network."""
     for is_on_disk, run in groupby(task, lambda section: section.file.is_on_disk):
         if is_on_disk:
             for smaller in tasks_of(run, max(job_bytes, _BLOCKS_PER_TASK * files.BLOCK_BYTES), needs):
-                yield grouped(blocks_of(smaller, needs, skipped, advance), job_bytes or files.BLOCK_BYTES // 2)
+                yield batched(_blocks_of(smaller, needs, skipped, advance), job_bytes or files.BLOCK_BYTES // 2, _SIZE)
         else:
-            yield from grouped(blocks_of(run, needs, skipped, advance), job_bytes)
-
-
-def grouped(blocks: Iterable[Block], job_bytes: int) -> Iterator[list[Block]]:
-    job: list[Block] = []
-    size = 0
-    try:
-        for block in blocks:
-            job.append(block)
-            size += block.size + 1
-            if size >= job_bytes:
-                yield job
-                job, size = [], 0
-    except Exception:
-        yield job  # What was read before an error is still handed on.
-        raise
-    yield job
+            yield from batched(_blocks_of(run, needs, skipped, advance), job_bytes, _SIZE)
 
 
 def tasks_of(sections: Iterable[Section], size: int, needs: Needs) -> Iterator[Task]:
@@ -81,7 +80,7 @@ def tasks_of(sections: Iterable[Section], size: int, needs: Needs) -> Iterator[T
 
 
 def size_of(task: Task) -> int:
-    return sum(section.size for section in task)
+    return sum(map(_SIZE, task))
 
 
 def _cut(section: Section, size: int, needs: Needs) -> Iterable[Section]:
@@ -102,10 +101,8 @@ def _ranges_of(section: Section, count: int, last_cut: LastCut) -> Iterator[Sect
     start = section.start
     with section.file.opened(seeks=True) as stored:
         head = stored.read(HEAD_BYTES)
-        stays_whole = objection_to(head, section) or (
-            section.options.format_of(section.file) == "json" and is_array(head)
-        )
-        for number in range(1, 1 if stays_whole else count):
+        is_one_array = is_array(head) and section.options.format_of(section.file) == "json"
+        for number in range(1, 1 if is_one_array or objection_to(head, section) else count):
             ideal = section.start + section.size * number // count
             for window_start in sorted({max(ideal - window, start) for window in _WINDOWS}, reverse=True):
                 stored.seek(window_start)

@@ -14,15 +14,13 @@ from pathlib import Path
 
 from ..base.urls import WEB, redacted, split_chain
 from .files import File, file_system_of, forget_listings, version_in
-from .options import FORMAT_OF_EXTENSION, Options
+from .sections import FORMAT_OF_EXTENSION, Options
 
 _HIDDEN = re.compile(r"\..*|_SUCCESS|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__", re.DOTALL)
-_NO_TEXT = re.compile(
-    r"(?i:.*\.(png|jpe?g|gif|webp|ico|mp3|wav|flac|ogg|opus|mp4|[ot]tf|woff2?))"
-    r"|(dataset_infos?|dataset-metadata|datapackage)\.json"
-)
+_MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".mp3", ".wav", ".flac", ".ogg", ".mp4", ".ttf", ".woff2"}
 _ABOUT_THE_DATA = re.compile(
-    r"(?i:readme|licen[cs]e|copying|notice|citation|changelog)(?i:\.(txt|md|rst|cff))?|(README|LICEN[CS]E)[-_.].*"
+    r"(?i:readme|licen[cs]e|copying|notice|citation|changelog)(?i:\.(txt|md|rst|cff))?"
+    r"|(README|LICEN[CS]E)[-_.].*|(dataset_infos?|dataset-metadata|datapackage)\.json"
 )
 _TRAINING_SPLIT = re.compile(r"(?<![^/._-])train(ing)?(?![^/._0-9-])")
 _HELD_OUT_SPLIT = re.compile(r"(?<![^/._-])(test|testing|dev|val|valid|validation|eval)(?![^/._0-9-])")
@@ -36,7 +34,7 @@ def find_files(sources: list[str], options: Options) -> Iterator[list[File]]:
         found = _remote_files(source) if "://" in source else _local_files(source)
         if isinstance(found, File):
             yield [found]
-        elif files := _corpus_among(_with_saved_datasets(sorted(set(found))), options):
+        elif files := _corpus_among(_with_saved_datasets(found), options):
             _refuse_several_splits(files, options)
             yield files
         else:
@@ -46,7 +44,8 @@ def find_files(sources: list[str], options: Options) -> Iterator[list[File]]:
 def _is_shown(path: str, pattern: str) -> bool:
     """As in a shell, a glob finds what is hidden only where it asks for that."""
     asked = list(filter(_HIDDEN.fullmatch, pattern.split("/")))
-    return all(any(fnmatchcase(name, each) for each in asked) for name in filter(_HIDDEN.fullmatch, path.split("/")))
+    hidden = filter(_HIDDEN.fullmatch, path.split("/"))
+    return all(name in asked or any(fnmatchcase(name, each) for each in asked) for name in hidden)
 
 
 def _local_files(source: str) -> File | list[File]:
@@ -54,12 +53,12 @@ def _local_files(source: str) -> File | list[File]:
         return File.named("standard input", source, None)
     is_glob = glob.has_magic(source) and not os.path.lexists(source)
     matches = glob.glob(source, recursive=True) if is_glob else [source]  # noqa: PTH207 (Path takes no absolute one.)
-    working_folder = str(Path.cwd())
+    prefix = "" if Path(source).is_absolute() else f"{Path.cwd()}{os.sep}"
     files = []
-    for name in {name for match in matches if not is_glob or _is_shown(match, source) for name in _names_at(match)}:
+    for name in sorted({name for each in matches if _is_shown(each, source) for name in _names_at(each)}):
         status = os.stat(name)  # noqa: PTH116 (A Path for each file would double the time.)
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        files.append(File.named(name, os.path.join(working_folder, name), size, str(status.st_mtime_ns)))  # noqa: PTH118
+        files.append(File.named(name, prefix + name, size, str(status.st_mtime_ns)))
     if is_glob or Path(source).is_dir():
         return [file for file in files if file.size is not None]  # A pipe or a socket is read only when it is named.
     return files[0]
@@ -88,9 +87,9 @@ def _remote_files(url: str) -> File | list[File]:
             if details["type"] == "directory" or (match.endswith("/") and details.get("mimetype") == "text/html"):
                 del found[match]
                 found |= system.find(match, detail=True)
-        for match, details in found.items():
+        for match, details in sorted(found.items()):
             is_link_to_index = is_on_the_web and match != path and match.rpartition("/")[2][:1] in ("", "?")
-            if match == path or (_is_shown(match, path) and not is_link_to_index):
+            if _is_shown(match, path) and not is_link_to_index:
                 if is_on_the_web and "url" not in details:  # An index page gives only names.
                     details = system.info(match)
                 name = system.unstrip_protocol(match)
@@ -111,7 +110,7 @@ def _with_saved_datasets(files: list[File]) -> list[File]:
             listed[folder] = []
         elif name == "state.json" and posixpath.join(folder, "dataset_info.json") in by_name:
             listed[folder] = _paths_in(file, "_data_files")
-    names = dict.fromkeys(each for name in by_name for each in listed.get(posixpath.dirname(name), [name]))
+    names = dict.fromkeys(each for name in by_name for each in listed.get(name.rpartition("/")[0], [name]))
     for name in names.keys() - by_name.keys():
         raise FileNotFoundError(errno.ENOENT, "Its saved dataset lists it, but it is missing. Save that again", name)
     return [by_name[name] for name in names]
@@ -128,24 +127,23 @@ def _paths_in(file: File, key: str) -> list[str]:
 
 def _corpus_among(files: list[File], options: Options) -> list[File]:
     """Among data alone, a README or a licence does not belong to the corpus. Among source code, it does."""
-    left_out = {file for file in files if _NO_TEXT.fullmatch(file.name.rpartition("/")[2])}
-    about = {file for file in files if _ABOUT_THE_DATA.fullmatch(file.name.rpartition("/")[2])}
-    rest = set(files) - left_out - about
-    is_data = options.format or all(file.extension in FORMAT_OF_EXTENSION for file in rest)
-    if is_data and any(options.format_of(file) != "text" for file in rest):
-        left_out |= about
+    about = {file.name: file for file in files if _ABOUT_THE_DATA.fullmatch(file.name.rpartition("/")[2])}
+    kinds = {file.extension: file for file in files if file.name not in about and file.extension not in _MEDIA}
+    is_data = options.format or kinds.keys() <= FORMAT_OF_EXTENSION.keys()
+    is_data = is_data and any(options.format_of(file) != "text" for file in kinds.values())
+    left_out = {name for name, file in about.items() if is_data or file.extension == ".json"}
+    left_out |= {file.name for file in files if file.extension in _MEDIA}
     if left_out:
-        message = f"Left out {len(left_out)} file(s) such as {min(left_out).name}. Name a file to have it read."
-        warnings.warn(message, stacklevel=2)
-    return [file for file in files if file not in left_out]
+        warnings.warn(f"Left out {len(left_out)} file(s) such as {min(left_out)}. Name one to read it.", stacklevel=2)
+    return [file for file in files if file.name not in left_out]
 
 
 def _refuse_several_splits(files: list[File], options: Options) -> None:
     """Only data has splits: train.py beside test.py is source code."""
-    names = [file.name for file in files if options.format_of(file) != "text" or file.extension in (".txt", ".raw", "")]
+    names = [file.name for file in files if file.extension in (".txt", ".raw", "") or options.format_of(file) != "text"]
     start = posixpath.commonprefix(names).rfind("/") + 1
-    if training := next(filter(None, (_TRAINING_SPLIT.search(name, start) for name in names)), None):
-        example = glob.escape(training.string[: training.end()]) + "*"
-        for name in names:
-            if _HELD_OUT_SPLIT.search(name, start) and not _TRAINING_SPLIT.search(name, start):
-                raise ValueError(f"{training.string} and {name} are of different splits, {_NAME_A_SPLIT} '{example}'.")
+    training = [found for name in names if "train" in name and (found := _TRAINING_SPLIT.search(name, start))]
+    for name in names if training else ():
+        if _HELD_OUT_SPLIT.search(name, start) and not _TRAINING_SPLIT.search(name, start):
+            example = glob.escape(training[0].string[: training[0].end()]) + "*"
+            raise ValueError(f"{training[0].string} and {name} are of different splits, {_NAME_A_SPLIT} '{example}'.")

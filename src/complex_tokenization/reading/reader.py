@@ -1,7 +1,5 @@
 """The public reader, and a pass over its files."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -10,14 +8,12 @@ from dataclasses import replace
 from itertools import chain
 
 from ..base.arguments import items_of, one_or_several
+from ..base.batches import Jobs, each_job, texts_in
 from ..base.progress import progress_bar
 from .files import File, forget_listings
-from .jobs import Jobs, blocks_of, jobs_of
+from .jobs import jobs_of
 from .listing import find_files
-from .options import Options
-from .sections import Batch, Needs, Section, Skipped, texts_in
-
-WHOLE_DOCUMENTS = Needs()
+from .sections import Needs, Options, Section, Skipped
 
 
 class Inputs:
@@ -26,44 +22,28 @@ class Inputs:
     def __init__(self, files: list[File], options: Options) -> None:
         self.files = files
         self.options = options
+        self.sections = [Section(file, options, number, file.size or 0) for number, file in enumerate(files)]
         self.size = None if any(file.size is None for file in files) else sum(file.size or 0 for file in files)
         self.skipped = 0
 
     def __iter__(self) -> Iterator[str]:
-        return self.texts(WHOLE_DOCUMENTS)
+        return self.texts(Needs())
 
     def texts(self, needs: Needs) -> Iterator[str]:
-        """Yield the documents, or the passages of those that `needs` lets be cut."""
-        return chain.from_iterable(map(texts_in, self.batches(needs)))
+        """Make a pass on this thread. It yields documents, or the passages of those that `needs` lets be cut."""
+        with self.jobs(needs) as jobs:
+            yield from (text for job in each_job(jobs) for block in job for text in texts_in(block.parse()))
 
-    def by_file(self) -> dict[str, Inputs]:
-        """Return each file by its name. URLs that differ only in their secrets have one name, and get a number."""
-        named: dict[str, Inputs] = {}
-        for number, file in enumerate(dict.fromkeys(self.files), start=1):
-            named[f"{file.name} ({number})" if file.name in named else file.name] = Inputs([file], self.options)
-        return named
-
-    def by_line(self) -> Inputs:
+    def by_line(self) -> "Inputs":
         """Return the same files, but read by lines where one would be one document."""
         return Inputs(self.files, replace(self.options, documents="line")) if self.options.documents == "file" else self
-
-    def sections(self) -> Iterator[Section]:
-        """Yield one for each whole file."""
-        return (Section(file, self.options, number, file.size or 0) for number, file in enumerate(self.files))
-
-    def batches(self, needs: Needs = WHOLE_DOCUMENTS, progress: bool = False) -> Iterator[Batch]:
-        """Make a pass on this thread, and yield documents as soon as they have come."""
-        skipped = Skipped()
-        with progress_bar(progress, "Reading", "B", self.size) as advance:
-            yield from (block.parse() for block in blocks_of(self.sections(), needs, skipped, advance))
-        self.end_pass(skipped)
 
     @contextmanager
     def jobs(self, needs: Needs, progress: bool = False, job_bytes: int = 0) -> Iterator[Jobs]:
         """Give a pass for the core's workers to make."""
         skipped = Skipped()
         with progress_bar(progress, "Reading", "B", self.size) as advance:
-            yield jobs_of(self.sections(), needs, skipped, advance, job_bytes)
+            yield jobs_of(self.sections, needs, skipped, advance, job_bytes)
         self.end_pass(skipped)
 
     def end_pass(self, skipped: Skipped) -> None:
@@ -115,9 +95,3 @@ class Reader(Inputs):
         listed = [sources] if isinstance(sources, str | os.PathLike) else items_of("sources", sources)
         super().__init__(list(chain.from_iterable(find_files([os.fspath(each) for each in listed], options))), options)
         options.warn_of_unused(self.files)
-
-
-def inputs_of(texts: object) -> Inputs:
-    if not isinstance(texts, Inputs):
-        raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
-    return texts

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any
 
 from .. import _native
-from .compression import damage
-from .sections import Batch, Block, Place
+from ..base.batches import Batch, Block
+from .files import damage
+from .sections import Place
 from .text import last_line_end, line_blocks, utf8_chunks
 
 
@@ -42,8 +43,7 @@ def text_of_record(record: Any, index: int, place: Place) -> str | None:
         wrong = [json.dumps(each, default=str) for each in values or () if not isinstance(each, str | bytes)]
         if values is None or wrong:
             problem = f"the field {name!r} is {wrong[0][:30]}, not a string" if wrong else f"there is no field {name!r}"
-            remedies = {"field": f"name one of {field_names(record)} with --field", "format": "pass --format text"}
-            place.report(index, problem, f"Mend the {place.unit}", **remedies)
+            place.report(index, problem, "Mend it", field=f"name one of {field_names(record)} with --field")
             return None
         texts += (each if isinstance(each, str) else each.decode(errors="surrogateescape") for each in values)
     text = "\n".join(texts)

@@ -1,18 +1,77 @@
-"""What the formats share: a section of a file, the blocks that are read from it, and the faults in those."""
+"""What the formats share: the options, a section of a file, and the faults in it, which are raised or skipped."""
 
+import codecs
+import re
 import threading
-from collections.abc import Callable, Collection, Iterable
+import warnings
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from .. import _native
-from .compression import BadFileError
-from .files import File
-from .options import Options
+from ..base.arguments import flag, one_of
+from ..base.progress import Advance
+from .files import BadFileError, File
+
+FORMATS = ("text", "jsonl", "json", "csv", "tsv", "parquet", "arrow")
+FORMAT_OF_EXTENSION = {f".{name}": name for name in FORMATS[1:]} | {".txt": "text", ".pq": "parquet"}
+FORMAT_OF_EXTENSION |= dict.fromkeys((".ndjson", ".jsonlines", ".jl"), "jsonl")
+FORMAT_OF_EXTENSION |= dict.fromkeys((".arrows", ".feather"), "arrow")
+_SOURCE_CODE = re.compile(r"(.*/)?(package|package-lock|composer|[jt]sconfig[\w.-]*)\.json")
+_COUNTING = threading.Lock()
 
 LastCut = Callable[[bytes], int]  # Gives the last place at which these bytes may be cut, or 0.
 
-_COUNTING = threading.Lock()
+
+@dataclass(frozen=True)
+class Options:
+    """`Reader` explains them."""
+
+    fields: tuple[str, ...] = ("text",)
+    documents: str = "file"
+    encoding: str = "utf-8"
+    on_error: str = "raise"
+    format: str | None = None
+    header: bool = True
+    quoting: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not self.fields or not all(isinstance(name, str) for name in self.fields):
+            raise TypeError(f"field must be the name of a field or a column, or a list of those, not {self.fields!r}.")
+        one_of("documents", self.documents, ("file", "paragraph", "line"))
+        one_of("on_error", self.on_error, ("raise", "skip"))
+        one_of("format", self.format or "text", FORMATS)
+        flag("header", self.header)
+        flag("quoting", self.quoting is None or self.quoting)
+        try:
+            "".encode(self.encoding)  # Unlike codecs.lookup, this refuses the likes of base64.
+        except LookupError:
+            raise ValueError(f"{self.encoding!r} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+        object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name.removesuffix("-sig"))
+
+    def format_of(self, file: File) -> str:
+        is_source_code = file.extension == ".json" and _SOURCE_CODE.fullmatch(file.name)
+        return self.format or ("text" if is_source_code else FORMAT_OF_EXTENSION.get(file.extension, "text"))
+
+    def is_one_document(self, file: File) -> bool:
+        return self.documents == "file" and self.format_of(file) == "text"
+
+    def warn_of_unused(self, files: Sequence[File]) -> None:
+        """Warn of each option that was set, and that applies to none of the files."""
+        formats = set(map(self.format_of, files))
+        scopes = {
+            "--field": (self.fields != Options.fields, FORMATS[1:]),
+            "--documents": (self.documents != Options.documents, ["text"]),
+            "--encoding": (self.encoding != Options.encoding, ["text", "jsonl", "json", "csv", "tsv"]),
+            "--no-header": (not self.header, ["csv", "tsv"]),
+            "--quoting" if self.quoting else "--no-quoting": (self.quoting is not None, ["csv", "tsv"]),
+            "--on-error": (self.on_error != Options.on_error, FORMATS),
+            "--format": (self.format, FORMATS),
+        }
+        for option, (is_set, scope) in scopes.items():
+            if is_set and formats.isdisjoint(scope):
+                reason = f"{files[0].name} is read as {self.format_of(files[0])}" if files else "none is read"
+                warnings.warn(f"{option} has no effect: it is for {', '.join(scope)}, and {reason}.", stacklevel=3)
 
 
 class Section(NamedTuple):
@@ -25,34 +84,6 @@ class Section(NamedTuple):
     start: int = 0
     end: int | None = None
     footer: Any = None  # Parquet's, so that it is parsed only once.
-
-
-class Passage(NamedTuple):
-    """A document in UTF-8, or what lies between two safe cuts of a long one."""
-
-    text: bytes
-    is_first: bool = True
-    is_last: bool = True
-
-
-# Bytes are valid UTF-8 with a document on each line. Only a list ever was Python strings.
-Batch = list[str] | bytes | _native.Documents | Passage
-
-
-def texts_in(batch: Batch) -> list[str]:
-    if isinstance(batch, bytes):
-        lines = batch.replace(b"\r\n", b"\n").decode().split("\n")
-        return lines if lines[-1] else lines[:-1]
-    if isinstance(batch, Passage):
-        return [batch.text.decode()]
-    return batch if isinstance(batch, list) else batch.texts()
-
-
-class Block(NamedTuple):
-    """Some of a file as it was read. Any worker may parse it, in any order."""
-
-    size: int
-    parse: Callable[[], Batch]
 
 
 class Needs(NamedTuple):
@@ -95,7 +126,7 @@ class Place(NamedTuple):
     section: Section
     needs: Needs
     skipped: Skipped
-    advance: Callable[[int], object]  # The progress bar, by stored bytes.
+    advance: Advance  # The progress bar, by stored bytes.
     unit: str = "line"
     done: int = 0
 

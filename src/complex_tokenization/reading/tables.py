@@ -3,16 +3,15 @@
 import io
 import re
 from collections.abc import Iterator
-from functools import partial
 from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice, product, tee
 from typing import Any
 
 from .._native import MAX_DOCUMENT_BYTES, is_utf8
-from ..base.batches import batched
+from ..base.batches import Block, batched
 from . import files
-from .compression import BadFileError
-from .sections import Block, Place
+from .files import BadFileError
+from .sections import Place
 from .text import cut_anew, last_line_end, utf8_chunks
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
@@ -36,7 +35,7 @@ def table_blocks(place: Place) -> Iterator[Block]:
         first = "\n"  # It still counts as a line.
     texts = _texts(chain([first], lines), separators, place)
     for batch in batched(texts, files.BLOCK_BYTES, lambda text: len(text) + 1):
-        yield Block(sum(map(len, batch)), partial(list, batch))
+        yield Block.parsed(sum(map(len, batch)), batch)
 
 
 def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]:
@@ -47,7 +46,7 @@ def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]
     for has_spaces, separator in product((False, True), separators if options.header else separators[0]):
         dialect = {"delimiter": separator, "skipinitialspace": has_spaces, "quoting": quoting}
         lines, trial = tee(lines)
-        first_row = next(filter(_has_text, csv.reader(trial, **dialect)), None)
+        first_row = next((row for row in csv.reader(trial, **dialect) if "".join(row).strip()), None)
         if first_row is None:
             return iter(())
         header = first_row if options.header else [str(number + 1) for number in range(len(first_row))]
@@ -57,15 +56,10 @@ def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]
         if all(columns):
             return _cells(lines, dialect, header, [each[0] for each in columns], place)
         widest = max(widest, header, key=len)
-    problem = (
-        f"there is no column {' and '.join(map(repr, options.fields))}, only {[each[:40] for each in widest[:10]]}"
-    )
+    names = [cell[:40] for cell in widest[:10]]
+    problem = f"there is no column {' and '.join(map(repr, options.fields))}, only {names}"
     remedy = "Name one with --field, or if no row names the columns, pass --no-header and a column's number"
     raise place.refusal(0, problem, remedy, encoding="name the file's real --encoding", format="pass --format text")
-
-
-def _has_text(row: list[str]) -> bool:
-    return bool("".join(row).strip())
 
 
 def _columns_named(name: str, header: list[str]) -> list[int]:
@@ -81,7 +75,7 @@ def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[
     awaits_header = options.header
     for index, row, written in _rows(lines, dialect, place):
         if awaits_header:
-            awaits_header = row is not None and not _has_text(row)
+            awaits_header = row is not None and not "".join(row).strip()
             is_in_doubt &= not written[0].startswith('"')
         elif is_in_doubt and '"' in written[0] and _reads_without_quoting(written, row, len(header), columns):
             remedy = "Pass --no-quoting if its quotes are plain text, or --quoting if a spreadsheet wrote it"
@@ -89,7 +83,7 @@ def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[
         elif row is None:
             remedy = "Put the whole cell in quotes and double each quote in it, or pass --no-quoting"
             place.report(index, f"a quoted cell does not end as it should by line {index + len(written)}", remedy)
-        elif not row or (len(header) > 1 and not _has_text(row)):
+        elif not row or (len(header) > 1 and not "".join(row).strip()):
             continue
         elif not is_utf8("".join(row).encode(errors="surrogatepass")):
             place.report_bytes(index)

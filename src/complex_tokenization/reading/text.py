@@ -10,9 +10,10 @@ from itertools import chain
 from typing import Any
 
 from .._native import MAX_DOCUMENT_BYTES, count_lines, is_utf8
+from ..base.batches import Block, Passage
 from . import files
-from .compression import BadFileError
-from .sections import Block, LastCut, Needs, Passage, Place, Section
+from .files import BadFileError
+from .sections import LastCut, Needs, Place, Section
 
 HEAD_BYTES = 8000  # As in git, a NUL among them means that the file is not text.
 
@@ -133,11 +134,11 @@ def _passage_blocks(chunks: Iterator[bytes], place: Place) -> Iterator[Block]:
     except BadFileError as error:
         place.report_end(error)
         if not is_first:
-            yield Block(0, partial(Passage, b"", is_first=False))
+            yield Block.parsed(0, Passage(b"", is_first=False))
 
 
 def _checked(passage: Passage, place: Place) -> Passage:
-    return Passage(_sound_lines(passage.text, place), passage.is_first, passage.is_last)
+    return passage._replace(text=_sound_lines(passage.text, place))
 
 
 def _paragraphs(data: bytes, place: Place) -> list[str]:

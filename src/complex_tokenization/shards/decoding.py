@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..base.batches import each_job, texts_in
 from ..encoding.codec import Codec
 from ..encoding.stream import StreamDecoder
-from ..reading.options import Options
-from ..reading.reader import Reader
-from ..reading.sections import Needs, texts_in
+from ..reading.reader import Inputs, Reader
+from ..reading.sections import Needs, Options
 from .manifest import MANIFEST, PLAN, read_manifest, vocabulary_digest
 
 _IDS_AT_ONCE = 1 << 18
@@ -31,11 +31,13 @@ def decoded_lines(source: str, encoding: str, codec: Codec, skip_special: bool) 
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
 
-    for name, file in Reader(source, documents="line", encoding=encoding, format="text").by_file().items():
+    reader = Reader(source, documents="line", encoding=encoding, format="text")
+    for file in reader.files:
         done = 0
-        for lines in map(texts_in, file.batches(Needs(offered=["encoding"]))):
-            yield (decoded(line, f"{name}, line {number}") for number, line in enumerate(lines, done + 1))
-            done += len(lines)
+        with Inputs([file], reader.options).jobs(Needs(offered=["encoding"])) as jobs:
+            for lines in (texts_in(block.parse()) for job in each_job(jobs) for block in job):
+                yield (decoded(line, f"{file.name}, line {number}") for number, line in enumerate(lines, done + 1))
+                done += len(lines)
 
 
 def _ids_in(line: str) -> list[int]:

@@ -41,7 +41,7 @@ class ShardJob:
     def run(self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any) -> Manifest:
         files = self._files()
         needs = needs_of(NativeCodec(self.model), self.framing.specials)
-        planned = list(tasks_of(inputs.sections(), self.size, needs))
+        planned = list(tasks_of(inputs.sections, self.size, needs))
         framing = [sorted(self.framing.specials), self.framing.start_of_text, self.framing.end_of_text]
         folder = ShardFolder(files, plan_of(self.model, planned, [inputs.options, *framing, self.size, self.layout]))
         with locked(self.folder):
