@@ -13,8 +13,8 @@ from complex_tokenization import Reader, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.encoding.framing import Framing
 from complex_tokenization.encoding.native import NativeCodec
-from complex_tokenization.reading.reader import inputs_of
-from complex_tokenization.reading.sections import Section
+from complex_tokenization.reading.jobs import jobs_of
+from complex_tokenization.reading.sections import Needs
 from complex_tokenization.shards.writing import TaskWriter
 
 from . import encoders
@@ -42,8 +42,25 @@ class Stopwatch:
 
         return timed
 
-    def around_each(self, generator: Callable[..., Iterator[Any]]) -> Callable[..., Iterator[Any]]:
-        return lambda *arguments: iter(partial(self.around(next), generator(*arguments), None), None)
+    def around_each(self, iterator: Iterator[Any]) -> Iterator[Any]:
+        return iter(partial(self.around(next), iterator, None), None)
+
+
+class SerialReading:
+    """Handing out the tasks, and reading the longest of them. Tasks are read side by side, and any thread parses."""
+
+    def __init__(self) -> None:
+        self._handing_out = Stopwatch()
+        self._tasks: list[Stopwatch] = []
+
+    def jobs_of(self, *arguments: Any) -> Iterator[Any]:
+        for task in self._handing_out.around_each(jobs_of(*arguments)):
+            self._tasks.append(Stopwatch())
+            yield self._tasks[-1].around_each(task)
+
+    @property
+    def seconds(self) -> float:
+        return self._handing_out.seconds + max(task.seconds for task in self._tasks)
 
 
 def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[float, float]:
@@ -51,14 +68,14 @@ def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[floa
     tokenizer = encoders.loaded("ours", model)
     encoders.import_reader_of(path)
     shutil.rmtree(FOLDER / "shards", ignore_errors=True)
-    reader = Reader(path)
-    reading = Stopwatch()
+    reader = Reader(path).by_line()
+    reading = SerialReading()
     rest = Stopwatch()
 
     def print_ids() -> None:
         codec = NativeCodec(model_of(tokenizer))
-        with Path(os.devnull).open("wb") as nowhere:
-            codec.stream_lines(inputs_of(reader).batches(), Framing(frozenset()), 1, rest.around(nowhere.write))
+        with Path(os.devnull).open("wb") as nowhere, reader.jobs(Needs()) as jobs:
+            codec.stream_lines(jobs, Framing(frozenset()), 1, rest.around(nowhere.write))
 
     def train() -> None:
         untrained = Tokenizer("utf8")
@@ -66,13 +83,14 @@ def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[floa
 
     jobs = {
         "encode": lambda: tokenizer.encode_to_numpy(reader, threads=1),
-        "encode to shards": lambda: tokenizer.encode_to_shards(reader, FOLDER / "shards", threads=1),
+        "encode to shards": lambda: tokenizer.encode_to_shards(reader, FOLDER / "shards", end_of_text=False, threads=1),
         "print ids": print_ids,
         "count": lambda: tokenizer.count(reader, threads=1),
         "train on bytes": train,
     }
     with (
-        patch.object(Section, "batches", reading.around_each(Section.batches)),
+        patch("complex_tokenization.reading.reader.jobs_of", reading.jobs_of),
+        patch("complex_tokenization.shards.job.jobs_of", reading.jobs_of),
         patch.multiple(TaskWriter, write=rest.around(TaskWriter.write), finish=rest.around(TaskWriter.finish)),
         clock.timing(),
     ):
@@ -87,5 +105,5 @@ def run(race: Race) -> None:
             path = encoders.path_to(corpus, source)
             [result] = race({job: partial(serial_shares, job=job, path=path, model=encoders.model_of(corpus))}).values()
             assert isinstance(result.output, tuple)
-            shares = (f"{share:.0%}" if share else "" for share in result.output)
+            shares = (f"{share:.1%}" if share else "" for share in result.output)
             row(f"`{corpus}`", job, source, result.cell(), *shares)

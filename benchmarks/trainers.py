@@ -21,7 +21,9 @@ def ours(clock: Clock, corpus: str, variant: str = "BPETokenizer", **settings: A
         import complex_tokenization
 
         tokenizer = getattr(complex_tokenization, variant)(**settings)
-        texts = documents(corpus) if corpus.startswith("linux") else complex_tokenization.Reader(path_of(corpus))
+        texts = (
+            documents(corpus) if corpus.startswith("linux") else complex_tokenization.Reader(path_of(corpus)).by_line()
+        )
         tokenizer.train(texts, vocab_size=VOCAB_SIZE)
     return digest([tokenizer.decode_bytes([token_id]) for token_id in range(tokenizer.vocab_size)])
 

@@ -47,7 +47,7 @@ def test_train_gives_the_model_that_python_gives(variant, flags, settings, tmp_p
 def test_encode_and_decode_keep_every_line_in_any_locale(model):
     text = "שלום <s>\n\n\0\x1b[31m a\rb\n".encode()
     environment = {**os.environ, "LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
-    ids = ctok("encode", model, input=text, env=environment).stdout
+    ids = ctok("encode", model, "--format", "text", input=text, env=environment).stdout
     assert [list(map(int, line.split())) for line in ids.splitlines()] == (
         Tokenizer.load(model).encode_batch(text.decode().split("\n")[:-1])
     )

@@ -87,5 +87,5 @@ def test_large_text_and_counts_from_a_plain_web_server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "a.txt").write_text("".join(f"{number:099}\n" for number in range(120_000)))
     with serving(tmp_path) as url:
-        Tokenizer(pretokenizer="none").count(Reader(f"{url}/a.txt")).save(tmp_path / "a.counts")
+        Tokenizer(pretokenizer="none").count(Reader(f"{url}/a.txt", documents="line")).save(tmp_path / "a.counts")
         assert Corpus.load(f"{url}/a.counts").total_bytes == 99 * 120_000

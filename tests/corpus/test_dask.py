@@ -74,7 +74,7 @@ def texts(tmp_path):
 def test_dask_writes_the_same_bytes_though_a_worker_is_killed(dask, texts, tmp_path, killed_during):
     client, workers = dask.client, dask.add_workers(2)
     commands = {
-        "train": ["train", texts, "--variant", "boundless", "--vocab-size", "3000", "-o"],
+        "train": ["train", texts, "--variant", "boundless", "--documents", "line", "--vocab-size", "3000", "-o"],
         "encode": ["encode", tmp_path / "alone" / "train", texts, "--shard-size", "0.3", "-o"],
     }
     for name in ("alone", "spread"):
@@ -108,7 +108,7 @@ def wait_until(condition, job):
 
 def test_workers_may_join_late_and_the_first_may_die(dask, texts, tmp_path):
     """The second worker must fetch the job from the first, which has built its encoder by then."""
-    trained(Tokenizer(), sample_lines(), 300).save(model := tmp_path / "model.json")
+    trained(Tokenizer(eos_token="</s>"), sample_lines(), 300).save(model := tmp_path / "model.json")
     command = ["encode", model, texts, "--shard-size", "0.05", "-o"]
     ctok(*command, tmp_path / "alone")
     [first] = dask.add_workers(1)
@@ -132,16 +132,20 @@ def test_a_job_waits_for_its_first_worker_and_says_so(dask, tmp_path, monkeypatc
     late = threading.Timer(0.5, dask.add_workers, [1])
     late.start()
     with pytest.warns(UserWarning, match="no worker"):
-        manifest = Tokenizer().encode_to_shards(Reader(text), tmp_path / "shards", client=dask.client)
+        manifest = Tokenizer().encode_to_shards(
+            Reader(text), tmp_path / "shards", end_of_text=False, client=dask.client
+        )
     late.join()
-    assert manifest["tokens"] == 2
+    assert manifest["tokens"] == 4
 
 
 def test_a_task_that_cannot_succeed_ends_the_job_with_its_error(dask, texts, tmp_path):
     dask.add_workers(2)
 
     def encode(tokenizer, name):
-        tokenizer.encode_to_shards(Reader(texts), tmp_path / name, shard_size=100_000, client=dask.client)
+        tokenizer.encode_to_shards(
+            Reader(texts), tmp_path / name, end_of_text=False, shard_size=100_000, client=dask.client
+        )
 
     with pytest.raises(ZeroDivisionError):
         encode(Tokenizer(lambda word: 1 / 0), "raises")
@@ -150,7 +154,7 @@ def test_a_task_that_cannot_succeed_ends_the_job_with_its_error(dask, texts, tmp
         encode(Tokenizer(lambda word: lock and Node(word.encode())), "holds a lock")
     with pytest.raises(ModuleNotFoundError, match="tests"):  # The workers lack the module of this function.
         encode(Tokenizer(files_in), "unknown there")
-    Tokenizer().save(model := tmp_path / "model.json")
+    Tokenizer(eos_token="</s>").save(model := tmp_path / "model.json")
     (texts / "a.txt").write_bytes(b"fine\n\xff\n" + (texts / "a.txt").read_bytes())
     job = dask.run("encode", model, texts, "--shard-size", "0.1", "-o", tmp_path / "bad line")
     assert b"a.txt, line 2" in job.communicate(timeout=120)[1]
@@ -161,11 +165,13 @@ def test_a_task_that_kills_every_worker_ends_the_job(dask, tmp_path):
     dask.add_workers(4)  # Dask gives up on a task at its fourth death.
     (text := tmp_path / "a.txt").write_text("a\n")
     with pytest.raises(OSError, match="The Dask cluster failed"):
-        Tokenizer(lambda word: os._exit(1)).encode_to_shards(Reader(text), tmp_path / "shards", client=dask.client)
+        Tokenizer(lambda word: os._exit(1)).encode_to_shards(
+            Reader(text), tmp_path / "shards", end_of_text=False, client=dask.client
+        )
 
 
 def test_a_scheduler_that_dies_ends_the_job(dask, tmp_path):
-    Tokenizer().save(model := tmp_path / "model.json")
+    Tokenizer(eos_token="</s>").save(model := tmp_path / "model.json")
     job = dask.run("encode", model, model, "--format", "text", "-o", tmp_path / "shards")
     wait_until(lambda: dask.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) > 1, job)
     dask.scheduler.kill()
@@ -178,4 +184,4 @@ def test_workers_leave_banned_text_out(dask, tmp_path):
     dask.add_workers(1)
     (tmp_path / "a.txt").write_text("ask jane@example.org\n")
     corpus = Tokenizer().count(Reader(tmp_path / "a.txt"), banned=["email"], client=dask.client)
-    assert corpus.total_bytes == len("ask ")
+    assert corpus.total_bytes == len("ask \n")

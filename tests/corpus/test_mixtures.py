@@ -159,7 +159,7 @@ def test_the_command_prints_shares_and_warns_of_weights(tmp_path):
     (tmp_path / "b.txt").write_text("\n".join(LARGE))
 
     def train(*options, check=True):
-        arguments = "train", "a.txt", "b.txt", "-o", "m.json", "--vocab-size", 300, *options
+        arguments = "train", "a.txt", "b.txt", "-o", "m.json", "--vocab-size", 300, "--documents", "line", *options
         return ctok(*arguments, cwd=tmp_path, check=check).stderr.decode()
 
     printed = train("--share", "a.txt=40%", "--min-count", 2)

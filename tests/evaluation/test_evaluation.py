@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization import BPETokenizer, Reader, Tokenizer
 from complex_tokenization.evaluation import evaluate
 from tests.support import GPT2, SAMPLE, ctok, data_file, hub_file, parallel, sample_lines, trained
 
@@ -79,7 +79,7 @@ def test_renyi_efficiency_is_tokenization_scorers(model):
     scorer, tokenizer = pytest.importorskip("tokenization_scorer"), Tokenizer.load(model)
     text = [list(map(str, ids)) for ids in tokenizer.encode_batch(sample_lines())]
     expected = scorer.score(text, metric="renyi_efficiency", power=2.5, vocab=tokenizer.vocab_size)
-    assert evaluate([model], [SAMPLE]).rows[0]["renyi_efficiency"] == pytest.approx(expected)
+    assert evaluate([model], Reader(SAMPLE, documents="line")).rows[0]["renyi_efficiency"] == pytest.approx(expected)
 
 
 def test_other_libraries_tokenizers_are_measured_alike():

@@ -102,7 +102,7 @@ def test_the_command_gives_the_same_figure_and_plots_it(tmp_path):
     TOKENIZER.save(tmp_path / "model.json")
     (tmp_path / "training.txt").write_text("\n".join(TRAINING))
     (tmp_path / "held-out.txt").write_text("\n".join(HELD_OUT))
-    command = ["evaluate", "model.json", "--text", "held-out.txt", "--lm-text", "training.txt"]
+    command = ["evaluate", "model.json", "--text", "held-out.txt", "--lm-text", "training.txt", "--documents", "line"]
     size = [f"--{name}={value}" for name, value in SMALL.items()]
     options = ["--lm", "transformer", "--compose", "--progress", "--json", "--report", "report.html"]
     result = ctok(*command, *size, *options, cwd=tmp_path)

@@ -23,7 +23,19 @@ from complex_tokenization.text.splitters import Pretokenizer, SpaceCuts
 from tests.support import GPT2, SMOLLM, VARIANTS, hub_file, makers_file, parallel, trained, with_model
 
 # Few enough that tokens span every kind of place.
-ATOMS = [*"aabAs1  \n\n\r\t.,'/!<", "1 ", "字", "。", "・", "\u0301", "\u0338", "e\u0301", "\u1112\u1161", "\u2581", "\u0d4e"]
+ATOMS = [
+    *"aabAs1  \n\n\r\t.,'/!<",
+    "1 ",
+    "字",
+    "。",
+    "・",
+    "\u0301",
+    "\u0338",
+    "e\u0301",
+    "\u1112\u1161",
+    "\u2581",
+    "\u0d4e",
+]
 ATOMS += ["ב\u05bc\u05b8", "ש\u0591", "한", "\u200d", "\u3000", "\x1c", " a", " b", "a ", "<s>", "a b", "b.", "'ll"]
 TOKENS = {"<s>": Matching(), "a b": Matching(), "b.": Matching(rstrip=True), "!": Matching(lstrip=True)}
 TOKENS |= {"é,": Matching(normalized=True), "s s": Matching(user_defined=True)}

@@ -154,7 +154,7 @@ def test_json_under_another_name_is_refused_and_both_remedies_work(text, tmp_pat
 
 
 @pytest.mark.parametrize("name", [*RECORD_FILES, "a.csv", "a.txt"])
-def test_a_byte_that_the_model_lacks_is_named_or_skipped(name, tmp_path, engine):
+def test_a_byte_that_the_model_lacks_is_named_or_skipped(name, tmp_path):
     tokenizer = Tokenizer.from_pretrained(hub_file(SMOLLM))
     texts = ["text", "a\x1db", "c"]
     if name in RECORD_FILES:
@@ -168,6 +168,17 @@ def test_a_byte_that_the_model_lacks_is_named_or_skipped(name, tmp_path, engine)
         manifest = tokenizer.encode_to_shards(Reader(tmp_path / name, on_error="skip"), tmp_path / "shards")
     assert manifest["skipped"] == 1
     assert [tokenizer.decode(ids[:-1]) for ids in Shards(tmp_path / "shards")] == expected
+
+
+@pytest.mark.parametrize(
+    "command", [["evaluate", "--text"], ["audit", "--text"], ["show", "--file"], ["score", "c", "--lm-text"]]
+)
+def test_every_command_names_or_skips_a_byte_that_the_model_lacks(command, tmp_path):
+    write_records(tmp_path / "a.jsonl", [{"text": "c"}, {"text": "a\x1db"}])
+    Tokenizer.from_pretrained(hub_file(SMOLLM)).save(model := tmp_path / "model.json")
+    arguments = [command[0], model, *command[1:], tmp_path / "a.jsonl"]
+    assert b"a.jsonl, line 2" in ctok(*arguments, check=False).stderr
+    assert b"Skipped 1 " in ctok(*arguments, "--on-error", "skip").stderr
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -244,7 +255,7 @@ def test_no_command_shows_or_stores_a_secret(tmp_path):
             ["encode", model, a, b, "--on-error", "skip", "-o", "shards"],
             ["train", a, b, "--on-error", "skip", "--temperature", 2, "--vocab-size", 260, "-o", "trained.json"],
             ["train", a, "--share", f"{b}=1", "--vocab-size", 260, "-o", "trained.json"],
-            ["evaluate", model, "--text", a, a + "2", "--reference", a, "--csv", "a.csv", "--report", "a.html"],
+            ["evaluate", model, "--text", a, a + "2", "--reference", a, "--csv", "--report", "a.html"],
         ]
         printed = b""
         for command in commands:
@@ -259,5 +270,5 @@ def test_no_command_shows_or_stores_a_secret(tmp_path):
         with pytest.raises(OSError, match="cannot be read") as caught:
             Reader(gone)
     stored = files_in(tmp_path) | files_in(tmp_path / "shards")
-    assert stored["a.csv"].count(b"/a.txt") == 2
+    assert result.stdout.count(b"/a.txt") == 2
     assert b"SECRET" not in b"".join([printed, str(caught.value).encode(), *stored.values()])

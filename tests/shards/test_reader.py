@@ -18,7 +18,9 @@ def write_shards(folder, lines=LINES, shard_size=500):
     text = folder.with_suffix(".txt")
     text.write_text("".join(f"{line}\n" for line in lines))
     tokenizer = Tokenizer(special_tokens=["<end>"])
-    return tokenizer.encode_to_shards(Reader(text, documents="line"), folder, end_of_text="<end>", shard_size=shard_size)
+    return tokenizer.encode_to_shards(
+        Reader(text, documents="line"), folder, end_of_text="<end>", shard_size=shard_size
+    )
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from ..api.tokenizer import codec_of, model_of
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable
 from ..display.summary import setting_lines, vocabulary_lines
+from ..encoding.needs import encodable
 from ..interop.places import place_lines
 from ..model.model import Model
 from ..text.specials import AllowedSpecial
@@ -55,7 +56,8 @@ def show(
         _print_model(console, model_of(tokenizers[0]), limit)
     explainers = [Explainer(codec_of(each)) if explain else None for each in tokenizers]
     allowed: AllowedSpecial = "all" if allow_special else ()
-    for text in chain(texts or (), reading.reader([file] if file else [])):
+    documents = encodable(reading.reader([file] if file else []), list(map(codec_of, tokenizers)))
+    for text in chain(texts or (), documents):
         for name, tokenizer, explainer in zip(names, tokenizers, explainers, strict=True):
             encoded = tokenizer.encode(text, allowed_special=allowed)
             _print_tokens(console, model_of(tokenizer), encoded)

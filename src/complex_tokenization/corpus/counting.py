@@ -60,8 +60,8 @@ class Counts:
         try:
             if not file.is_on_disk:
                 return cls.of_arrays(*read_counts(io.BytesIO(b"".join(file.chunks())), file.name, file.size))
-            with file.opened(seeks=True) as stored:
-                return cls.of_arrays(*read_counts(io.BufferedReader(stored), file.name, file.size))
+            with file.opened(seeks=True) as stored, io.BufferedReader(stored) as content:
+                return cls.of_arrays(*read_counts(content, file.name, file.size))
         except _native.BadCountsError as error:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
 

@@ -12,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _native
-from ..api.tokenizer import Tokenizer, model_of
-from ..base.arguments import thread_count, whole_number
+from ..api.tokenizer import Tokenizer, codec_of, model_of
+from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
-from ..corpus.countable import Countable, counts_of, weighted_documents
+from ..corpus.countable import Countable, counts_of
+from ..corpus.sources import IN_PASSAGES
 from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
+from ..encoding.needs import encodable
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
@@ -174,7 +176,8 @@ def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[st
 def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
     if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
-        return _uses_in_documents(tokenizer, (text for text, _ in weighted_documents(texts)), threads)
+        documents = encodable(texts, [codec_of(tokenizer)], IN_PASSAGES.safe_cut)
+        return _uses_in_documents(tokenizer, items_of("texts", documents), threads)
     model = model_of(tokenizer)
     counts = counts_of(texts, CountSettings.of(model), threads, progress=False)
     uses = uses_of(model, counts.unweighted or counts, "native", threads)

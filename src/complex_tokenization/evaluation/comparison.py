@@ -8,10 +8,12 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..base.arguments import items_of
 from ..base.atomic import replacing
+from ..base.urls import redacted
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parallel_texts import in_lines
@@ -19,7 +21,7 @@ from .judges import judge_for
 from .metrics import RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER
 from .report import report_page
-from .subjects import Subject, subjects_of
+from .subjects import Subject, encodable_by, subjects_of
 from .transformer_lm import TransformerLM
 
 
@@ -90,14 +92,15 @@ def evaluate(
     if reference is not None:
         texts = {name: in_lines(documents) for name, documents in texts.items()}
         lm_text = None if lm_text is None else in_lines(lm_text)  # It must learn the kind of document that it judges.
-    loaded = [Text(name, items_of("Each of texts", documents)) for name, documents in texts.items()]
-    base = None if reference is None else _reference_among(loaded, os.fspath(reference))
-    training = None if lm_text is None else Text("lm_text", items_of("lm_text", lm_text))
-    judge = judge_for(training, lm, order, compose, progress)
     named = _named(models)
     subjects = dict(zip(named, subjects_of(named.values(), family), strict=True))
-    if not subjects or not loaded:
+    if not subjects or not texts:
         raise ValueError("Give at least one model and one text.")
+    read = partial(encodable_by, subjects.values())
+    loaded = [Text(name, items_of("Each of texts", read(documents))) for name, documents in texts.items()]
+    base = None if reference is None else _reference_among(loaded, redacted(os.fspath(reference)))
+    training = None if lm_text is None else Text("lm_text", items_of("lm_text", read(lm_text)))
+    judge = judge_for(training, lm, order, compose, progress)
     rows, inequality = [], {}
     for name, subject in subjects.items():
         figures = [measure(subject, text) for text in loaded]
@@ -125,7 +128,8 @@ def _named(models: Iterable[Any] | Mapping[str, Any]) -> Mapping[str, Any]:
         return models
     numbered = enumerate(items_of("models", models), start=1)
     return {
-        str(each) if isinstance(each, str | os.PathLike) else f"{number}: {each!r}": each for number, each in numbered
+        redacted(str(each)) if isinstance(each, str | os.PathLike) else f"{number}: {each!r}": each
+        for number, each in numbered
     }
 
 

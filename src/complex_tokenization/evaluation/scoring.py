@@ -12,7 +12,7 @@ from ..base.extras import import_extra
 from ..embeddings.composing import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .pretrained import causal_model
-from .subjects import Subject, subjects_of
+from .subjects import Subject, encodable_by, subjects_of
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
 _ENOUGH_STARTS = 100
@@ -43,7 +43,7 @@ def score(
     if lm is not None:
         warn_of_unused_order(order)
         return _scores(subject, ids, _causal_logits(subject, ids, lm), top, "<unused>")
-    documents = list(items_of("lm_text", lm_text or ()))
+    documents = list(items_of("lm_text", encodable_by([subject], lm_text or ())))
     return _scores(subject, ids, _ngram_logits(subject, ids, documents, order), top, "<end>")
 
 

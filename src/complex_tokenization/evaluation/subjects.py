@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
+from ..api.tokenizer import Tokenizer, codec_of, model_of, tokenizer_of
 from ..base.batches import batched
 from ..base.extras import import_extra
 from ..display.readable import printable, readable
 from ..embeddings.feature_table import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
+from ..encoding.needs import encodable
 from ..encoding.offsets import Places, offsets_of
 from ..encoding.prefixes import prefixed_after, starts_prefixed
 from ..interop.importing import read_located
@@ -82,6 +83,10 @@ class OwnSubject:
 
     def features(self) -> Features:
         return features(self.own)
+
+
+def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[str]:
+    return encodable(texts, [codec_of(each.own) for each in subjects if isinstance(each, OwnSubject)])
 
 
 class HuggingFaceSubject:

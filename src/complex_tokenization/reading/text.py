@@ -53,8 +53,9 @@ def objection_to(head: bytes, section: Section) -> BadFileError | None:
     """Say why a file that begins so would be misread. Only the format "text" says that it is text all the same."""
     options = section.options
     if b"\0" in head and not (options.format == "text" and is_utf8(head[: last_line_end(head)])):
+        kind = "a counts file, not text" if section.file.extension == ".counts" else "not text"
         return BadFileError(
-            "the file is not text, as it has a NUL near its start",
+            f"the file is {kind}, as it has a NUL near its start",
             "Unpack it if it is an archive, give it the extension of what it is, or leave it out",
             encoding="if it is UTF-16, pass --encoding utf-16 (utf-16-le without a byte order mark)",
             format="name its --format (text, if it truly is text with NULs)",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ... import _native
 from ...base.arguments import one_of, whole_number
+from ...base.urls import redacted
 from ...model.model import Model
 from ...reading.reader import Reader
 from ...storage.lookalikes import FileKind, kind_of_file
@@ -81,8 +82,8 @@ def _tokens_in(source: Source) -> dict[int, bytes]:
 
 def _bad_line(source: Source, number: int, line: str) -> ValueError:
     return ValueError(
-        f"{source}, line {number}: expected a token of at most {LONGEST_TOKEN} bytes in Base64, a space and "
-        f"a new id under {_native.MAX_VOCABULARY:,}, not {line[:40]!r}. Pass a tiktoken rank file."
+        f"{redacted(str(source))}, line {number}: expected a token of at most {LONGEST_TOKEN} bytes in Base64, "
+        f"a space and a new id under {_native.MAX_VOCABULARY:,}, not {line[:40]!r}. Pass a tiktoken rank file."
     )
 
 
@@ -97,4 +98,6 @@ def _lines_of(source: Source) -> Iterator[str]:
         yield first.removeprefix(codecs.BOM_UTF8.decode("latin-1"))
         yield from lines
     except ValueError:  # The reader's remedies are options that an import lacks.
-        raise ValueError(f"{source} cannot be read as lines of text. Pass a whole tiktoken rank file.") from None
+        raise ValueError(
+            f"{redacted(str(source))} cannot be read as lines of text. Pass a whole tiktoken rank file."
+        ) from None
