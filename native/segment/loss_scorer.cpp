@@ -7,6 +7,9 @@
 namespace ctok {
 namespace {
 
+constexpr size_t kJobLength = size_t{1} << 16;
+constexpr size_t kPassageLength = size_t{1} << 10;  // Its lattice stays in the cache.
+
 // Gives the joined leaves of words' graphs.
 class Leaves {
  public:
@@ -54,9 +57,25 @@ LossScorer::LossScorer(const WordCounts& corpus, const Units& units, const Vocab
       interrupts.poll();
     });
     longest_.commit(out + text.size());
-    bounds_.push_back(longest_.size());
-    weights_.push_back(static_cast<int64_t>(connected ? corpus.document_count(index) : corpus.word_count(index)));
+    end_text(static_cast<int64_t>(connected ? corpus.document_count(index) : corpus.word_count(index)));
   }
+}
+
+// No score depends on what lies past a position that no token spans. So a long text is cut there, for threads to share.
+void LossScorer::end_text(int64_t weight) {
+  size_t start = bounds_[weights_.size()];
+  size_t reach = start;
+  const bool is_long = longest_.size() - start > kJobLength;
+  for (size_t at = start; is_long && at < longest_.size(); ++at) {
+    if (at == reach && at - start >= kPassageLength) {
+      bounds_.push_back(at);
+      weights_.push_back(weight);
+      start = at;
+    }
+    reach = std::max(reach, at + tokens_[longest_[at]].length);
+  }
+  bounds_.push_back(longest_.size());
+  weights_.push_back(weight);
 }
 
 // Any other segmentation must cover a used token's first byte with another token. So the best one without that use is
@@ -161,7 +180,6 @@ LossScorer::Scores LossScorer::score(std::string_view in_use, bool with_unused, 
     const auto [length, shorter, lengths] = tokens_[token];
     entries.push_back({length, with_unused ? shorter : first_used(shorter), first_used(token)});
   }
-  constexpr size_t kJobLength = size_t{1} << 16;
   const size_t jobs = (longest_.size() / kJobLength) + 1;
   std::vector<Worker> workers;
   while (workers.size() < std::clamp<size_t>(threads, 1, jobs)) {

@@ -28,6 +28,8 @@ class LossScorer {
  private:
   class Worker;
 
+  void end_text(int64_t weight);
+
   std::vector<TokenFinder::Token> tokens_;
   // For each position in each distinct word or document, the longest token that begins there.
   Buffer<TokenId> longest_;

@@ -5,11 +5,16 @@ from dataclasses import replace
 from itertools import product
 from random import Random
 
+import numpy as np
 import pytest
 import regex
 
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.api.tokenizer import model_of, tokenizer_of
+from complex_tokenization.corpus.corpus import counts_in
+from complex_tokenization.corpus.uses import uses_of
+from complex_tokenization.editing.refine import as_pool
+from complex_tokenization.editing.token_losses import scorer_for
 from complex_tokenization.model.count_settings import CountSettings
 from complex_tokenization.model.safe_cuts import cuts_for_counting, cuts_for_encoding
 from complex_tokenization.model.vocabulary import Kind
@@ -20,6 +25,7 @@ from complex_tokenization.text.normalizers import NORMALIZERS
 from complex_tokenization.text.patterns import PATTERNS
 from complex_tokenization.text.specials import Matching
 from complex_tokenization.text.splitters import Pretokenizer, SpaceCuts
+from complex_tokenization.training.learner import Learner
 from tests.support import GPT2, SMOLLM, VARIANTS, hub_file, makers_file, parallel, trained, with_model
 
 # Few enough that tokens span every kind of place.
@@ -140,6 +146,18 @@ def test_counts_are_those_of_the_whole_text(name, tmp_path):
         tokenizer.count(Reader([tmp_path / "a.gz"] * 2), banned=banned).save(tmp_path / "cut.counts")
         assert (tmp_path / "cut.counts").read_bytes() == (tmp_path / "whole.counts").read_bytes()
         assert bool(cuts_in(text, cuts_for_counting(CountSettings.of(model_of(tokenizer))))) == (name != "none")
+
+
+def test_uses_and_losses_in_a_long_document_are_those_of_its_whole_text():
+    text = text_of(Random(0), 100_000)
+    tokenizer = trained(Tokenizer(connected=True), [text], 100)
+    pool = as_pool(model_of(tokenizer), "fewest")
+    counts = counts_in(tokenizer.count([text]))
+    expected = np.bincount(tokenizer_of(Learner(pool)).encode(text), minlength=tokenizer.vocab_size).tolist()
+    assert uses_of(pool, counts, "native", 2).tolist() == expected
+    scorer = scorer_for(pool, counts.words(pool.phase.pretokenizer), "native")
+    assert scorer.score(bytes([1]) * tokenizer.vocab_size, False, 2)[0].tolist() == expected
+    assert len(text.encode()) > 1 << 18
 
 
 def test_a_pattern_of_ones_own_has_no_cut_and_the_limit_names_documents(tmp_path):

@@ -299,9 +299,10 @@ def test_text_that_only_resembles_something_else_is_read(line, tmp_path):
 
 @pytest.mark.parametrize("line", ["r\0\0s " * 50, "\0" * 99, "abc\0" * 50])
 def test_text_with_nuls_is_read_once_it_is_said_to_be_text(line, tmp_path):
-    with pytest.raises(ValueError, match=r"a\.txt.*--format \(text"):
+    with pytest.raises(ValueError, match=r"a\.txt.*--format, such as text"):
         read(tmp_path, "a.txt", line.encode())
     assert read(tmp_path, "a.txt", line.encode(), format="text") == [line]
+    assert read(tmp_path, "a.csv", f"text\n{line}".encode(), format="csv") == [line]
 
 
 def test_an_option_that_applies_to_no_input_gets_a_warning(tmp_path):

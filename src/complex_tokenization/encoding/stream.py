@@ -1,7 +1,9 @@
 """Decoding one id at a time."""
 
 import codecs
+from functools import cached_property
 
+from .. import _native
 from ..model.model import Model
 from .prefixes import PrefixDropper, starts_prefixed
 
@@ -28,13 +30,16 @@ class StreamDecoder:
 
     def steps(self, ids: list[int]) -> str:
         """Return what a `step` for each would give, far faster."""
-        if ids:
-            self._model.vocabulary.checked_id(min(ids))
-            self._model.vocabulary.checked_id(max(ids))
-        tokens = map(self._tokens.__getitem__, ids)
         if starts_prefixed(self._model):
-            tokens = map(self._prefixes.without_prefix, ids, tokens)
-        return self._decode(b"".join(tokens), final=False)
+            checked = map(self._model.vocabulary.checked_id, ids)
+            data = b"".join(self._prefixes.without_prefix(each, self._tokens[each]) for each in checked)
+        else:
+            data = self._joiner.decode_bytes(ids, None)  # type: ignore[arg-type]
+        return self._decode(data, final=False)
+
+    @cached_property
+    def _joiner(self) -> _native.Decoder:
+        return _native.Decoder(self._tokens, False, [])
 
     def flush(self) -> str:
         """Return what was held back, and start afresh."""

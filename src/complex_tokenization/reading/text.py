@@ -50,15 +50,15 @@ def utf8_chunks(place: Place) -> tuple[bytes, Iterator[bytes]]:
 
 
 def objection_to(head: bytes, section: Section) -> BadFileError | None:
-    """Say why a file that begins so would be misread. Only the format "text" says that it is text all the same."""
+    """Say why a file that begins so would be misread. A format that is named says that it is no mistake."""
     options = section.options
-    if b"\0" in head and not (options.format == "text" and is_utf8(head[: last_line_end(head)])):
+    if b"\0" in head and not (options.format and is_utf8(head[: last_line_end(head)])):
         kind = "a counts file, not text" if section.file.extension == ".counts" else "not text"
         return BadFileError(
             f"the file is {kind}, as it has a NUL near its start",
             "Unpack it if it is an archive, give it the extension of what it is, or leave it out",
             encoding="if it is UTF-16, pass --encoding utf-16 (utf-16-le without a byte order mark)",
-            format="name its --format (text, if it truly is text with NULs)",
+            format="name its --format, such as text, if it truly holds NULs",
         )
     if _RECORDS.match(head) and not options.format and options.format_of(section.file) == "text":
         by_format = "pass --format json to read its records, or --format text to take the JSON as it is"
