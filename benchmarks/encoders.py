@@ -72,8 +72,8 @@ def path_to(corpus: str, source: str) -> Path:
 
 def import_reader_of(path: Path) -> None:
     """No import is timed. The peers' readers are part of their one module."""
-    names = ["reader", "arrow", "json_files", "parquet", "records", "tables"]
-    modules = [f"complex_tokenization.reading.{name}" for name in names]
+    names = ["reading.reader", "encoding.needs", *(["reading.arrow"] if path.suffix == ".parquet" else [])]
+    modules = [f"complex_tokenization.{name}" for name in names]
     for module in modules + _READERS.get(path.suffix, []):
         import_module(module)
 
