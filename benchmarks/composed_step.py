@@ -52,7 +52,7 @@ def run(race: Race) -> None:
     os.environ["CTOK_IDS"] = str(IDS_TABLE)
     keep_freed_memory()
     tokenizer = BPETokenizer()
-    tokenizer.train(documents("mix"), vocab_size=VOCAB_SIZE)
+    tokenizer.train(documents("mix"), vocab_size=VOCAB_SIZE, min_frequency=1)
     table = features(tokenizer)
     header("embeddings", "plain", "composed", "slower by")
     for is_tied in (True, False):

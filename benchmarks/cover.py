@@ -14,7 +14,7 @@ def run(race: Race) -> None:
     plain = None
     for cover in ((), "all"):
         tokenizer = BPETokenizer()
-        tokenizer.train(corpus, vocab_size=VOCAB_SIZE, cover=cover)
+        tokenizer.train(corpus, vocab_size=VOCAB_SIZE, min_frequency=1, cover=cover)
         total = tokenizer.stats[-1]["total_tokens"]
         plain = plain or total
         readers = {path.name.partition(".")[0]: Reader(path, documents="line") for path in paths}

@@ -14,7 +14,9 @@ PEERS = {"GPT-2": "openai-community/gpt2", "XLM-R": "FacebookAI/xlm-roberta-base
 def run(race: Race) -> None:
     models = {name: getattr(complex_tokenization, f"{kind}Tokenizer")() for name, kind in VARIANTS.items()}
     for tokenizer in models.values():
-        tokenizer.train(complex_tokenization.Reader(path_of("mix"), documents="line"), vocab_size=VOCAB_SIZE)
+        tokenizer.train(
+            complex_tokenization.Reader(path_of("mix"), documents="line"), vocab_size=VOCAB_SIZE, min_frequency=1
+        )
     paths = sorted((SOURCES / "corpora" / "parallel").glob("*.txt.xz"))
     texts = {path.name.partition(".")[0]: list(complex_tokenization.Reader(path, documents="line")) for path in paths}
     result = evaluate(models | PEERS, texts, reference="en")

@@ -35,7 +35,7 @@ def fit(clock: Clock) -> None:
     from complex_tokenization.evaluation import NgramModel
 
     tokenizer, texts = Tokenizer(), [*documents("en"), *documents("ta")]
-    tokenizer.train(texts, vocab_size=8192)
+    tokenizer.train(texts, vocab_size=8192, min_frequency=1)
     with clock.timing():
         NgramModel(*tokenizer.encode_to_numpy(texts), 8192, order=5)
 

@@ -30,10 +30,14 @@ def run(race: Race) -> None:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             if ordinary_merges is None:
-                tokenizer.train(chain.from_iterable(corpora[name] for name in names), vocab_size=VOCAB_SIZE)
+                tokenizer.train(
+                    chain.from_iterable(corpora[name] for name in names), vocab_size=VOCAB_SIZE, min_frequency=1
+                )
             else:
                 texts = {name: corpora[name] for name in names}, {name: lines[name][::2] for name in names}
-                tokenizer.train_with_parity(*texts, vocab_size=VOCAB_SIZE, ordinary_merges=ordinary_merges)
+                tokenizer.train_with_parity(
+                    *texts, vocab_size=VOCAB_SIZE, min_frequency=1, ordinary_merges=ordinary_merges
+                )
         seconds = time.perf_counter() - start
         costs = [len(tokenizer.encode_to_numpy(lines[name][1::2])[0]) / len(lines[name][1::2]) for name in LANGUAGES]
         totals = sum(costs), sum(len(tokenizer.encode_to_numpy(corpora[name])[0]) for name in LANGUAGES)

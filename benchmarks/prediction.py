@@ -56,7 +56,7 @@ def tokenizer_for(vocabulary: str, size: int, training: list[str]) -> Tokenizer:
     if vocabulary == "tuned":
         return tune(training, size, threads=1).tokenizer
     tokenizer = BPETokenizer("utf8", scripts=[Hebrew(accents="last")] if vocabulary == "accents last" else [])
-    tokenizer.train(training, vocab_size=size, threads=1)
+    tokenizer.train(training, vocab_size=size, min_frequency=1, threads=1)
     return tokenizer
 
 

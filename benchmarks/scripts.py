@@ -16,7 +16,7 @@ def train(clock: Clock, corpus: str, script: str | None) -> None:
 
     with clock.timing():  # Reading Han's table counts.
         tokenizer = BPETokenizer(scripts=[Han(IDS_TABLE) if script == "han" else script] if script else [])
-        tokenizer.train(documents(corpus), vocab_size=VOCAB_SIZE)
+        tokenizer.train(documents(corpus), vocab_size=VOCAB_SIZE, min_frequency=1)
     tokenizer.save(FOLDER / f"{corpus}-{script}.json")
 
 

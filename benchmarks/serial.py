@@ -79,7 +79,9 @@ def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[floa
 
     def train() -> None:
         untrained = Tokenizer("utf8")
-        rest.around(untrained.train)(untrained.count(reader, threads=1), vocab_size=encoders.VOCAB_SIZE)
+        rest.around(untrained.train)(
+            untrained.count(reader, threads=1), vocab_size=encoders.VOCAB_SIZE, min_frequency=1
+        )
 
     jobs = {
         "encode": lambda: tokenizer.encode_to_numpy(reader, threads=1),

@@ -24,7 +24,7 @@ def ours(clock: Clock, corpus: str, variant: str = "BPETokenizer", **settings: A
         texts = (
             documents(corpus) if corpus.startswith("linux") else complex_tokenization.Reader(path_of(corpus)).by_line()
         )
-        tokenizer.train(texts, vocab_size=VOCAB_SIZE)
+        tokenizer.train(texts, vocab_size=VOCAB_SIZE, min_frequency=1)
     return digest([tokenizer.decode_bytes([token_id]) for token_id in range(tokenizer.vocab_size)])
 
 

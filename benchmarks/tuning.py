@@ -20,7 +20,7 @@ def run(race: Race) -> None:
     for corpus in race.corpora(*sorted(path.name.partition(".")[0] for path in (SOURCES / "corpora").glob("*.txt.xz"))):
         training, held_out = split(corpus)
         flat = BPETokenizer("utf8")
-        flat.train(training, vocab_size=VOCAB_SIZE)
+        flat.train(training, vocab_size=VOCAB_SIZE, min_frequency=1)
         free, exportable = (tune(training, VOCAB_SIZE, exportable=each) for each in (False, True))
         base, *rows = evaluate([flat, free.tokenizer, exportable.tokenizer], {corpus: held_out}, lm_text=training).rows
         changes.append([own[key] / base[key] - 1 for own in rows for key in ("tokens", "bits_per_byte")])

@@ -12,14 +12,13 @@ namespace ctok {
 namespace {
 
 // Each split is a WordCounts and its Splitter.
-void count_jobs(const nb::iterator& jobs, const nb::tuple& split_objects, uint64_t weight, const Stages& stages,
-                size_t threads) {
+void count_jobs(const nb::iterator& jobs, const nb::tuple& split_objects, const Stages& stages, size_t threads) {
   std::vector<WordCounts::Split> splits;
   for (const nb::handle each : split_objects) {
     splits.push_back({&nb::cast<WordCounts&>(each[0]), &nb::cast<const Splitter&>(each[1])});
   }
   JobFeed(jobs).run([&](const NextInput& next_input, Interrupts& interrupts) {
-    WordCounts::add_streamed(splits, next_input, weight, stages, threads, interrupts);
+    WordCounts::add_streamed(splits, next_input, stages, threads, interrupts);
   });
 }
 
@@ -207,11 +206,11 @@ void bind_trainer(nb::module_& module) {
           [](BoundTrainer* self, const WordCounts& corpus, const WordCounts* unweighted, const nb::list& tokens,
              Grain grain, nb::handle alphabet, nb::handle claim, size_t merge_size, bool connected, bool ties_by_ids,
              int64_t min_frequency, size_t max_token_bytes, size_t max_words, bool digits_stay_apart,
-             size_t expected_steps) {
+             bool learns_addresses, size_t expected_steps) {
             Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
-            const TrainingRules rules{merge_size,      connected, ties_by_ids,      min_frequency,
-                                      max_token_bytes, max_words, digits_stay_apart};
+            const TrainingRules rules{merge_size,      connected, ties_by_ids,       min_frequency,
+                                      max_token_bytes, max_words, digits_stay_apart, learns_addresses};
             without_gil([&](Interrupts& interrupts) {
               new (self)
                   BoundTrainer(corpus, unweighted, units, std::move(vocabulary), rules, expected_steps, interrupts);
@@ -219,7 +218,7 @@ void bind_trainer(nb::module_& module) {
           },
           "corpus"_a, "unweighted"_a.none(), "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a,
           "connected"_a, "ties_by_ids"_a, "min_frequency"_a, "max_token_bytes"_a, "max_words"_a, "digits_stay_apart"_a,
-          "expected_steps"_a)
+          "learns_addresses"_a, "expected_steps"_a)
       .def("replay",
            [](BoundTrainer& trainer, nb::handle objects) {
              const std::vector<Merge> merges = merges_of(objects);

@@ -170,8 +170,8 @@ void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weig
                       [this](Share& share) { join(share); });
 }
 
-void WordCounts::add_streamed(std::span<const Split> splits, const NextInput& next_input, uint64_t weight,
-                              const Stages& stages, size_t threads, Interrupts& interrupts) {
+void WordCounts::add_streamed(std::span<const Split> splits, const NextInput& next_input, const Stages& stages,
+                              size_t threads, Interrupts& interrupts) {
   using Shares = std::vector<Share>;
   size_t useful_threads = 1;
   for (const Split& split : splits) {
@@ -182,7 +182,7 @@ void WordCounts::add_streamed(std::span<const Split> splits, const NextInput& ne
     shares.resize(splits.size());
     for (size_t index = 0; index < splits.size(); ++index) {
       const auto [counts, splitter] = splits[index];
-      counts->count_share(texts, [weight](size_t) { return weight; }, *splitter, stages, shares[index], own_interrupts);
+      counts->count_share(texts, [](size_t) { return uint64_t{1}; }, *splitter, stages, shares[index], own_interrupts);
     }
   };
   const auto join_job = [&](Shares& shares) {

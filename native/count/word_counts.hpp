@@ -31,8 +31,8 @@ class WordCounts {
     WordCounts* counts;
     const Splitter* splitter;
   };
-  static void add_streamed(std::span<const Split> splits, const NextInput& next_input, uint64_t weight,
-                           const Stages& stages, size_t threads, Interrupts& interrupts);
+  static void add_streamed(std::span<const Split> splits, const NextInput& next_input, const Stages& stages,
+                           size_t threads, Interrupts& interrupts);
 
   // For words and then documents: their bytes, where each ends, and their counts. The last two have 64 bits each.
   using Arrays = std::array<std::string_view, 6>;

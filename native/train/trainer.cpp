@@ -28,6 +28,21 @@ bool is_a_digit(std::string_view token) {
   return first.length == token.size() && kind_of(first.code) == kNumber;
 }
 
+// Whether an @ stands as in an e-mail address. Any byte beyond ASCII may be a letter's.
+bool has_an_address(std::string_view token) {
+  const auto is_among = [](char byte, std::string_view others) {
+    const bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+    const bool is_digit = byte >= '0' && byte <= '9';
+    return is_letter || is_digit || static_cast<uint8_t>(byte) >= 0x80 || others.find(byte) != std::string_view::npos;
+  };
+  for (size_t at = token.find('@', 1); at < token.size() - 1; at = token.find('@', at + 1)) {
+    if (is_among(token[at - 1], "_.%+-") && is_among(token[at + 1], "_-")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // On real text the last of n merges scores about bytes / (50 n). A floor well under that is seldom reached.
 int64_t first_floor(uint64_t corpus_bytes, size_t expected_steps) {
   return static_cast<int64_t>(corpus_bytes / 128 / (expected_steps + 1)) + 1;
@@ -223,11 +238,16 @@ uint64_t Trainer::tie_of(uint32_t number) {
 // The candidate's tokens are in tuple_.
 bool Trainer::is_allowed(const Candidate& candidate) const {
   size_t bytes = 0;
+  bool has_at_sign = false;
   for (const TokenId member : tuple_) {
     if (rules_.digits_stay_apart && is_a_digit(vocabulary_[member])) {
       return false;
     }
     bytes += vocabulary_[member].size();
+    has_at_sign = has_at_sign || vocabulary_[member].find('@') != std::string_view::npos;
+  }
+  if (has_at_sign && !rules_.learns_addresses && has_an_address(vocabulary_.join(tuple_))) {
+    return false;
   }
   if (bytes > rules_.max_token_bytes || !occurs_often_enough(candidate)) {
     return false;

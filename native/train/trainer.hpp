@@ -21,6 +21,7 @@ struct TrainingRules {
   size_t max_token_bytes;
   size_t max_words;
   bool digits_stay_apart;
+  bool learns_addresses;
 };
 
 struct Step {

@@ -128,7 +128,6 @@ class WordCounts:
 def count_jobs(
     jobs: _Jobs,
     splits: tuple[tuple[WordCounts, Splitter], ...],
-    weight: int,
     stages: Stages,
     threads: int,
     /,
@@ -151,6 +150,7 @@ class Trainer:
         max_token_bytes: int,
         max_words: int,
         digits_stay_apart: bool,
+        learns_addresses: bool,
         expected_steps: int,
     ) -> None: ...
     def replay(self, merges: Sequence[tuple[int, ...]], /) -> None: ...

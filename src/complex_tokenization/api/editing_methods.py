@@ -86,7 +86,7 @@ class EditingMethods(Holder):
             warnings.warn(warning, stacklevel=2)
 
     def truncated(self, vocab_size: int) -> Self:
-        """Return a smaller tokenizer, with the earliest merges and every special token."""
+        """Return a smaller tokenizer, with the earliest merges and every special, required and covered token."""
         from ..editing.truncate import truncated
 
         return self._derived(truncated(self._model, vocab_size))
@@ -94,7 +94,7 @@ class EditingMethods(Holder):
     def pruned(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
         """Return a smaller tokenizer without the tokens that `texts` use least. It still merges, and exports as before.
 
-        Bytes, special tokens and whatever a kept token is made of all stay.
+        Bytes, special, required and covered tokens, and whatever a kept token is made of, all stay.
 
         Examples:
             >>> tokenizer = Tokenizer()
@@ -115,7 +115,7 @@ class EditingMethods(Holder):
         texts: Countable,
         vocab_size: int,
         *,
-        rule: str = "fewest",
+        rule: str | None = None,
         required: Iterable[str] = (),
         cover: str | Iterable[str] = (),
         progress: bool = False,
@@ -123,8 +123,8 @@ class EditingMethods(Holder):
     ) -> Self:
         """Return a tokenizer with the `vocab_size` of these tokens that encode `texts` best, by the fewest tokens.
 
-        Under `rule="unigram"`, the likeliest of the shortest spellings wins, and the result exports to tokenizer.json.
-        `required` and `cover` are as for `train`.
+        By default the `rule` is "unigram": the likeliest of the shortest spellings wins, and the result exports to
+        tokenizer.json. A model with scripts gets "fewest". `required` and `cover` are as for `train`.
 
         Examples:
             >>> texts = ["lowest"] * 9
@@ -134,17 +134,18 @@ class EditingMethods(Holder):
             ['lowest']
         """
         from ..corpus.uses import source_stats
-        from ..editing.refine import as_pool, check_size, refined
+        from ..editing.refine import as_pool, check_size, refined, rule_for
         from ..text.common_characters import characters_to_cover
         from ..training.required import checked_texts, with_whole_tokens
 
         threads = thread_count(threads)
+        rule = rule_for(self._model, rule)
         pool = as_pool(self._model, rule)
         required = checked_texts(required, pool, MAX_TOKEN_BYTES)
-        pool, protected = with_whole_tokens(pool, required, characters_to_cover(cover))
-        check_size(pool, vocab_size, protected)
+        pool = with_whole_tokens(pool, required, characters_to_cover(cover))
+        check_size(pool, vocab_size)
         counts = self._counts(texts, threads, progress)
-        result = self._derived(refined(pool, counts, vocab_size, rule, self._engine, threads, progress, protected))
+        result = self._derived(refined(pool, counts, vocab_size, rule, self._engine, threads, progress))
         result._source_stats = source_stats(result._model, counts.ingredients, self._engine, threads)
         return result
 

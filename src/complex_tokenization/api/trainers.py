@@ -15,7 +15,7 @@ from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
 from ..training.history import MergeStats
 from ..training.learner import Learner
-from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
+from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 from ..training.protocols import TrainingData
 from .tokenizer import Tokenizer, model_of
 
@@ -30,7 +30,7 @@ class _BareTrainer:
         num_merges: int | None = None,
         *,
         vocab_size: int | None = None,
-        min_frequency: int = MIN_FREQUENCY,
+        min_frequency: int | None = None,
         max_token_bytes: int = MAX_TOKEN_BYTES,
         progress: bool = False,
         on_merge: OnMerge | None = None,

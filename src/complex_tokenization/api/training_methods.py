@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..base.arguments import thread_count
 from ..text.bans import Ban
 from ..training.history import MergeStats
-from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
+from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 from .holder import Holder
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class TrainingMethods(Holder):
         num_merges: int | None = None,
         *,
         vocab_size: int | None = None,
-        min_frequency: int = MIN_FREQUENCY,
+        min_frequency: int | None = None,
         max_token_bytes: int = MAX_TOKEN_BYTES,
         required: Iterable[str] = (),
         banned: Iterable[Any] = (),
@@ -48,7 +48,7 @@ class TrainingMethods(Holder):
                 `Mixture`.
             num_merges: how many merges to end with.
             vocab_size: how many ids to end with, the bytes and special tokens included.
-            min_frequency: never merge what occurs less often.
+            min_frequency: never merge what occurs less often. By default 2 with `vocab_size`, and 1 with `num_merges`.
             max_token_bytes: never make a longer token.
             required: texts that must be one token each. They take the place of the last merges.
             banned: regular expressions, or "email", "url" and "long_number". Nothing is learned from their matches.
@@ -63,7 +63,7 @@ class TrainingMethods(Holder):
             >>> tokenizer = Tokenizer()
             >>> tokenizer.train(["low lower lowest"], num_merges=3)
             [('l', 'o'), ('lo', 'w'), (' ', 'low')]
-            >>> merges = tokenizer.train(["low lower lowest"], vocab_size=265, required=[" slow"])
+            >>> merges = tokenizer.train(["low lower lowest"], num_merges=9, required=[" slow"])
             >>> tokenizer.tokenize("low slow")
             ['low', ' slow']
         """
@@ -92,7 +92,7 @@ class TrainingMethods(Holder):
         *,
         vocab_size: int | None = None,
         ordinary_merges: int = 0,
-        min_frequency: int = MIN_FREQUENCY,
+        min_frequency: int | None = None,
         max_token_bytes: int = MAX_TOKEN_BYTES,
         required: Iterable[str] = (),
         banned: Iterable[Any] = (),

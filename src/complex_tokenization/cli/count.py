@@ -11,7 +11,7 @@ from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..storage.counts_file import is_counts_file
 from ..text.bans import Ban
-from .counting import BanOption, CountingOptions, warn_of_lost_thresholds
+from .counting import BanOption, CountingOptions
 from .models import SourceOptions
 from .options import FilesArgument, ReadingOptions, check_outputs
 from .settings import SettingOptions
@@ -35,7 +35,6 @@ def count(
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
     check_outputs([output], sources.locations)
-    warn_of_lost_thresholds(sources, tokenizer, {})
     with replacing(output) as file:
         count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()))
         counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
 from ..base.arguments import whole_number
 from ..corpus.mixture import Mixture
 from ..corpus.sources import WeightedSources
@@ -17,7 +17,7 @@ from .options import DaskOption, ProgressOption, ReadingOptions, ThreadsOption, 
 from .tables import print_table
 
 WeightOption = Annotated[
-    list[str] | None, typer.Option(metavar="FILE=N", help="Count one of the sources N times. Repeatable.")
+    list[str] | None, typer.Option(metavar="FILE=N", help="Let one of the sources weigh N times as much. Repeatable.")
 ]
 BanOption = Annotated[
     list[str] | None,
@@ -86,18 +86,6 @@ def _share(option: str, names: list[str]) -> tuple[str, float]:
             f"--share needs one of the sources as it was given, = and a share such as 0.3, not {option!r}."
         )
     return name, float(number[:-1]) / 100 if number.endswith("%") else float(number)
-
-
-def warn_of_lost_thresholds(sources: WeightedSources, tokenizer: Tokenizer, thresholds: dict[str, int]) -> None:
-    for script in () if model_of(tokenizer).trained else tokenizer.scripts:
-        thresholds = thresholds | {f"{script.name}'s rare_below": getattr(script, "rare_below", None) or 1}
-    for name, threshold in thresholds.items():
-        if 1 < threshold <= sources.heaviest:
-            warnings.warn(
-                f"--weight makes {sources.heaviest} copies of a source, so all in it passes {name} {threshold}. "
-                "With `ctok train --share` in its place, thresholds count real occurrences.",
-                stacklevel=1,
-            )
 
 
 def report_sources(tokenizer: Tokenizer) -> None:

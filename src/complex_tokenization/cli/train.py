@@ -14,9 +14,9 @@ from ..corpus.countable import Countable, Uncounted, WithoutRareWords
 from ..display.readable import printable
 from ..reading.reader import Reader
 from ..storage.model_file import model_to_json
-from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
+from ..training.options import MAX_TOKEN_BYTES
 from ..training.stats_file import stats_to_csv
-from .counting import BanOption, CountingOptions, MixingOptions, report_sources, warn_of_lost_thresholds
+from .counting import BanOption, CountingOptions, MixingOptions, report_sources
 from .models import SourceOptions, report_places
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
 from .settings import SettingOptions
@@ -62,16 +62,15 @@ def train(
     min_count: Annotated[
         int, typer.Option(min=1, metavar="N", help="Drop rarer words before merging, to save memory.")
     ] = 1,
-    min_frequency: Annotated[
-        int, typer.Option(metavar="N", help="Never merge what occurs less often.")
-    ] = MIN_FREQUENCY,
+    min_frequency: Annotated[int, typer.Option(metavar="N", help="Never merge what occurs less often.")] = 2,
     max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = MAX_TOKEN_BYTES,
     refine: Annotated[
         bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
     ] = False,
     exportable: Annotated[
-        bool, typer.Option("--exportable", help="With --refine: use the unigram rule, which tokenizer.json expresses.")
-    ] = False,
+        bool | None,
+        typer.Option(help="With --refine: the unigram rule, which exports.  [default: yes, without scripts]"),
+    ] = None,
     parity: Annotated[
         list[str] | None,
         typer.Option(
@@ -95,8 +94,8 @@ def train(
         raise ValueError("--spellings needs --from.")
     if ordinary_merges and not parity:
         raise ValueError("--ordinary-merges needs --parity.")
-    if exportable and not refine:
-        raise ValueError("--exportable needs --refine. Plain BPE exports as it is.")
+    if exportable is not None and not refine:
+        raise ValueError("--exportable needs --refine, and so does --no-exportable. Plain BPE exports as it is.")
     if refine and (parity or stats or spellings):
         raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
     if parity and mixing.is_given:
@@ -109,7 +108,6 @@ def train(
     old_size = tokenizer.vocab_size
     sources = counting.sources(files, reading)
     check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
-    warn_of_lost_thresholds(sources, tokenizer, {"--min-count": min_count, "--min-frequency": min_frequency})
     texts = _without_rare_words(mixing.mixed(files, sources), min_count)
     options: dict[str, Any] = {
         **steering.arguments(),
@@ -130,7 +128,8 @@ def train(
         elif refine:
             from ..tuning import train_refined
 
-            tokenizer = train_refined(tokenizer, texts, rule="unigram" if exportable else "fewest", **options)
+            rule = {None: None, True: "unigram", False: "fewest"}[exportable]
+            tokenizer = train_refined(tokenizer, texts, rule=rule, **options)
         else:
             tokenizer.train(texts, **options)
         model_file.write(model_to_json(model_of(tokenizer)))

@@ -9,7 +9,7 @@ from ..base.atomic import replacing
 from ..display.readable import printable
 from ..storage.model_file import model_to_json
 from ..text.specials import default_eos_token
-from .counting import CountingOptions, MixingOptions, WeightOption, report_sources
+from .counting import BanOption, CountingOptions, MixingOptions, WeightOption, report_sources
 from .models import report_places
 from .options import (
     FilesArgument,
@@ -37,11 +37,12 @@ def tune(
     reading: ReadingOptions,
     mixing: MixingOptions,
     by: Annotated[Measure, typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")] = Measure.tokens,
-    exportable: Annotated[bool, typer.Option("--exportable", help="Try only what tokenizer.json expresses.")] = False,
+    exportable: Annotated[bool, typer.Option(help="Try only what tokenizer.json expresses.")] = True,
     gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
     pretokenizer: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Try only this. {PRETOKENIZER_HELP}")
     ] = None,
+    ban: BanOption = None,
     weight: WeightOption = None,
     special: SpecialOption = None,
     eos_token: EosTokenOption = None,
@@ -66,6 +67,7 @@ def tune(
             pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
             special_tokens=special or (),
             eos_token=default_eos_token(special or ()) if eos_token is None else eos_token,
+            banned=ban or (),
             progress=shows_progress(progress),
             threads=threads,
         )

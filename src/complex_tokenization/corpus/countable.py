@@ -82,9 +82,20 @@ def readable_again(texts: Uncounted) -> Uncounted:
 
 def _held_if_a_stream(texts: Uncounted) -> Uncounted:
     if isinstance(texts, WeightedSources):
-        return _Held(added_up(texts.documents())) if texts.has_a_stream else texts
+        return _held(texts) if texts.has_a_stream else texts
     is_stream = isinstance(texts, Iterator) or (isinstance(texts, Inputs) and texts.size is None)
     return tuple(texts) if is_stream else texts  # type: ignore[arg-type]
+
+
+def _held(sources: WeightedSources) -> _Held | Mixture:
+    """Weights stay apart from counts, so that thresholds still go by real occurrences."""
+    by_weight: dict[int, _Held] = {}
+    for text, weight in sources.documents():
+        held = by_weight.setdefault(weight, _Held())
+        held[text] = held.get(text, 0) + 1
+    if by_weight.keys() <= {1}:
+        return by_weight.get(1, _Held())
+    return Mixture({held: weight for weight, held in by_weight.items()})
 
 
 def weighted_documents(texts: Uncounted) -> Iterator[tuple[str, int]]:

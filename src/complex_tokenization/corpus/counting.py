@@ -5,12 +5,12 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from .. import _native
 from ..base.arguments import items_of, whole_number
-from ..base.batches import Batch, Block, Jobs, Passage, each_job, texts_in
+from ..base.batches import Block, Jobs, Passage, each_job, texts_in
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..model.safe_cuts import cuts_for_counting
@@ -18,7 +18,6 @@ from ..reading.files import File
 from ..reading.reader import Inputs
 from ..reading.sections import Needs
 from ..storage.counts_file import Arrays, read_counts, write_counts
-from ..text.bans import Ban
 from ..text.specials import PLAINLY
 from ..text.splitters import Pretokenizer
 from ..text.stages import Stages
@@ -50,9 +49,15 @@ class Counts:
 
     @classmethod
     def of_arrays(cls, settings: CountSettings, arrays: Iterable[Arrays]) -> Counts:
+        """Arrays beyond one for each split are those without the weights."""
         counts = cls(settings)
-        for words, columns in zip(counts._words.values(), arrays, strict=True):
-            words.add_arrays(columns, 1, 1)
+        unread = iter(arrays)
+        for words in counts._words.values():
+            words.add_arrays(next(unread), 1, 1)
+        if rest := list(unread):
+            counts.unweighted = cls.of_arrays(settings, rest)
+            if not all(map(_differ_only_in_counts, counts._own_arrays(), rest)):
+                raise _native.BadCountsError("its two counts are of different texts")
         return counts
 
     @classmethod
@@ -66,14 +71,15 @@ class Counts:
             raise ValueError(f"{file.name} is damaged: {error}. Count the text again.") from None
 
     def write(self, file: BinaryIO) -> None:
-        if self.unweighted:
-            raise ValueError("A counts file cannot hold a mixture. Save each source's counts, and mix those.")
-        write_counts(file, self.settings, self.arrays())
+        write_counts(file, self.settings, self.arrays(), weighted=self.unweighted is not None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.of_arrays, (self.settings, list(self.arrays()))
 
     def arrays(self) -> Iterator[Arrays]:
+        return chain(self._own_arrays(), self.unweighted.arrays() if self.unweighted else ())
+
+    def _own_arrays(self) -> Iterator[Arrays]:
         return (words.arrays() for words in self._words.values())
 
     def words(self, pretokenizer: Pretokenizer) -> _native.WordCounts:
@@ -148,28 +154,43 @@ class Counts:
             self.add_weighted(list(zip(batch, weights, strict=True)), threads)
 
     def add_weighted(self, documents: list[tuple[str, int]], threads: int) -> None:
-        if ban := self.settings.ban:
-            documents = [(stretch, weight) for text, weight in documents for stretch in ban.rest_of(text)]
+        if self.settings.ban:
+            documents = [(stretch, weight) for text, weight in documents for stretch in self._rest_of(text)]
         texts = tuple(text for text, _ in documents)
         weights = [weight for _, weight in documents]
         for split, words in self._words.items():
             words.add(texts, weights, split.native(), self._stages, threads)
 
-    def add_files(self, inputs: Inputs, threads: int, progress: bool, weight: int = 1) -> None:
+    def add_files(self, inputs: Inputs, threads: int, progress: bool) -> None:
         share = LONGEST_JOB if inputs.size is None else inputs.size // (8 * threads)
         with inputs.jobs(needs_of(self.settings), progress, min(max(share, _SHORTEST_JOB), LONGEST_JOB)) as jobs:
-            self.add_jobs(jobs, threads, weight)
+            self.add_jobs(jobs, threads)
 
-    def add_jobs(self, jobs: Jobs, threads: int, weight: int = 1) -> None:
-        if ban := self.settings.ban:
-            jobs = _without_banned(jobs, ban)
+    def add_jobs(self, jobs: Jobs, threads: int) -> None:
+        if self.settings.ban:
+            jobs = _without_banned(jobs, self._rest_of)
         splits = tuple((words, split.native()) for split, words in self._words.items())
-        _native.count_jobs(jobs, splits, weight, self._stages, threads)
+        _native.count_jobs(jobs, splits, self._stages, threads)
+
+    def _rest_of(self, text: str) -> list[str]:
+        """A ban matches the text as it is written, and as it is learned."""
+        ban = self.settings.ban
+        normalizer = self.settings.normalizer
+        assert ban
+        stretches = ban.rest_of(text)
+        if normalizer is None:
+            return stretches
+        normalized = list(map(normalizer.apply, stretches))
+        return stretches if normalized == stretches else [rest for each in normalized for rest in ban.rest_of(each)]
 
     @cached_property
     def _stages(self) -> _native.Stages:
         tokens = dict.fromkeys(self.settings.special_tokens, (0, PLAINLY))
         return Stages(tokens, self.settings.normalizer).native
+
+
+def _differ_only_in_counts(one: Arrays, other: Arrays) -> bool:
+    return (one[0], one[1], one[3], one[4]) == (other[0], other[1], other[3], other[4])
 
 
 def needs_of(settings: CountSettings) -> Needs:
@@ -187,16 +208,17 @@ def _growing_jobs(batches: Iterator[list[str]], threads: int) -> Jobs:
     yield job
 
 
-def _without_banned(jobs: Jobs, ban: Ban) -> Jobs:
+def _without_banned(jobs: Jobs, rest_of: Callable[[str], list[str]]) -> Jobs:
     """Bans run in Python, so the calling thread reads and parses too."""
     for job in each_job(jobs):
-        yield [rest for block in job for rest in _rest_of(block.parse(), block.size, ban)]
+        yield [rest for block in job for rest in _blocks_of_rest(block, rest_of)]
 
 
-def _rest_of(batch: Batch, size: int, ban: Ban) -> list[Block]:
-    stretches = [stretch for text in texts_in(batch) for stretch in ban.rest_of(text)]
+def _blocks_of_rest(block: Block, rest_of: Callable[[str], list[str]]) -> list[Block]:
+    batch = block.parse()
+    stretches = [stretch for text in texts_in(batch) for stretch in rest_of(text)]
     if not isinstance(batch, Passage):
-        return [Block.parsed(size, stretches)]
+        return [Block.parsed(block.size, stretches)]
     blocks = []
     for number, stretch in enumerate(stretches, start=1):
         is_first = batch.is_first or number > 1

@@ -1,4 +1,4 @@
-"""Several sources as one corpus: text and saved counts, each so many times."""
+"""Several sources as one corpus: text and saved counts, each with a weight."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class _SourceFile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class WeightedSources:
-    """What adding up a `Corpus` for each source gives, without holding one for each. It is counted when needed."""
+    """It is counted when needed. As in a mixture, a weight is nothing to the thresholds."""
 
     files: list[_SourceFile]
     options: Options
@@ -90,11 +90,16 @@ class WeightedSources:
         counts = Counts(settings)
         with dask_client(self.dask_address) as client:
             for (weight, holds_counts), inputs in self._runs():
+                factor = None if weight == 1 else weight
                 if holds_counts:
                     for file in inputs.files:
-                        counts.add(Counts.read(file), weight, file.name)
+                        counts.add(Counts.read(file), name=file.name, weight=factor)
                 elif client:
-                    counts.add(count_with_dask(client, inputs, settings, progress), weight)
+                    counts.add(count_with_dask(client, inputs, settings, progress), weight=factor)
+                elif factor or counts.unweighted:
+                    run = Counts(settings)
+                    run.add_files(inputs, threads, progress)
+                    counts.add(run, weight=factor)
                 else:
-                    counts.add_files(inputs, threads, progress, weight)
+                    counts.add_files(inputs, threads, progress)
         return counts

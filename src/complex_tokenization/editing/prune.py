@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from ..base.arguments import whole_number
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
 from ..model.model import Model
-from ..rules.merge_graph import merges_by_token
-from .renumber import keeping
+from ..rules.merge_graph import ids_that_must_stay, merges_by_token
+from .renumber import keeping, with_only_merges
 
 
 def check_prunable(model: Model, vocab_size: int) -> None:
@@ -32,18 +31,12 @@ def pruned(
     count = len(model.vocabulary) - vocab_size
     dropped = _least_used_leaves(model, np.asarray(uses).tolist(), count, _droppable(model).difference(protected))
     stays = [dropped.isdisjoint((*merge, model.id_of(merge))) for merge in model.merges]
-    rule = model.merging_rule("pruned").with_merges(
-        [merge for merge, each in zip(model.merges, stays, strict=True) if each]
-    )
-    settings = model.settings
-    if settings.second_phase and settings.second_phase.start is not None:
-        settings = settings.with_transition(sum(stays[: settings.second_phase.start]))
     kept = [token_id for token_id in range(len(model.vocabulary)) if token_id not in dropped]
-    return keeping(replace(model, rule=rule, settings=settings), kept)
+    return keeping(with_only_merges(model, stays), kept)
 
 
 def _droppable(model: Model) -> set[int]:
-    return {token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1} - model.base_ids()
+    return {token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1} - ids_that_must_stay(model)
 
 
 def _least_used_leaves(model: Model, uses: list[float], count: int, droppable: set[int]) -> set[int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from math import ceil
 
@@ -27,17 +26,20 @@ _DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text
 REFINED_RULES = (Fewest.name, Unigram.name)
 
 
-def _check_rule(model: Model, rule: str) -> None:
+def rule_for(model: Model, rule: str | None) -> str:
+    """By default it is the one that exports, if the model can take that."""
+    if rule is None:
+        return Fewest.name if model.settings.scripts else Unigram.name
     if one_of("rule", rule, REFINED_RULES) == Unigram.name and model.settings.scripts:
         raise ValueError(
             "The unigram rule spells plain bytes, and this model's scripts take characters apart. Train it without "
             "scripts, or refine it under the fewest rule (--refine without --exportable)."
         )
+    return rule
 
 
 def as_pool(model: Model, rule: str) -> Model:
     """Return the model's tokens under the fewest rule, for refinement to choose from."""
-    _check_rule(model, rule)
     # With no merges left to tell the phase by, the settings become that phase's.
     model = model.in_phase(model.phase)
     own_ids = tuple(range(len(model.vocabulary)))
@@ -52,9 +54,9 @@ def as_pool(model: Model, rule: str) -> Model:
     return pool
 
 
-def check_size(pool: Model, vocab_size: int, protected: Collection[int]) -> None:
+def check_size(pool: Model, vocab_size: int) -> None:
     vocabulary = pool.vocabulary
-    lowest = len(pool.base_ids().union(protected))
+    lowest = len(pool.base_ids().union(pool.required_ids))
     highest = len(vocabulary) - len(vocabulary.ids_of_kind(Kind.UNUSED))
     if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
         advice = (
@@ -69,20 +71,13 @@ def check_size(pool: Model, vocab_size: int, protected: Collection[int]) -> None
 
 
 def refined(
-    model: Model,
-    counts: Counts,
-    vocab_size: int,
-    rule: str,
-    engine: str,
-    threads: int,
-    progress: bool,
-    protected: Collection[int],
+    model: Model, counts: Counts, vocab_size: int, rule: str, engine: str, threads: int, progress: bool
 ) -> Model:
     """`model` is what `as_pool` gave, perhaps with more tokens. Its `parent_ids` are the ids that it began with."""
     pretokenizer = model.phase.pretokenizer
     scorer = scorer_for(model, counts.words(pretokenizer), engine)
     unweighted = scorer_for(model, counts.unweighted.words(pretokenizer), engine) if counts.unweighted else None
-    selection = _Selection(model, scorer, unweighted, protected, threads)
+    selection = _Selection(model, scorer, unweighted, threads)
     parent_size = len(model.parent_ids)
     with progress_bar(progress, "Refining", "rounds") as advance:
         for share in (0, *_RETURNED_SHARES):
@@ -121,14 +116,12 @@ def _as_unigram(model: Model, uses: list[int]) -> Model:
 class _Selection:
     """The tokens that are in use."""
 
-    def __init__(
-        self, model: Model, scorer: LossScorer, unweighted: LossScorer | None, protected: Collection[int], threads: int
-    ) -> None:
+    def __init__(self, model: Model, scorer: LossScorer, unweighted: LossScorer | None, threads: int) -> None:
         self._scorer, self._unweighted, self._threads = scorer, unweighted, threads
         self._in_use = np.ones(len(model.vocabulary), bool)
         self._in_use[model.vocabulary.ids_of_kind(Kind.UNUSED)] = False
         self._optional = self._in_use.copy()
-        self._optional[[*model.base_ids(), *protected]] = False
+        self._optional[[*model.base_ids(), *model.required_ids]] = False
 
     @property
     def size(self) -> int:

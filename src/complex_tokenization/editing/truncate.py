@@ -5,8 +5,9 @@ from dataclasses import replace
 from ..base.arguments import whole_number
 from ..model.model import Model
 from ..model.rule import MergingRule
+from ..rules.merge_graph import ids_that_must_stay
 from ..rules.replay import Replay
-from .renumber import keeping
+from .renumber import keeping, with_only_merges
 
 
 def after_merges(model: Model, count: int) -> Model:
@@ -22,12 +23,13 @@ def after_merges(model: Model, count: int) -> Model:
 
 
 def truncated(model: Model, vocab_size: int) -> Model:
-    """Keep the earliest merges that fit, and every id that no merge made."""
+    """Keep the earliest merges that fit, every id that no merge made, and the required tokens."""
     rule = model.merging_rule("truncated")
     vocab_size = whole_number("vocab_size", vocab_size)
     whole_size = len(model.vocabulary)
     learned = rule.learned_ids(model)
-    kept = set(range(whole_size)).difference(learned).union(model.base_ids())
+    needed = ids_that_must_stay(model)
+    kept = set(range(whole_size)).difference(learned).union(needed)
     if not len(kept) <= vocab_size <= whole_size:
         raise ValueError(
             f"vocab_size={vocab_size} is out of reach: this model can be cut to between {len(kept)} "
@@ -39,5 +41,10 @@ def truncated(model: Model, vocab_size: int) -> Model:
     while len(kept) < vocab_size:
         kept.add(learned[count])
         count += 1
-    merges = [merge for merge in rule.merges_up_to(count) if kept.issuperset((*merge, model.id_of(merge)))]
-    return keeping(replace(model, rule=rule.with_merges(merges)), sorted(kept))
+    earliest = len(rule.merges_up_to(count))
+    required = needed - model.base_ids()
+    stays = [
+        (step < earliest or model.id_of(merge) in required) and kept.issuperset((*merge, model.id_of(merge)))
+        for step, merge in enumerate(model.merges)
+    ]
+    return keeping(with_only_merges(model, stays), sorted(kept))

@@ -25,6 +25,7 @@ class Model:
     trained: bool = False  # Whether a training has fixed the settings that depend on its corpus.
     roles: Roles = field(default_factory=Roles)
     parent_ids: tuple[int, ...] = ()  # After ids were dropped: each id in the model that this was made from.
+    required_ids: tuple[int, ...] = ()  # Of the required and covered tokens, which no edit drops.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, tuple(getattr(self, each.name) for each in fields(self))  # Without what is cached.
@@ -80,6 +81,10 @@ class Model:
         ids = self.vocabulary.ids
         leaves = [ids[token] for token in (*BYTES, *self.settings.scripts.parts) if token in ids]
         return {*leaves, *self.alphabet, *self.vocabulary.specials.ids.values(), *self.vocabulary.fallback_ids.values()}
+
+    def requiring(self, ids: Iterable[int]) -> Model:
+        longer = (token_id for token_id in ids if len(self.vocabulary.tokens[token_id]) > 1)  # Bytes stay anyway.
+        return replace(self, required_ids=tuple(sorted({*self.required_ids, *longer})))
 
     def with_settings(self, **changes: Any) -> Model:
         return replace(self, settings=replace(self.settings, **changes))

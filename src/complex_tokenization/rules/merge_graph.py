@@ -21,6 +21,12 @@ def merges_by_token(model: Model) -> dict[int, list[IdMerge]]:
     return dict(merges)
 
 
+def ids_that_must_stay(model: Model) -> set[int]:
+    """Return the base tokens, the required ones, and all that those are made of."""
+    required = ids_under(model.required_ids, merges_by_token(model)) if model.required_ids else set()
+    return model.base_ids() | required
+
+
 def ids_under(ids: Iterable[int], merges: Mapping[int, list[IdMerge]]) -> set[int]:
     """Return these ids, and all that they are made of."""
     found: set[int] = set()

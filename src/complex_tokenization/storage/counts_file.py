@@ -13,7 +13,7 @@ from ..text.normalizers import name_of, normalizer_of
 from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization.counts"
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3
 
 Arrays = tuple[bytes, ...]  # For words and then documents: their bytes, their ends and their counts.
 
@@ -32,10 +32,11 @@ class _Version(msgspec.Struct):
     version: int
 
 
-class _Header(_Version, forbid_unknown_fields=True):
+class _Header(_Version, forbid_unknown_fields=True, omit_defaults=True):
     splits: list[_Split]
     special_tokens: tuple[str, ...]
     normalizer: str | None
+    weighted: bool = False  # Then the arrays come twice, the second time without the weights.
 
 
 def is_counts_file(name: str) -> bool:
@@ -48,9 +49,10 @@ def _lowest_version(settings: CountSettings) -> int:
     return max(stage.lowest_version for stage in stages)
 
 
-def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays]) -> None:
+def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays], weighted: bool) -> None:
     splits = [_Split(split.records(), keeps) for split, keeps in settings.splits.items()]
-    header = _Header(FORMAT, _lowest_version(settings), splits, settings.special_tokens, name_of(settings.normalizer))
+    version = 3 if weighted else _lowest_version(settings)
+    header = _Header(FORMAT, version, splits, settings.special_tokens, name_of(settings.normalizer), weighted)
     line = msgspec.json.encode(header) + b"\n"
     checksum = 0
     for data in chain([line], _with_sizes(arrays)):
@@ -86,7 +88,8 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSetti
         header = msgspec.json.decode(line, type=_Header)
         splits = {Pretokenizer.of_records(split.pretokenizer): split.documents for split in header.splits}
         settings = CountSettings(splits, header.special_tokens, normalizer_of(header.normalizer))
-        arrays = list(_checked_arrays(file, size, _ARRAYS * len(header.splits), zlib.crc32(line)))
+        count = _ARRAYS * len(header.splits) * (2 if header.weighted else 1)
+        arrays = list(_checked_arrays(file, size, count, zlib.crc32(line)))
         if not 0 < len(splits) == len(header.splits):
             raise ValueError("it has no pretokenizer, or one twice")
         if _lowest_version(settings) > header.version:

@@ -29,6 +29,8 @@ def _check_vocabulary(model: Model) -> None:
     for token in needed:
         if token not in vocabulary.ids:
             raise ValueError(f"the vocabulary lacks the {'part' if token[1:] else 'byte'} {token_string(token)!r}")
+    if any(each >= len(vocabulary) or not vocabulary.tokens[each] for each in model.required_ids):
+        raise ValueError("a required id has no token")
     if vocabulary.scores and len(vocabulary.scores) != len(vocabulary):
         raise ValueError("it has not one score for each token")
 

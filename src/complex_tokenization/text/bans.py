@@ -30,7 +30,7 @@ class Ban:
 
     @property
     def is_ready_made(self) -> bool:
-        return all(pattern.pattern in NAMED_BANS.values() and not pattern.flags for pattern in self.patterns)
+        return all(each.pattern in NAMED_BANS.values() for each in self.patterns)
 
     def rest_of(self, text: str) -> list[str]:
         """Return the stretches between the matches, each of which is then a document."""

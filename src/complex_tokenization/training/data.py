@@ -48,7 +48,7 @@ class CountedText:
             units = Units(model, merges_fallbacks=options.character_coverage is None)
         else:
             units = EncodedWords(model, self.engine_name, self.new_characters)
-        unweighted = self._unweighted_words(phase) if options.min_frequency > 1 else None
+        unweighted = self._unweighted_words(phase) if options.fewest_occurrences > 1 else None
         if self.engine_name == "reference":
             occurrences = _counts_of_graphs(unweighted, phase) if unweighted else None
             return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase, occurrences)
@@ -59,10 +59,11 @@ class CountedText:
             merge_size=model.settings.merge_size,
             connected=phase.connected,
             ties_by_ids=model.settings.tie_break == "lowest_ids",
-            min_frequency=max(options.min_frequency, 1),
+            min_frequency=options.fewest_occurrences,
             max_token_bytes=options.max_token_bytes,
             max_words=phase.max_words or LARGEST_COUNT,
             digits_stay_apart=phase.digits_stay_apart,
+            learns_addresses=options.learns_addresses,
             expected_steps=len(model.merges) + options.steps_left_for(model),
         )
 

@@ -81,7 +81,7 @@ def with_leaves_for(model: Model, data: TrainingData, options: TrainingOptions) 
     known = model.vocabulary.ids
     # A line end or a tab stays a fallback token, so that old text keeps its ids.
     missing = [each for each in characters if not each.isascii() and each.encode() not in known]
-    common = [each for each in missing if characters[each] >= options.min_frequency]
+    common = [each for each in missing if characters[each] >= options.fewest_occurrences]
     if options.character_coverage is not None:
         covered = set(most_common(characters_left_as_text(model, data), options.character_coverage))
         common = [each for each in common if each in covered]

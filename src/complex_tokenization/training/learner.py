@@ -102,6 +102,7 @@ class Learner:
         if model.merges and options.steps_left_for(model) <= 0:
             if required.lacking_among(model, [*options.required, *options.covered]):
                 raise ValueError(_nothing_learned(model, options))
+            self._set_model(required.with_required(model, [*options.required, *options.covered], engine))
             _warn(_nothing_learned(model, options))
             return
         start = self._merge(read, options, engine)
@@ -201,7 +202,7 @@ def _nothing_learned(model: Model, options: TrainingOptions) -> str:
 
 
 def _stopped_early(model: Model, options: TrainingOptions) -> str:
-    advice = ", or lower the minimum frequency" if options.min_frequency > 1 else ""
+    advice = ", or lower the minimum frequency with --min-frequency 1" if options.fewest_occurrences > 1 else ""
     return (
         f"Training stopped at {len(model.merges)} merges and a vocabulary of {len(model.vocabulary)}, short of "
         f"{options.size_name}={options.size}, because no candidate is left. Train on more text to go further{advice}."

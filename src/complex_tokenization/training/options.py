@@ -9,7 +9,6 @@ from ..model.model import Model
 
 OnMerge = Callable[[int, int, bytes, tuple[bytes, ...]], object]
 
-MIN_FREQUENCY = 1
 MAX_TOKEN_BYTES = 1024
 
 
@@ -19,25 +18,33 @@ class TrainingOptions:
 
     num_merges: int | None
     vocab_size: int | None
-    min_frequency: int
+    min_frequency: int | None
     max_token_bytes: int
     progress: bool
     on_merge: OnMerge | None
     required: tuple[str, ...] = ()
     covered: str = ""  # The characters that get a token each.
     character_coverage: float | None = None
+    learns_addresses: bool = False  # Only a required token may hold an e-mail address.
 
     def __post_init__(self) -> None:
         if (self.num_merges is None) == (self.vocab_size is None):
             raise TypeError("Give exactly one of num_merges and vocab_size.")
         whole_number(self.size_name, self.size, 0, _native.MAX_VOCABULARY if self.vocab_size else LARGEST_COUNT)
-        whole_number("min_frequency", self.min_frequency)
+        whole_number("min_frequency", 0 if self.min_frequency is None else self.min_frequency)
         whole_number("max_token_bytes", self.max_token_bytes, 1)
         if self.on_merge is not None and not callable(self.on_merge):
             raise TypeError(f"on_merge must be a function, not {type(self.on_merge).__name__}.")
         coverage = self.character_coverage
         if coverage is not None and not 0 < real_number("character_coverage", coverage) <= 1:
             raise ValueError(f"character_coverage must be above 0 and at most 1, such as 0.9995, not {coverage}.")
+
+    @property
+    def fewest_occurrences(self) -> int:
+        """What occurs once may be a secret, and filling a size would reach it. A number of merges is the textbook's."""
+        if self.min_frequency is None:
+            return 1 if self.vocab_size is None else 2
+        return max(int(self.min_frequency), 1)
 
     @property
     def size_name(self) -> str:

@@ -1,5 +1,6 @@
 """The reference engine: training as the rules define it, in plain Python."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,8 @@ from ..model.settings import Phase
 from ..text.splitters import NamedPattern
 from .options import TrainingOptions
 from .protocols import Steps
+
+_ADDRESS = re.compile(rb"[\w.%+\x80-\xff-]@[\w\x80-\xff-]")  # Where an e-mail address has its @.
 
 
 class ReferenceEngine:
@@ -37,7 +40,7 @@ class ReferenceEngine:
             self._tally(index, +1)
 
     def best(self) -> Merge | None:
-        least = self._options.min_frequency
+        least = self._options.fewest_occurrences
         common = (merge for merge in self._counts if self._occurrences[merge] >= least)
         scores = {merge: (len(merge) - 1) * self._counts[merge] for merge in common}
         if not scores:
@@ -93,6 +96,8 @@ class ReferenceEngine:
         if max_words is not None and sum(map(bool, token.split(b" "))) > max_words:
             return False
         if self._phase.digits_stay_apart and any(map(_is_a_digit, merge)):
+            return False
+        if not self._options.learns_addresses and _ADDRESS.search(token):
             return False
         return len(token) <= self._options.max_token_bytes
 

@@ -23,7 +23,7 @@ from .fitting import NoRoomError
 from .options import TrainingOptions
 from .protocols import Steps
 
-_UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, None, 1, LARGEST_COUNT, False, None)
+_UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, None, 1, LARGEST_COUNT, False, None, learns_addresses=True)
 _ROUNDS = 4  # By rank, a merge that makes an old token can let old merges cut a text another way.
 _NEIGHBOURS = 8  # Of the last length that fits, among which one may fill the size exactly.
 
@@ -49,9 +49,13 @@ def with_required(model: Model, texts: Sequence[str], engine: str) -> Model:
     for _ in range(_ROUNDS):
         lacking = lacking_among(model, texts)
         if not lacking:
-            return model
+            return _remembering(model, texts)
         model = with_tokens_for(model, lacking, engine)
     raise _refusal(model, lacking)
+
+
+def _remembering(model: Model, texts: Sequence[str]) -> Model:
+    return model.requiring(token_id for ids in ids_of(model, texts) for token_id in ids) if texts else model
 
 
 def check_requirable(model: Model, options: TrainingOptions, engine: str) -> None:
@@ -112,10 +116,10 @@ def _with_whole_words(model: Model, texts: Sequence[str]) -> Model:
     return model.with_tokens(b"".join(bytes(units.graph(word)) for word in words) for words in whole)
 
 
-def with_whole_tokens(refined: Model, required: Sequence[str], covered: str) -> tuple[Model, set[int]]:
-    """For a model without merges. Return it with these tokens, and their ids."""
+def with_whole_tokens(refined: Model, required: Sequence[str], covered: str) -> Model:
+    """For a model without merges."""
     model = with_required(_with_whole_words(refined, list(covered)), required, "native")
-    return model, {token_id for ids in ids_of(model, [*required, *covered]) for token_id in ids}
+    return _remembering(model, list(covered))
 
 
 def _refusal(model: Model, texts: Sequence[str]) -> ValueError:
@@ -142,7 +146,7 @@ def with_covered(model: Model, options: TrainingOptions, engine: str) -> Model:
     covered = with_tokens_for(model, lacking, engine) if lacking else model
     if lacking and options.steps_left_for(covered) < 0:
         raise _no_room("the covered characters", covered, options)
-    return covered
+    return _remembering(covered, list(options.covered))
 
 
 def with_room_for_required(start: Model, trained: Model, options: TrainingOptions, engine: str) -> tuple[Model, int]:

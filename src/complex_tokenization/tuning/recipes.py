@@ -24,14 +24,14 @@ class Recipe:
     refined_by: str | None = None  # The rule, if it is refined.
     donors: Sequence[_Maker] = ()  # Refinement may choose among their tokens too.
 
-    def train(self, texts: Countable, size: int, specials: Mapping[str, Any], threads: int | None) -> Tokenizer:
-        """`specials` holds the arguments of `Tokenizer` that name special tokens."""
+    def train(self, texts: Countable, size: int, specials: Mapping[str, Any], options: dict[str, Any]) -> Tokenizer:
+        """`specials` holds the arguments of `Tokenizer` that name special tokens, and `options` more of `train`."""
         tokenizer = self.make(**specials)
         if self.refined_by is None:
-            tokenizer.train(texts, vocab_size=size, threads=threads)
+            tokenizer.train(texts, vocab_size=size, **options)
             return tokenizer
         donors = [make(**specials) for make in self.donors]
-        result = refined_with_donors(tokenizer, texts, size, self.refined_by, donors, {"threads": threads})
+        result = refined_with_donors(tokenizer, texts, size, self.refined_by, donors, options)
         learner_of(result).model = replace(model_of(result), parent_ids=())  # Nobody has that parent.
         return result
 

@@ -7,7 +7,7 @@ from .. import _native
 from ..api.tokenizer import Tokenizer, learner_of, model_of
 from ..base.arguments import items_of, one_or_several, whole_number
 from ..corpus.countable import Countable
-from ..editing.refine import as_pool
+from ..editing.refine import as_pool, rule_for
 from ..model.vocabulary import Kind
 from ..text.common_characters import characters_to_cover
 from ..training.options import MAX_TOKEN_BYTES
@@ -17,14 +17,19 @@ _PARENT_FACTOR = 3  # How much larger the model is trained. More gains nothing.
 
 
 def train_refined(
-    parent: Tokenizer, texts: Countable, vocab_size: int, *, rule: str = "fewest", **options: Any
+    parent: Tokenizer, texts: Countable, vocab_size: int, *, rule: str | None = None, **options: Any
 ) -> Tokenizer:
     """Train `parent` to three times `vocab_size`, with the options of `train`, and return it refined to that size."""
     return refined_with_donors(parent, texts, vocab_size, rule, [], options)
 
 
 def refined_with_donors(
-    parent: Tokenizer, texts: Countable, vocab_size: int, rule: str, donors: list[Tokenizer], options: dict[str, Any]
+    parent: Tokenizer,
+    texts: Countable,
+    vocab_size: int,
+    rule: str | None,
+    donors: list[Tokenizer],
+    options: dict[str, Any],
 ) -> Tokenizer:
     """Refinement may choose among the donors' tokens too. They are trained here, so the text is read for each."""
     size = whole_number("vocab_size", vocab_size, 0, _native.MAX_VOCABULARY)
@@ -35,11 +40,12 @@ def refined_with_donors(
     required = list(items_of("required", options.pop("required", ())))
     cover = one_or_several("cover", options.pop("cover", ()))
     _size_of_pool(parent, required, cover, rule, options.get("max_token_bytes", MAX_TOKEN_BYTES))  # To refuse early.
-    corpus = parent.count(texts, banned=options.pop("banned", ()), **shared)
+    banned = options.pop("banned", ())
+    corpus = parent.count(texts, banned=banned, **shared)
     with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
         parent.train(corpus, vocab_size=larger, **options)
         for donor in donors:
-            donor.train(texts, vocab_size=larger, **options)
+            donor.train(texts, banned=banned, vocab_size=larger, **options)
             learner_of(parent).model = model_of(parent).with_tokens(model_of(donor).vocabulary.ids)
     if parent.vocab_size < size:
         warnings.warn(f"The text has only {parent.vocab_size} tokens to learn. Give it more.", stacklevel=3)
@@ -47,10 +53,12 @@ def refined_with_donors(
     return parent.refined(corpus, size, rule=rule, required=required, cover=cover, **shared)
 
 
-def _size_of_pool(parent: Tokenizer, required: list[str], cover: list[str], rule: str, max_token_bytes: int) -> int:
+def _size_of_pool(
+    parent: Tokenizer, required: list[str], cover: list[str], rule: str | None, max_token_bytes: int
+) -> int:
     """Return how many tokens refinement has to choose from, or refuse what it would."""
     model = model_of(parent)
     last_phase = model.settings.phases_from(len(model.merges))[-1]
-    pool = as_pool(model.in_phase(last_phase), rule)
-    pool, _ = with_whole_tokens(pool, checked_texts(required, pool, max_token_bytes), characters_to_cover(cover))
+    pool = as_pool(model.in_phase(last_phase), rule_for(model, rule))
+    pool = with_whole_tokens(pool, checked_texts(required, pool, max_token_bytes), characters_to_cover(cover))
     return len(pool.vocabulary) - len(pool.vocabulary.ids_of_kind(Kind.UNUSED))

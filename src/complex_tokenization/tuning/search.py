@@ -22,6 +22,7 @@ from ..interop.protocol import Format
 from ..interop.tokenizer_json import TOKENIZER_JSON
 from ..scripts import Script
 from ..scripts.built_in import scripts_worth_trying
+from ..text.bans import Ban
 from ..training.fitting import NoRoomError
 from .recipes import Recipe, recipes_for, recipes_for_gguf, yardstick
 from .sampling import Weighted, sample_of, split_off_held_out
@@ -51,11 +52,12 @@ def tune(
     vocab_size: int,
     *,
     by: str = "tokens",
-    exportable: bool = False,
+    exportable: bool = True,
     gguf: bool = False,
     pretokenizer: object | None = None,
     special_tokens: Iterable[str] = (),
     eos_token: str | None = None,
+    banned: Iterable[Any] = (),
     progress: bool = False,
     threads: int | None = None,
 ) -> Tuning:
@@ -70,6 +72,7 @@ def tune(
         pretokenizer: try only recipes that learn under this one.
         special_tokens: as for `Tokenizer`.
         eos_token: likewise.
+        banned: as for `Tokenizer.train`.
         progress: show a bar.
         threads: how many to use. By default, one for each core.
     """
@@ -81,6 +84,8 @@ def tune(
     smallest_size = Tokenizer(**specials).vocab_size
     size = whole_number("vocab_size", vocab_size, smallest_size, _native.MAX_VOCABULARY)
     formats = [format for format, is_wanted in ((TOKENIZER_JSON, exportable), (GGUF, gguf)) if is_wanted]
+    ban = Ban.of(banned)
+    options = {"banned": [each.compiled for each in ban.patterns] if ban else [], "threads": threads}
     texts = readable_again(texts)
     sample = sample_of(weighted_documents(texts), max(_SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN * size))
     training, held_out = split_off_held_out(sample)
@@ -98,7 +103,7 @@ def tune(
         for recipe in recipes:
             # A sample may run out of merges. A recipe is dropped if its base tokens do not fit. Flat BPE's always do.
             with warnings.catch_warnings(action="ignore"), suppress(NoRoomError):
-                tokenizer = recipe.train(added_up(training), size, specials, threads)
+                tokenizer = recipe.train(added_up(training), size, specials, options)
                 obstacle = _obstacle(tokenizer, formats)
                 if obstacle is None or recipe is recipes[0]:  # The others are compared with the first.
                     trials.append(_trial(recipe, tokenizer, training, held_out))
@@ -113,12 +118,12 @@ def tune(
         ranking.insert(1, trials[0])  # Flat BPE is the likeliest to export.
     for winner in dict.fromkeys(ranking):
         with suppress(NoRoomError):
-            tokenizer = candidates[winner].train(texts, size, specials, threads)
+            tokenizer = candidates[winner].train(texts, size, specials, options)
             obstacle = _obstacle(tokenizer, formats)
             if obstacle is None:
                 return Tuning(tokenizer, winner, trials)
             obstacles.append(obstacle)
-    raise ValueError(f"No recipe gives a model that {obstacles[-1]} Change that, or do not ask for an exportable one.")
+    raise ValueError(f"No recipe gives a model that {obstacles[-1]} Change that, or pass only --no-exportable.")
 
 
 def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_out: list[Weighted]) -> Trial:
