@@ -54,7 +54,7 @@ def split(corpus: str, megabytes: int) -> tuple[list[str], list[str]]:
 
 def tokenizer_for(vocabulary: str, size: int, training: list[str]) -> Tokenizer:
     if vocabulary == "tuned":
-        return tune(training, size, threads=1).tokenizer
+        return tune(training, size, exportable=False, threads=1).tokenizer
     tokenizer = BPETokenizer("utf8", scripts=[Hebrew(accents="last")] if vocabulary == "accents last" else [])
     tokenizer.train(training, vocab_size=size, min_frequency=1, threads=1)
     return tokenizer

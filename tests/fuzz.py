@@ -107,16 +107,16 @@ def exercise(random, tokenizer, folder):
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
     with may_refuse():
-        to_tokenizer_json(model_of(tokenizer.truncated(tokenizer.vocab_size - 3)))
+        to_tokenizer_json(model_of(tokenizer.truncated(tokenizer.vocab_size - 3, rule="fewest")))
     with may_refuse():
-        tokenizer.refined([TEXT], tokenizer.vocab_size - 3).encode(TEXT)
+        tokenizer.refined([TEXT], tokenizer.vocab_size - 3, rule="fewest").encode(TEXT)
     with may_refuse():
         tokenizer.train([TEXT], vocab_size=tokenizer.vocab_size + 5)
     with may_refuse():
         audit(tokenizer, [TEXT])
         list(map(str, tokenizer.explain(TEXT)))
     with may_refuse():
-        tokenizer.pruned([TEXT], tokenizer.vocab_size - 3).add_tokens([" zqzq"])
+        tokenizer.pruned([TEXT], tokenizer.vocab_size - 3, rule="fewest").add_tokens([" zqzq"])
     tokenizer.export_obstacles()
     tokenizer.save(folder / "again")
     Tokenizer.load(folder / "again")

@@ -18,7 +18,7 @@ TEXTS = [" ".join(Random(seed).choices(WORDS, k=seed % 200)) for seed in range(4
 def test_one_tokenizer_encodes_from_many_threads(variant, refined):
     tokenizer = trained(VARIANTS[variant](scripts=["hangul", "hebrew"]), TEXTS, 300, threads=4)
     if refined:
-        tokenizer = tokenizer.refined(TEXTS, 500, threads=4)
+        tokenizer = tokenizer.refined(TEXTS, 500, rule="fewest", threads=4)
     expected = on_engine(tokenizer, "native").encode_batch(TEXTS, threads=1)
     start = threading.Barrier(6)  # So that they also race to build the encoder.
 

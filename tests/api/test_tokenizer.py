@@ -248,7 +248,7 @@ def test_the_count_of_merges_holds_where_whole_words_skip_them():
 
 
 def test_a_refined_models_graph_has_a_start_and_an_end():
-    refined = trained(Tokenizer(), ["abc"], 2).refined(["abc"], 257)
+    refined = trained(Tokenizer(), ["abc"], 2).refined(["abc"], 257, rule="fewest")
     assert [refined.graph("abc", count).node_count() for count in (0, None)] == [3, 1]
     with pytest.raises(ValueError, match="no merges"):
         refined.graph("abc", 1)

@@ -106,8 +106,10 @@ def test_paths_readers_and_saved_counts_mix_alike(tmp_path):
         assert saved_bytes(trained(BPETokenizer(), Mixture(sources, temperature=5), 9), tmp_path) == expected
     mixture = pickle.loads(pickle.dumps(Mixture(paths, temperature=5)))
     assert [each["source"] for each in trained(BPETokenizer(), mixture, 9).source_stats] == list(map(str, paths))
-    with pytest.raises(ValueError, match="Save each source's counts"):
-        BPETokenizer().count(mixture).save(tmp_path / "mixed.counts")
+    BPETokenizer().count(mixture).save(tmp_path / "mixed.counts")
+    pair = [mixture, pickle.loads(pickle.dumps(Corpus.load(tmp_path / "mixed.counts")))]
+    direct, stored = (trained(BPETokenizer(), each, vocab_size=400).get_merges() for each in pair)
+    assert direct == stored
 
 
 def test_a_ban_on_a_counted_mixture_shows_in_its_sources_figures():
@@ -154,7 +156,7 @@ def test_a_faulty_mixture_is_refused(sources, options, message):
         shares_of(Mixture(sources, **options))
 
 
-def test_the_command_prints_shares_and_warns_of_weights(tmp_path):
+def test_the_command_prints_shares_and_no_weight_passes_a_threshold(tmp_path):
     (tmp_path / "a.txt").write_text("Zoltan\nxy\nxy\n")
     (tmp_path / "b.txt").write_text("\n".join(LARGE))
 
@@ -165,9 +167,7 @@ def test_the_command_prints_shares_and_warns_of_weights(tmp_path):
     printed = train("--share", "a.txt=40%", "--min-count", 2)
     assert [line.split()[:3] for line in printed.splitlines() if line.startswith("a.txt")] == [["a.txt", "10", "40.0%"]]
     assert Tokenizer.load(tmp_path / "m.json").tokenize("Zoltanxy") == [*"Zoltan", "xy"]
-    assert "passes --min-count 2" in train("--weight", "a.txt=10", "--min-count", 2)
-    assert Tokenizer.load(tmp_path / "m.json").tokenize("Zoltan") == ["Zoltan"]
-    assert "passes han's rare_below 2" in train("--weight", "a.txt=2", "--script", f"han:ids={SMALL_IDS}")
-    assert "passes" not in train("--weight", "a.txt=2", "--min-frequency", 3)
+    train("--weight", "a.txt=10", "--min-count", 2, "--min-frequency", 1)
+    assert Tokenizer.load(tmp_path / "m.json").tokenize("Zoltanxy") == [*"Zoltan", "xy"]
     assert "cannot go with" in train("--weight", "a.txt=2", "--temperature", 2, check=False)
     assert "--share needs" in train("--share", "c.txt=0.1", check=False)

@@ -47,7 +47,7 @@ def test_groups_and_deep_trees_and_imported_models():
         '├─ " t"  merge 1',
     ]
     with pytest.raises(ValueError, match="no merges"):
-        train_refined(BPETokenizer(), sample_lines(), 300).explain("a")
+        train_refined(BPETokenizer(), sample_lines(), 300, rule="fewest").explain("a")
 
 
 def test_show_explains_and_compares(tmp_path):

@@ -37,7 +37,7 @@ def test_engines_refine_and_encode_alike(variant, units, tmp_path):
         texts = {text: random.choice([1, 5]) for text in random_texts(random, alphabet, 8, 16)}
         parents = [trained(make(engine=name), texts, 30) for name in ("native", "reference")]
         size = random.randint(len(parents[0]._model.base_ids()), parents[0].vocab_size)
-        native, reference = (parent.refined(texts, size) for parent in parents)
+        native, reference = (parent.refined(texts, size, rule="fewest") for parent in parents)
         assert saved_bytes(native, tmp_path) == saved_bytes(reference, tmp_path)
         assert list(map(parents[0].id_to_token, native.parent_ids)) == list(map(native.id_to_token, range(size)))
         loaded, unseen = Tokenizer.load(tmp_path / "saved.json"), random_texts(random, [*alphabet * 3, "é", "<s>"])
@@ -66,7 +66,7 @@ def test_fewest_tokens_and_then_the_longest_first(engine):
     parent = BPETokenizer(engine=engine)
     parent.add_merges([("b", "c"), ("a", "b"), ("c", "d")])
     assert parent.tokenize("abcd") == ["a", "bc", "d"]
-    whole = parent.refined([], parent.vocab_size)
+    whole = parent.refined([], parent.vocab_size, rule="fewest")
     assert (whole.tokenize("abcd"), whole.tokenize("abc")) == (["ab", "cd"], ["ab", "c"])
     assert parent.refined({"abcd": 9, "bc": 5}, 258).parent_ids[256:] == [257, 258]
 
@@ -75,13 +75,13 @@ def test_tokens_of_over_64_bytes():
     texts = ["a" * 150, "a" * 70 + "b", "ab" * 40]
     pair = [trained(BPETokenizer(engine=name), texts, 40) for name in ("native", "reference")]
     unseen = ["a" * 221 + "b", "a" * 64, "ab" * 50 + "a" * 65]
-    native, reference = (each.refined([], each.vocab_size).encode_batch(unseen) for each in pair)
+    native, reference = (each.refined([], each.vocab_size, rule="fewest").encode_batch(unseen) for each in pair)
     assert native == reference
 
 
 def test_what_needs_merges_is_refused():
     parent = trained(BPETokenizer(), sample_lines(), 60)
-    refined = pickle.loads(pickle.dumps(parent.refined(sample_lines(), 280)))
+    refined = pickle.loads(pickle.dumps(parent.refined(sample_lines(), 280, rule="fewest")))
     for call in (
         lambda: refined.train(["a"], 99),
         lambda: refined.encode("a", dropout=0.1),
@@ -99,7 +99,7 @@ def test_what_needs_merges_is_refused():
 def test_threads_change_nothing_and_it_beats_its_size(tmp_path):
     training, held_out = corpus("hi")[1::2], corpus("hi")[::2]
     parent = trained(BPETokenizer(pretokenizer="none"), training, vocab_size=6000)
-    refined = [parent.refined(training, 2000, threads=threads) for threads in (1, 3)]
+    refined = [parent.refined(training, 2000, rule="fewest", threads=threads) for threads in (1, 3)]
     assert saved_bytes(refined[0], tmp_path) == saved_bytes(refined[1], tmp_path)
     assert len(refined[0].encode_to_numpy(held_out)[0]) < 0.97 * len(
         parent.truncated(2000).encode_to_numpy(held_out)[0]
@@ -107,7 +107,18 @@ def test_threads_change_nothing_and_it_beats_its_size(tmp_path):
 
 
 def test_the_command_refines_and_transformers_runs_it(tmp_path):
-    ctok("train", SAMPLE, "-o", tmp_path / "m.json", "--vocab-size", 500, "--refine", "--variant", "boundless")
+    ctok(
+        "train",
+        SAMPLE,
+        "-o",
+        tmp_path / "m.json",
+        "--vocab-size",
+        500,
+        "--refine",
+        "--no-exportable",
+        "--variant",
+        "boundless",
+    )
     tokenizer = Tokenizer.load(tmp_path / "m.json")
     assert (tokenizer.vocab_size, model_of(tokenizer).rule.name) == (500, "fewest")
     tokenizer.save_pretrained(tmp_path)

@@ -109,8 +109,8 @@ def test_training_and_showing_say_where_a_model_runs(tmp_path):
 
     assert places() == ["yes", "yes", "no:", "yes"]
     assert places("--pretokenizer", "qwen35") == ["yes"] * 4
-    assert places("--refine") == ["only", "no:", "no:", "no:"]
-    assert places("--refine", "--exportable") == ["yes", "yes", "no:", "no:"]
+    assert places("--refine", "--no-exportable") == ["only", "no:", "no:", "no:"]
+    assert places("--refine") == ["yes", "yes", "no:", "no:"]
 
 
 def test_a_tiny_llama_generates_the_same_text_there(tmp_path):

@@ -154,5 +154,5 @@ def test_the_corpus_comes_back_and_tuning_tries_it():
     lines = corpus("he-pointed")
     tokenizer = trained(BPETokenizer(scripts=[LAST]), lines[::10], 2000)
     assert list(map(tokenizer.decode, tokenizer.encode_batch(lines[::3]))) == lines[::3]
-    trials = tune(lines[:300], 600, by="bits").trials
+    trials = tune(lines[:300], 600, by="bits", exportable=False).trials
     assert "BPE, script hebrew, accents last" in [trial.recipe for trial in trials]

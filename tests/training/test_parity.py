@@ -56,7 +56,7 @@ def test_real_languages_even_out_and_a_mismatched_one_is_set_aside():
 def test_the_command(tmp_path):
     for name, text in {"one": "abc\n" * 99, "two": "xyz\n", "one.dev": "abc\n", "two.dev": "xyzz\n"}.items():
         (tmp_path / name).write_text(text)
-    command = ["train", "one", "two", "-o", "m.json", "--vocab-size", 259, "--parity"]
+    command = ["train", "one", "two", "-o", "m.json", "--vocab-size", 259, "--min-frequency", 1, "--parity"]
     ctok(*command, "one.dev", "two.dev", cwd=tmp_path)
     assert Tokenizer.load(tmp_path / "m.json").get_merges() == [("x", "y"), ("a", "b")]
     assert b"one development file for each" in ctok(*command, "one.dev", cwd=tmp_path, check=False).stderr

@@ -82,7 +82,7 @@ def test_tuning_heeds_a_ban_in_every_recipe_and_its_winner_exports(tmp_path):
     assert holds(tune(texts, 600).tokenizer, SECRET)
     winner = tune(texts, 600, banned=[SECRET]).tokenizer
     assert not holds(winner, SECRET[:3])
-    winner.export_huggingface(tmp_path / "tokenizer.json")
+    winner.export(tmp_path / "tokenizer.json")
 
 
 def test_a_ban_matches_what_normalizing_makes():
@@ -132,5 +132,5 @@ def test_no_edit_drops_a_required_or_a_covered_token(variant, tmp_path):
 
 def test_refining_exports_unless_there_are_scripts(tmp_path):
     lines = sample_lines() * 2
-    train_refined(BPETokenizer(), lines, 400).export_huggingface(tmp_path / "tokenizer.json")
+    train_refined(BPETokenizer(), lines, 400).export(tmp_path / "tokenizer.json")
     assert train_refined(BPETokenizer(scripts=["hangul"]), lines, 500).vocab_size == 500

@@ -47,7 +47,9 @@ def test_required_tokens_are_there_within_the_size(variant, units):
 @pytest.mark.parametrize("variant", ["bpe", "super-parts"])
 @pytest.mark.parametrize("units", ["utf8", "utf8_characters", "characters"])
 def test_they_fill_the_size_and_export(variant, units):
-    tokenizer = trained(VARIANTS[variant](units=units), sample_lines(), vocab_size=1200, required=WORDS)
+    tokenizer = trained(
+        VARIANTS[variant](units=units), sample_lines(), vocab_size=1200, min_frequency=1, required=WORDS
+    )
     assert tokenizer.vocab_size == 1200
     assert_whole(tokenizer)
     assert " Pytorch" in tokenizer.tokenize("I use Pytorch.")

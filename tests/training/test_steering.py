@@ -163,7 +163,13 @@ def test_covered_characters_are_a_token_each(variant, units):
     make = partial(VARIANTS[variant], units=units)
     pair = [make(engine=engine) for engine in ("native", "reference")]
     for tokenizer in pair:
-        trained(tokenizer, ["ab ab a b", "გამარჯობა a", *sample_lines()[:3]], vocab_size=390, cover=["georgian"])
+        trained(
+            tokenizer,
+            ["ab ab a b", "გამარჯობა a", *sample_lines()[:3]],
+            vocab_size=390,
+            min_frequency=1,
+            cover=["georgian"],
+        )
     assert pair[0].get_merges() == pair[1].get_merges()
     assert pair[0].vocab_size == 390
     assert {len(pair[0].encode(character)) for character in characters_to_cover("Georgian")} == {1}

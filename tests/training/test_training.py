@@ -174,7 +174,7 @@ def test_a_total_already_reached_warns():
 
 def test_vocab_size_is_reached_even_when_a_merge_reuses_an_id(engine):
     tokenizer = Tokenizer(connected=True, engine=engine)
-    tokenizer.train(["a    11  ", "a    ", "    1", "xyz"], vocab_size=266)
+    tokenizer.train(["a    11  ", "a    ", "    1", "xyz"], vocab_size=266, min_frequency=1)
     assert tokenizer.vocab_size == 266
     assert len(tokenizer.get_merges()) > 10
 

@@ -27,7 +27,7 @@ def test_tuning_picks_by_its_measure_and_downloads_nothing(monkeypatch, tmp_path
     assert by_bits.winner.bits_per_byte == min(trial.bits_per_byte for trial in by_bits.trials)
     assert (by_tokens.tokenizer.vocab_size, by_tokens.tokenizer.special_tokens) == (500, {"<s>": 256})
     korean = [line for line in texts if "다" in line] * 10
-    assert any("hangul" in trial.recipe for trial in tune(korean, 330).trials)
+    assert any("hangul" in trial.recipe for trial in tune(korean, 330, exportable=False).trials)
     with pytest.raises(ValueError, match="Give it more"):
         tune(["a"], 300)
 
@@ -41,7 +41,7 @@ def test_the_command_tunes_for_export(tmp_path):
 
 def test_tuning_drops_only_the_recipes_whose_base_tokens_do_not_fit(monkeypatch):
     texts = sample_lines()[:40] + ["".join(map(chr, range(0x4E00, 0x4E40)))] * 10
-    recipes = [trial.recipe for trial in tune(texts, 270).trials]
+    recipes = [trial.recipe for trial in tune(texts, 270, exportable=False).trials]
     assert "BNE" in recipes
     assert "BPE, characters units" not in recipes
 
@@ -50,7 +50,7 @@ def test_tuning_drops_only_the_recipes_whose_base_tokens_do_not_fit(monkeypatch)
 
     monkeypatch.setattr("complex_tokenization.tuning.recipes.BNETokenizer", broken)
     with pytest.raises(ValueError, match="a fault"):
-        tune(texts, 270)
+        tune(texts, 270, exportable=False)
 
 
 def test_tuning_for_export_gives_nothing_that_cannot_be_exported():
