@@ -15,7 +15,7 @@ from tests.support import CORPORA, SAMPLE, VARIANTS, corpus, ctok, data_file, sa
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "model.json"
-    ctok("train", SAMPLE, "-o", path, "--vocab-size", 900, "--special", "<s>")
+    ctok("train", SAMPLE, "-o", path, "--vocab-size", 900, "--special", "<s>", "--min-frequency", 1)
     return path
 
 
