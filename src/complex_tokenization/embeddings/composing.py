@@ -46,7 +46,7 @@ def fold(model: Module) -> Module:
     token_layers = _token_layers(model)
     if not layers.is_composed(token_layers[0]):
         raise ValueError("This model is not composed, so there is nothing to fold. Its weights are ordinary already.")
-    layers.detach(token_layers)
+    layers.detach(model, token_layers)
     return model
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.distributed.tensor import DTensor, Replicate
 
 from .feature_table import Features
 
@@ -39,7 +40,7 @@ class Composition(nn.Module):
 
     def stored_own(self, rows: Tensor) -> Tensor:
         """Return the value of `own` that gives these rows while the features' vectors are zero."""
-        return rows / self._own_scales().to(rows)
+        return rows / _laid_out_as(rows, self._own_scales().to(rows.device, rows.dtype))
 
     def _own_scales(self) -> Tensor:
         return torch.where(self.feature_counts > 0, 1 / OWN_DAMPING, 1.0)[:, None]
@@ -48,8 +49,8 @@ class Composition(nn.Module):
         if self.shared_rows is not None:
             return self.shared_rows
         rows: Tensor = _ComposedRows.apply(  # type: ignore[no-untyped-call]
-            self.own,
-            self.features,
+            _whole(self.own),
+            _whole(self.features),
             self._own_scales().to(self.own.dtype),
             self.feature_counts.clamp(min=1).rsqrt()[:, None].to(self.own.dtype),
             self.features_by_token,
@@ -57,9 +58,26 @@ class Composition(nn.Module):
             self.tokens_by_feature,
             self.feature_starts,
         )
+        rows = _laid_out_as(self.own, rows)
         if self.is_sharing:
             self.shared_rows = rows
         return rows
+
+
+def _whole(tensor: Tensor) -> Tensor:
+    """FSDP2 keeps parameters in shards between passes, and any row may need features from any shard."""
+    if not isinstance(tensor, DTensor):
+        return tensor
+    on_device = cast(DTensor, tensor.to(tensor.device_mesh.device_type))  # It may have been offloaded.
+    return on_device.full_tensor()
+
+
+def _laid_out_as(model: Tensor, whole: Tensor) -> Tensor:
+    if not isinstance(model, DTensor):
+        return whole
+    mesh = model.device_mesh
+    copies = DTensor.from_local(whole, mesh, [Replicate()] * mesh.ndim)
+    return copies.redistribute(placements=model.placements).to(model.device)
 
 
 def _incidence(table: Features, rows: int) -> dict[str, Any]:

@@ -6,11 +6,13 @@ composed rows under that name too, so any checkpoint also loads as an ordinary m
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.distributed.fsdp import FSDPModule
+from torch.distributed.tensor import DTensor
 
 from .composition import Composition
 from .feature_table import Features
@@ -54,6 +56,9 @@ def is_composed(layer: nn.Module) -> bool:
 def attach(model: Any, layers: list[Any], table: Features) -> None:
     """The first layer is the input embedding."""
     first_weight = layers[0].weight
+    if _is_sharded(model):
+        raise ValueError("This model is sharded already. Compose it first, and shard it then.")
+    _refuse_adapters(model)
     if getattr(layers[0], "sparse", False) or getattr(layers[0], "max_norm", None) is not None:
         raise ValueError("An embedding with sparse=True or a max_norm cannot be composed. Make it without them.")
     tied_names = [name for name, each in model.named_parameters(remove_duplicate=False) if each is first_weight]
@@ -75,12 +80,31 @@ def attach(model: Any, layers: list[Any], table: Features) -> None:
         ]
     if layers[-1].is_tied:
         layers[0].composition_hooks += [
-            model.register_forward_pre_hook(_start_sharing),
-            model.register_forward_hook(_stop_sharing, always_call=True),
+            model.register_forward_pre_hook(partial(_set_sharing, layers[0].composition, True)),
+            model.register_forward_hook(partial(_set_sharing, layers[0].composition, False), always_call=True),
         ]
+    # PEFT may call the model's `forward` past its hooks, and run copies of the token layers. So another part checks.
+    parts = [part for part in model.children() if part not in layers and not isinstance(part, nn.ModuleList)]
+    if model is not layers[0] and parts:
+        layers[0].composition_hooks.append(parts[0].register_forward_pre_hook(partial(_refuse_adapters, model)))
 
 
-def detach(layers: list[Any]) -> None:
+def _refuse_adapters(model: Any, *_: Any) -> None:
+    if getattr(model, "peft_config", None):
+        raise ValueError(
+            "PEFT can neither save nor merge composed embeddings. Train the composed model without PEFT, and call "
+            "`fold` before you add adapters."
+        )
+
+
+def _is_sharded(model: Any) -> bool:
+    has_shards = any(isinstance(parameter, DTensor) for parameter in model.parameters())
+    return has_shards or any(isinstance(module, FSDPModule) for module in model.modules())
+
+
+def detach(model: Any, layers: list[Any]) -> None:
+    if _is_sharded(model):
+        raise ValueError("A sharded model cannot be folded. Save it: its checkpoint loads as an ordinary model.")
     for layer in layers:
         own = layer.composition.own
         if not layer.is_tied:
@@ -93,15 +117,8 @@ def detach(layers: list[Any]) -> None:
         layer.weight = own
 
 
-def _start_sharing(model: Any, *_: Any) -> None:
-    composition = model.get_input_embeddings().composition
-    composition.is_sharing = True
-    composition.shared_rows = None
-
-
-def _stop_sharing(model: Any, *_: Any) -> None:
-    composition = model.get_input_embeddings().composition
-    composition.is_sharing = False
+def _set_sharing(composition: Composition, is_sharing: bool, *_: Any) -> None:
+    composition.is_sharing = is_sharing
     composition.shared_rows = None
 
 
