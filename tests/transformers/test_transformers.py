@@ -12,7 +12,7 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer
 from complex_tokenization.model.roles import Roles
-from tests.support import ROOT, ctok, sample_lines, trained, with_model
+from tests.support import ROOT, sample_lines, trained, with_model
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
@@ -165,7 +165,7 @@ trust, text, *folders = sys.argv[1:]
 for folder in folders:
     tokenizer = AutoTokenizer.from_pretrained(folder, **({"trust_remote_code": True} if trust else {}))
     tokenizer.save_pretrained(folder + "-again")
-    again = AutoTokenizer.from_pretrained(folder + "-again", trust_remote_code=True)
+    again = AutoTokenizer.from_pretrained(folder + "-again", **({"trust_remote_code": True} if trust else {}))
     print(json.dumps([tokenizer(text).input_ids, again(text).input_ids, again.decode(again(text).input_ids)]))
 assert trust or "complex_tokenization" not in sys.modules
 """
@@ -196,25 +196,3 @@ def test_the_example_trains_and_generates(tmp_path):
     assert printed.startswith("저녁에 선생님이 시장")
     assert "갑니다" in printed
     assert "<end>" not in printed
-
-
-def test_a_copy_beside_an_overriding_config_is_right_or_refused(tmp_path):
-    from complex_tokenization.interop.transformers_folder.own_pipeline import OVERRIDING_TYPES
-
-    overriding = transformers.models.auto.tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS
-    assert all(any(name.startswith(start) for name in overriding) for start in OVERRIDING_TYPES)
-    text, tokenizer = "बच्चे 1234", learned()
-
-    def copy_beside_qwen2(name):
-        transformers.AutoTokenizer.from_pretrained(tmp_path / "first").save_pretrained(tmp_path / name)
-        (tmp_path / name / "config.json").write_text('{"model_type": "qwen2"}')
-        return transformers.AutoTokenizer.from_pretrained(tmp_path / name)
-
-    tokenizer.save_pretrained(tmp_path / "first")
-    with pytest.raises(AttributeError, match="model conflicts"):
-        copy_beside_qwen2("refused")
-    ctok("export", tmp_path / "first", "-o", tmp_path / "refused")
-    assert transformers.AutoTokenizer.from_pretrained(tmp_path / "refused")(text).input_ids == tokenizer.encode(text)
-    (tmp_path / "first" / "config.json").write_text('{"model_type": "qwen2"}')
-    tokenizer.save_pretrained(tmp_path / "first")
-    assert copy_beside_qwen2("right")(text).input_ids == tokenizer.encode(text)

@@ -68,6 +68,7 @@ class FileMethods(Holder):
         add_prefix_space: bool | None = None,
         weights: str | os.PathLike[str] | None = None,
         llama_cpp: str | os.PathLike[str] | None = None,
+        force: bool = False,
     ) -> dict[str, Any]:
         """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
 
@@ -83,6 +84,7 @@ class FileMethods(Holder):
             add_prefix_space: for a folder, put a space before each text that has none, for token classification.
             weights: for GGUF, the folder of a transformers model, whose weights go into the file too.
             llama_cpp: with `weights`, the folder of llama.cpp's source, whose converter is run.
+            force: replace a file of another kind, and delete the files of another tokenizer in a folder.
 
         Returns:
             The `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
@@ -96,7 +98,7 @@ class FileMethods(Holder):
         from ..interop.protocol import WriteOptions
 
         roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
-        options = WriteOptions(*roles, add_prefix_space, weights, llama_cpp)
+        options = WriteOptions(*roles, add_prefix_space, weights, llama_cpp, force)
         return dict(export(self._model, Path(path), format, options))
 
     def save_pretrained(

@@ -21,6 +21,9 @@ _Role = Annotated[
     ),
 ]
 _Adding = Annotated[bool | None, typer.Option(help="Have that token added to each text.  [default: as the model says]")]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace a file of another kind, and delete another tokenizer's files.")
+]
 
 
 def export(
@@ -46,6 +49,7 @@ def export(
     llama_cpp: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="For GGUF: llama.cpp's source, to convert the weights with.")
     ] = None,
+    force: ForceOption = False,
 ) -> None:
     """Write a model for other libraries, with the very same ids.
 
@@ -67,6 +71,7 @@ def export(
         add_prefix_space=add_prefix_space or None,
         weights=weights or (Path(model, source.subfolder or "") if llama_cpp else None),
         llama_cpp=llama_cpp,
+        force=force,
     )
     report = f"Wrote {printable(str(output))}. {exported['note']}"
     if exported["arguments"]:

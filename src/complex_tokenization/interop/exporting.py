@@ -8,9 +8,11 @@ from ..base.arguments import flag, one_of
 from ..base.inexact import InexactError
 from ..model.model import Model
 from .chosen_roles import with_chosen_roles
+from .folders import TOKENIZER_FILE
 from .gguf import GGUF
 from .protocol import ROLE_OPTIONS, Exported, Format, WriteOptions
 from .table import EXPORT_FORMATS
+from .targets import check_fits_weights, check_replaceable
 from .transformers_folder import TRANSFORMERS_FOLDER
 
 _BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
@@ -33,15 +35,26 @@ def export(model: Model, path: Path, format_name: str | None, options: WriteOpti
         format = EXPORT_FORMATS[one_of("format", format_name, EXPORT_FORMATS)]
     _check_options(options, format)
     model = with_chosen_roles(model, options)
+    _check_target(model, path, format, options)
     with explaining_refusal(format, model):
         return format.write(model, path, options)
 
 
+def _check_target(model: Model, path: Path, format: Format, options: WriteOptions) -> None:
+    if format is TRANSFORMERS_FOLDER:
+        check_fits_weights(model, path)
+    elif not options.force:
+        check_replaceable(path, format.name, has_weights=options.weights is not None)
+    if path.name == TOKENIZER_FILE:
+        check_fits_weights(model, path.parent)
+
+
 def _check_options(options: WriteOptions, format: Format) -> None:
+    flag("force", options.force)
     for name, value in options._asdict().items():
         if value is not None and name.startswith("add_"):
             flag(name, value)
-        if value is None or name in format.options:
+        if value is None or name in (*format.options, "force"):
             continue
         if name in ROLE_OPTIONS:
             raise ValueError(

@@ -40,6 +40,7 @@ class WriteOptions(NamedTuple):
     add_prefix_space: bool | None = None
     weights: Source | None = None
     llama_cpp: Source | None = None
+    force: bool = False  # Every format honours it.
 
 
 ROLE_OPTIONS = ("bos_token", "eos_token", "pad_token", "chat_template", "add_bos_token", "add_eos_token")

@@ -16,9 +16,9 @@ from ..base.arguments import one_or_several
 from ..base.extras import import_extra
 from ..base.public import public_in
 from ..interop.default_roles import with_tokens_around
-from ..interop.folders import MODEL_FILE
+from ..interop.folders import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
 from ..interop.transformers_folder.shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map
-from ..interop.transformers_folder.stale_files import remove_stale_files
+from ..interop.transformers_folder.stale_files import stale_files
 from ..model.model import Model
 from ..scripts.records import WrongHandlerError
 from ..text.normalizers import with_prefix_space
@@ -132,14 +132,30 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
     def register_for_auto_class(cls, auto_class: object = None) -> None:
         """Do nothing, or saving would copy this module into the folder."""
 
-    def save_pretrained(self, save_directory: str | Path, *arguments: Any, **options: Any) -> tuple[str, ...]:
+    def save_pretrained(
+        self,
+        save_directory: str | Path,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        *arguments: Any,
+        force: bool = False,
+        **options: Any,
+    ) -> tuple[str, ...]:
+        """Save as transformers does. `force` deletes the files of another tokenizer, which are refused otherwise."""
         if self.add_prefix_space:
             self.init_kwargs["add_prefix_space"] = True
-        written: tuple[str, ...] = super().save_pretrained(save_directory, *arguments, **options)
-        paths = list(map(Path, written or ()))
-        if Path(save_directory, MODEL_FILE) in paths:  # With a prefix, it does not replace the folder's tokenizer.
-            remove_stale_files(Path(save_directory), kept=paths)
-        return written
+        # With a prefix, it does not replace the folder's tokenizer.
+        stale = [] if filename_prefix else stale_files(Path(save_directory), self._file_names(), force)
+        written = super().save_pretrained(save_directory, legacy_format, filename_prefix, *arguments, **options)
+        for path in stale:
+            path.unlink()
+        return tuple(written or ())
+
+    def _file_names(self) -> list[str]:
+        templates = self.chat_template or {}
+        names = ["default"] if isinstance(templates, str) else templates
+        files = [CHAT_TEMPLATE_FILE if name == "default" else f"{CHAT_TEMPLATES_FOLDER}/{name}.jinja" for name in names]
+        return [MODEL_FILE, *files]
 
     def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str, ...]:
         name = f"{filename_prefix}-{MODEL_FILE}" if filename_prefix else MODEL_FILE

@@ -18,7 +18,7 @@ class TransformersFolder(Format):
     def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
         from .writing import write_folder
 
-        is_standard = write_folder(model, path, options.add_prefix_space)
+        is_standard = write_folder(model, path, options.add_prefix_space, options.force)
         note = "Its files are standard." if is_standard else "It needs this package, and trust_remote_code=True."
         return Exported(format=self.name, note=note, arguments={})
 

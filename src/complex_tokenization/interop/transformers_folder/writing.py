@@ -14,13 +14,15 @@ from ...model.roles import Roles
 from ...storage.model_file import model_to_json
 from ..folders import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, MODEL_FILE, ROLES_FILE, TOKENIZER_FILE
 from ..side_files.configuration import PLAIN_SETTINGS, Fields
+from ..targets import check_replaceable
+from ..tokenizer_json import TOKENIZER_JSON
 from ..tokenizer_json.writing import to_tokenizer_json
 from .own_pipeline import guards_for
 from .shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, STANDARD_SHIM, auto_map
-from .stale_files import remove_stale_files
+from .stale_files import stale_files
 
 
-def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = None) -> bool:
+def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = None, force: bool = False) -> bool:
     """Return whether the files are the standard ones."""
     if add_prefix_space is False and model.settings.prefix is not Prefix.never:
         raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
@@ -34,7 +36,7 @@ def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = Non
         guards, overruling = guards_for(model, folder)
         configuration |= {"tokenizer_class": "PreTrainedTokenizerFast", **guards}
         if overruling:
-            files[ROLES_FILE] = json.dumps(overruling).encode() + b"\n"
+            files[ROLES_FILE] = overruling
     except InexactError:
         files = {MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
         configuration["tokenizer_class"] = OWN_CLASS
@@ -42,7 +44,7 @@ def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = Non
     if isinstance(configuration.get("chat_template"), str):
         files[CHAT_TEMPLATE_FILE] = configuration.pop("chat_template").encode()
     files[CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
-    _write_files(folder, files)
+    _write_files(folder, files, force)
     return TOKENIZER_FILE in files
 
 
@@ -53,11 +55,15 @@ def _configuration_of(roles: Roles) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _write_files(folder: Path, files: dict[str, bytes]) -> None:
+def _write_files(folder: Path, files: dict[str, bytes], force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(errno.EEXIST, "Is a file, so choose another name for the folder", str(folder))
+    stale = stale_files(folder, files, force)
+    if not force:
+        check_replaceable(folder / TOKENIZER_FILE, TOKENIZER_JSON.name)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         with replacing(folder / name) as file:
             file.write(content)
-    remove_stale_files(folder, kept=[folder / name for name in files])
+    for path in stale:
+        path.unlink()
