@@ -100,7 +100,7 @@ def test_saving_over_a_folder_leaves_nothing_of_the_old_tokenizer(tmp_path, kind
     for name in ("special_tokens_map.json", "added_tokens.json", "tokenizer.model", "model.safetensors"):
         (tmp_path / "used" / name).write_text('{"eos_token": "<s>"}')
     for folder in ("used", "new"):
-        trained(kind(), sample_lines()[:9], 20).save_pretrained(tmp_path / folder)
+        trained(kind(), sample_lines()[:9], 20).save_pretrained(tmp_path / folder, force=True)
     assert files_in(tmp_path / "used").keys() - files_in(tmp_path / "new").keys() == {"model.safetensors"}
     assert (loaded(tmp_path / "used").chat_template, loaded(tmp_path / "used").eos_token) == (None, None)
 
