@@ -143,3 +143,38 @@ def test_a_tiny_llama_generates_the_same_text_there(tmp_path):
     for options, advice in [(["--llama-cpp", tmp_path], b"git clone"), (["--weights", folder], b"--llama-cpp")]:
         assert advice in ctok("export", folder, "-o", tmp_path / "b.gguf", *options, check=False).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "model.gguf"]
+
+
+def test_a_padded_gemma3_in_a_folder_named_phi3_stops_at_each_end_token(tmp_path):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    source = makers_file("llama.cpp/convert_hf_to_gguf.py").parent
+    greedy = llama_cpp.program("llama-simple")
+    ends = [f"<stop {number}>" for number in range(6)]
+    tokenizer = trained(BPETokenizer(pretokenizer="qwen35", special_tokens=ends), sample_lines(), 30)
+    end_ids = [tokenizer.token_to_id(end) for end in ends]
+    answers = [f"{number}{letter}" for number, letter in enumerate("ABCDEF")]
+    rows = [[*tokenizer.encode(answer), end, 33, 33] for answer, end in zip(answers, end_ids, strict=True)]
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 6, "head_dim": 32}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "query_pre_attn_scalar": 32}
+    torch.manual_seed(0)
+    model = transformers.Gemma3ForCausalLM(transformers.Gemma3TextConfig(vocab_size=320, **sizes, **heads))
+    optimizer = torch.optim.AdamW(model.parameters(), 3e-3)
+    for _ in range(40):
+        optimizer.zero_grad()
+        model(torch.tensor(rows), labels=torch.tensor(rows)).loss.backward()
+        optimizer.step()
+    folder, path = tmp_path / "phi3-mine", tmp_path / "model.gguf"
+    model.generation_config.eos_token_id = end_ids
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder, eos_token=ends[1])
+
+    ctok("export", folder, "-o", path, "--llama-cpp", source)
+    text = f"a{ends[0]}  b"
+    assert llama_cpp.run(path, [text])[0] == [tokenizer.encode(text, allowed_special="all")]
+    for answer in answers:
+        assert subprocess.check_output([greedy, "-m", path, "-n", "4", answer[0]]).decode() == f"{answer}\n"
+
+    model.generation_config.eos_token_id = [*end_ids, 10]
+    model.save_pretrained(folder)
+    with pytest.raises(ValueError, match="has 7 end tokens"):
+        tokenizer.save_gguf(path, weights=folder, llama_cpp=source)

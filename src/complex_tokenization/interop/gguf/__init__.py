@@ -18,8 +18,9 @@ class Gguf(Format):
         keys_of(model)
 
     def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
+        from ..targets import check_fits_weights, end_ids_of_weights
         from .files import write_with_weights, write_without_weights
-        from .writing import keys_of
+        from .writing import keys_of, with_end_ids
 
         if (options.weights is None) != (options.llama_cpp is None):
             raise ValueError(
@@ -31,9 +32,12 @@ class Gguf(Format):
             write_without_weights(keys, path)
             note = "It holds the tokenizer alone. For a model that generates, add --weights and --llama-cpp."
         else:
-            write_with_weights(keys, path, Path(options.weights), Path(options.llama_cpp))
+            weights = Path(options.weights)
+            check_fits_weights(model, weights)
+            keys = with_end_ids(keys, end_ids_of_weights(model, weights))
+            write_with_weights(keys, path, weights, Path(options.llama_cpp))
             note = "It holds the weights too."
-        if model.roles.eos_token is None:
+        if "eos_token_id" not in keys:
             note += " It names no --eos-token, so llama.cpp will take an ordinary token for the end of a text."
         return Exported(format=self.name, note=note, arguments={})
 

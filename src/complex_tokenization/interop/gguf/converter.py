@@ -5,12 +5,15 @@ converter's path and the converter's arguments, and the keys come on standard in
 """
 
 import json
+import re
 import runpy
 import sys
 from pathlib import Path
 from typing import Any
 
 _UNUSED = 5
+# With one of these in a model's name, llama.cpp changes how special tokens are found, and fails if some are missing.
+_TELLING_NAME = re.compile(r"(phi)-?(?=3)|(modern)-(?=bert)", re.IGNORECASE)
 
 
 def add_tokenizer(writer: Any, keys: dict[str, Any], rows: int) -> None:
@@ -31,6 +34,24 @@ def add_tokenizer(writer: Any, keys: dict[str, Any], rows: int) -> None:
             writer.add_chat_template(value)
 
 
+def _rows_of(model: Any) -> int:
+    """The tensors are prepared before the tokenizer, and some architectures pad theirs."""
+    tables = [part["token_embd.weight"] for part in model.gguf_writer.tensors if "token_embd.weight" in part]
+    return int(tables[0].shape[0] if tables else model.hparams["vocab_size"])
+
+
+def _keep_all_rows(gemma: Any) -> None:
+    """Gemma 3's converter cuts the embeddings, though not the head, to whichever tokenizer lies beside them."""
+    cutting = gemma.modify_tensors
+
+    def modify_tensors(model: Any, tensor: Any, name: str, block: int | None) -> Any:
+        if "embed_tokens.weight" in name:
+            return super(gemma, model).modify_tensors(tensor, name, block)
+        return cutting(model, tensor, name, block)
+
+    gemma.modify_tensors = modify_tensors
+
+
 def main() -> None:
     keys = json.load(sys.stdin.buffer)
     del sys.argv[0]
@@ -41,7 +62,12 @@ def main() -> None:
 
     def with_our_tokenizer(model: Any, *arguments: Any, **options: Any) -> None:
         initialize(model, *arguments, **options)
-        model.set_vocab = lambda: add_tokenizer(model.gguf_writer, keys, model.hparams["vocab_size"])
+        model.set_vocab = lambda: add_tokenizer(model.gguf_writer, keys, _rows_of(model))
+        add_name = model.gguf_writer.add_name
+        model.gguf_writer.add_name = lambda name: add_name(_TELLING_NAME.sub(r"\1\2 ", name))
+        for ancestor in type(model).__mro__:
+            if ancestor.__name__ == "Gemma3Model":
+                _keep_all_rows(ancestor)
 
     base.__init__ = with_our_tokenizer
     converter["main"]()

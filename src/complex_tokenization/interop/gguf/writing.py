@@ -30,6 +30,8 @@ _TYPES = {
 _TAKEN_FOR_SPECIAL = re.compile(
     r"[▁_]?<(?:EOT|MID|PAD|PRE|REPO|SUF|eos|/s|reponame|turn\||end_of_\w+|fim[-_]\w+|[|｜].+[|｜])>|\[(?:EOS|EOT|PAD)\]"
 )
+# llama.cpp has no list of end tokens, but it stops at the token of each of these keys.
+_END_KEYS = tuple(f"{role}_token_id" for role in ("eos", "eot", "eom", "fim_pad", "fim_rep", "fim_sep"))
 _USE_QWEN35 = "Train BPE with --pretokenizer qwen35 (pretokenizer='qwen35'), which keeps marks with their letters."
 
 
@@ -46,6 +48,19 @@ def keys_of(model: Model) -> dict[str, Any]:
     keys = _sentencepiece_keys(model, pairs) if model.settings.has_space_marker else _byte_level_keys(model, pairs)
     _check_found_alike(model, keys["tokens"])
     return {**keys, "token_type": _types(model), **_role_keys(model)}
+
+
+def with_end_ids(keys: dict[str, Any], end_ids: list[int]) -> dict[str, Any]:
+    """Return the keys under which generation stops at these ids too."""
+    own = [keys["eos_token_id"]] if "eos_token_id" in keys else []
+    ends = list(dict.fromkeys(own + end_ids))
+    if len(ends) > len(_END_KEYS):
+        raise ValueError(
+            f"The model has {len(ends)} end tokens, and a GGUF file holds {len(_END_KEYS)}. List fewer as eos_token_id "
+            "in the weights' generation_config.json."
+        )
+    start = {"bos_token_id": ends[0]} if ends else {}
+    return start | keys | dict(zip(_END_KEYS, ends, strict=False))
 
 
 def _byte_level_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
