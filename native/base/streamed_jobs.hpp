@@ -25,7 +25,7 @@ namespace ctok {
 template <class Input, class Result, class NextInput, class Work, class Gather>
 class StreamedJobs {
  public:
-  StreamedJobs(size_t threads, NextInput next_input, Work work, Gather gather)
+  StreamedJobs(size_t threads, const NextInput& next_input, Work work, Gather gather)
       : threads_(threads), next_input_(next_input), work_(work), gather_(gather) {}
 
   void run(Interrupts& interrupts) {
@@ -257,7 +257,7 @@ class StreamedJobs {
   }
 
   size_t threads_;
-  NextInput next_input_;
+  const NextInput& next_input_;
   Work work_;
   Gather gather_;
   std::vector<std::thread> helpers_;  // Only the caller's thread touches it.
@@ -275,7 +275,7 @@ class StreamedJobs {
 };
 
 template <class Input, class Result, class NextInput, class Work, class Gather>
-void run_streamed(size_t threads, Interrupts& interrupts, NextInput next_input, Work work, Gather gather) {
+void run_streamed(size_t threads, Interrupts& interrupts, const NextInput& next_input, Work work, Gather gather) {
   StreamedJobs<Input, Result, NextInput, Work, Gather>(threads, next_input, work, gather).run(interrupts);
 }
 

@@ -85,7 +85,7 @@ bool is_plain_text(std::string_view text, std::string_view unwanted) {
   const std::string_view next = without_space(start.substr(std::min<size_t>(1, start.size())));
   const bool begins_oddly =
       (start.starts_with('{') && next.starts_with('"')) || (start.starts_with('[') && next.starts_with('{'));
-  return !begins_oddly && !text.starts_with("\xEF\xBB\xBF") && !holds_any(text, {"", 1}) &&
+  return !begins_oddly && !text.starts_with("\xEF\xBB\xBF") && text.find('\0') == std::string_view::npos &&
          !holds_any(text, unwanted) && is_utf8(text);
 }
 

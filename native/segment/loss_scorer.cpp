@@ -7,7 +7,7 @@
 namespace ctok {
 namespace {
 
-constexpr size_t kJobLength = size_t{1} << 16;
+constexpr size_t kScoringJobLength = size_t{1} << 16;
 constexpr size_t kPassageLength = size_t{1} << 10;  // Its lattice stays in the cache.
 
 // Gives the joined leaves of words' graphs.
@@ -65,7 +65,7 @@ LossScorer::LossScorer(const WordCounts& corpus, const Units& units, const Vocab
 void LossScorer::end_text(int64_t weight) {
   size_t start = bounds_[weights_.size()];
   size_t reach = start;
-  const bool is_long = longest_.size() - start > kJobLength;
+  const bool is_long = longest_.size() - start > kScoringJobLength;
   for (size_t at = start; is_long && at < longest_.size(); ++at) {
     if (at == reach && at - start >= kPassageLength) {
       bounds_.push_back(at);
@@ -180,14 +180,14 @@ LossScorer::Scores LossScorer::score(std::string_view in_use, bool with_unused, 
     const auto [length, shorter, lengths] = tokens_[token];
     entries.push_back({length, with_unused ? shorter : first_used(shorter), first_used(token)});
   }
-  const size_t jobs = (longest_.size() / kJobLength) + 1;
+  const size_t jobs = (longest_.size() / kScoringJobLength) + 1;
   std::vector<Worker> workers;
   while (workers.size() < std::clamp<size_t>(threads, 1, jobs)) {
     workers.emplace_back(entries, with_unused);
   }
   const auto score_job = [&](size_t worker, size_t job, int&, Interrupts& own_interrupts) {
-    const auto first = std::ranges::lower_bound(bounds_, job * kJobLength);
-    const size_t job_end = (job + 1) * kJobLength;
+    const auto first = std::ranges::lower_bound(bounds_, job * kScoringJobLength);
+    const size_t job_end = (job + 1) * kScoringJobLength;
     for (size_t index = first - bounds_.begin(); index < weights_.size() && bounds_[index] < job_end; ++index) {
       const std::span<const TokenId> longest(&longest_[bounds_[index]], bounds_[index + 1] - bounds_[index]);
       workers[worker].add(longest, weights_[index], own_interrupts);
