@@ -25,6 +25,7 @@ class Model:
     trained: bool = False  # Whether a training has fixed the settings that depend on its corpus.
     roles: Roles = field(default_factory=Roles)
     parent_ids: tuple[int, ...] = ()  # After ids were dropped: each id in the model that this was made from.
+    renames: tuple[dict[str, str], ...] = ()  # In order, each from special tokens' old texts to their new ones.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, tuple(getattr(self, each.name) for each in fields(self))  # Without what is cached.

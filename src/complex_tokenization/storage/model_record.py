@@ -21,7 +21,7 @@ from ..text.specials import Alias, Matching
 from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization"
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3
 
 HandlerOf = Callable[[str], Any]  # From the name of a user's function or script to it.
 
@@ -71,6 +71,7 @@ class ModelRecord(Record, omit_defaults=True):
     scores: tuple[float, ...] = ()
     matching: dict[str, Matching] = {}  # noqa: RUF012
     aliases: dict[str, Alias] = {}  # noqa: RUF012
+    renames: tuple[dict[str, str], ...] = ()
 
 
 def lowest_version(model: Model) -> int:
@@ -78,6 +79,7 @@ def lowest_version(model: Model) -> int:
     vocabulary = model.vocabulary
     normalizer = model.settings.normalizer
     return max(
+        3 if model.renames else 1,
         2 if vocabulary.scores or vocabulary.fallback_ids or vocabulary.matching or vocabulary.aliases else 1,
         normalizer.lowest_version if normalizer else 1,
         model.roles.lowest_version(),
@@ -108,6 +110,7 @@ def to_record(model: Model) -> ModelRecord:
         scores=vocabulary.scores,
         matching=dict(vocabulary.matching),
         aliases=dict(vocabulary.aliases),
+        renames=model.renames,
         **(_NO_RULE_DATA | rule_data),
     )
 
@@ -128,6 +131,7 @@ def from_record(record: ModelRecord, units_handler_of: HandlerOf, script_handler
         trained=record.trained,
         roles=record.transformers,
         parent_ids=record.parent_ids,
+        renames=record.renames,
     )
     if lowest_version(model) > record.version:
         raise ValueError(f"it says version {record.version}, and holds what that version cannot")
