@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import msgspec
 
 from .. import _native
-from ..base.arguments import items_of, one_of, thread_count, whole_number
+from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..encoding.dropout import Dropout
 from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
@@ -89,6 +89,7 @@ class EncodingMethods(Holder):
         progress: bool = False,
         threads: int | None = None,
         client: Any = None,
+        force: bool = False,
     ) -> dict[str, Any]:
         """Write shards of ids, and return their manifest. The same call goes on where a killed one stopped.
 
@@ -97,6 +98,7 @@ class EncodingMethods(Holder):
             start_of_text: a special token to put before each document.
             end_of_text: one to put after each, or False for none. By default, it is the model's own end token.
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
+            force: replace a manifest.json and files named like shards that are not this job's. By default, refuse.
         """
         from ..encoding.framing import Framing
         from ..shards.job import ShardJob
@@ -108,7 +110,9 @@ class EncodingMethods(Holder):
         usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
         size = usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
         job = ShardJob(self._model, Path(folder).absolute(), framing, size, layout)
-        manifest = job.run(self._files_of(texts), model_name, thread_count(threads), progress, client)
+        manifest = job.run(
+            self._files_of(texts), model_name, thread_count(threads), progress, client, flag("force", force)
+        )
         return dict(msgspec.to_builtins(manifest))
 
     def encode_with_offsets(
