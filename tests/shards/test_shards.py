@@ -93,7 +93,7 @@ def test_a_second_job_in_a_folder_is_refused_unless_the_first_was_killed(model, 
 def test_a_worker_that_outlives_its_job_adds_nothing_to_the_next(model, tmp_path):
     folder = tmp_path / "shards"
     with start_slow_job(model, folder) as job:
-        (folder / ".lock").unlink()  # As if the command that held it had been killed.
+        (folder / ".ctok.lock").unlink()  # As if the command that held it had been killed.
         ctok("encode", model, SAMPLE, "-o", folder)
         before = files_in(folder)
         job.communicate(TEXT)

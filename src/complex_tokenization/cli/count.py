@@ -10,10 +10,11 @@ from ..base.atomic import replacing
 from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..storage.counts_file import is_counts_file
+from ..storage.lookalikes import Output
 from ..text.bans import Ban
 from .counting import BanOption, CountingOptions, warn_of_lost_thresholds
 from .models import SourceOptions
-from .options import FilesArgument, ReadingOptions, check_outputs
+from .options import FilesArgument, ForceOption, ReadingOptions, check_outputs, check_replaceable
 from .settings import SettingOptions
 
 
@@ -25,6 +26,7 @@ def count(
     reading: ReadingOptions,
     counting: CountingOptions,
     ban: BanOption = None,
+    force: ForceOption = False,
 ) -> None:
     """Count a corpus once, to train on it many times.
 
@@ -35,6 +37,7 @@ def count(
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
     check_outputs([output], sources.locations)
+    check_replaceable({Output.COUNTS: output}, force)
     warn_of_lost_thresholds(sources, tokenizer, {})
     with replacing(output) as file:
         count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()))

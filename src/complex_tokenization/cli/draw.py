@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
+from ..storage.lookalikes import Output
 from .models import ModelArgument, SourceOptions
+from .options import ForceOption, check_replaceable
 
 
 def draw(
@@ -16,6 +18,10 @@ def draw(
     merges: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Apply only this many merges.  [default: all]")
     ] = None,
+    force: ForceOption = False,
 ) -> None:
     """Draw a text's graph, or its merging step by step."""
+    from ..display.drawing import format_of
+
+    check_replaceable({Output[format_of(output).upper()]: output}, force)
     source.tokenizer(model).draw(text, output, merges)

@@ -17,6 +17,7 @@ from ..display.readable import printable
 from ..encoding.framing import Framing
 from ..encoding.native import NativeCodec
 from ..encoding.needs import needs_of
+from ..shards.manifest import MANIFEST
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import (
@@ -26,6 +27,7 @@ from .options import (
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
+    check_outputs,
 )
 
 
@@ -59,6 +61,9 @@ def encode(
     dask: DaskOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the folder's manifest.json, and its files named like shards.")
+    ] = False,
 ) -> None:
     """Turn text into ids.
 
@@ -75,6 +80,7 @@ def encode(
         pipes_files = bool(files) and not sys.stdout.isatty()
         progress = sys.stderr.isatty() and (output is not None or pipes_files)
     if output:
+        check_outputs([output / MANIFEST], [model, *(files or ())])
         with dask_client(dask) as client:
             manifest = tokenizer.encode_to_shards(
                 reader,
@@ -88,6 +94,7 @@ def encode(
                 threads=threads,
                 progress=progress,
                 client=client,
+                force=force,
             )
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
         print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
@@ -96,6 +103,8 @@ def encode(
         raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
     if layout is not None:
         raise ValueError("--layout needs -o FOLDER, where the shards are written.")
+    if force:
+        raise ValueError("--force needs -o FOLDER, where the shards are written.")
     if shard_size is not None:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
     codec = NativeCodec(model_of(tokenizer))

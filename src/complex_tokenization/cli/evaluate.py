@@ -7,8 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from ..base.atomic import replacing
+from ..storage.lookalikes import Output
 from .models import MODEL_HELP, FamilyOption
-from .options import LmTextOption, OrderOption, ProgressOption, ReadingOptions, check_outputs, shows_progress
+from .options import (
+    ForceOption,
+    LmTextOption,
+    OrderOption,
+    ProgressOption,
+    ReadingOptions,
+    check_outputs,
+    check_replaceable,
+    shows_progress,
+)
 from .tables import print_table
 
 
@@ -56,6 +66,7 @@ def evaluate(
     json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
+    force: ForceOption = False,
 ) -> None:
     """Compare tokenizers on your languages."""
     from ..evaluation import TransformerLM, comparison, table
@@ -64,10 +75,13 @@ def evaluate(
         raise ValueError("Give only one of --json and --csv.")
     if reference is not None and reading.documents == "file":
         raise ValueError("--reference pairs the files by line, so it cannot go with --documents file. Leave one out.")
+    if force and not report:
+        raise ValueError("--force needs --report, as nothing else is written.")
     given = transformer.given()
     if given and lm is not LanguageModel.transformer:
         raise ValueError(f"--{next(iter(given)).replace('_', '-')} is for the transformer. Add --lm transformer.")
     check_outputs([report], [*models, *text, *(lm_text or ())])
+    check_replaceable({Output.REPORT: report}, force)
     with ExitStack() as drafts:
         page = report and drafts.enter_context(replacing(report))
         result = comparison.evaluate(
@@ -87,6 +101,6 @@ def evaluate(
         print(result.to_json() if json else result.to_csv().rstrip("\n"))
         return
     print_table(table.cells(result.rows), left=2)
-    print(f"\n{table.NOTE}")
+    print("", *table.notes(result.rows), sep="\n")
     for name, short in table.short_names(list(result.gini)).items():
         print(f"Gini coefficient of {short}: {result.gini[name]:.3f}")

@@ -10,10 +10,11 @@ from ..display.readable import printable
 from ..interop.importing import read_source
 from ..interop.protocol import ReadOptions
 from ..interop.transformers_folder.stale_files import tokenizer_files_in
+from ..storage.lookalikes import Output
 from ..text.splitters import Pretokenizer
 from ..training.learner import Learner
 from .models import FOREIGN_FILES, SourceOptions, warn_if_slow
-from .options import ModelOutputOption, check_outputs
+from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable
 from .settings import PRETOKENIZER_HELP, splitters_of
 
 
@@ -25,12 +26,14 @@ def import_(
     special: Annotated[
         list[str] | None, typer.Option(metavar="TOKEN=ID", help="A special token of a rank file. Repeatable.")
     ] = None,
+    force: ForceOption = False,
 ) -> None:
     """Make a model of another library's tokenizer.
 
     Every id is kept. A rank file holds no pattern, so it needs --family or --pretokenizer.
     """
     check_outputs([output], [source, *tokenizer_files_in(Path(source, within.subfolder or ""))])
+    check_replaceable({Output.MODEL: output}, force)
     options = ReadOptions(
         **asdict(within),
         pretokenizer=Pretokenizer.of(splitters_of(pretokenizer)) if pretokenizer else None,

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 
 from ..reading.reader import Reader
 from ..reading.sections import Options
+from ..storage.lookalikes import Output
 from .help import help_sections
 
 
@@ -43,6 +44,7 @@ FILES_HELP = (
 )
 
 ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace files that this command did not write.")]
 FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_HELP)]
 EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. It is never guessed.")]
 ThreadsOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use.  [default: every core]")]
@@ -156,3 +158,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) 
         if path.resolve() in taken and not path.is_char_device():
             raise ValueError(f"{path} is named twice, and writing it would destroy the other. Choose another name.")
         taken.add(path.resolve())
+
+
+def check_replaceable(outputs: Mapping[Output, Path | None], force: bool) -> None:
+    """With its name forgotten, an output takes the first file of a shell's glob."""
+    for kind, path in outputs.items():
+        if path and not force and not kind.may_replace(path):
+            raise ValueError(
+                f"{path} is there already, and does not look like {kind.noun}. "
+                "Choose another name, or add --force to replace it."
+            )

@@ -6,8 +6,9 @@ import typer
 
 from ..display.readable import printable
 from ..interop.transformers_folder.stale_files import tokenizer_files_in
+from ..storage.lookalikes import Output
 from .models import ModelArgument, SourceOptions
-from .options import ModelOutputOption, check_outputs
+from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable
 
 
 def rename(
@@ -15,6 +16,7 @@ def rename(
     names: Annotated[list[str], typer.Argument(metavar="OLD NEW", help="A special token's text, and its new one.")],
     output: ModelOutputOption,
     source: SourceOptions,
+    force: ForceOption = False,
 ) -> None:
     """Give reserved or other special tokens new texts.
 
@@ -24,6 +26,7 @@ def rename(
     if not len(set(old)) == len(old) == len(new):
         raise ValueError("Give each old text once, with its new one, as in: '<|reserved_0|>' '<|tool|>'.")
     check_outputs([output], [model, *tokenizer_files_in(Path(model, source.subfolder or ""))])
+    check_replaceable({Output.MODEL: output}, force)
     tokenizer = source.tokenizer(model)
     tokenizer.rename_special_tokens(dict(zip(old, new, strict=True)))
     tokenizer.save(output)

@@ -13,12 +13,21 @@ from ..base.atomic import replacing
 from ..corpus.countable import Countable, Uncounted, WithoutRareWords
 from ..display.readable import printable
 from ..reading.reader import Reader
+from ..storage.lookalikes import Output
 from ..storage.model_file import model_to_json
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY
 from ..training.stats_file import stats_to_csv
 from .counting import BanOption, CountingOptions, MixingOptions, report_sources, warn_of_lost_thresholds
 from .models import SourceOptions, report_places
-from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
+from .options import (
+    FilesArgument,
+    ForceOption,
+    ModelOutputOption,
+    ReadingOptions,
+    VocabSizeOption,
+    check_outputs,
+    check_replaceable,
+)
 from .settings import SettingOptions
 
 
@@ -86,6 +95,7 @@ def train(
     spellings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --from: write each new token's old ids as JSON.")
     ] = None,
+    force: ForceOption = False,
 ) -> None:
     """Learn a tokenizer from text.
 
@@ -109,6 +119,7 @@ def train(
     old_size = tokenizer.vocab_size
     sources = counting.sources(files, reading)
     check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
+    check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
     warn_of_lost_thresholds(sources, tokenizer, {"--min-count": min_count, "--min-frequency": min_frequency})
     texts = _without_rare_words(mixing.mixed(files, sources), min_count)
     options: dict[str, Any] = {

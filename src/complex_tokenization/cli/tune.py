@@ -7,18 +7,21 @@ import typer
 from ..api.tokenizer import model_of
 from ..base.atomic import replacing
 from ..display.readable import printable
+from ..storage.lookalikes import Output
 from ..storage.model_file import model_to_json
 from ..text.specials import default_eos_token
 from .counting import CountingOptions, MixingOptions, WeightOption, report_sources
 from .models import report_places
 from .options import (
     FilesArgument,
+    ForceOption,
     ModelOutputOption,
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
     VocabSizeOption,
     check_outputs,
+    check_replaceable,
     shows_progress,
 )
 from .settings import PRETOKENIZER_HELP, EosTokenOption, SpecialOption, splitters_of
@@ -47,6 +50,7 @@ def tune(
     eos_token: EosTokenOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
+    force: ForceOption = False,
 ) -> None:
     """Find the settings that suit your text, and train with them.
 
@@ -56,6 +60,7 @@ def tune(
 
     sources = CountingOptions(weight=weight).sources(files, reading)
     check_outputs([output], sources.locations)
+    check_replaceable({Output.MODEL: output}, force)
     with replacing(output) as file:
         tokenizer, winner, trials = tuning.tune(
             mixing.mixed(files, sources),

@@ -50,7 +50,7 @@ Label = Callable[[bytes], str]
 
 
 def draw(text: str, model: Model, path: Path) -> None:
-    format = _format_of(path)
+    format = format_of(path)
     label = partial(readable, model=model)
     _check_size(len(text) // 20, format)  # Refuse a book before its graph is built.
     with replacing(path) as file:
@@ -71,7 +71,7 @@ def in_a_notebook(graph: Graph) -> str | None:
         return None
 
 
-def _format_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     name = path.suffix.lower().removeprefix(".")
     if name not in FORMATS:
         extensions = ", ".join(f".{each}" for each in FORMATS)

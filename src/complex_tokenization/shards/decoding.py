@@ -10,7 +10,7 @@ from ..encoding.codec import Codec
 from ..encoding.stream import StreamDecoder
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs, Options
-from .manifest import MANIFEST, PLAN, read_manifest, vocabulary_digest
+from .manifest import MANIFEST, PLAN, digests_of, read_manifest
 
 _IDS_AT_ONCE = 1 << 18
 
@@ -50,9 +50,9 @@ def _ids_in(line: str) -> list[int]:
 def holds_shards(path: Path) -> bool:
     if not path.is_dir():
         return False
-    from .files import has_files_of_ids  # It imports NumPy, which lines of ids do not need.
+    from .files import files_of_ids  # It imports NumPy, which lines of ids do not need.
 
-    return (path / MANIFEST).exists() or (path / PLAN).exists() or has_files_of_ids(path)
+    return (path / MANIFEST).exists() or (path / PLAN).exists() or bool(files_of_ids(path))
 
 
 def decoded_shards(folder: Path, encoding: str, codec: Codec, skip_special: bool) -> Iterator[Decoded]:
@@ -62,7 +62,7 @@ def decoded_shards(folder: Path, encoding: str, codec: Codec, skip_special: bool
     if Options(encoding=encoding) != Options():
         warnings.warn(f"--encoding has no effect on {folder}, which holds shards.", stacklevel=2)
     manifest = read_manifest(folder)
-    if manifest.model.vocabulary_sha256 != vocabulary_digest(codec.model):
+    if manifest.model.vocabulary_sha256 not in digests_of(codec.model):
         raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
     stream = StreamDecoder(codec.model, skip_special)
     number = 1

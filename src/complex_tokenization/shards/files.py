@@ -79,7 +79,7 @@ def _are_in_order(stored: Stored) -> bool:
     return bool(are_within) and not np.any(cuts[1:] < cuts[:-1])
 
 
-def has_files_of_ids(folder: Path) -> bool:
-    """In any layout."""
+def files_of_ids(folder: Path) -> list[Path]:
+    """In any layout, and by any name, as a trainer may take all that end alike."""
     patterns = [f"*{layout.suffixes[0]}" for layout in LAYOUTS.values()]
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+    return [path for pattern in patterns for path in folder.glob(pattern)]

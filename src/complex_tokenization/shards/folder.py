@@ -7,8 +7,8 @@ import fcntl
 import os
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,12 +16,14 @@ import msgspec
 
 from ..base.atomic import remove_drafts, replacing
 from ..reading.sections import Skipped
-from .files import ShardFiles, has_files_of_ids
-from .manifest import MANIFEST, PLAN, Manifest, Shard, read_manifest
+from .files import ShardFiles, files_of_ids
+from .layouts import LAYOUTS
+from .manifest import MANIFEST, PLAN, Manifest, Shard, ends_of, read_manifest
 
 _SHARD_NAME = re.compile(r"[0-9]{5,}(-[0-9]{4,})+")
-_LOCK = ".lock"
-_NOTES = ".[0-9]*.done"
+_NOTE_NAME = re.compile(r"\.[0-9]{5,}\.done")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+_LOCK = ".ctok.lock"  # Other programs have a .lock of their own.
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -65,31 +67,35 @@ class ShardFolder:
     def path(self) -> Path:
         return self.files.folder
 
-    def begin(self, can_resume: bool) -> Manifest | None:
-        """Refuse a folder that holds the shards of another plan. Return the manifest, if there is one."""
-        manifest = read_manifest(self.path) if (self.path / MANIFEST).exists() else None
-        is_used = manifest is not None or has_files_of_ids(self.path)
-        earlier_plan = manifest.plan if manifest else self._plan_in_force()
-        if is_used and not (can_resume and earlier_plan == self.plan):
-            raise ValueError(
-                f"{self.path} holds shards that may be of another model, text or options. "
-                "Choose another folder, or delete this one."
-            )
-        # In this order, so that a worker which outlived an earlier job either sees the new plan or loses its draft.
+    def begin(self, can_resume: bool, force: bool) -> Manifest | None:
+        """Refuse a folder with files that are in this job's way. Return the job's manifest, if it has one already."""
+        manifest = None
+        with suppress(ValueError):
+            manifest = read_manifest(self.path)
+        plans = {self._plan_in_force()} - {None}
+        if (self.path / MANIFEST).exists():
+            plans.add(manifest.plan if manifest else None)
+        if not can_resume or plans != {self.plan}:
+            if not force:
+                self._check_is_free()
+            self._clear()
+            manifest = None
         with replacing(self.path / PLAN) as file:
             file.write(self.plan.encode())
         remove_drafts(self.path)
-        if not is_used:
-            self._remove(_NOTES)
-            self._remove_shards_but([])
         return manifest
 
     def finish(self, manifest: Manifest) -> None:
-        self._remove_shards_but(manifest.shards)
+        joined = [ends for shard in manifest.shards if len(set(ends := ends_of(shard.name))) > 1]
+        for path, name in self._named_like_shards().items():
+            start, end = ends_of(name)
+            is_part = start == end and any(first <= start <= last for first, last in joined)
+            if is_part and path in self.files.paths_of(name):
+                path.unlink(missing_ok=True)
         with replacing(self.path / MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         remove_drafts(self.path)
-        self._remove(_NOTES, PLAN)
+        _remove([*self._notes(), self.path / PLAN])
 
     def check_held(self) -> None:
         """Call this with a draft open, before it becomes a file."""
@@ -110,23 +116,42 @@ class ShardFolder:
             self.check_held()
             file.write(msgspec.json.encode(done))
 
-    def _remove_shards_but(self, kept: list[Shard]) -> None:
-        paths = {path for shard in kept for path in self.files.paths_of(shard.name)}
-        for suffix in self.files.layout.suffixes:
-            for path in set(self.path.glob(f"*{suffix}")) - paths:
-                if _SHARD_NAME.fullmatch(path.name.removesuffix(suffix)):
-                    path.unlink(missing_ok=True)
+    def _check_is_free(self) -> None:
+        """A job that ended before its first shard leaves nothing of worth. Its plan shows that the rest is ours."""
+        paths = [self.path / MANIFEST, *files_of_ids(self.path)]
+        if not _DIGEST.fullmatch(self._plan_in_force() or ""):
+            paths += [self.path / PLAN, *self._notes(), *self._named_like_shards()]
+        if found := next(filter(Path.exists, paths), None):
+            raise ValueError(
+                f"{self.path} holds {found.name}, which may be your own, or of another model, text or options. Choose "
+                f"another folder, or add --force (force=True) to replace {MANIFEST} and all files named like shards."
+            )
+
+    def _clear(self) -> None:
+        """In this order, so that a worker which outlived an earlier job either misses its plan or loses its draft."""
+        _remove([self.path / PLAN])
+        remove_drafts(self.path)
+        _remove([self.path / MANIFEST, *self._notes(), *self._named_like_shards()])
+
+    def _named_like_shards(self) -> dict[Path, str]:
+        """Return the files of any layout, each with its shard's name."""
+        suffixes = {suffix for layout in LAYOUTS.values() for suffix in layout.suffixes}
+        names = {path: path.name.removesuffix(suffix) for suffix in suffixes for path in self.path.glob(f"*{suffix}")}
+        return {path: name for path, name in names.items() if _SHARD_NAME.fullmatch(name)}
+
+    def _notes(self) -> list[Path]:
+        return [path for path in self.path.iterdir() if _NOTE_NAME.fullmatch(path.name)]
 
     def _note_path(self, task: int) -> Path:
         return self.path / f".{task:05}.done"
 
     def _plan_in_force(self) -> str | None:
         try:
-            return (self.path / PLAN).read_text()
+            return (self.path / PLAN).read_text(errors="replace")
         except FileNotFoundError:
             return None
 
-    def _remove(self, *patterns: str) -> None:
-        for pattern in patterns:
-            for path in self.path.glob(pattern):
-                path.unlink(missing_ok=True)
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)

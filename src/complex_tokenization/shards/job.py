@@ -38,14 +38,17 @@ class ShardJob:
     size: int
     layout: str = DEFAULT_LAYOUT
 
-    def run(self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any) -> Manifest:
+    def run(
+        self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any, force: bool
+    ) -> Manifest:
         files = self._files()
         needs = needs_of(NativeCodec(self.model), self.framing.specials)
         planned = list(tasks_of(inputs.sections, self.size, needs))
         framing = [sorted(self.framing.specials), self.framing.start_of_text, self.framing.end_of_text]
         folder = ShardFolder(files, plan_of(self.model, planned, [inputs.options, *framing, self.size, self.layout]))
         with locked(self.folder):
-            manifest = folder.begin(can_resume=inputs.size is not None)  # A stream may give other text each time.
+            can_resume = inputs.size is not None  # A stream may give other text each time.
+            manifest = folder.begin(can_resume, force)
             damaged = [shard for shard in manifest.shards if not files.is_whole(shard)] if manifest else []
             numbers = _tasks_behind(damaged) if manifest else range(len(planned))
             tasks = {number: planned[number] for number in numbers if number < len(planned)}
@@ -91,7 +94,7 @@ class ShardJob:
         return Manifest(
             format=FORMAT,
             version=VERSION,
-            model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model)),
+            model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model.vocabulary.tokens)),
             dtype=folder.files.dtype,
             end_of_text=self.framing.end_of_text,
             plan=folder.plan,

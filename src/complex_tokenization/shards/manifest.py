@@ -1,5 +1,6 @@
 """The list of a folder's shards, whatever their layout. docs/formats.md describes it."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -48,12 +49,24 @@ class Manifest(Record, omit_defaults=True):
             raise ValueError("its last document does not end")
 
 
-def vocabulary_digest(model: Model) -> str:
+def vocabulary_digest(tokens: Iterable[bytes]) -> str:
     """It names what the ids mean, and does not depend on how a release writes a model file."""
     import hashlib
 
-    after_lengths = [len(token).to_bytes(4, "little") + token for token in model.vocabulary.tokens]
+    after_lengths = [len(token).to_bytes(4, "little") + token for token in tokens]
     return hashlib.sha256(b"".join(after_lengths)).hexdigest()
+
+
+def digests_of(model: Model) -> Iterator[str]:
+    """Yield the digest of its vocabulary, and then those that it had before each renaming."""
+    tokens = list(model.vocabulary.tokens)
+    yield vocabulary_digest(tokens)
+    special_ids = set(model.vocabulary.specials.ids.values())
+    for names in reversed(model.renames):
+        old_of = {new.encode(): old.encode() for old, new in names.items()}
+        for token_id in special_ids:
+            tokens[token_id] = old_of.get(tokens[token_id], tokens[token_id])
+        yield vocabulary_digest(tokens)
 
 
 def shard_name(task: int, number: int) -> str:
