@@ -26,6 +26,8 @@ def test_hand_worked_figures():
         "text": "t",
         "vocab_size": 258,
         "tokens": 6,
+        "unknown_tokens": 0,
+        "lost_text": 0,
         "bytes_per_token": 8 / 6,
         "characters_per_token": 1,
         "tokens_per_word": 2,

@@ -16,11 +16,14 @@ def line_chart(curves: Mapping[str, Sequence[Point]], x_title: str, y_title: str
     return axes.around(marks, x_title, y_title)
 
 
-def scatter_chart(points: Sequence[tuple[str, Point]], x_title: str, y_title: str) -> str:
-    """The axes span only the points, as these differ by a few percent."""
-    xs, ys = zip(*(point for _, point in points), strict=True)
+def scatter_chart(points: Sequence[tuple[str, str, Point]], x_title: str, y_title: str) -> str:
+    """Each point has a name and a colour. The axes span only the points, as these differ by a few percent."""
+    xs, ys = zip(*(point for _, _, point in points), strict=True)
     axes = _Axes(_ticks(0.98 * min(xs), 1.02 * max(xs)), _ticks(0.99 * min(ys), 1.01 * max(ys)))
-    marks = (f'<circle cx="{axes.x(x)}" cy="{axes.y(y)}" r="6" fill="{colour}"/>' for colour, (x, y) in points)
+    marks = (
+        f'<circle cx="{axes.x(x)}" cy="{axes.y(y)}" r="6" fill="{colour}"><title>{name}</title></circle>'
+        for name, colour, (x, y) in points
+    )
     return axes.around(marks, x_title, y_title)
 
 

@@ -18,7 +18,7 @@ from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parallel_texts import in_lines
 from .judges import judge_for
-from .metrics import RENYI_ALPHA, Text, gini, measure
+from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER
 from .report import report_page
 from .subjects import Subject, encodable_by, subjects_of
@@ -107,6 +107,7 @@ def evaluate(
         if judge:
             for row, judged in zip(figures, judge.figures(printable(name), subject, loaded), strict=True):
                 row.update(judged)
+                row["bits_per_byte"] += BITS_PER_LOST_BYTE * row["lost_text"]
         if base is not None:
             for row in figures:
                 row["relative_cost"] = row["tokens"] / max(figures[base]["tokens"], 1)
@@ -126,11 +127,12 @@ def _by_file(inputs: Inputs) -> dict[str, Inputs]:
 def _named(models: Iterable[Any] | Mapping[str, Any]) -> Mapping[str, Any]:
     if isinstance(models, Mapping):
         return models
-    numbered = enumerate(items_of("models", models), start=1)
-    return {
-        redacted(str(each)) if isinstance(each, str | os.PathLike) else f"{number}: {each!r}": each
-        for number, each in numbered
-    }
+    named: dict[str, Any] = {}
+    for number, model in enumerate(items_of("models", models), start=1):
+        name = redacted(str(model)) if isinstance(model, str | os.PathLike) else f"{number}: {model!r}"
+        is_taken = name in named and str(named[name]) != str(model)  # By a URL that differs only in its secrets.
+        named[f"{name} ({number})" if is_taken else name] = model
+    return named
 
 
 def _reference_among(texts: list[Text], reference: str) -> int:

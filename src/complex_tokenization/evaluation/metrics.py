@@ -1,5 +1,8 @@
 """The figures for one tokenizer on one text. docs/guides/evaluation.md defines them."""
 
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
@@ -15,6 +18,7 @@ from .ngram import NgramModel
 from .subjects import OwnSubject, Spans, Subject
 
 RENYI_ALPHA = 2.5
+BITS_PER_LOST_BYTE = 8
 
 _CHARACTERS_PER_THREAD = 2_000_000  # For one native call.
 _CHARACTERS_WITH_OFFSETS = 200_000  # Long enough for NumPy, and short enough to need little memory.
@@ -40,6 +44,8 @@ class Tally:
         self.split_characters = 0
         self.split_clusters = 0
         self.round_trips = 0
+        self.lost_bytes = 0  # Of the text that became unknown tokens, or was dropped.
+        self._unknown_id = subject.unknown_id
         if isinstance(subject, OwnSubject) and subject.split_counter:
             self._add_natively(subject, subject.split_counter, text)
             return
@@ -47,6 +53,15 @@ class Tally:
             spans = subject.spans(batch)
             self._add_ids(spans.ids)
             self._add_by_offsets(subject, batch, spans)
+
+    @property
+    def unknown_tokens(self) -> int:
+        return 0 if self._unknown_id is None else int(self.counts[self._unknown_id])
+
+    @property
+    def tokens(self) -> int:
+        """Lost text costs a token for each byte, as if the tokenizer fell back on bytes. So losing it never pays."""
+        return int(self.counts.sum()) + max(self.lost_bytes - self.unknown_tokens, 0)
 
     def _add_ids(self, ids: np.ndarray) -> None:
         self.counts += np.bincount(ids, minlength=len(self.counts))
@@ -56,8 +71,22 @@ class Tally:
         self.split_characters += len(split_places(subject, "".join(documents), spans))
         self.split_clusters += _count_split_clusters(documents, spans)
         ids = spans.ids.tolist()
-        decoded = (subject.decode(ids[start:end]) for start, end in pairwise(spans.bounds.tolist()))
-        self.round_trips += sum(map(str.__eq__, decoded, documents))
+        for document, (start, end) in zip(documents, pairwise(spans.bounds.tolist()), strict=True):
+            if subject.decode(ids[start:end]) == document:
+                self.round_trips += 1
+            else:
+                self._add_loss(document, subject.text_in([each for each in ids[start:end] if each != self._unknown_id]))
+
+    def _add_loss(self, document: str, kept: str) -> None:
+        """Offsets would not show it, as a token also spans the marks that a normalizer dropped from within it."""
+        document, kept = _folded(document), _folded(kept)
+        lost = Counter(document) - Counter(kept)
+        if not lost:
+            return
+        self.lost_bytes += sum(len(character.encode()) * count for character, count in lost.items())
+        self.split_characters += lost.total()  # No token holds them.
+        lost_clusters = Counter(_native.split_clusters(document)) - Counter(_native.split_clusters(kept))
+        self.split_clusters += lost_clusters.total()
 
     def _add_natively(self, subject: Subject, counter: _native.SplitCounter, text: Text) -> None:
         """The counter takes the documents whose tokens simply join to them, which is nearly all."""
@@ -75,23 +104,33 @@ class Tally:
                 self._add_by_offsets(subject, batch, subject.spans(batch))
 
 
+def _folded(text: str) -> str:
+    """A character that comes back in another case or form, or as another kind of space, is not lost."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return re.sub(r"\s", " ", folded)
+
+
 def _short_batches(documents: Iterable[str]) -> Iterator[list[str]]:
     return batched(documents, _CHARACTERS_WITH_OFFSETS, lambda document: len(document) + 1)
 
 
 def measure(subject: Subject, text: Text) -> dict[str, float]:
     tally = Tally(subject, text)
-    tokens = int(tally.counts.sum())
+    tokens = tally.tokens
+    known = tally.counts if subject.unknown_id is None else np.delete(tally.counts, subject.unknown_id)
+    with_lost = np.append(known, tokens - known.sum())  # All that is lost counts as one token, used that often.
     return {
         "vocab_size": subject.vocab_size,
         "tokens": tokens,
+        "unknown_tokens": tally.unknown_tokens / max(int(tally.counts.sum()), 1),
+        "lost_text": min(tally.lost_bytes / text.bytes, 1.0),
         "bytes_per_token": text.bytes / max(tokens, 1),
         "characters_per_token": text.characters / max(tokens, 1),
         "tokens_per_word": tokens / max(text.words, 1),
-        "vocabulary_used": int(np.count_nonzero(tally.counts)) / subject.vocab_size,
-        "renyi_efficiency": renyi_efficiency(tally.counts, subject.vocab_size),
-        "split_characters": tally.split_characters / text.characters,
-        "split_clusters": tally.split_clusters / text.clusters,
+        "vocabulary_used": int(np.count_nonzero(known)) / subject.vocab_size,
+        "renyi_efficiency": renyi_efficiency(with_lost, subject.vocab_size),
+        "split_characters": min(tally.split_characters / text.characters, 1.0),
+        "split_clusters": min(tally.split_clusters / text.clusters, 1.0),
         "round_trips": tally.round_trips / len(text.documents),
     }
 

@@ -19,9 +19,9 @@ from ..encoding.engines import codec_for
 from ..text.specials import NO_SPECIALS
 from .auditing import audit, script_line, summary_rows
 from .charts import line_chart, scatter_chart
-from .metrics import Text, split_places
+from .metrics import Tally, Text, split_places
 from .subjects import Subject
-from .table import NOTE, cells, short_names
+from .table import cells, formatted, notes, short_names
 
 _SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")  # Okabe and Ito's.
 _TOKENS = ("#bfe3ff", "#ffe9a8", "#c9f2c7", "#f6cdee")
@@ -36,7 +36,7 @@ def report_page(
 ) -> str:
     names = {name: escape(short) for name, short in short_names(list(subjects)).items()}
     titles = {name: escape(short) for name, short in short_names([text.name for text in texts]).items()}
-    colours = {name: _SERIES[index % len(_SERIES)] for index, name in enumerate(subjects)}
+    colours = {name: _colour(index) for index, name in enumerate(subjects)}
     legend = "".join(f'<li><i style="background:{colours[name]}"></i><bdi>{names[name]}</bdi></li>' for name in names)
     header, *body = cells(rows)
     markup = [
@@ -44,12 +44,13 @@ def report_page(
         "<div class='charts'><section><h2>Compression against merges</h2>",
         _curves({colours[name]: _curve(subject, texts) for name, subject in subjects.items()}),
         "</section><section>",
-        *_costs(rows, gini, names, titles, colours),
+        *_costs(rows, gini, texts[0].document_count, names, titles, colours),
         "</section></div>",
-        *_predictions(rows, titles, colours),
+        *_predictions(rows, names, titles, colours),
         "<h2>Sample sentences</h2><p>Each colour is a token. Stripes are a cluster that several tokens "
-        "share, and <span class='split'>a dotted line</span> marks where a token is only part of a character. Point at "
-        "one to see its tokens.</p><table class='samples'><tr><th>text</th>",
+        "share, and <span class='split'>a dotted line</span> marks where a token is only part of a character. "
+        "<span class='lost'>Struck text</span> is unknown or dropped. Point at one to see its tokens.</p>"
+        "<table class='samples'><tr><th>text</th>",
         *(f"<th><bdi>{name}</bdi></th>" for name in names.values()),
         "</tr>",
     ]
@@ -66,13 +67,20 @@ def report_page(
         "<h2>Figures</h2><table class='figures'>",
         _row("th", header),
         *(_row("td", row) for row in body),
+        "</table>",
+        *(f"<p>{escape(note)}</p>" for note in notes(rows)),
     ]
     style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>Tokenizers compared</title><style>{style}</style>{''.join(markup)}</table><p>{NOTE}</p></html>\n"
+        f"<title>Tokenizers compared</title><style>{style}</style>{''.join(markup)}</html>\n"
     )
+
+
+def _colour(index: int) -> str:
+    """Beyond the palette, hues go round by the golden angle, so that none comes twice."""
+    return _SERIES[index] if index < len(_SERIES) else f"hsl({index * 137.508 % 360:.1f} 70% {30 + index % 2 * 35}%)"
 
 
 def _row(tag: str, row: list[str]) -> str:
@@ -105,7 +113,9 @@ def _curves(curves: Mapping[str, list[tuple[int, float]]]) -> str:
     return f"{chart}<p>On a sample of all the texts, for the tokenizers that are lists of merges.</p>"
 
 
-def _predictions(rows: list[dict[str, Any]], titles: Mapping[str, str], colours: Mapping[str, str]) -> Iterator[str]:
+def _predictions(
+    rows: list[dict[str, Any]], names: Mapping[str, str], titles: Mapping[str, str], colours: Mapping[str, str]
+) -> Iterator[str]:
     if "bits_per_byte" not in rows[0]:
         return
     judge = "a small transformer" if "best_pass" in rows[0] else "an n-gram model"
@@ -113,7 +123,9 @@ def _predictions(rows: list[dict[str, Any]], titles: Mapping[str, str], colours:
     yield "<div class='charts'>"
     for text, title in titles.items():
         of_text = [row for row in rows if row["text"] == text]
-        points = [(colours[row["model"]], (row["tokens"], row["bits_per_byte"])) for row in of_text]
+        points = [
+            (names[row["model"]], colours[row["model"]], (row["tokens"], row["bits_per_byte"])) for row in of_text
+        ]
         yield f"<section><h3><bdi>{title}</bdi></h3>{scatter_chart(points, 'tokens', 'bits per byte')}</section>"
     yield "</div>"
 
@@ -121,19 +133,26 @@ def _predictions(rows: list[dict[str, Any]], titles: Mapping[str, str], colours:
 def _costs(
     rows: list[dict[str, Any]],
     gini: Mapping[str, float],
+    lines: int,
     names: Mapping[str, str],
     titles: Mapping[str, str],
     colours: Mapping[str, str],
 ) -> Iterator[str]:
-    costs = {(row["text"], row["model"]): row["relative_cost"] if gini else 1 / row["bytes_per_token"] for row in rows}
+    """All models are on one scale. Over its own reference, a model would look better for being bad at that."""
+    costs = {(row["text"], row["model"]): row["tokens"] / lines if gini else 1 / row["bytes_per_token"] for row in rows}
+    lost = {(row["text"], row["model"]): row["lost_text"] for row in rows}
     highest = max(costs.values()) or 1
-    yield f"<h2>Cost per language</h2><p>{'Tokens relative to the reference' if gini else 'Tokens per byte'}."
-    yield " Lower is better.</p><div class='costs'>"
+    yield f"<h2>Cost per language</h2><p>Tokens per {'line' if gini else 'byte'}. Lower is better."
+    if any(lost.values()):
+        yield " Text that is unknown or dropped is lost, and costs a token for each byte."
+    yield "</p><div class='costs'>"
     for text, title in titles.items():
         yield f"<div><bdi>{title}</bdi>"
         for name, colour in colours.items():
-            width = 75 * costs[text, name] / highest
-            yield f'<small><i style="width:{width:.1f}%;background:{colour}"></i>{costs[text, name]:.2f}</small>'
+            bar = f'<i style="width:{100 * costs[text, name] / highest:.1f}%;background:{colour}"></i>'
+            loss = f", {formatted(lost[text, name], '.1%')} lost" if lost[text, name] else ""
+            cost = format(costs[text, name], ",.1f" if gini else ".2f")
+            yield f"<small><bdi>{names[name]}</bdi><span>{cost}{escape(loss)}</span></small>{bar}"
         yield "</div>"
     yield "</div>"
     if gini:
@@ -175,12 +194,17 @@ def _coloured(subject: Subject, sample: str) -> str:
         clusters.append(((holders, not split.isdisjoint(range(start, end))), cluster))
         start = end
     elements = []
+    unknown = {number for number, token_id in enumerate(ids) if token_id == subject.unknown_id}
     for (holders, is_split), run in groupby(clusters, lambda each: each[0]):
         stops = (f"{_TOKENS[n % len(_TOKENS)]} 0 {(at + 1) / len(holders):.0%}" for at, n in enumerate(holders))
         style = f"background:linear-gradient({','.join(stops)})" if holders else ""
         title = escape(" │ ".join(subject.label(ids[number]) for number in holders))
         text = escape(printable("".join(cluster for _, cluster in run)))
-        elements.append(
-            f'<span class="{"split" if is_split else "whole"}" style="{style}" title="{title}">{text}</span>'
-        )
-    return f'<td><div dir="auto" lang="">{"".join(elements)}</div><small>{len(ids)} tokens</small></td>'
+        is_lost = not unknown.isdisjoint(holders) if holders else not text.isspace()
+        kind = "lost" if is_lost else "split" if is_split else "whole"
+        elements.append(f'<span class="{kind}" style="{style}" title="{title}">{text}</span>')
+    tally = Tally(subject, Text("A sample", [sample]))
+    count = f"{tally.tokens} tokens" + (
+        f", with one for each of {tally.lost_bytes} lost bytes" if tally.lost_bytes else ""
+    )
+    return f'<td><div dir="auto" lang="">{"".join(elements)}</div><small>{count}</small></td>'

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,6 +49,8 @@ class Spans(NamedTuple):
 
 
 class OwnSubject:
+    unknown_id = None  # It refuses a text that it cannot spell.
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
@@ -68,6 +71,8 @@ class OwnSubject:
 
     def decode(self, ids: list[int]) -> str:
         return self.own.decode(ids)
+
+    text_in = decode
 
     def spans(self, texts: Sequence[str]) -> Spans:
         ids, bounds = self.encode(texts)
@@ -105,6 +110,16 @@ class HuggingFaceSubject:
         self._backend.post_processor = None  # It would trim the offsets.
         self._backend.encode_special_tokens = True
         self.vocab_size = max(self._backend.get_vocab().values(), default=0) + 1
+        fields = msgspec.json.decode(text)
+        model = fields["model"]
+        unknown = model.get("unk_token")
+        self.unknown_id: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
+        self._byte_decoder = None  # For a file that has tokens of bytes, and leaves its decoder out.
+        if self._backend.decoder is None:
+            if b'"ByteLevel"' in msgspec.json.encode([fields.get("normalizer"), fields.get("pre_tokenizer")]):
+                self._byte_decoder = tokenizers.decoders.ByteLevel()
+            elif model.get("byte_fallback"):
+                self._byte_decoder = tokenizers.decoders.ByteFallback()
 
     @cached_property
     def own(self) -> Tokenizer | None:
@@ -117,6 +132,13 @@ class HuggingFaceSubject:
 
     def decode(self, ids: list[int]) -> str:
         return str(self._backend.decode(ids, skip_special_tokens=False))
+
+    def text_in(self, ids: list[int]) -> str:
+        """Return what the tokens hold, even if the file does not say how to decode them."""
+        if self._byte_decoder is None:
+            return self.decode(ids)
+        text = self._byte_decoder.decode(list(map(self._backend.id_to_token, ids)))
+        return str(text).replace(SPACE_MARKER, " ")
 
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = self._backend.encode_batch(texts)
@@ -153,12 +175,15 @@ class SentencePieceSubject:
     def __init__(self, file: Located) -> None:
         self._processor = processor_of(file)
         self.vocab_size: int = self._processor.vocab_size()
+        self.unknown_id: int | None = self._processor.unk_id()
 
     def encode(self, texts: Sequence[str]) -> Arrays:
         return as_arrays(self._processor.encode(list(texts)))
 
     def decode(self, ids: list[int]) -> str:
         return str(self._processor.decode(ids))
+
+    text_in = decode
 
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = [self._processor.encode(text, return_type="offset_mapping") for text in texts]
