@@ -1,15 +1,22 @@
 """Giving special tokens other texts. No id moves."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
 from .. import _native
+from ..base.extras import import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
+
+_BEFORE_PRINTED = ("{{", "{{-", "{{+", "+", "~", "=", "else")  # In Jinja, what stands around a text to be printed.
+_AFTER_PRINTED = ("+", "~")
+_GENERATION_TAG = re.compile(r"(\{%[-+]?\s*(?:end)?)generation\b")
+_FILLER = "\ue000"  # A message's text, which holds no token.
 
 
 def renamed(model: Model, names: Mapping[str, str]) -> Model:
@@ -28,7 +35,14 @@ def renamed(model: Model, names: Mapping[str, str]) -> Model:
         taken.add(new)
     matching = {names.get(text, text): how for text, how in vocabulary.matching.items()}
     vocabulary = replace(vocabulary, tokens=tuple(tokens), matching=matching)
-    return replace(model, vocabulary=vocabulary, roles=_in_roles(model.roles, names) if names else model.roles)
+    changed = {old: new for old, new in names.items() if old != new}
+    if not changed:
+        return model
+    roles = _in_roles(model.roles, changed)
+    if roles.chat_template:
+        template = _ChatRenamer(model, roles, changed).in_all(roles.chat_template)
+        roles = structs.replace(roles, chat_template=template)
+    return replace(model, vocabulary=vocabulary, roles=roles, renames=(*model.renames, changed))
 
 
 def _in_roles(roles: Roles, names: Mapping[str, str]) -> Roles:
@@ -42,13 +56,6 @@ def _in_roles(roles: Roles, names: Mapping[str, str]) -> Roles:
         changes["named_tokens"] = {role: new(text) for role, text in roles.named_tokens.items()}
     if roles.post_processor:
         changes["post_processor"] = _in_post_processor(roles.post_processor, new)
-    if isinstance(roles.chat_template, str):
-        changes["chat_template"] = _in_text(roles.chat_template, names)
-    elif roles.chat_template:
-        changes["chat_template"] = [
-            {key: _in_text(value, names) if key == "template" else value for key, value in each.items()}
-            for each in roles.chat_template
-        ]
     return structs.replace(roles, **changes)
 
 
@@ -67,6 +74,118 @@ def _in_post_processor(template: Template, new: Callable[[str], str]) -> Templat
     return Template(template.type, in_slots(template.single), in_slots(template.pair), tokens)
 
 
-def _in_text(text: str, names: Mapping[str, str]) -> str:
-    any_old = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(any_old, lambda match: names[match[0]], text)
+class _ChatRenamer:
+    """Rewrites the texts in a chat template, and then holds it to the old one on sample conversations."""
+
+    def __init__(self, model: Model, new_roles: Roles, names: Mapping[str, str]) -> None:
+        self._specials = model.vocabulary.specials.ids
+        self._old_roles = model.roles
+        self._new_roles = new_roles
+        self._names = names
+        sandbox = import_extra("jinja2.sandbox", "transformers")
+        self._plain = sandbox.ImmutableSandboxedEnvironment()
+        # As transformers sets it up.
+        self._jinja = self._plain.overlay(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
+        self._jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
+        self._jinja.globals["strftime_now"] = lambda format: _FILLER
+
+    def in_all(self, templates: str | list[dict[str, str]]) -> str | list[dict[str, str]]:
+        if isinstance(templates, str):
+            return self._checked(templates)
+        return [
+            {key: self._checked(value) if key == "template" else value for key, value in each.items()}
+            for each in templates
+        ]
+
+    def _checked(self, old: str) -> str:
+        before = self._renderings(old, self._old_roles)
+        if not any(before):
+            if not any(name in old for name in self._names):
+                return old
+            raise self._refusal("it does not run on a plain conversation")
+        new = self._in_template(old)
+        if self._renderings(new, self._new_roles) != [text and self._in_text(text) for text in before]:
+            raise self._refusal("it does not spell the token out, but makes it of something else, such as a role")
+        return new
+
+    def _refusal(self, reason: str) -> ValueError:
+        return ValueError(
+            f"The chat template cannot follow the renaming of {', '.join(map(repr, self._names))}: {reason}. Give the "
+            "model another template with `ctok export MODEL -o FOLDER --chat-template FILE`, and rename in that folder."
+        )
+
+    def _in_text(self, text: str, spelled: Callable[[str], str] = str) -> str:
+        """The longest token wins, as in encoding, so `user` is not found within `<|user|>`."""
+        if not any(old in text for old in self._names):
+            return text
+        present = sorted((each for each in self._specials if each in text), key=len, reverse=True)
+        new = {each: spelled(self._names[each]) if each in self._names else each for each in present}
+        return re.sub("|".join(map(re.escape, present)), lambda match: new[match[0]], text)
+
+    def _in_template(self, template: str) -> str:
+        source = re.sub(r"\r\n?", "\n", template)  # As the lexer does.
+        lexed = [(kind, text) for _, kind, text in self._plain.lex(source) if kind != "whitespace"]
+        texts = ["", *(text for _, text in lexed), ""]
+        pieces = []
+        end = 0
+        for (kind, text), before, after in zip(lexed, texts, texts[2:], strict=False):
+            start = source.index(text, end)
+            pieces.append(source[end:start])
+            end = start + len(text)
+            if kind == "data":
+                text = self._in_text(text, _outside_tags)
+            elif kind == "string":
+                text = self._in_literal(text, before in _BEFORE_PRINTED or after in _AFTER_PRINTED)
+            pieces.append(text)
+        new = "".join(pieces) + source[end:]
+        return template if new == source else new
+
+    def _in_literal(self, literal: str, is_printed: bool) -> str:
+        """A bare word that is not printed is a role or a key, as in role == 'user'."""
+        [token] = self._plain.lexer.wrap([(0, "string", literal)])
+        new = self._in_text(token.value)
+        if new == token.value or (token.value.isidentifier() and not is_printed):
+            return literal
+        return _quoted(new, literal[0])
+
+    def _renderings(self, template: str, roles: Roles) -> list[str | None]:
+        """None stands for a conversation that it refuses. A template can raise anything."""
+        tokens = {role: text for role in TOKEN_ROLES if (text := getattr(roles, role))} | (roles.named_tokens or {})
+        try:
+            compiled = self._jinja.from_string(_GENERATION_TAG.sub(r"\1with", template))  # That tag prints its body.
+        except Exception:
+            return []
+        texts: list[str | None] = []
+        for variables in _conversations():
+            try:
+                texts.append(compiled.render(tokens | variables))
+            except Exception:
+                texts.append(None)
+        return texts
+
+
+def _outside_tags(name: str) -> str:
+    """Jinja could take such a name for a tag, or trim its spaces."""
+    return "{{ " + _quoted(name, "'") + " }}" if re.search(r"[{%#\s]", name) else name
+
+
+def _quoted(text: str, quote: str) -> str:
+    escapes = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", quote: f"\\{quote}"}
+    return quote + text.translate(str.maketrans(escapes)) + quote
+
+
+def _conversations() -> Iterator[dict[str, Any]]:
+    system, user, assistant, tool = (
+        {"role": role, "content": _FILLER} for role in ("system", "user", "assistant", "tool")
+    )
+    function = {"name": _FILLER, "description": _FILLER, "parameters": {"type": "object", "properties": {}}}
+    call = {"id": "0" * 9, "type": "function", "function": {"name": _FILLER, "arguments": {}}}
+    in_parts = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _FILLER}]}
+    for prompts in (False, True):
+        for messages in ([user], [user, assistant], [system, user, assistant, user], [in_parts]):
+            yield {"messages": messages, "add_generation_prompt": prompts}
+        yield {
+            "messages": [user, assistant | {"tool_calls": [call]}, tool | {"tool_call_id": call["id"]}],
+            "tools": [{"type": "function", "function": function}],
+            "add_generation_prompt": prompts,
+        }
