@@ -90,7 +90,9 @@ def test_other_libraries_tokenizers_are_measured_alike():
     rows = evaluate({"a": GPT2, "b": Tokenizer.from_huggingface(GPT2), "c": "FacebookAI/xlm-roberta-base"}, texts).rows
     assert [row | {"model": "b"} for row in rows[:2]] == rows[2:4]
     assert rows[1]["split_characters"] > 0.5
-    assert rows[5]["split_characters"] == 0
+    chinese = "".join(texts["zh"])
+    dropped_spaces = rows[5]["lost_text"] * len(chinese.encode())  # No other character lacks a token of its own.
+    assert (rows[5]["unknown_tokens"], rows[5]["split_characters"]) == (0, pytest.approx(dropped_spaces / len(chinese)))
     assert rows[5]["round_trips"] < 1
 
 
