@@ -26,6 +26,7 @@ class Model:
     roles: Roles = field(default_factory=Roles)
     parent_ids: tuple[int, ...] = ()  # After ids were dropped: each id in the model that this was made from.
     required_ids: tuple[int, ...] = ()  # Of the required and covered tokens, which no edit drops.
+    renames: tuple[dict[str, str], ...] = ()  # In order, each from special tokens' old texts to their new ones.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, tuple(getattr(self, each.name) for each in fields(self))  # Without what is cached.

@@ -72,6 +72,7 @@ class ModelRecord(Record, omit_defaults=True):
     matching: dict[str, Matching] = {}  # noqa: RUF012
     aliases: dict[str, Alias] = {}  # noqa: RUF012
     required_ids: tuple[_Id, ...] = ()
+    renames: tuple[dict[str, str], ...] = ()
 
 
 def lowest_version(model: Model) -> int:
@@ -80,6 +81,7 @@ def lowest_version(model: Model) -> int:
     normalizer = model.settings.normalizer
     return max(
         3 if model.required_ids else 1,
+        3 if model.renames else 1,
         2 if vocabulary.scores or vocabulary.fallback_ids or vocabulary.matching or vocabulary.aliases else 1,
         normalizer.lowest_version if normalizer else 1,
         model.roles.lowest_version(),
@@ -111,6 +113,7 @@ def to_record(model: Model) -> ModelRecord:
         matching=dict(vocabulary.matching),
         aliases=dict(vocabulary.aliases),
         required_ids=model.required_ids,
+        renames=model.renames,
         **(_NO_RULE_DATA | rule_data),
     )
 
@@ -132,6 +135,7 @@ def from_record(record: ModelRecord, units_handler_of: HandlerOf, script_handler
         roles=record.transformers,
         parent_ids=record.parent_ids,
         required_ids=record.required_ids,
+        renames=record.renames,
     )
     if lowest_version(model) > record.version:
         raise ValueError(f"it says version {record.version}, and holds what that version cannot")
