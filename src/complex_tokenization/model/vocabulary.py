@@ -180,6 +180,11 @@ class Vocabulary:
                 aliases[text] = Alias(ids[text], aliases[text].special or kind is Kind.SPECIAL)
             elif is_new or kind is Kind.SPECIAL:
                 kinds[ids[text]] = kind
+            if isinstance(texts, Mapping) and texts[text] != ids[text]:
+                raise ValueError(
+                    f"The special token {text!r} gets the id {ids[text]}, not {texts[text]!r}: a new one takes the "
+                    "next free id, after the 256 bytes. Pass a list of the tokens' texts instead."
+                )
         return replace(self.appended(new_tokens), kinds=kinds, aliases=aliases)
 
     def with_matching(self, matching: Mapping[str, Matching]) -> Vocabulary:

@@ -75,7 +75,7 @@ def tune(
     """
     measure = {"tokens": "tokens", "bits": "bits_per_byte"}[one_of("by", by, ("tokens", "bits"))]
     specials: dict[str, Any] = {
-        "special_tokens": list(items_of("special_tokens", special_tokens)),
+        "special_tokens": list(Tokenizer(special_tokens=special_tokens).special_tokens),
         "eos_token": eos_token,
     }
     smallest_size = Tokenizer(**specials).vocab_size
