@@ -21,7 +21,7 @@ from ..model.vocabulary import Kind
 from ..rules.rank import Rank
 from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
-from ..training.extension import share_cut_at_marks
+from ..training.extension import pattern_for
 from ..training.learner import Learner
 from ..training.options import MAX_TOKEN_BYTES, TrainingOptions
 
@@ -57,12 +57,10 @@ def suited_to(model: Model, count: Counting, keep_pattern: bool) -> tuple[Model,
     """Widen the pattern if it cuts at the text's marks. Return the text's counts too."""
     counts = count(model)
     pretokenizer = model.phase.pretokenizer
-    if keep_pattern or not share_cut_at_marks(counts.words(pretokenizer)):
+    suited = pretokenizer if keep_pattern else pattern_for(counts.words(pretokenizer), pretokenizer)
+    if suited == pretokenizer:
         return model, counts
-    if pretokenizer.widened() == pretokenizer:
-        warnings.warn(f"The pattern {pretokenizer} cuts at this text's marks, and has no wider form.", stacklevel=4)
-        return model, counts
-    model = with_pretokenizer(model, pretokenizer.widened())
+    model = with_pretokenizer(model, suited)
     return model, count(model)
 
 
@@ -92,7 +90,7 @@ def extended(
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_bytes("".join(characters).encode())
     learner = Learner(model)
-    options = TrainingOptions(None, old_size + add, _MIN_FREQUENCY, MAX_TOKEN_BYTES, progress, None)
+    options = TrainingOptions(None, old_size + add, _MIN_FREQUENCY, MAX_TOKEN_BYTES, progress, None, keep_pattern=True)
     with warnings.catch_warnings(action="ignore"):  # They would advise on `train`.
         learner.train(lambda: CountedText(counts, "native", new_characters), options)
     model = learner.model

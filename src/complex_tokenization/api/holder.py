@@ -69,8 +69,8 @@ class Holder:
             raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
         return texts
 
-    def _counts(self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None) -> Counts:
+    def _counts(self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None, may_widen: bool = False) -> Counts:
         from ..corpus.countable import counts_of
         from ..model.count_settings import CountSettings
 
-        return counts_of(texts, CountSettings.of(self._model, ban), threads, progress)
+        return counts_of(texts, CountSettings.of(self._model, ban, may_widen), threads, progress)

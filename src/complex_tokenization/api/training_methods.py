@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..base.arguments import thread_count
+from ..base.arguments import flag, thread_count
 from ..text.bans import Ban
 from ..training.history import MergeStats
 from ..training.options import MAX_TOKEN_BYTES, MIN_FREQUENCY, OnMerge, TrainingOptions
@@ -35,6 +35,7 @@ class TrainingMethods(Holder):
         banned: Iterable[Any] = (),
         cover: str | Iterable[str] = (),
         character_coverage: float | None = None,
+        keep_pattern: bool = False,
         progress: bool = False,
         on_merge: OnMerge | None = None,
         threads: int | None = None,
@@ -54,6 +55,8 @@ class TrainingMethods(Holder):
             banned: regular expressions, or "email", "url" and "long_number". Nothing is learned from their matches.
             cover: Unicode scripts, or "all". Their common characters get a token each, whatever the texts hold.
             character_coverage: with `characters` units, the share of the text that the alphabet must spell.
+            keep_pattern: leave an imported model's pattern alone. By default it is widened if it cuts at the marks of
+                the texts, so that tokens can hold them.
             progress: show bars.
             on_merge: called after each learned merge, as `on_merge(step, total, token, nodes)`, with tokens as bytes.
                 It may use the tokenizer, but not change it. If it raises, or you press Ctrl-C, the merges so far stay.
@@ -71,12 +74,13 @@ class TrainingMethods(Holder):
 
         options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
         options = self._steered(options, required, cover, character_coverage)
+        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
         threads = thread_count(threads)
         ban = Ban.of(banned)
         ingredients: list[Ingredient] = []
 
         def read() -> CountedText:
-            data = self._counted(texts, threads, progress, ban)
+            data = self._counted(texts, options, threads, ban)
             ingredients.extend(data.counts.ingredients)
             return data
 
@@ -98,6 +102,7 @@ class TrainingMethods(Holder):
         banned: Iterable[Any] = (),
         cover: str | Iterable[str] = (),
         character_coverage: float | None = None,
+        keep_pattern: bool = False,
         progress: bool = False,
         on_merge: OnMerge | None = None,
         threads: int | None = None,
@@ -111,7 +116,8 @@ class TrainingMethods(Holder):
 
         options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
         options = self._steered(options, required, cover, character_coverage)
-        count = partial(self._counted, threads=thread_count(threads), progress=progress, ban=Ban.of(banned))
+        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
+        count = partial(self._counted, options=options, threads=thread_count(threads), ban=Ban.of(banned))
         read = partial(Languages.read, corpora, development, ordinary_merges, count)
         self._learner.train(read, options, self._engine)
         self._source_stats = []
@@ -141,10 +147,11 @@ class TrainingMethods(Holder):
 
         ban = Ban.of(banned)
         if client is None:
-            return Corpus(self._counts(texts, thread_count(threads), progress, ban))
+            return Corpus(self._counts(texts, thread_count(threads), progress, ban, may_widen=True))
         if threads is not None:
             warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
-        return Corpus(count_with_dask(client, self._files_of(texts), CountSettings.of(self._model, ban), progress))
+        settings = CountSettings.of(self._model, ban, may_widen=True)
+        return Corpus(count_with_dask(client, self._files_of(texts), settings, progress))
 
     def get_merges(self) -> list[tuple[str, ...]]:
         """Return the merges in order, each as a tuple of token strings."""
@@ -163,10 +170,11 @@ class TrainingMethods(Holder):
         """After training on a `Mixture`, a dict for each source: `source`, `bytes`, `share` and `bytes_per_token`."""
         return list(self._source_stats)
 
-    def _counted(self, texts: Countable, threads: int, progress: bool, ban: Ban | None) -> CountedText:
+    def _counted(self, texts: Countable, options: TrainingOptions, threads: int, ban: Ban | None) -> CountedText:
         from ..training.data import CountedText
 
-        return CountedText(self._counts(texts, threads, progress, ban), self._engine)
+        counts = self._counts(texts, threads, options.progress, ban, may_widen=not options.keep_pattern)
+        return CountedText(counts, self._engine)
 
     def _steered(
         self, options: TrainingOptions, required: Iterable[str], cover: str | Iterable[str], coverage: float | None

@@ -37,7 +37,7 @@ def count(
     check_outputs([output], sources.locations)
     warn_of_lost_thresholds(sources, tokenizer, {})
     with replacing(output) as file:
-        count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()))
+        count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
         counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
         counts.write(file)
     print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)

@@ -6,8 +6,8 @@ from typing import Any
 from typer.core import TyperCommand
 
 _OPTIONS_UNDER = {
-    "The tokenizer": "--from --variant --units --pretokenizer --widen-pattern --script --normalizer --tie-break "
-    "--merge-size --disconnected-merges --whole-words --max-words",
+    "The tokenizer": "--from --variant --units --pretokenizer --keep-pattern --widen-pattern --script --normalizer "
+    "--tie-break --merge-size --disconnected-merges --whole-words --max-words",
     "Tokens to have, or not to have": "--special --reserved --split-digits --require --ban --cover "
     "--character-coverage --min-count --min-frequency --max-token-bytes",
     "Mixing the sources": "--temperature --share --weight --parity --ordinary-merges",

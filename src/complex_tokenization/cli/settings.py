@@ -13,6 +13,7 @@ from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 from ..display.readable import printable
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
+from ..model.model import Model
 from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.built_in import BUILT_IN
@@ -73,9 +74,12 @@ class SettingOptions:
     pretokenizer: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"{PRETOKENIZER_HELP}  [default: gpt4o]")
     ] = None
+    keep_pattern: Annotated[
+        bool, typer.Option("--keep-pattern", help="With --from: leave the pattern alone, even if it cuts at marks.")
+    ] = False
     widen_pattern: Annotated[
         bool,
-        typer.Option("--widen-pattern", help="With --from: keep marks with their letters, and cut the rest alike."),
+        typer.Option("--widen-pattern", help="With --from: keep marks with their letters, however few the text has."),
     ] = False
     script: Annotated[
         list[str] | None,
@@ -112,6 +116,10 @@ class SettingOptions:
         typer.Option(metavar="NAME", help=f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]"),
     ] = None
 
+    @property
+    def fixes_pattern(self) -> bool:
+        return self.keep_pattern or bool(self.pretokenizer)
+
     def tokenizer(self, source: SourceOptions) -> Tokenizer:
         tokenizer = self._tokenizer(source)
         warn_if_slow(tokenizer)
@@ -120,8 +128,11 @@ class SettingOptions:
     def _tokenizer(self, source: SourceOptions) -> Tokenizer:
         given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
         base = given.pop("base", None)
-        if given.pop("widen_pattern") and (not base or self.pretokenizer):
-            raise ValueError("--widen-pattern needs --from, and cannot go with --pretokenizer.")
+        for name in ("keep_pattern", "widen_pattern"):
+            if given.pop(name) and (not base or self.pretokenizer):
+                raise ValueError(f"--{name.replace('_', '-')} needs --from, and cannot go with --pretokenizer.")
+        if self.keep_pattern and (self.widen_pattern or self.split_digits):
+            raise ValueError("--keep-pattern cannot go with --widen-pattern or --split-digits. Leave one of them out.")
         if base:
             return self._continued(base, source, given)
         if source != SourceOptions():
@@ -157,7 +168,7 @@ class SettingOptions:
                 raise ValueError("This model joins words, and may have joined digits. Train anew with --split-digits.")
             chosen = chosen.with_digits_split(joins_words=False)
         model = with_pretokenizer(old, chosen)
-        print(printable(report_of_stranded(stranded_ids(old, model), model)), file=sys.stderr)
+        report_new_pattern(old, model)
         return tokenizer_of(Learner(model))
 
     def _with_special_tokens(self, tokenizer: Tokenizer) -> Tokenizer:
@@ -170,6 +181,10 @@ class SettingOptions:
             tokenizer = tokenizer.with_eos_token(eos_token)
         tokenizer.add_special_tokens(reserved_tokens(self.reserved or 0))
         return tokenizer
+
+
+def report_new_pattern(old: Model, new: Model) -> None:
+    print(printable(report_of_stranded(stranded_ids(old, new), new)), file=sys.stderr)
 
 
 def _option(name: str, given: dict[str, Any]) -> str:

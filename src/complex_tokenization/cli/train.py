@@ -19,7 +19,7 @@ from ..training.stats_file import stats_to_csv
 from .counting import BanOption, CountingOptions, MixingOptions, report_sources, warn_of_lost_thresholds
 from .models import SourceOptions, report_places
 from .options import FilesArgument, ModelOutputOption, ReadingOptions, VocabSizeOption, check_outputs
-from .settings import SettingOptions
+from .settings import SettingOptions, report_new_pattern
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ def train(
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
     tokenizer = settings.tokenizer(source)
     old_size = tokenizer.vocab_size
+    old = model_of(tokenizer)
     sources = counting.sources(files, reading)
     check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
     warn_of_lost_thresholds(sources, tokenizer, {"--min-count": min_count, "--min-frequency": min_frequency})
@@ -116,6 +117,7 @@ def train(
         "vocab_size": vocab_size,
         "min_frequency": min_frequency,
         "max_token_bytes": max_token_bytes,
+        "keep_pattern": settings.fixes_pattern,
         "progress": counting.shows_progress,
         "threads": counting.threads,
     }
@@ -138,6 +140,9 @@ def train(
             stats_file.write(stats_to_csv(tokenizer.stats))
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
+    if model_of(tokenizer).phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
+        print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
+        report_new_pattern(old, model_of(tokenizer))
     report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
     report_places(tokenizer)

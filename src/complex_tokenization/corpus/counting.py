@@ -106,6 +106,8 @@ class Counts:
     def add(self, other: Counts, copies: int = 1, name: str = "A corpus", weight: int | None = None) -> None:
         """A mixture's `weight` multiplies the counts as `copies` does, but is nothing to the thresholds."""
         other = other.serving(self.settings, name)
+        self.settings = self.settings.shared_with(other.settings)
+        self._words = {split: self._words[split] for split in self.settings.splits}
         if self.unweighted is None and (weight or other.unweighted):
             unweighted = Counts(self.settings)
             unweighted.add(self)

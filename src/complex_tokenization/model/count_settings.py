@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..text.bans import Ban
 from ..text.normalizers import Normalizer
@@ -19,10 +19,12 @@ class CountSettings:
     ban: Ban | None = None  # What counting leaves out. No file holds it.
 
     @classmethod
-    def of(cls, model: Model, ban: Ban | None = None) -> CountSettings:
+    def of(cls, model: Model, ban: Ban | None = None, may_widen: bool = False) -> CountSettings:
         """A later phase that has a pretokenizer again is the one that joins words, so it decides."""
         phases = model.settings.phases_from(len(model.merges))
         splits = {phase.pretokenizer: phase.connected for phase in phases}
+        if may_widen and not model.rule.needs_every_byte:  # Only the counts tell which pattern an import goes on with.
+            splits.setdefault(model.phase.pretokenizer.widened(), False)
         return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer, ban)
 
     @property
@@ -36,7 +38,14 @@ class CountSettings:
             return wanted
         return next((split for split in self.splits if split.recognised() == wanted.recognised()), None)
 
+    def shared_with(self, other: CountSettings) -> CountSettings:
+        """Go without a wider pattern that was to be counted just in case, if the other counts lack it."""
+        lacking = [split for split in self.splits if other.split_like(split) is None]
+        spare = [split for split in lacking if any(split != each and split == each.widened() for each in self.splits)]
+        return replace(self, splits={split: keeps for split, keeps in self.splits.items() if split not in spare})
+
     def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
+        needed = needed.shared_with(self)
         missing = [split for split in needed.splits if self.split_like(split) is None]
         # The command line adds this token by default and Python does not, and each must take the other's counts.
         differing_specials = {*self.named_specials} ^ {*needed.named_specials}

@@ -1,5 +1,6 @@
 """Setting up an engine on counted text, or on given graphs."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from ..graph import Branch, Graph, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.settings import Phase
 from ..model.units import Units
-from .extension import EncodedWords, warning_about_marks
+from ..text.splitters import Pretokenizer
+from .extension import EncodedWords, pattern_for
 from .options import TrainingOptions
 from .protocols import Engine, Follower
 from .reference import ReferenceEngine
@@ -37,8 +39,16 @@ class CountedText:
     def clusters(self, phase: Phase) -> dict[str, int]:
         return self._words(phase).pieces(clusters=True)
 
-    def pattern_warning(self, phase: Phase) -> str | None:
-        return warning_about_marks(self._words(phase), phase.pretokenizer)
+    def suited_pattern(self, phase: Phase) -> Pretokenizer:
+        pattern = pattern_for(self._words(phase), phase.pretokenizer)
+        if self.counts.settings.split_like(pattern):
+            return pattern
+        warnings.warn(
+            f"The pattern {phase.pretokenizer} cuts at this text's marks, and the counts lack its wider form. Count "
+            "the text again for better tokens, or pass --keep-pattern (keep_pattern=True).",
+            stacklevel=7,
+        )
+        return phase.pretokenizer
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Follower:
         words = self._words(phase)
@@ -102,8 +112,8 @@ class GivenGraphs:
     def clusters(self, phase: Phase) -> dict[str, int]:
         return {}
 
-    def pattern_warning(self, phase: Phase) -> None:
-        return None
+    def suited_pattern(self, phase: Phase) -> Pretokenizer:
+        return phase.pretokenizer
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
         return ReferenceEngine(self._weights.items(), model, options, phase)

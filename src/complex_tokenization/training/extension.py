@@ -1,6 +1,7 @@
 """Training an imported model further."""
 
 import unicodedata
+import warnings
 from collections.abc import Collection
 from itertools import accumulate, pairwise
 from typing import Any
@@ -91,24 +92,22 @@ def with_leaves_for(model: Model, data: TrainingData, options: TrainingOptions) 
     return model.with_alphabet(common)
 
 
-def share_cut_at_marks(counts: _native.WordCounts) -> float:
-    """Return the share of the words that begin with a mark or a joiner, or 0 if it is too small to matter."""
+def is_mark_or_joiner(character: str) -> bool:
+    return unicodedata.category(character).startswith("M") or character in _JOINERS
+
+
+def pattern_for(counts: _native.WordCounts, pretokenizer: Pretokenizer) -> Pretokenizer:
+    """Return the pattern's wider form if many of the words that it cut begin with a mark or a joiner."""
     words = counts.words()
     total = sum(count for _, count in words)
-    cut = sum(count for word, count in words if unicodedata.category(word[0]).startswith("M") or word[0] in _JOINERS)
-    return cut / total if cut > _WORRYING_SHARE * total else 0
-
-
-def warning_about_marks(counts: _native.WordCounts, pretokenizer: Pretokenizer) -> str | None:
+    cut = sum(count for word, count in words if is_mark_or_joiner(word[0]))
+    if cut <= _WORRYING_SHARE * total:
+        return pretokenizer
     widened = pretokenizer.widened()
-    share = share_cut_at_marks(counts)
-    if not share:
-        return None
-    warning = (
-        f"This model's pattern cuts words at vowel signs and other marks, where {share:.0%} of this text's words "
-        "begin, and no token can cross a cut."
-    )
     if widened == pretokenizer:
-        return f"{warning} To change it, give --pretokenizer the same pattern with marks counted as letters."
-    names = list(map(str, widened.splitters))
-    return f"{warning} Keep them with their letters with --widen-pattern, or in Python with with_pretokenizer({names})."
+        warnings.warn(
+            f"The pattern {pretokenizer} cuts at this text's marks, where {cut / total:.0%} of its words begin, and "
+            "has no wider form. No token can cross a cut.",
+            stacklevel=2,
+        )
+    return widened

@@ -180,11 +180,11 @@ def _prepared(model: Model, data: TrainingData, options: TrainingOptions, engine
 
     if not model.trained:
         model = fitted(model, data, options)
+    if not (model.rule.needs_every_byte or options.keep_pattern):
+        model = model.with_settings(pretokenizer=data.suited_pattern(model.phase))
     model = with_covered(model, options, engine)
     if not model.rule.needs_every_byte:
         model = with_leaves_for(model, data, options)
-        if warning := data.pattern_warning(model.phase):
-            warnings.warn(warning, stacklevel=6)
     return with_transition_fixed(model, options)
 
 

@@ -26,6 +26,7 @@ class TrainingOptions:
     required: tuple[str, ...] = ()
     covered: str = ""  # The characters that get a token each.
     character_coverage: float | None = None
+    keep_pattern: bool = False
 
     def __post_init__(self) -> None:
         if (self.num_merges is None) == (self.vocab_size is None):

@@ -14,6 +14,7 @@ from ..corpus.counting import Counts
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Phase
+from ..text.splitters import Pretokenizer
 from .data import CountedText
 from .options import TrainingOptions
 from .parallel_texts import in_lines
@@ -73,8 +74,8 @@ class Languages:
     def clusters(self, phase: Phase) -> Mapping[str, int]:
         return sum((Counter(corpus.clusters(phase)) for corpus in self.corpora.values()), Counter())
 
-    def pattern_warning(self, phase: Phase) -> str | None:
-        return self._together.pattern_warning(phase)
+    def suited_pattern(self, phase: Phase) -> Pretokenizer:
+        return self._together.suited_pattern(phase)
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
         languages = []

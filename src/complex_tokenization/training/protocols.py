@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Phase
+from ..text.splitters import Pretokenizer
 from .options import TrainingOptions
 
 
@@ -48,7 +49,7 @@ class TrainingData(Protocol):
     def clusters(self, phase: Phase) -> Mapping[str, int]:
         """Return each with its weight."""
 
-    def pattern_warning(self, phase: Phase) -> str | None:
-        """Say so if the phase's pattern does not suit the text."""
+    def suited_pattern(self, phase: Phase) -> Pretokenizer:
+        """Return the phase's pattern, or its wider form if it cuts at this text's marks."""
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine: ...
