@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -10,23 +11,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
 from ..editing.extend import in_old_ids
 from ..editing.prune import pruned
 from ..editing.renumber import keeping
 from ..editing.repatterning import with_pretokenizer
+from ..encoding.native import NativeCodec
 from ..model.model import Model
 from ..model.vocabulary import Kind
 from ..rules.rank import Rank
+from ..text.specials import NO_SPECIALS
+from ..text.splitters import Pretokenizer
 from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
-from ..training.extension import pattern_for
+from ..training.extension import is_mark_or_joiner, pattern_for
 from ..training.learner import Learner
 from ..training.options import MAX_TOKEN_BYTES, TrainingOptions
 
-_LEAST_SHARE = 0.03  # Of the letters, for a script to be the language's.
-_LEAST_SHARE_BESIDE_LATIN = 0.2
+_LEAST_SHARE = 0.03  # Of the tokens that could be saved, for a script to be the language's.
+_LEAST_SHARE_OF_EITHER = 0.2  # Likewise for Latin, and for all the others together.
+_LETTERS_OF_A_GOOD_TOKEN = 3  # Open models give English about four.
 _MIN_FREQUENCY = 2
 
 Counting = Callable[[Model], Counts]
@@ -64,28 +70,61 @@ def suited_to(model: Model, count: Counting, keep_pattern: bool) -> tuple[Model,
     return model, count(model)
 
 
-def scripts_of_text(characters: dict[str, int]) -> list[str]:
-    """Latin counts only where it is nearly all of the text, since most corpora have stray English."""
-    letters: Counter[str] = Counter()
-    for character, count in characters.items():
-        letters[script_of(character)] += count
-    del letters[COMMON]
-    total = letters.total()
-    if total - letters["Latin"] >= _LEAST_SHARE_BESIDE_LATIN * total:
-        del letters["Latin"]
-    elif total:
+def scripts_of_text(model: Model, counts: Counts, threads: int) -> list[str]:
+    """Return the scripts on which the model spends its tokens, the dearest first.
+
+    Most corpora hold English, which the model serves already. So beside other scripts, Latin counts only if it is dear.
+    """
+    letters, tokens, spare = _costs_of_scripts(model, counts, threads)
+    costs = +spare or tokens.copy()
+    total = costs.total()
+    if total and total - costs["Latin"] < _LEAST_SHARE_OF_EITHER * total:
         return ["Latin"]
-    return [script for script, count in letters.most_common() if count >= _LEAST_SHARE * total]
+    is_latin_served = letters["Latin"] >= _LETTERS_OF_A_GOOD_TOKEN * tokens["Latin"]
+    if is_latin_served or costs["Latin"] < _LEAST_SHARE_OF_EITHER * total:
+        del costs["Latin"]
+    return [script for script, cost in costs.most_common() if cost >= _LEAST_SHARE * total]
+
+
+def _costs_of_scripts(model: Model, counts: Counts, threads: int) -> tuple[Counter[str], Counter[str], Counter[str]]:
+    """Return each one's letters, its tokens, and its tokens beyond one a word. A word's letters share its cost."""
+    words = counts.words(model.phase.pretokenizer).words()
+    if model.settings.units != "characters":
+        model = model.with_bytes(bytes(model.vocabulary.lacking_bytes))
+    codec = NativeCodec(model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None))
+    _, bounds = codec.encode_to_numpy(tuple(word for word, _ in words), NO_SPECIALS, threads)
+    costs: tuple[Counter[str], Counter[str], Counter[str]] = Counter(), Counter(), Counter()
+    for (word, count), length in zip(words, np.diff(bounds).tolist(), strict=True):
+        scripts = [script for script in map(script_of, word) if script != COMMON]
+        for script in set(scripts):
+            weight = count * scripts.count(script) / len(scripts)
+            for cost, amount in zip(costs, (len(scripts), length, length - 1), strict=True):
+                cost[script] += weight * amount
+    return costs
+
+
+def _characters_of(scripts: list[str], words: _native.WordCounts) -> frozenset[str]:
+    """With the letters go their marks and joiners, and modifiers such as Uzbek's turned comma, which have no script."""
+    own = written_in(scripts, words.pieces(clusters=False))
+    if not own:
+        return frozenset()
+    attached = [cluster for cluster in words.pieces(clusters=True) if cluster[0] in own or _is_attached(cluster[0])]
+    return frozenset(own.union(*attached))
+
+
+def _is_attached(character: str) -> bool:
+    return script_of(character) == COMMON and (is_mark_or_joiner(character) or unicodedata.category(character) == "Lm")
 
 
 def extended(
     model: Model, counts: Counts, add: int, scripts: list[str] | None, threads: int, progress: bool
 ) -> Extension:
     """Each new token holds a character of one of the scripts, if there are any."""
-    characters = counts.words(model.phase.pretokenizer).pieces(clusters=False)
-    new_characters = None if scripts is None else frozenset(written_in(scripts, characters))
+    words = counts.words(model.phase.pretokenizer)
+    characters = words.pieces(clusters=False)
+    new_characters = None if scripts is None else _characters_of(scripts, words)
     if characters and scripts is not None and not new_characters:
-        raise ValueError(_lacks_scripts(scripts, characters))
+        raise ValueError(_lacks_scripts(scripts, scripts_of_text(model, counts, threads)))
     old_size = len(model.vocabulary)
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_bytes("".join(characters).encode())
@@ -103,9 +142,9 @@ def extended(
     return Extension(model, in_old_ids(model, old_size), uses_of(model, counts, "native", threads))
 
 
-def _lacks_scripts(wanted: list[str], characters: dict[str, int]) -> str:
+def _lacks_scripts(wanted: list[str], present: list[str]) -> str:
     lacking = f"character of {' or '.join(wanted)}" if wanted else "letters"
-    own = next((script for script in scripts_of_text(characters) if script != OTHER), "all")
+    own = next((script for script in present if script != OTHER), "all")
     return f"The text has no {lacking}. To learn from what it has, pass --new-script {own} (scripts={own!r})."
 
 

@@ -109,7 +109,7 @@ def adapt(
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
         model, counts = suited_to(model, partial(counted, text), flag("keep_pattern", keep_pattern))
         if scripts == "auto":
-            named_scripts = scripts_of_text(counts.words(model.phase.pretokenizer).pieces(clusters=False))
+            named_scripts = scripts_of_text(model, counts, threads)
         extension = extended(model, counts, add, named_scripts, threads, progress)
         old_size = len(model.vocabulary)
         if keep_size:
