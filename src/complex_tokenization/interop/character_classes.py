@@ -67,7 +67,7 @@ def as_ranges(syntax: str, dialect: Dialect) -> str:
     for characters in _all_characters():
         first = ord(characters[0])
         for start, end in _runs(syntax, dialect, characters):
-            ranges.append(_range(first + start, first + end - 1))
+            ranges.append(code_range(first + start, first + end - 1))
     return f"[{''.join(ranges)}]" if ranges else NO_CHARACTER
 
 
@@ -100,7 +100,7 @@ def _runs(syntax: str, dialect: Dialect, characters: str) -> list[tuple[int, int
     return runs
 
 
-def _range(first: int, last: int) -> str:
+def code_range(first: int, last: int) -> str:
     if first == last:
         return rf"\x{{{first:x}}}"
     return rf"\x{{{first:x}}}-\x{{{last:x}}}"

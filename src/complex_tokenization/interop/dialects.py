@@ -1,6 +1,6 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ from ..text.splitters import (
     SpaceCuts,
 )
 from .character_classes import Dialect
+from .newer_characters import fitted_to, spelled_out
 from .portable_patterns import another_pretokenizer, portable_pattern
 
 Step = dict[str, Any]
@@ -27,25 +28,25 @@ _COVERING = {
 }
 
 
-def to_steps(pretokenizer: Pretokenizer) -> list[Step]:
-    """Return steps for tokenizer.json that only cut."""
+def to_steps(pretokenizer: Pretokenizer, newer: frozenset[int] = frozenset()) -> list[Step]:
+    """Return steps for tokenizer.json that only cut. `newer` is what `newer_in` finds in the vocabulary."""
     steps: list[Step] = []
     for splitter in pretokenizer.splitters:
         if isinstance(splitter, HuggingFacePreTokenizer):
             steps += map(_checked_to_cut, flattened(msgspec.json.decode(splitter.config)))
-        elif splitter == NamedPattern("digits"):  # Other readers of the file know it in this form.
-            steps.append({"type": "Digits", "individual_digits": True})
         elif splitter != NamedPattern("none"):
-            steps += map(isolating_step, _oniguruma_patterns(splitter))
+            patterns = _oniguruma_patterns(splitter, newer)
+            is_digits = patterns == [CATALOGUE["digits"].regex]  # Other readers of the file know it by this name.
+            steps += [{"type": "Digits", "individual_digits": True}] if is_digits else map(isolating_step, patterns)
     return steps
 
 
-def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern) -> list[str]:
+def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern, newer: frozenset[int]) -> list[str]:
     if isinstance(splitter, NamedPattern):
-        return [entry.oniguruma or entry.regex for entry in splitter.entry.chain]
+        return [fitted_to(newer, entry.oniguruma or entry.regex) for entry in splitter.entry.chain]
     if isinstance(splitter, SpaceCuts):
         return [splitter.cut]
-    return [_portable(splitter, Dialect.ONIGURUMA)]
+    return [fitted_to(newer, _portable(splitter, Dialect.ONIGURUMA), Dialect.REGEX)]
 
 
 def isolating_step(pattern: str) -> Step:
@@ -82,19 +83,32 @@ def cutting_step(step: Step) -> Step | None:
 
 def pretokenizer_of_steps(steps: list[Step], last: Sequence[str] = ()) -> Pretokenizer:
     """A pattern that is not one of ours runs in tokenizers itself, as only that knows its dialect."""
+    named = _recognised(map(_in_usual_form, steps), last)
+    return named if named.is_native else _recognised(steps, last)
+
+
+def _recognised(steps: Iterable[Step], last: Sequence[str]) -> Pretokenizer:
     splitters = [HuggingFacePreTokenizer(msgspec.json.encode(step).decode()) for step in steps]
     return Pretokenizer.of([*splitters, *last]).recognised()
 
 
-def to_tiktoken_pattern(pretokenizer: Pretokenizer) -> str:
+def _in_usual_form(step: Step) -> Step:
+    """Take back what `fitted_to` spelled out in a pattern of the catalogue."""
+    if r"\x{" not in step.get("pattern", {}).get("Regex", ""):
+        return step
+    usual = (each.oniguruma or each.regex for entry in CATALOGUE.values() for each in entry.chain)
+    return next((isolating_step(pattern) for pattern in usual if isolating_step(spelled_out(pattern)) == step), step)
+
+
+def to_tiktoken_pattern(pretokenizer: Pretokenizer, newer: frozenset[int] = frozenset()) -> str:
     """tiktoken drops what its pattern misses, so each such run gets a branch of its own."""
     match pretokenizer.splitters:
         case [NamedPattern(entry=entry)] if not entry.before:
-            return entry.covering or entry.regex
+            return fitted_to(newer, entry.covering or entry.regex)
         case [NamedPattern("digits"), NamedPattern(entry=entry)] if not entry.before:
-            return after_digits(entry.covering or entry.regex)
+            return fitted_to(newer, after_digits(entry.covering or entry.regex))
         case [RegexPattern() as splitter]:
-            return _covering(_portable(splitter, Dialect.FANCY_REGEX))
+            return _covering(fitted_to(newer, _portable(splitter, Dialect.FANCY_REGEX), Dialect.REGEX))
         case [HuggingFacePreTokenizer(config) as splitter]:
             step = msgspec.json.decode(config)
             if step["type"] == "Split" and step["behavior"] == "Isolated" and "Regex" in step["pattern"]:

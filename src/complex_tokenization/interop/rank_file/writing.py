@@ -12,6 +12,7 @@ from ...model.rule import RankedPairs
 from ...model.vocabulary import Vocabulary
 from ...rules.rank import Rank
 from ..dialects import to_tiktoken_pattern
+from ..newer_characters import newer_in
 from .ranks import implied_merges
 
 
@@ -23,7 +24,7 @@ def to_tiktoken_arguments(model: Model) -> dict[str, Any]:
     if not _merges_as_tiktoken_does(pairs, model.vocabulary):
         raise InexactError("tiktoken joins any two tokens that make a third, which its merges do not")
     return {
-        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer),
+        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary)),
         "mergeable_ranks": dict(model.vocabulary.ids),
         "special_tokens": dict(model.vocabulary.specials.ids),
     }

@@ -10,8 +10,9 @@ from ...model.model import Model
 from ...model.space_cuts import cuts_nothing_that_matters
 from ...rules.unigram import Unigram
 from ...text.normalizers import NFC, SPACE_MARKER
-from ...text.splitters import NamedPattern, Pretokenizer
+from ...text.splitters import Pretokenizer
 from ..dialects import Step, to_steps
+from ..newer_characters import newer_in
 from ..token_names import LETTERS
 from .added_tokens import is_found_alike
 from .names import check_distinct, names_of
@@ -70,7 +71,7 @@ def _bpe_parts(model: Model) -> dict[str, Any]:
         normalizer, pre_tokenizer = _steps_with_marker(model, ignore_merges)
     else:
         normalizer = {"type": "NFC"} if model.settings.normalizer is NFC else None
-        pre_tokenizer = _pre_tokenizer(model.phase.pretokenizer, by_character)
+        pre_tokenizer = _pre_tokenizer(model, by_character)
     names = names_of(model)
     isolated = _isolated(model)
     return {
@@ -87,11 +88,11 @@ def _bpe_parts(model: Model) -> dict[str, Any]:
     }
 
 
-def _pre_tokenizer(pretokenizer: Pretokenizer, by_character: bool) -> Step:
-    steps = to_steps(pretokenizer)
+def _pre_tokenizer(model: Model, by_character: bool) -> Step:
+    steps = to_steps(model.phase.pretokenizer, newer_in(model.vocabulary))
     if not by_character:
         # ByteLevel has GPT-2's pattern built in, and other readers of the file know it only in that form.
-        ends_with_gpt2 = pretokenizer.splitters[-1] == NamedPattern("gpt2")
+        ends_with_gpt2 = steps[-1:] == to_steps(Pretokenizer.of("gpt2"))
         if ends_with_gpt2:
             steps.pop()
         steps.append(_BYTE_LEVEL | {"use_regex": ends_with_gpt2})
