@@ -12,7 +12,9 @@ from ...model.space_cuts import cuts_nothing_that_matters
 from ...model.vocabulary import Kind
 from ...rules.rank import Rank
 from ...text.normalizers import NFC
+from ...text.patterns import PATTERNS
 from ...text.splitters import Pretokenizer
+from ..newer_characters import check_known_to_llama_cpp
 from ..protocol import UnsupportedError
 from ..sentencepiece.scored import pairs_by_score
 from ..tokenizer_json.names import character_names, check_distinct, names_of
@@ -52,6 +54,7 @@ def _byte_level_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
     if model.settings.units == "characters":
         raise InexactError("its units are characters, and llama.cpp's patterns go with bytes", _USE_QWEN35)
     pre = _pre_for(model, pairs)
+    check_known_to_llama_cpp(model.vocabulary, (PATTERNS[name] for name in PRE[pre].patterns))
     names = names_of(model)
     check_distinct(names, model)
     merges = [f"{names[left]} {names[right]}" for left, right in pairs.merges]
