@@ -73,9 +73,9 @@ def test_a_change_of_pattern_says_what_it_strands(tmp_path):
         llama.with_pretokenizer("gpt4o")
     (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:200]), encoding="utf-8")
     command = ["train", "hi.txt", "--from", hub_file(SMOLLM), "--vocab-size", 49200, "-o", "m.json"]
-    assert b"--widen-pattern" in ctok(*command, cwd=tmp_path).stderr
-    printed = ctok(*command, "--widen-pattern", cwd=tmp_path).stderr
-    assert (b"digits, then gpt2_marks strands" in printed, b"warning" in printed) == (True, False)
+    for options in ([], ["--widen-pattern"]):
+        printed = ctok(*command, *options, cwd=tmp_path).stderr
+        assert (printed.count(b"digits, then gpt2_marks strands"), b"warning" in printed) == (1, False)
 
 
 def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):

@@ -187,14 +187,14 @@ def test_the_engines_extend_alike(tmp_path):
     assert saved_bytes(pair[0], tmp_path) == saved_bytes(pair[1], tmp_path)
 
 
-@pytest.mark.parametrize(("options", "most"), [([], 1 / 2), (["--widen-pattern"], 1 / 3)])
+@pytest.mark.parametrize(("options", "most"), [(["--keep-pattern"], 1 / 2), ([], 1 / 3)])
 def test_gpt2_learns_hindi(tmp_path, options, most):
     original, size = from_hub(GPT2)[1], 50_257
     files = ["-o", tmp_path / "m.json", "--spellings", tmp_path / "s.json"]
     result = ctok(
         "train", data_file("corpora/hi.txt.xz"), "--from", GPT2, "--vocab-size", size + 4000, *files, *options
     )
-    assert (b"--widen-pattern" in result.stderr) == (not options)
+    assert (b"Widened the pattern" in result.stderr) == (not options)
     extended = Tokenizer.load(tmp_path / "m.json")
     before, after = (len(each.encode_to_numpy(parallel("hi"))[0]) for each in (original, extended))
     assert after <= most * before

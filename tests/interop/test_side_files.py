@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.side_files.class_defaults import CLASSES, DEFAULTS
+from complex_tokenization.interop.side_files.class_defaults import CLASSES, DEFAULTS, LEFT_PADDING, OVERRULING
 from complex_tokenization.model.vocabulary import Kind
 from tests.interop.makers import MISTRAL, ROBERTA, WHISPER
 from tests.support import GPT2, SMOLLM, files_in, hub_file, makers_file, sample_lines, trained, with_model
@@ -87,9 +87,14 @@ def test_the_defaults_are_those_of_the_classes():
         bare = getattr(transformers, name)()
         assert {key: getattr(bare, key) for key in defaults} == defaults
         assert bare.special_tokens_map.keys() <= defaults.keys()
-    names = transformers.models.auto.tokenization_auto.TOKENIZER_MAPPING_NAMES
+    assert {getattr(transformers, name).padding_side for name in LEFT_PADDING} == {"left"}
+    auto = transformers.models.auto.tokenization_auto
+    names = auto.TOKENIZER_MAPPING_NAMES
     for model_type, name in CLASSES.items():
-        assert DEFAULTS[names[model_type]] == DEFAULTS[name]
+        assert DEFAULTS.get(names[model_type], names[model_type]) == DEFAULTS.get(name, name)
+    generic = {model_type for model_type, name in names.items() if name == "TokenizersBackend"}
+    assert generic <= CLASSES.keys()
+    assert auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS - generic == set(OVERRULING)
 
 
 @pytest.mark.parametrize("kind", [BPETokenizer, BoundlessBPETokenizer])

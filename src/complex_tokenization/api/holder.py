@@ -69,7 +69,9 @@ class Holder:
             raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
         return texts
 
-    def _counts(self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None, may_widen: bool = False) -> Counts:
+    def _counts(
+        self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None, may_widen: bool = False
+    ) -> Counts:
         from ..corpus.countable import counts_of
         from ..model.count_settings import CountSettings
 

@@ -26,7 +26,7 @@ def read_located(file: Located, options: ReadOptions) -> Model:
             return model
         from .side_files import with_side_files
 
-        return with_side_files(model, file.folder, has_post_processor=file.kind is FileKind.TOKENIZER_JSON)
+        return with_side_files(model, file, file.folder)
     except UnsupportedError as error:
         if file.kind in _RUN_BY_THEIR_LIBRARY:
             advice = "`ctok evaluate` and `ctok score` need no import, and take it as it is"

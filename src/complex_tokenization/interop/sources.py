@@ -23,6 +23,7 @@ class Located:
     location: Source  # Only a rank file's may be a URL.
     folder: Folder | None = None  # Where its side files are, if it has any.
     may_be_ranks: bool = False
+    is_named: bool = False  # The user named this very file, and not its folder.
 
     @property
     def path(self) -> Path:
@@ -64,7 +65,8 @@ def located(source: Source, options: ReadOptions) -> Located:
     if options.subfolder is not None:
         raise ValueError(f"A subfolder is for a folder or a name on the hub, and {name} is neither. Leave it out.")
     has_side_files = path.name in MAIN_FILES and path.name != MODEL_FILE and path.is_file()
-    return Located(name, source, LocalFolder(path.parent) if has_side_files else None, options.describe_ranks)
+    folder = LocalFolder(path.parent) if has_side_files else None
+    return Located(name, source, folder, options.describe_ranks, is_named=True)
 
 
 def _is_hub_name(source: Source, options: ReadOptions) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
-from ..base.arguments import items_of, one_of, whole_number
+from ..base.arguments import one_of, whole_number
 from ..base.progress import progress_bar
 from ..corpus.countable import Uncounted, added_up, readable_again, weighted_documents
 from ..evaluation.metrics import Text, bits_per_byte

@@ -15,7 +15,7 @@ from .scored import scored_bpe
 
 
 def read(file: Located, options: ReadOptions) -> Model:
-    proto = _proto_in(file)
+    proto = proto_in(file)
     _check_keeps_text(proto)
     _check_plain_bpe(proto)
     piece_types = proto.SentencePiece
@@ -48,7 +48,7 @@ def processor_of(file: Located) -> Any:
     return processor
 
 
-def _proto_in(file: Located) -> Any:
+def proto_in(file: Located) -> Any:
     processor_of(file)
     messages = import_extra("sentencepiece.sentencepiece_model_pb2", "sentencepiece")
     try:

@@ -18,7 +18,7 @@ from ..folders import (
     Folder,
 )
 from ..tokenizer_json.records import AddedToken
-from .class_defaults import CLASSES, DEFAULTS
+from .class_defaults import class_for, defaults_of
 
 # transformers' own defaults, which a model need not keep.
 PLAIN_SETTINGS: dict[str, Any] = {
@@ -40,6 +40,8 @@ class Configuration:
     fields: Fields
     listed: list[AddedToken]  # In the order of their ids. Their flags overrule those of the tokenizer's own file.
     unlisted: list[AddedToken]  # From added_tokens.json, which overrules nothing.
+    class_name: str = ""  # The one that AutoTokenizer would take.
+    model_type: str = ""
 
     @property
     def by_role(self) -> dict[str, AddedToken]:
@@ -75,17 +77,22 @@ class Configuration:
         return with_tokens_around(roles, model.vocabulary.specials.ids, adds_bos, adds_eos)
 
 
-def read_configuration(folder: Folder) -> Configuration:
+def read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
     fields = json_of(folder, CONFIGURATION_FILE, Fields)
     msgspec.convert(fields.get("model_specific_special_tokens"), Fields | None)
     if isinstance(fields.get("chat_template"), dict):
         fields["chat_template"] = chat_template_of(fields["chat_template"])
     if templates := _chat_templates(folder):
         fields["chat_template"] = chat_template_of(templates)
-    defaults = DEFAULTS.get(_class_name(folder, fields), {})
+    of_model = model_configuration(folder)
+    model_type = of_model.model_type or ""
+    declared = str(fields.get("tokenizer_class") or of_model.tokenizer_class or "")
+    class_name = class_for(declared, model_type, bool(fields.get("auto_map")), is_byte_level)
+    defaults = defaults_of(class_name)
     if "added_tokens_decoder" in fields:
         by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
-        return Configuration(defaults | fields, [by_id[token_id] for token_id in sorted(by_id)], [])
+        listed = [by_id[token_id] for token_id in sorted(by_id)]
+        return Configuration(defaults | fields, listed, [], class_name, model_type)
     old_roles = json_of(folder, ROLES_FILE, Fields)
     if fields.get(_OLD_EXTRA):
         old_roles.pop(_OLD_EXTRA, None)
@@ -94,20 +101,12 @@ def read_configuration(folder: Folder) -> Configuration:
     ids = json_of(folder, ADDED_TOKENS_FILE, dict[str, int])
     texts = sorted(filter(None, ids), key=ids.__getitem__)
     unlisted = [AddedToken(text, special=text in special, normalized=text not in special) for text in texts]
-    return Configuration(roles.fields, [], unlisted)
+    return Configuration(roles.fields, [], unlisted, class_name, model_type)
 
 
 def _special(token: object) -> AddedToken:
     fields = token if isinstance(token, dict) else {"content": token}
     return msgspec.convert(fields | {"special": True}, AddedToken)
-
-
-def _class_name(folder: Folder, fields: Fields) -> str:
-    name = fields.get("tokenizer_class")
-    if not name:
-        of_model = model_configuration(folder)
-        name = of_model.tokenizer_class or CLASSES.get(of_model.model_type or "", "")
-    return str(name).removesuffix("Fast")
 
 
 class ModelConfiguration(msgspec.Struct):

@@ -5,12 +5,14 @@ from typing import Any
 
 import msgspec
 
+from ..._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles
 from ...model.space_cuts import with_harmless_cuts
 from ...text.normalizers import SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
+from ..dialects import pretokenizer_of_steps
 from ..named_bpe import Added, cannot_hold, named_bpe, sound
 from ..protocol import ReadOptions, UnsupportedError
 from ..sources import Located
@@ -18,15 +20,15 @@ from .added_tokens import added_tokens_of, check_out_of_reach
 from .post_processors import roles_of
 from .prefix_space import has_prefix_space
 from .records import Bpe, File, Sided
-from .steps import normalizer_steps, steps_of
+from .steps import DOUBLE_FIRST_SPACE, normalizer_steps, steps_of
 from .unigram import is_unigram_on_bytes, unigram_model_of
-from .user_defined import obstacle_to_isolating
+from .user_defined import isolating_as_transformers, obstacle_to_isolating
 
 
 def read(file: Located, options: ReadOptions) -> Model:
     data = file.data
     try:
-        return _model_of(msgspec.json.decode(data, type=File))
+        return model_of_file(msgspec.json.decode(data, type=File))
     except UnsupportedError:
         raise
     except KeyError as error:
@@ -49,7 +51,7 @@ def unreadable(file: Located, reason: str) -> ValueError:
     return ValueError(f"{file.name} is JSON, but not a model file or a tokenizer.json. {advice}")
 
 
-def _model_of(file: File) -> Model:
+def model_of_file(file: File) -> Model:
     if has_prefix_space(file.pre_tokenizer):
         raise UnsupportedError("its add_prefix_space, which changes the text")
     model = unigram_model_of(file) if is_unigram_on_bytes(file) else _bpe_model_of(file)
@@ -63,7 +65,16 @@ def _bpe_model_of(file: File) -> Model:
     bpe = msgspec.convert(file.model, Bpe)
     added = added_tokens_of(file.added_tokens, bpe, settings)
     check_out_of_reach(added, bpe, settings)
-    for name in user_defined:
+    if DOUBLE_FIRST_SPACE in normalizers and (late := [text for text in added if added[text].matching.is_late]):
+        raise UnsupportedError(f"its added token {late[0]!r}, which is `normalized` and has a space put after it")
+    symbols = [name for name in user_defined if name not in added]  # The others are found before the Split runs.
+    if symbols and settings.prefix in (Prefix.unless_space, Prefix.at_start):
+        # A user-defined symbol of ours would get no space before it here, so the Split stays.
+        if SPACE_MARKER in "".join(symbols):
+            raise UnsupportedError("its Split pre-tokenizer")
+        settings = replace(settings, pretokenizer=pretokenizer_of_steps([isolating_as_transformers(symbols)]))
+        return named_bpe(bpe.vocab, _merges(bpe), added, settings, bpe.ignore_merges)
+    for name in symbols:
         added[name.replace(SPACE_MARKER, " ")] = Added(bpe.vocab.pop(name), False, Matching(user_defined=True))
     model = named_bpe(bpe.vocab, _merges(bpe), added, settings, bpe.ignore_merges and not user_defined)
     if user_defined and (not bpe.ignore_merges or obstacle_to_isolating(sound(model))):

@@ -14,9 +14,12 @@ from .user_defined import isolated_by
 
 PREPEND = {"type": "Prepend", "prepend": SPACE_MARKER}
 MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARKER}
+# With this, a Metaspace puts a space before a text that has one too, as SentencePiece does.
+DOUBLE_FIRST_SPACE = {"type": "Replace", "pattern": {"Regex": rf"\A{SPACE_MARKER}"}, "content": 2 * SPACE_MARKER}
 SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
 _BEFORE_EACH_SPACE = {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithNext", "invert": False}
 BEFORE_EACH_SPACE = Pretokenizer((HuggingFacePreTokenizer(msgspec.json.encode(_BEFORE_EACH_SPACE).decode()),))
+_BEFORE_METASPACE = ([], [MARK_SPACES], [MARK_SPACES, DOUBLE_FIRST_SPACE])
 
 _KNOWN_FROM = {"Precompiled": "XLM-R, T5 and NLLB", "BertNormalizer": "BERT"}
 
@@ -29,7 +32,7 @@ class Steps(NamedTuple):
 def normalizer_steps(whole: Step | None) -> list[Step]:
     steps = flattened(whole, "normalizers")
     for step in sorted(steps, key=lambda step: step["type"] not in _KNOWN_FROM):
-        if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES):
+        if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE):
             raise loses_text(f"its {step['type']} normalizer", _KNOWN_FROM.get(step["type"]))
     return steps
 
@@ -44,8 +47,8 @@ def steps_of(normalizers: list[Step], pre_tokenizer: Step | None, has_byte_fallb
     if not has_byte_fallback:
         last = f"its {last_type} pre-tokenizer" if last_type else "its lack of a ByteLevel pre-tokenizer"
         raise loses_text(f"{last} without byte fallback")
-    if last_type == "Metaspace" and len(steps) == 1 and not normalizers:
-        return Steps(_of_metaspace(steps[0]))
+    if steps and steps[0]["type"] == "Metaspace" and normalizers in _BEFORE_METASPACE:
+        return _of_metaspace(normalizers, *steps)
     if is_plain:
         pretokenizer = pretokenizer_of_steps(list(map(_cutting, steps)))
         return Steps(Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer))
@@ -68,12 +71,22 @@ def _cutting(step: Step) -> Step:
     return cutting
 
 
-def _of_metaspace(step: Step) -> Settings:
+def _of_metaspace(normalizers: list[Step], step: Step, *later: Step) -> Steps:
     if step["replacement"] != SPACE_MARKER:
         raise UnsupportedError(f"its Metaspace with {step['replacement']!r} for a space")
     scheme = step.get("prepend_scheme", "always") if step.get("add_prefix_space", True) else "never"
-    pretokenizer = BEFORE_EACH_SPACE if step.get("split", True) else Pretokenizer.of("none")
-    return Settings("characters", pretokenizer=pretokenizer, normalizer=WITH_SPACE_MARKER[SCHEMES[scheme]])
+    is_cut = step.get("split", True)
+    prefix = SCHEMES[scheme]
+    if DOUBLE_FIRST_SPACE in normalizers:
+        if is_cut or prefix is not Prefix.unless_space:
+            raise UnsupportedError("its Metaspace pre-tokenizer after a doubled first space")
+        prefix = Prefix.always
+    user_defined = isolated_by(later[0]) if len(later) == 1 and not is_cut else []
+    if later and not user_defined:
+        raise UnsupportedError(f"its {later[0]['type']} pre-tokenizer after a Metaspace")
+    pretokenizer = BEFORE_EACH_SPACE if is_cut else Pretokenizer.of("none")
+    settings = Settings("characters", pretokenizer=pretokenizer, normalizer=WITH_SPACE_MARKER[prefix])
+    return Steps(settings, tuple(user_defined))
 
 
 def _of_marked_spaces(normalizers: list[Step], steps: list[Step]) -> Steps:

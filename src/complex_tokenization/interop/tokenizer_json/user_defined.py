@@ -24,11 +24,15 @@ def isolating(names: Iterable[str]) -> Step:
     return isolating_step(pattern)
 
 
+def isolating_as_transformers(names: Iterable[str]) -> Step:
+    return isolating_step("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+
+
 def isolated_by(step: Step) -> list[str]:
-    """Return the names, if `isolating` made this step."""
-    pattern = step.get("pattern", {}).get("Regex", "")
-    names = [re.sub(r"\\(.)", r"\1", branch) for branch in _BRANCH.findall(pattern)]
-    return names if isolating(names) == step else []
+    """Return the names, if this is such a step of ours or of transformers."""
+    pattern = step.get("pattern", {}).get("Regex", "").removesuffix(f"|{_FALLBACK_GUARD}")
+    names = [re.sub(r"(?s)\\(.)", r"\1", branch) for branch in _BRANCH.findall(f"{pattern}|")]
+    return names if step in (isolating(names), isolating_as_transformers(names)) else []
 
 
 def obstacle_to_isolating(model: Model) -> str | None:

@@ -10,7 +10,7 @@ from ...model.model import Model
 from ...model.space_cuts import cuts_nothing_that_matters
 from ...rules.unigram import Unigram
 from ...text.normalizers import NFC, SPACE_MARKER
-from ...text.splitters import Pretokenizer
+from ...text.splitters import HuggingFacePreTokenizer, Pretokenizer
 from ..dialects import Step, to_steps
 from ..newer_characters import newer_in
 from ..token_names import LETTERS
@@ -21,7 +21,7 @@ from .prefix_space import with_prefix_space
 from .reachable_specials import safe_vocabulary_size
 from .steps import BEFORE_EACH_SPACE, MARK_SPACES, PREPEND, SCHEMES
 from .unigram import steps_before_unigram, unigram_model
-from .user_defined import isolating, obstacle_to_isolating
+from .user_defined import isolated_by, isolating, obstacle_to_isolating
 
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
 _UNMARK_SPACES = {"type": "Replace", "pattern": {"String": SPACE_MARKER}, "content": " "}
@@ -106,14 +106,27 @@ def _steps_with_marker(model: Model, ignore_merges: bool) -> tuple[Step | None, 
     pretokenizer = model.phase.pretokenizer
     is_uncut = pretokenizer == Pretokenizer.of("none") if ignore_merges else cuts_nothing_that_matters(model)
     is_cut_at_spaces = pretokenizer == BEFORE_EACH_SPACE and model.settings.prefix is not Prefix.always
-    if model.settings.units != "characters" or not (is_uncut or is_cut_at_spaces):
+    isolating_steps = _isolating_after_metaspace(model)
+    if model.settings.units != "characters" or not (is_uncut or is_cut_at_spaces or isolating_steps):
         raise InexactError(f"its pattern would see {SPACE_MARKER} for a space there")
     if model.settings.prefix is Prefix.always:
         return {"type": "Sequence", "normalizers": [PREPEND, MARK_SPACES]}, None
     if model.settings.prefix is Prefix.never and is_uncut:
         return MARK_SPACES, None
     scheme = next(name for name, prefix in SCHEMES.items() if prefix is model.settings.prefix)
-    return None, {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": not is_uncut}
+    is_cut = is_cut_at_spaces and not is_uncut
+    metaspace = {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": is_cut}
+    return None, {"type": "Sequence", "pretokenizers": [metaspace, *isolating_steps]} if isolating_steps else metaspace
+
+
+def _isolating_after_metaspace(model: Model) -> list[Step]:
+    """Return the model's one step, if it only sets symbols apart that have no space."""
+    match model.settings.prefix, model.phase.pretokenizer.splitters:
+        case Prefix.unless_space | Prefix.at_start, [HuggingFacePreTokenizer(config)]:
+            step = msgspec.json.decode(config)
+            symbols = "".join(isolated_by(step))
+            return [step] if symbols and {" ", SPACE_MARKER}.isdisjoint(symbols) else []
+    return []
 
 
 def _character_decoder(model: Model) -> Step:
