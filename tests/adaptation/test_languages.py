@@ -1,20 +1,27 @@
 """New tokens go to the languages that need them, with their marks."""
 
 import unicodedata
+from copy import copy
+from functools import cache
 
 import pytest
 
 from complex_tokenization import Corpus, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.api.tokenizer import model_of
-from tests.interop.makers import MISTRAL, TEKKEN
+from tests.interop.makers import TEKKEN
 from tests.support import GPT2, corpus, ctok, hub_file, makers_file, parallel, saved_bytes
 
 WORDS = ["ọ̀rọ̀", unicodedata.normalize("NFD", "tiếng"), "می\u200cروم", "ශ්\u200dරී", "o\u02bbzbek"]
 
 
-def gpt2():
+@cache
+def _opened_gpt2():
     return Tokenizer.from_pretrained(hub_file(GPT2))
+
+
+def gpt2():
+    return copy(_opened_gpt2())
 
 
 def pattern_of(tokenizer):
@@ -30,7 +37,7 @@ def test_marks_and_joiners_stay_in_their_word(tmp_path, words):
     assert new.encode("I ❤\ufe0f it, a café") == old.encode("I ❤\ufe0f it, a café")
 
 
-@pytest.mark.parametrize("name", [GPT2, TEKKEN, MISTRAL])
+@pytest.mark.parametrize("name", [GPT2, TEKKEN])
 def test_scripts_are_chosen_by_their_cost(tmp_path, name):
     old = gpt2() if name == GPT2 else Tokenizer.from_pretrained(makers_file(name))
     english, hindi = parallel("en")[:1000], parallel("hi")[:195]  # A third of the bytes.

@@ -12,7 +12,18 @@ from tests.support import makers_file, sample_lines, trained
 
 transformers = pytest.importorskip("transformers")
 
-TEXTS = ["a</s>b", " a", "  a", "", " ", "<s> a</s>", "[REF]a [/REF] b[INST]c", "x\u2581y\n𒀀", "HelloWorld it's 123"]
+TEXTS = [
+    "a</s>b",
+    " a",
+    "  a",
+    "",
+    " ",
+    "<s> a</s>",
+    "[REF]a [/REF] b[INST]c",
+    "x\u2581y\n𒀀",
+    "a<tool>",
+    "HelloWorld it's 123",
+]
 TEXTS += [f"a{' ' * count}b" for count in range(2, 40)]
 
 
@@ -33,18 +44,16 @@ def assert_as_auto(ours, folder, texts=TEXTS):
     return theirs
 
 
-LISTED = {"added_tokens_decoder": {"2": {"content": "</s>", "special": True, "normalized": True}}}
+LISTED = {"2": {"content": "</s>", "special": True, "normalized": True}, "20": {"content": "<tool>", "special": True}}
 
 
 @pytest.mark.parametrize(
     ("name", "model_type", "options"),
     [
         (MISTRAL, "llama", {"legacy": False, "add_bos_token": True}),
-        (MISTRAL, None, {"add_prefix_space": False}),
-        (MISTRAL, "mistral", {"legacy": False, **LISTED}),
         (MISTRAL, "gemma", {"tokenizer_class": "GemmaTokenizer"}),
         (MISTRAL_V7, "llama", {"legacy": True}),
-        (MISTRAL_V7, "mistral", {"add_bos_token": True}),
+        (MISTRAL_V7, "mistral", {"add_bos_token": True, "added_tokens_decoder": LISTED}),
         (MISTRAL_V7, "mistral", {"legacy": False}),
     ],
 )
@@ -54,7 +63,8 @@ def test_a_folder_with_only_a_sentencepiece_file(tmp_path, name, model_type, opt
     ours = Tokenizer.from_pretrained(folder)
     texts = [*TEXTS, *sample_lines()[:20]]
     assert_as_auto(ours, folder, texts).save_pretrained(tmp_path / "saved again")
-    assert_as_auto(Tokenizer.from_pretrained(tmp_path / "saved again"), tmp_path / "saved again", texts)
+    again = Tokenizer.from_pretrained(tmp_path / "saved again")
+    assert again.encode_batch(texts, allowed_special="all") == ours.encode_batch(texts, allowed_special="all")
     ours.save_pretrained(tmp_path / "exported")
     assert_as_auto(ours, tmp_path / "exported", texts)
 

@@ -75,6 +75,7 @@ def as_converted(model: Model, file: Located, configuration: Configuration) -> t
 
 def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
     """It merges by score, and sets the user-defined symbols apart after the first space is added."""
+    _rename_placeholders(proto, configuration)
     kinds = proto.SentencePiece
     normal = [piece for piece in proto.pieces if piece.type == kinds.NORMAL]
     by_score = [piece.piece for piece in sorted(normal, key=lambda piece: -piece.score)]
@@ -93,6 +94,16 @@ def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
         normalizer={"type": "Sequence", "normalizers": normalizers},
         pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
     )
+
+
+def _rename_placeholders(proto: Any, configuration: Configuration) -> None:
+    """The configuration may give a piece another text, unless a piece that stays has that."""
+    listed = configuration.fields.get("added_tokens_decoder", {})
+    texts = {int(token_id): token["content"] for token_id, token in listed.items()}
+    kept = {piece.piece for token_id, piece in enumerate(proto.pieces) if token_id not in texts}
+    for token_id, text in texts.items():
+        if 0 <= token_id < len(proto.pieces) and text not in kept:
+            proto.pieces[token_id].piece = text
 
 
 def _by_its_own_class(proto: Any, configuration: Configuration) -> File:
