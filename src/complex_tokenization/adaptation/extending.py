@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
@@ -45,6 +45,13 @@ class Extension:
     uses: NDArray[np.float64]  # Of each id, in the new text.
 
 
+@dataclass
+class _Cost:
+    letters: int = 0
+    tokens: float = 0
+    spare: float = 0  # The tokens beyond one a word, which new ones could save.
+
+
 def as_ranked(model: Model) -> Model:
     """A model of ours goes on as an imported one does, so that the same guarantees hold."""
     if isinstance(model.rule, Rank):
@@ -75,31 +82,35 @@ def scripts_of_text(model: Model, counts: Counts, threads: int) -> list[str]:
 
     Most corpora hold English, which the model serves already. So beside other scripts, Latin counts only if it is dear.
     """
-    letters, tokens, spare = _costs_of_scripts(model, counts, threads)
-    costs = +spare or tokens.copy()
-    total = costs.total()
-    if total and total - costs["Latin"] < _LEAST_SHARE_OF_EITHER * total:
+    costs = _costs_of_scripts(model, counts, threads)
+    can_save = any(cost.spare for cost in costs.values())
+    shares = {script: cost.spare if can_save else cost.tokens for script, cost in costs.items()}
+    total = sum(shares.values())
+    latin = shares.get("Latin", 0)
+    if total - latin < _LEAST_SHARE_OF_EITHER * total:
         return ["Latin"]
-    is_latin_served = letters["Latin"] >= _LETTERS_OF_A_GOOD_TOKEN * tokens["Latin"]
-    if is_latin_served or costs["Latin"] < _LEAST_SHARE_OF_EITHER * total:
-        del costs["Latin"]
-    return [script for script, cost in costs.most_common() if cost >= _LEAST_SHARE * total]
+    is_latin_served = costs["Latin"].letters >= _LETTERS_OF_A_GOOD_TOKEN * costs["Latin"].tokens
+    if is_latin_served or latin < _LEAST_SHARE_OF_EITHER * total:
+        shares.pop("Latin", None)
+    chosen = [script for script, share in shares.items() if share >= _LEAST_SHARE * total]
+    return sorted(chosen, key=lambda script: (-shares[script], script))
 
 
-def _costs_of_scripts(model: Model, counts: Counts, threads: int) -> tuple[Counter[str], Counter[str], Counter[str]]:
-    """Return each one's letters, its tokens, and its tokens beyond one a word. A word's letters share its cost."""
+def _costs_of_scripts(model: Model, counts: Counts, threads: int) -> defaultdict[str, _Cost]:
+    """A word's letters share its cost."""
     words = counts.words(model.phase.pretokenizer).words()
     if model.settings.units != "characters":
         model = model.with_bytes(bytes(model.vocabulary.lacking_bytes))
     codec = NativeCodec(model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None))
     _, bounds = codec.encode_to_numpy(tuple(word for word, _ in words), NO_SPECIALS, threads)
-    costs: tuple[Counter[str], Counter[str], Counter[str]] = Counter(), Counter(), Counter()
+    costs: defaultdict[str, _Cost] = defaultdict(_Cost)
     for (word, count), length in zip(words, np.diff(bounds).tolist(), strict=True):
         scripts = [script for script in map(script_of, word) if script != COMMON]
         for script in set(scripts):
-            weight = count * scripts.count(script) / len(scripts)
-            for cost, amount in zip(costs, (len(scripts), length, length - 1), strict=True):
-                cost[script] += weight * amount
+            letters = count * scripts.count(script)
+            costs[script].letters += letters
+            costs[script].tokens += letters * length / len(scripts)
+            costs[script].spare += letters * (length - 1) / len(scripts)
     return costs
 
 

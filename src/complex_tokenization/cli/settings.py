@@ -75,7 +75,7 @@ class SettingOptions:
         list[str] | None, typer.Option(metavar="NAME", help=f"{PRETOKENIZER_HELP}  [default: gpt4o]")
     ] = None
     keep_pattern: Annotated[
-        bool, typer.Option("--keep-pattern", help="With --from: leave the pattern alone, even if it cuts at marks.")
+        bool, typer.Option("--keep-pattern", help="With --from: do not widen the pattern, even if it cuts at marks.")
     ] = False
     widen_pattern: Annotated[
         bool,
@@ -131,8 +131,8 @@ class SettingOptions:
         for name in ("keep_pattern", "widen_pattern"):
             if given.pop(name) and (not base or self.pretokenizer):
                 raise ValueError(f"--{name.replace('_', '-')} needs --from, and cannot go with --pretokenizer.")
-        if self.keep_pattern and (self.widen_pattern or self.split_digits):
-            raise ValueError("--keep-pattern cannot go with --widen-pattern or --split-digits. Leave one of them out.")
+        if self.keep_pattern and self.widen_pattern:
+            raise ValueError("--keep-pattern cannot go with --widen-pattern. Leave one of them out.")
         if base:
             return self._continued(base, source, given)
         if source != SourceOptions():

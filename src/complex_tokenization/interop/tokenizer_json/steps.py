@@ -19,7 +19,7 @@ DOUBLE_FIRST_SPACE = {"type": "Replace", "pattern": {"Regex": rf"\A{SPACE_MARKER
 SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
 _BEFORE_EACH_SPACE = {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithNext", "invert": False}
 BEFORE_EACH_SPACE = Pretokenizer((HuggingFacePreTokenizer(msgspec.json.encode(_BEFORE_EACH_SPACE).decode()),))
-_BEFORE_METASPACE = ([], [MARK_SPACES], [MARK_SPACES, DOUBLE_FIRST_SPACE])
+_BEFORE_METASPACE: list[list[Step]] = [[], [MARK_SPACES], [MARK_SPACES, DOUBLE_FIRST_SPACE]]
 
 _KNOWN_FROM = {"Precompiled": "XLM-R, T5 and NLLB", "BertNormalizer": "BERT"}
 
