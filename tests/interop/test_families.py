@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import unicodedata
-from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 
@@ -36,8 +35,8 @@ def check_export(ours, texts):
 
 def check_training_on(ours):
     extended = copy(ours)
-    with pytest.warns(UserWarning, match="vowel signs") if cuts_at_marks(ours) else nullcontext():
-        extended.train(parallel("am")[:300] + parallel("si")[:600], vocab_size=ours.vocab_size + 400)
+    extended.train(parallel("am")[:300] + parallel("si")[:600], vocab_size=ours.vocab_size + 400)
+    assert not cuts_at_marks(extended)
     assert extended.vocab_size == ours.vocab_size + 400
     assert extended.get_vocab().items() >= ours.get_vocab().items()
     unseen = parallel("am")[-50:] + parallel("si")[-50:]
