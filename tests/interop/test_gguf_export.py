@@ -1,7 +1,6 @@
 """What we write, in llama.cpp itself."""
 
 import subprocess
-import warnings
 from random import Random
 
 import pytest
@@ -59,8 +58,7 @@ def test_open_models_go_there_too_and_when_extended(tmp_path, name):
         "smollm": lambda: hub_file(SMOLLM),
     }[name]()
     tokenizer = Tokenizer.from_pretrained(source, family="llama3" if name == "llama3" else None)
-    with warnings.catch_warnings(action="ignore"):  # Of patterns that cut at marks.
-        tokenizer.train(real_texts(40), vocab_size=tokenizer.vocab_size + 300, keep_pattern=True)
+    tokenizer.train(real_texts(40), vocab_size=tokenizer.vocab_size + 300, keep_pattern=True)
     awkward = [text for text in AWKWARD if name != "smollm" or (text.isprintable() and text.isascii())]
     assert_runs_alike(tokenizer, tmp_path / "a.gguf", [*real_texts(40), *awkward, TRICKY[0]])
 
