@@ -84,3 +84,18 @@ def test_counts_give_the_same_model_and_those_of_one_pattern_still_serve(tmp_pat
         with pytest.warns(UserWarning, match="Count the text again"):
             tokenizer.train(texts, vocab_size=50_300)
         assert pattern_of(tokenizer) == "gpt2"
+
+
+def test_a_required_word_is_judged_under_the_pattern_that_the_text_gets():
+    tokenizer = gpt2()
+    with pytest.raises(ValueError, match="the pattern cuts it"):
+        tokenizer.train(corpus("he")[:50], vocab_size=50_300, required=[" किताब"])
+    assert tokenizer.vocab_size == 50_257
+    tokenizer.train(corpus("hi")[:50], vocab_size=50_300, required=[" किताब"])
+    assert tokenizer.tokenize(" किताब") == [" किताब"]
+
+
+def test_refining_widens_too(tmp_path):
+    (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:50]), encoding="utf-8")
+    ctok("train", "hi.txt", "--from", hub_file(GPT2), "--vocab-size", 17_000, "--refine", "-o", "m.json", cwd=tmp_path)
+    assert pattern_of(Tokenizer.load(tmp_path / "m.json")) == "gpt2_marks"

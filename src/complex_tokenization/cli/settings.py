@@ -167,9 +167,8 @@ class SettingOptions:
             if old.phase.connected or old.settings.second_phase:
                 raise ValueError("This model joins words, and may have joined digits. Train anew with --split-digits.")
             chosen = chosen.with_digits_split(joins_words=False)
-        model = with_pretokenizer(old, chosen)
-        report_new_pattern(old, model)
-        return tokenizer_of(Learner(model))
+        report_new_pattern(old, chosen)
+        return tokenizer_of(Learner(with_pretokenizer(old, chosen)))
 
     def _with_special_tokens(self, tokenizer: Tokenizer) -> Tokenizer:
         """A model that is trained further gets no token that was not asked for."""
@@ -183,7 +182,8 @@ class SettingOptions:
         return tokenizer
 
 
-def report_new_pattern(old: Model, new: Model) -> None:
+def report_new_pattern(old: Model, pretokenizer: Pretokenizer) -> None:
+    new = with_pretokenizer(old, pretokenizer)
     print(printable(report_of_stranded(stranded_ids(old, new), new)), file=sys.stderr)
 
 

@@ -142,7 +142,7 @@ def train(
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
     if model_of(tokenizer).phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
         print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
-        report_new_pattern(old, model_of(tokenizer))
+        report_new_pattern(old, old.phase.pretokenizer.widened())
     report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
     report_places(tokenizer)

@@ -176,12 +176,13 @@ class Learner:
 
 
 def _prepared(model: Model, data: TrainingData, options: TrainingOptions, engine: str) -> Model:
-    from .required import with_covered
+    from .required import check_requirable, with_covered
 
     if not model.trained:
         model = fitted(model, data, options)
     if not (model.rule.needs_every_byte or options.keep_pattern):
         model = model.with_settings(pretokenizer=data.suited_pattern(model.phase))
+        check_requirable(model, replace(options, keep_pattern=True), engine)
     model = with_covered(model, options, engine)
     if not model.rule.needs_every_byte:
         model = with_leaves_for(model, data, options)

@@ -56,6 +56,8 @@ def with_required(model: Model, texts: Sequence[str], engine: str) -> Model:
 
 def check_requirable(model: Model, options: TrainingOptions, engine: str) -> None:
     """Try them under the phase that training is to end in, so that a refusal costs no training."""
+    if not (model.rule.needs_every_byte or options.keep_pattern):  # The text may yet widen the pattern.
+        model = model.with_settings(pretokenizer=model.phase.pretokenizer.widened())
     second_phase = model.settings.second_phase
     last_step = len(model.merges) + options.steps_left_for(model)
     ends_early = second_phase is not None and (second_phase.start or 0) >= last_step
