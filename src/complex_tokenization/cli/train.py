@@ -28,7 +28,7 @@ from .options import (
     check_outputs,
     check_replaceable,
 )
-from .settings import SettingOptions
+from .settings import SettingOptions, report_new_pattern
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ def train(
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
     tokenizer = settings.tokenizer(source)
     old_size = tokenizer.vocab_size
+    old = model_of(tokenizer)
     sources = counting.sources(files, reading)
     check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
     check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
@@ -125,6 +126,7 @@ def train(
         "vocab_size": vocab_size,
         "min_frequency": min_frequency,
         "max_token_bytes": max_token_bytes,
+        "keep_pattern": settings.fixes_pattern,
         "progress": counting.shows_progress,
         "threads": counting.threads,
     }
@@ -148,6 +150,9 @@ def train(
             stats_file.write(stats_to_csv(tokenizer.stats))
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
+    if model_of(tokenizer).phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
+        print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
+        report_new_pattern(old, old.phase.pretokenizer.widened())
     report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
     report_places(tokenizer)

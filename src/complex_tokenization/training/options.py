@@ -26,6 +26,7 @@ class TrainingOptions:
     covered: str = ""  # The characters that get a token each.
     character_coverage: float | None = None
     learns_addresses: bool = False  # Only a required token may hold an e-mail address.
+    keep_pattern: bool = False
 
     def __post_init__(self) -> None:
         if (self.num_merges is None) == (self.vocab_size is None):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .. import _native
 from ..api.tokenizer import Tokenizer, model_of
-from ..base.arguments import items_of, one_of, whole_number
+from ..base.arguments import one_of, whole_number
 from ..base.progress import progress_bar
 from ..corpus.countable import Uncounted, added_up, readable_again, weighted_documents
 from ..evaluation.metrics import Text, bits_per_byte
@@ -78,7 +78,7 @@ def tune(
     """
     measure = {"tokens": "tokens", "bits": "bits_per_byte"}[one_of("by", by, ("tokens", "bits"))]
     specials: dict[str, Any] = {
-        "special_tokens": list(items_of("special_tokens", special_tokens)),
+        "special_tokens": list(Tokenizer(special_tokens=special_tokens).special_tokens),
         "eos_token": eos_token,
     }
     smallest_size = Tokenizer(**specials).vocab_size
