@@ -25,6 +25,7 @@ SUITES = [
     "fewest",
     "tuning",
     "adaptation",
+    "architectures",
     "parity",
     "composed_step",
     "prediction",

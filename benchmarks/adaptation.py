@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save_file
+from transformers import LlamaConfig
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.adaptation import adapt
@@ -72,7 +73,7 @@ def peak_memory() -> str:
         tensors = {name: torch.full((rows, 4096), 0.01, dtype=torch.bfloat16) for name, rows in shapes.items()}
         save_file(tensors, Path(folder, "model.safetensors"))
         del tensors
-        Path(folder, "config.json").write_text('{"vocab_size": 128256}')
+        LlamaConfig(vocab_size=128_256).save_pretrained(folder)
         ranks = ROOT / "build" / "makers" / "llama_models" / "llama3" / "tokenizer.model"
         Tokenizer.from_pretrained(ranks, family="llama3").save_pretrained(folder)
         program = (

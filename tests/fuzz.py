@@ -272,8 +272,10 @@ def checkpoints(random, folder):
 
     rows = np.ones((277, 4), np.float16)
     weights = save({"model.embed_tokens.weight": rows, "lm_head.weight": rows, "lm_head.bias": rows[:, 0].copy()})
+    fields = {"model_type": "phi", "architectures": ["PhiForCausalLM"], "vocab_size": 277, "eos_token_id": [256]}
+    fields |= {"hidden_size": 4, "num_attention_heads": 1, "num_hidden_layers": 1}
     files = {name: foreign_files()[name] for name in ("tokenizer.json", "tokenizer_config.json")}
-    files |= {"model.safetensors": weights, "config.json": b'{"vocab_size": 277, "eos_token_id": [256]}'}
+    files |= {"model.safetensors": weights, "config.json": json.dumps(fields).encode()}
     name = random.choice(["config.json", "model.safetensors", "header"])
     if name == "header":
         end = 8 + int.from_bytes(weights[:8], "little")

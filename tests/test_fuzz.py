@@ -9,7 +9,7 @@ _NEEDS = {
     "models": ["tokenizers"],
     "importers": ["tokenizers"],
     "open_models": ["tokenizers", "sentencepiece", "gguf"],
-    "checkpoints": ["tokenizers", "sentencepiece", "gguf", "safetensors"],
+    "checkpoints": ["tokenizers", "sentencepiece", "gguf", "safetensors", "transformers", "torch"],
     "records": ["pyarrow"],
 }
 

@@ -1,4 +1,4 @@
-"""A transformers model's files: its configuration, and the tensors that have a row for each id."""
+"""A transformers model's files: which to rewrite, which to carry over, and which would be stale."""
 
 from __future__ import annotations
 
@@ -6,38 +6,34 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from enum import Enum
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 
-from ..interop.folders import Folder
+from ..interop.folders import Folder, LocalFolder
 from ..interop.side_files.configuration import Fields, json_of
-from .safetensors_file import Change, SafetensorsFile, Table
+from .architecture import Architecture, Side, UnadaptableError, named_ids_in
+from .safetensors_file import Change, SafetensorsFile
 
 _CONFIGURATION = "config.json"
 _GENERATION = "generation_config.json"
 _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_OTHER_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "consolidated.safetensors")
-_COPIED = (_GENERATION, "preprocessor_config.json", "processor_config.json", "LICENSE", "LICENSE.txt", "NOTICE")
-
-_INPUT = re.compile(
-    r"(?:^|\.)(?:embed_tokens\w*|wte|embed_in|word_embeddings|tok_embeddings|embeddings?|shared)\.weight"
-)
-_OUTPUT = re.compile(r"(?:^|\.)(?:lm_head(?:\.decoder)?|embed_out|output|output_layer|proj_out|ff_out)\.(weight|bias)")
-_IN_A_LAYER = re.compile(r"\.\d+\.")
-_NAMES_IDS = re.compile(r"\w*(?:token_ids?|token_index|_tokens|words_ids|decoder_ids|sequence_bias)")
-_NAMES_A_COUNT = re.compile(r"(?:max|min|num|n)_\w*|\w*_(?:num|max|soft)_\w*")
+_ADAPTER = "adapter_config.json"
 _LARGEST_PADDING = 128
 
-
-class Side(Enum):
-    INPUT = "input"
-    OUTPUT = "output"
-    TIED = "tied"
-    BIAS = "bias"
+_ANY_WEIGHTS = re.compile(r".*\.(?:safetensors|h5|msgpack|ckpt|ot)|(?:\w*model|consolidated)\b.*\.(?:bin|pth?)")
+_STALE = re.compile(
+    rf"{_ANY_WEIGHTS.pattern}|.*\.(?:gguf|onnx\w*|onnx\.data|tflite|mlmodel|nemo|index(?:\.\w+)?\.json)"
+    r"|params\.json|optimizer\.\w+"
+    # The old tokenizer:
+    r"|tokenizer(?:_config)?\.json|tekken\.json|.*\.model(?:\.v\w+)?|.*\.tiktoken|vocab\.(?:json|txt)|merges\.txt"
+    r"|special_tokens_map\.json|added_tokens\.json|complex_tokenization\.json|tokenization_\w+\.py"
+)
+_MODULE_FOLDER = re.compile(r"\d+_\w+")  # A later layer of sentence-transformers, whose weights stay good.
+_VARIANT = re.compile(r"model\.(\w+)(?:-\d+-of-\d+)?\.safetensors")
+_ONLY_THE_TOKENIZER = "To adapt the tokenizer alone, name its file."
 
 
 class _Index(msgspec.Struct):
@@ -46,29 +42,34 @@ class _Index(msgspec.Struct):
 
 class Checkpoint:
     @classmethod
-    def in_folder(cls, folder: Folder | None) -> Checkpoint | None:
+    def in_folder(cls, folder: Folder | None, token_count: int) -> Checkpoint | None:
         """Return None if there is only a tokenizer."""
-        if folder is None or folder.file(_CONFIGURATION) is None:
+        if folder is None:
             return None
-        if folder.file(_WEIGHTS):
-            return cls(folder, [_WEIGHTS])
-        if folder.file(_INDEX):
-            return cls(folder, sorted(set(json_of(folder, _INDEX, _Index).weight_map.values())))
-        if other := next(filter(folder.file, _OTHER_WEIGHTS), None):
+        if folder.file(_ADAPTER):
             raise ValueError(
-                f"{folder} has its weights as {other}, and this rewrites {_WEIGHTS}. Load the model in transformers, "
-                "and save it with save_pretrained."
+                f"{folder} holds a PEFT adapter, which would not fit the adapted model. Merge it into its base with "
+                "merge_and_unload, save that in a new folder with its tokenizer, and adapt that folder."
             )
+        if folder.file(_CONFIGURATION) and (folder.file(_WEIGHTS) or folder.file(_INDEX)):
+            return cls(folder, token_count)
+        if found := next(filter(_ANY_WEIGHTS.fullmatch, folder.names_in("")), None):
+            raise ValueError(f"{folder} has {found}, {_why_unread(folder, found)} {_ONLY_THE_TOKENIZER}")
         return None
 
-    def __init__(self, folder: Folder, names: list[str]) -> None:
+    def __init__(self, folder: Folder, token_count: int) -> None:
         self._folder = folder
-        self._configuration: Fields = json_of(folder, _CONFIGURATION, Fields)
-        self._files = {name: self._opened(name) for name in names}
-        text = self._configuration.get("text_config")
-        self._of_text: Fields = text if isinstance(text, dict) else self._configuration
-        self.tables = dict(self._tables())
-        self.length = next(iter(self.tables)).length
+        names = [_WEIGHTS] if folder.file(_WEIGHTS) else json_of(folder, _INDEX, _Index).weight_map.values()
+        self._files = {name: self._opened(name) for name in sorted(set(names))}
+        file_of = {name: file for file in self._files.values() for name in file.entries}
+        shapes = {name: tuple(file.entries[name].shape) for name, file in file_of.items()}
+        try:
+            self._architecture = Architecture(json_of(folder, _CONFIGURATION, Fields), shapes, token_count)
+        except UnadaptableError as reason:
+            raise ValueError(f"The model in {folder} cannot be adapted: {reason} {_ONLY_THE_TOKENIZER}") from None
+        self.tables = {file_of[name].table(name): side for name, side in self._architecture.sides.items()}
+        self.length = self._architecture.length
+        self._generation: Fields = json_of(folder, _GENERATION, Fields)
 
     def _opened(self, name: str) -> SafetensorsFile:
         path = self._folder.file(name) if Path(name).name == name else None
@@ -76,35 +77,17 @@ class Checkpoint:
             raise FileNotFoundError(f"{self._folder} lacks {name}, which its {_INDEX} names. Fetch it again.")
         return SafetensorsFile(path)
 
-    def _tables(self) -> Iterator[tuple[Table, Side]]:
-        outside = {name: file for file in self._files.values() for name in file.entries if not _IN_A_LAYER.search(name)}
-        shapes = {name: file.entries[name].shape for name, file in outside.items()}
-        inputs = [name for name in shapes if _INPUT.search(name) and len(shapes[name]) == 2]
-        length = self._of_text.get("vocab_size") or max((shapes[name][0] for name in inputs), default=0)
-        inputs = [name for name in inputs if shapes[name][0] == length]
-        outputs = {
-            name: found[1] for name in shapes if (found := _OUTPUT.search(name)) and shapes[name][:1] == [length]
-        }
-        others = [name for name in shapes if length in shapes[name] and name not in (*inputs, *outputs)]
-        unknown = [name for name in others if not re.search(r"wpe|position|norm|ln_", name)]
-        if unknown or not inputs:
-            problem = f"{unknown[0]} may have a row for each id" if unknown else f"no embeddings have {length} rows"
-            raise ValueError(f"The weights of {self._folder} are of a kind that this cannot adapt: {problem}.")
-        is_tied = "weight" not in outputs.values() or self._of_text.get("tie_word_embeddings") is True
-        for name in inputs:
-            yield outside[name].table(name), Side.TIED if is_tied else Side.INPUT
-        for name, kind in outputs.items():
-            weight_side = Side.TIED if is_tied else Side.OUTPUT
-            yield outside[name].table(name), Side.BIAS if kind == "bias" else weight_side
-
     @property
     def is_tied(self) -> bool:
         return Side.TIED in self.tables.values()
 
-    def named_ids(self) -> set[int]:
-        """Return the token ids that the configurations name."""
-        found = {*_ids_in(self._configuration), *_ids_in(json_of(self._folder, _GENERATION, Fields))}
-        return {token_id for token_id in found if 0 <= token_id < self.length}
+    def named_ids(self, add: int) -> set[int]:
+        """Return the ids that the configurations name. One past the last row counts if new tokens could reach it."""
+        ids = set()
+        for token_id in sorted(named_ids_in([self._architecture.fields, self._generation])):
+            if token_id < max(self.length, max(ids, default=0) + 1) + add:
+                ids.add(token_id)
+        return ids
 
     def length_for(self, old_size: int, new_size: int) -> int:
         """Rows that were padded to a round number stay so."""
@@ -113,21 +96,34 @@ class Checkpoint:
         multiple = min(self.length & -self.length, _LARGEST_PADDING) if self.length > old_size else 1
         return new_size + -new_size % multiple
 
-    def write(self, folder: Path, changes: Mapping[str, Change]) -> None:
+    def write(self, folder: Path, changes: Mapping[str, Change], moved_ids: Mapping[int, int]) -> None:
+        for name, path in list(self._carried("")):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / name)
         for name, file in self._files.items():
             file.copy_to(folder / name, changes)
-        length = next(iter(changes.values())).length
+        length = len(next(iter(changes.values())).old_ids)
         if _WEIGHTS not in self._files:
-            _write_json(folder / _INDEX, self._index(length))
-        _write_json(folder / _CONFIGURATION, self._resized(length))
-        code = [name for name in self._folder.names_in("") if name.endswith(".py")] if self._has_code else []
-        for name in (*_COPIED, *code):
-            if path := self._folder.file(name):
-                shutil.copyfile(path, folder / name)
+            write_json(folder / _INDEX, self._index(length))
+        write_json(folder / _CONFIGURATION, _renumbered(self._architecture.resized(length), moved_ids))
+        if moved_ids and self._generation:
+            write_json(folder / _GENERATION, _renumbered(self._generation, moved_ids))
+        written = Checkpoint(LocalFolder(folder), length)
+        if {table.name: table.length for table in written.tables} != dict.fromkeys(changes, length):
+            raise ValueError(f"transformers would not load the model of {self._folder} with {length:,} rows.")
 
-    @property
-    def _has_code(self) -> bool:
-        return "auto_map" in self._configuration
+    def _carried(self, subfolder: str) -> Iterator[tuple[str, Path]]:
+        """A subfolder with weights or a tokenizer is another copy of the model, such as onnx/, and stays behind."""
+        names = [name for name in self._folder.names_in(subfolder) if not name.startswith(".")]
+        stale = [] if _MODULE_FOLDER.fullmatch(subfolder) else list(filter(_STALE.fullmatch, names))
+        if subfolder and stale:
+            return
+        for name in (str(PurePosixPath(subfolder, name)) for name in names if name not in stale):
+            path = self._folder.file(name)
+            if path and not path.is_dir():
+                yield name, path
+            elif not (path and path.is_symlink()):  # A link to a folder could lead in a circle.
+                yield from self._carried(name)
 
     def _index(self, length: int) -> Fields:
         index: Fields = json_of(self._folder, _INDEX, Fields)
@@ -142,27 +138,25 @@ class Checkpoint:
                 metadata[key] += more
         return index
 
-    def _resized(self, length: int) -> Fields:
-        def resized(fields: Fields) -> Fields:
-            sizes = [key for key, value in fields.items() if key.startswith("vocab_size") and value == self.length]
-            return fields | dict.fromkeys(sizes, length)
 
-        of_text = resized(self._of_text) | {"vocab_size": length}
-        if self._of_text is self._configuration:
-            return of_text
-        return resized(self._configuration) | {"text_config": of_text}
+def _why_unread(folder: Folder, name: str) -> str:
+    if not folder.file(_CONFIGURATION):
+        return f"but no {_CONFIGURATION} to say what model that is. Put the model's own beside it."
+    if re.fullmatch(r"model-\d+-of-\d+\.safetensors", name):
+        return f"but no {_INDEX} to list such shards. Fetch it again."
+    variant = _VARIANT.fullmatch(name)
+    option = f' with variant="{variant[1]}"' if variant else ""
+    return f"and this rewrites {_WEIGHTS}. Load the model in transformers{option}, and save it with save_pretrained."
 
 
-def _ids_in(value: Any, is_named: bool = False) -> Iterator[int]:
+def _renumbered(value: Any, moved_ids: Mapping[int, int]) -> Any:
+    """Only Whisper's last ids move, and no other number of its configurations is as large, but for the size."""
     if isinstance(value, dict):
-        for key, each in value.items():
-            yield from _ids_in(each, bool(_NAMES_IDS.fullmatch(key)) and not _NAMES_A_COUNT.fullmatch(key))
-    elif isinstance(value, list):
-        for each in value:
-            yield from _ids_in(each, is_named)
-    elif is_named and type(value) is int:
-        yield value
+        return {key: each if "vocab" in key else _renumbered(each, moved_ids) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_renumbered(each, moved_ids) for each in value]
+    return moved_ids.get(value, value) if type(value) is int else value
 
 
-def _write_json(path: Path, fields: Fields) -> None:
+def write_json(path: Path, fields: Fields) -> None:
     path.write_text(json.dumps(fields, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

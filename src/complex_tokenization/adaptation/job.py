@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,12 @@ from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_t
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prediction import bits_of, check_loadable, loaded_model
+from .prompting import WHISPER, before_the_specials, prompting_class, write_for_class
 from .summary import Adaptation, compared
 
 ID_MAP_FILE = "id_map.json"
 _PREDICTED_BYTES = 20_000  # Of each text.
+_CHECKED_DOCUMENTS = 200
 
 
 def adapt(
@@ -90,13 +93,17 @@ def adapt(
             "model must go on serving, with --keep FILE (keep=...)."
         )
     original, folder = _opened(source, ReadOptions(family, revision, subfolder))
-    checkpoint = Checkpoint.in_folder(folder)
+    if bits_per_byte and folder and folder.file("config.json"):
+        check_loadable(folder)
+    checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary))
     if checkpoint is None and (input_rows or output_rows or bits_per_byte):
         raise ValueError("The source is only a tokenizer, so leave out the options about rows and bits per byte.")
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
-    if bits_per_byte and folder:
-        check_loadable(folder)
-    named_ids = checkpoint.named_ids() if checkpoint else set()
+    named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
+    own_class = prompting_class(folder) if checkpoint and folder else None
+    keep_pattern = flag("keep_pattern", keep_pattern) or own_class is not None
+    if checkpoint and own_class == WHISPER:
+        named_ids.add(checkpoint.length - 1)  # The last time, which older tokenizers lack.
     text, sources = split(readable_again(texts))
     kept = None if keep is None else readable_again(keep)
     if kept is not None and not any(_encodable(kept, original)):
@@ -107,23 +114,30 @@ def adapt(
 
     with new_folder(output) as draft:
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
-        model, counts = suited_to(model, partial(counted, text), flag("keep_pattern", keep_pattern))
+        model, counts = suited_to(model, partial(counted, text), keep_pattern)
         if scripts == "auto":
             named_scripts = scripts_of_text(counts.words(model.phase.pretokenizer).pieces(clusters=False))
         extension = extended(model, counts, add, named_scripts, threads, progress)
         old_size = len(model.vocabulary)
+        moved_ids: dict[int, int] = {}
         if keep_size:
             kept_counts = counted(_encodable(kept, model), model)
             extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
+        elif own_class == WHISPER:
+            extension, moved_ids = before_the_specials(extension)
         if checkpoint:
             rows = NewRows(original, extension)
             length = checkpoint.length_for(old_size, len(extension.model.vocabulary))
             tables = checkpoint.tables.items()
-            checkpoint.write(draft, {table.name: rows.change_of(table, starts[side], length) for table, side in tables})
-        write_folder(extension.model, draft)
-        old_ids = _write_id_map(extension, len(original.vocabulary), draft)
-
+            changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
+            checkpoint.write(draft, changes, moved_ids)
         old, new = (tokenizer_of(Learner(each)) for each in (original, extension.model))
+        if own_class and folder:
+            write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
+        else:
+            write_folder(extension.model, draft)
+        old_ids = _write_id_map(extension, len(original.vocabulary), moved_ids, draft)
+
         held_out = [document for source in sources for document in source.held_out]
         judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
         on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
@@ -177,9 +191,13 @@ def _encodable(texts: Any, model: Model) -> Iterator[str]:
             yield from (text for _ in range(weight))
 
 
-def _write_id_map(extension: Extension, original_size: int, folder: Path) -> list[int | None]:
-    ids = range(len(extension.model.vocabulary))
-    old_ids = [None if each in extension.pieces or each >= original_size else each for each in ids]
+def _write_id_map(
+    extension: Extension, original_size: int, moved_ids: Mapping[int, int], folder: Path
+) -> list[int | None]:
+    old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(original_size)}
+    old_ids = [
+        None if each in extension.pieces else old_id_of.get(each) for each in range(len(extension.model.vocabulary))
+    ]
     id_map = {"old_ids": old_ids, "pieces": extension.pieces}
     (folder / ID_MAP_FILE).write_bytes(msgspec.json.encode(id_map) + b"\n")
     return old_ids

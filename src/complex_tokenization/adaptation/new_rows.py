@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arguments import one_of
 from ..embeddings.feature_table import features_of_texts
 from ..model.model import Model
-from .checkpoint import Side
+from .architecture import Side
 from .extending import Extension
 from .safetensors_file import Change, Rows, Table
 
@@ -53,7 +53,7 @@ class NewRows:
         self._extension = extension
         self._new_ids = list(extension.pieces)
 
-    def change_of(self, table: Table, start: str, length: int) -> Change:
+    def change_of(self, table: Table, start: str, length: int, moved_ids: Mapping[int, int]) -> Change:
         fitted_ids = self._fitted_ids(table)
         sample = np.nan_to_num(table.rows(fitted_ids), posinf=0, neginf=0)
         average = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -66,7 +66,9 @@ class NewRows:
             log_uses = np.log1p(self._extension.uses[self._new_ids])
             steps = _FREQUENCY_STEP * (log_uses - log_uses.mean())
             rows += np.outer(steps, _towards_frequent(sample - average, fitted_ids)).astype(np.float32)
-        return Change(length, self._new_ids, rows, average)
+        old_rows = np.arange(length)
+        old_rows[list(moved_ids.values())] = list(moved_ids)
+        return Change(old_rows, self._new_ids, rows, average)
 
     def _fitted_ids(self, table: Table) -> list[int]:
         """Return an even sample of the ids that merges made, as special and padding rows may be untrained."""

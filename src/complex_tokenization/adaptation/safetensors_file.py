@@ -1,4 +1,7 @@
-"""A safetensors file, read and copied a block at a time. Its library would hold a whole shard to write one."""
+"""A safetensors file, read and copied a block at a time.
+
+Its library would hold a whole shard to write one, and a table twice to grow it. Gemma 4 E4B has a table of 5.6 GB.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,8 @@ from typing import Annotated, BinaryIO, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+
+from .architecture import row_count
 
 Rows = NDArray[np.float32]
 
@@ -33,10 +38,10 @@ class Table:
 
     def __init__(self, path: Path, start: int, name: str, entry: Entry) -> None:
         if entry.dtype not in _STORED_AS:
-            raise ValueError(f"{name} is stored as {entry.dtype}. Adapt the model before it is quantized.")
+            raise ValueError(f"{name} is stored as {entry.dtype}. Only unquantized tables can be adapted.")
         self.name = name
-        self.length = entry.shape[0]
-        self.width = prod(entry.shape[1:])
+        self.length = row_count(tuple(entry.shape))
+        self.width = prod(entry.shape) // self.length
         self._dtype = entry.dtype
         self._stored_as = np.dtype(_STORED_AS[entry.dtype])
         self.row_bytes = self.width * self._stored_as.itemsize
@@ -57,10 +62,10 @@ class Table:
     def write(self, file: BinaryIO, change: Change) -> None:
         """Every other row keeps its very bytes."""
         new_ids = np.array(change.ids, np.int64)
-        for block in self.blocks(change.length):
+        for block in self.blocks(len(change.old_ids)):
             stored = np.tile(self._as_stored(change.filler), (block.stop - block.start, 1))
-            old = self._stored[block]
-            stored[: len(old)] = old
+            old_ids = change.old_ids[block]
+            stored[old_ids < self.length] = self._stored[old_ids[old_ids < self.length]]
             is_here = (new_ids >= block.start) & (new_ids < block.stop)
             stored[new_ids[is_here] - block.start] = self._as_stored(change.rows[is_here])
             file.write(stored.tobytes())
@@ -74,9 +79,9 @@ class Table:
 
 
 class Change(NamedTuple):
-    """A table's new length and rows. `filler` is for the other rows past its old end."""
+    """A table's new rows. Each other row is the old one that `old_ids` names, or `filler` if there is none."""
 
-    length: int
+    old_ids: NDArray[np.int64]
     ids: list[int]
     rows: Rows
     filler: Rows
@@ -128,8 +133,10 @@ class SafetensorsFile:
             shape = entry.shape
             size = entry.data_offsets[1] - entry.data_offsets[0]
             if name in changes:
-                shape = [changes[name].length, *shape[1:]]
-                size = changes[name].length * self.table(name).row_bytes
+                table, length = self.table(name), len(changes[name].old_ids)
+                axis = shape.index(table.length)
+                shape = [*shape[:axis], length, *shape[axis + 1 :]]
+                size = length * table.row_bytes
             header[name] = {"dtype": entry.dtype, "shape": shape, "data_offsets": [end, end + size]}
             end += size
         text = json.dumps(header, separators=(",", ":")).encode()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FOLDER_DRAFT = ".ctok-draft"
 
 
 @contextmanager
@@ -57,21 +58,55 @@ def remove_drafts(folder: Path) -> None:
 
 @contextmanager
 def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Make a draft folder that becomes `path` if the block ends well. Only an empty folder may be there already."""
+    """Make a draft folder whose files appear at `path` if the block ends well. Only an empty folder may be there.
+
+    Such a folder is filled and never replaced, as it may be the working folder or a mounted volume.
+    """
+    import shutil
+
     target = Path(path).resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    inside = target / _FOLDER_DRAFT
+    if target.exists() and (not target.is_dir() or any(each != inside for each in target.iterdir())):
         raise FileExistsError(errno.EEXIST, "Is there already. Choose a new name, or an empty folder", str(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{os.urandom(8).hex()}.draft")
+    beside = target.parent / f".{target.name}{_FOLDER_DRAFT}"
+    draft = inside if target.exists() else beside
     try:
-        draft.mkdir()
-        yield draft
-        draft.replace(target)
+        if draft != beside and beside.exists():
+            with _claimed(beside):
+                shutil.rmtree(beside)
+        with _claimed(draft):
+            try:
+                yield draft
+                if draft == beside:
+                    draft.replace(target)
+                else:
+                    for each in list(draft.iterdir()):
+                        each.replace(target / each.name)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
-        if str(error.filename).startswith(str(draft)) or (error.filename is None and error.errno in _NO_ROOM):
+        is_ours = str(error.filename).startswith((str(beside), str(inside)))
+        if is_ours or (error.filename is None and error.errno in _NO_ROOM):
             error.filename = str(path)
         raise
-    finally:
-        import shutil
 
-        shutil.rmtree(draft, ignore_errors=True)
+
+@contextmanager
+def _claimed(draft: Path) -> Iterator[None]:
+    """Keep other jobs out, and clear away what a killed one left. Its lock ended with it."""
+    import fcntl
+    import shutil
+
+    draft.mkdir(parents=True, exist_ok=True)
+    handle = os.open(draft, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if isinstance(error, BlockingIOError):  # Any other error means a file system without locks.
+                raise OSError(errno.EBUSY, "Another job is writing it. Choose another name", str(draft)) from None
+        for each in list(draft.iterdir()):
+            (shutil.rmtree if each.is_dir() else os.unlink)(each)
+        yield
+    finally:
+        os.close(handle)
