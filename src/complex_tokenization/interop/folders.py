@@ -57,9 +57,9 @@ class HubFolder:
         return None
 
     def names_in(self, subfolder: str) -> list[str]:
-        subfolder = self._in_subfolder(subfolder)
         if self.is_offline:
             return self._cached_names_in(subfolder)
+        subfolder = self._in_subfolder(subfolder)
         try:
             entries = list(self.hub.list_repo_tree(self.repository, subfolder, revision=self.revision))
         except Exception as error:
@@ -73,7 +73,7 @@ class HubFolder:
 
     def _cached_names_in(self, subfolder: str) -> list[str]:
         main_file = next(filter(None, map(self.file, MAIN_FILES)))
-        return LocalFolder(main_file.parent).names_in(PurePosixPath(subfolder).name)
+        return LocalFolder(main_file.parent).names_in(subfolder)
 
     def _in_subfolder(self, name: str) -> str:
         return str(PurePosixPath(self.subfolder or "", name))
