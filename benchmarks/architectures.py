@@ -33,11 +33,11 @@ SMALL = {
     r"\w*(layers?|blocks)": 2,
     r"\w*(heads?|n_head)": 2,
     r"\w*(head_dim|d_kv|d_head|head_size|kv_channels|rotary_dim|_rank)": 16,
-    r"\w*(hidden_size|d_model|n_embd|embed(ding)?_(dim|size)|emb_dim|hidden_dim)\w*|dim": 32,
+    r"\w*(hidden_size|d_model|n_embd|d_latents|embed(ding)?_(dim|size)|emb_dim|hidden_dim)\w*|dim": 32,
     r"\w*(intermediate_size|ffn_dim|d_ff|d_inner|n_inner|dff|dim_ff)\w*": 32,
     r"\w*(experts|experts_per_tok(en)?|top_?k)": 2,
     r"n_group|topk_group|n_groups": 1,
-    r"max_position_embeddings|\w*(state_size|d_state|chunk_size)": 128,
+    r"max_position_embeddings|\w*(state_size|d_state)|(mamba_)?chunk_size": 128,
     r"entity_vocab_size|\w*ngram_vocab_size_base|\w*group_vocab": 100,
 }
 UNSET = {
@@ -66,6 +66,8 @@ def shrunk(fields: dict[str, Any], keeps_depth: bool) -> dict[str, Any]:
             small[key] = TOKENS + max(min(value - size, 20), -20)
         elif re.search("token_(id|index)", key) and value >= TOKENS:
             small[key] = TOKENS - 1
+        elif key in ("mamba_d_head", "head_dim") and fields.keys() & {"mamba_expand", "expand"}:
+            small[key] = 32  # Two such heads must fill twice the width.
         elif not (keeps_depth and re.fullmatch(next(iter(SMALL)), key)):
             small[key] = min([value, *(most for pattern, most in SMALL.items() if re.fullmatch(pattern, key))])
     return small

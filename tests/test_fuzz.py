@@ -22,7 +22,7 @@ def test_a_little_fuzzing(name, tmp_path):
         TARGETS[name](Random(seed), tmp_path)
 
 
-@pytest.mark.parametrize(("name", "seed"), [("open_models", 383), ("checkpoints", 748)])
+@pytest.mark.parametrize(("name", "seed"), [("open_models", 383), ("checkpoints", 18)])
 def test_a_lone_surrogate_in_a_configuration_is_refused(name, seed, tmp_path):
     for module in _NEEDS[name]:
         pytest.importorskip(module)

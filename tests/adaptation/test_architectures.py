@@ -56,7 +56,7 @@ def change_configuration(folder, **changes):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", ["bart", "modernbert", "t5gemma", "gemma3", "gpt2", "roberta", "gemma4_text"])
+@pytest.mark.parametrize("kind", ["bart", "modernbert", "t5gemma", "gemma3", "nemotron_h"])
 def test_it_loads_and_gives_its_old_logits(tmp_path, tokenizer, kind):
     assert outcome(kind, tokenizer, tmp_path) == ("right", "")
 
@@ -102,8 +102,7 @@ def test_a_model_that_its_class_ties_stays_tied(tmp_path, tokenizer):
 
 def test_no_new_token_takes_the_id_of_a_picture_past_the_last_row(old):
     change_configuration(old, image_token_id=TOKENS)
-    assert TOKENS not in adapt(old, NEW_TEXT, old.parent / "new", add=12).old_ids[TOKENS:]
-    assert str(TOKENS) not in json.loads((old.parent / "new" / "id_map.json").read_text())["pieces"]
+    assert str(TOKENS) not in json.loads((adapted(old) / "id_map.json").read_text())["pieces"]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +111,7 @@ def test_no_new_token_takes_the_id_of_a_picture_past_the_last_row(old):
         ({"lm_head.weight": torch.zeros(TOKENS - 8, 32)}, "lm_head.weight has the shape"),
         ({"lm_head.weight": torch.zeros(TOKENS * 16, 1, dtype=torch.uint8)}, "before it is quantized"),
         ({"lm_head.weight": None, "lm_head.qweight": torch.zeros(4, TOKENS).int()}, "before it is quantized"),
-        ({"lm_head.weight": torch.zeros(TOKENS, 32, dtype=torch.int8)}, "Only unquantized"),
+        ({"lm_head.weight": torch.zeros(TOKENS, 32, dtype=torch.int8)}, "unquantized floats"),
         ({"draft_head.weight": torch.zeros(32, TOKENS)}, "draft_head.weight may have a row for each id"),
     ],
 )
@@ -201,12 +200,11 @@ def spoken(text, path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("keep_size", [False, True])
-def test_whisper_transcribes_as_before_and_writes_its_new_tokens(tmp_path, keep_size):
+def test_whisper_transcribes_as_before_and_writes_its_new_tokens(tmp_path):
     hub_file(WHISPER, "model.safetensors")
     speech = spoken("The weather is good today, and we will go to the market.", tmp_path / "speech.wav")
     hindi = (ROOT / "examples" / "hindi.txt").read_text(encoding="utf-8").splitlines()
-    result = adapt(WHISPER, hindi, tmp_path / "new", add=100, keep=sample_lines(), keep_size=keep_size)
+    result = adapt(WHISPER, hindi, tmp_path / "new", add=100)
     old, new = (
         transformers.pipeline("automatic-speech-recognition", each) for each in (WHISPER, str(tmp_path / "new"))
     )

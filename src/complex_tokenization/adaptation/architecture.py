@@ -26,9 +26,12 @@ Place = tuple[str, ...]  # Of a field: the keys that lead to it.
 
 _NEAR = 0.1  # Two sizes that differ by a smaller share are taken for those of one vocabulary.
 _TRIAL_GROWTH = 128
+_MOST_LAYERS = 2_000  # A damaged number would take for ever to build.
 _MAPPINGS = ("SEQ_TO_SEQ_CAUSAL_LM_", "SPEECH_SEQ_2_SEQ_", "IMAGE_TEXT_TO_TEXT_", "MASKED_LM_", "CAUSAL_LM_", "")
 _INPUT_NAME = re.compile(r"(?:embed(?!_out)\w*|wte|shared)\.weight$")
-_NAMES_IDS = re.compile(r"\w*(?:token_ids?|token_index|_tokens|words_ids|decoder_ids|sequence_bias|vocabulary_map)")
+_NAMES_IDS = re.compile(
+    r"\w*(?:token_ids?|token_index|_tokens|_to_id|(?:words|decoder)_ids|sequence_bias|vocabulary_map)"
+)
 _NAMES_A_COUNT = re.compile(r"(?:max|min|num|n)_\w*|\w*_(?:num|max|soft)_\w*")
 _UNQUANTIZED = "If the model is quantized, adapt it before it is quantized."
 
@@ -123,13 +126,25 @@ def named_ids_in(value: Any, is_named: bool = False) -> Iterator[int]:
     """Yield the token ids that a configuration names."""
     if isinstance(value, dict):
         for key, each in value.items():
-            names_ids = bool(_NAMES_IDS.fullmatch(str(key))) and not _NAMES_A_COUNT.fullmatch(key)
-            yield from named_ids_in(each, is_named or names_ids)
+            yield from named_ids_in(each, is_named or _names_ids(str(key)))
     elif isinstance(value, list | tuple):
         for each in value:
             yield from named_ids_in(each, is_named)
     elif is_named and type(value) is int and value >= 0:
         yield value
+
+
+def renumbered(value: Any, moved_ids: Mapping[int, int], is_named: bool = False) -> Any:
+    """Return a configuration with these ids moved."""
+    if isinstance(value, dict):
+        return {key: renumbered(each, moved_ids, is_named or _names_ids(key)) for key, each in value.items()}
+    if isinstance(value, list):
+        return [renumbered(each, moved_ids, is_named) for each in value]
+    return moved_ids.get(value, value) if is_named and type(value) is int else value
+
+
+def _names_ids(key: str) -> bool:
+    return bool(_NAMES_IDS.fullmatch(key)) and not _NAMES_A_COUNT.fullmatch(key)
 
 
 @contextmanager
@@ -147,6 +162,10 @@ def quiet_transformers() -> Iterator[Any]:
 
 def _meta_model(fields: Fields) -> Any:
     """Return None for a model that only its own code can build, which we never run."""
+    if any(
+        re.fullmatch(r"n(?:um)?_\w*layers?", place[-1]) and count > _MOST_LAYERS for place, count in _numbers_in(fields)
+    ):
+        raise UnadaptableError(f"its config.json names more than {_MOST_LAYERS:,} layers.")
     torch = import_extra("torch", "lm")
     with quiet_transformers() as transformers, torch.device("meta"):
         kind = str(fields.get("model_type"))

@@ -7,13 +7,12 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import msgspec
 
 from ..interop.folders import Folder, LocalFolder
 from ..interop.side_files.configuration import Fields, json_of
-from .architecture import Architecture, Side, UnadaptableError, named_ids_in
+from .architecture import Architecture, Side, UnadaptableError, named_ids_in, renumbered
 from .safetensors_file import Change, SafetensorsFile
 
 _CONFIGURATION = "config.json"
@@ -27,9 +26,10 @@ _ANY_WEIGHTS = re.compile(r".*\.(?:safetensors|h5|msgpack|ckpt|ot)|(?:\w*model|c
 _STALE = re.compile(
     rf"{_ANY_WEIGHTS.pattern}|.*\.(?:gguf|onnx\w*|onnx\.data|tflite|mlmodel|nemo|index(?:\.\w+)?\.json)"
     r"|params\.json|optimizer\.\w+"
-    # The old tokenizer:
+    # The old tokenizer's files. The new one writes its chat templates again.
     r"|tokenizer(?:_config)?\.json|tekken\.json|.*\.model(?:\.v\w+)?|.*\.tiktoken|vocab\.(?:json|txt)|merges\.txt"
-    r"|special_tokens_map\.json|added_tokens\.json|complex_tokenization\.json|tokenization_\w+\.py"
+    r"|special_tokens_map\.json|added_tokens\.json|complex_tokenization\.json|tokenization_complex\.py"
+    r"|chat_template\.jinja|additional_chat_templates"
 )
 _MODULE_FOLDER = re.compile(r"\d+_\w+")  # A later layer of sentence-transformers, whose weights stay good.
 _VARIANT = re.compile(r"model\.(\w+)(?:-\d+-of-\d+)?\.safetensors")
@@ -83,7 +83,7 @@ class Checkpoint:
 
     def named_ids(self, add: int) -> set[int]:
         """Return the ids that the configurations name. One past the last row counts if new tokens could reach it."""
-        ids = set()
+        ids: set[int] = set()
         for token_id in sorted(named_ids_in([self._architecture.fields, self._generation])):
             if token_id < max(self.length, max(ids, default=0) + 1) + add:
                 ids.add(token_id)
@@ -105,9 +105,9 @@ class Checkpoint:
         length = len(next(iter(changes.values())).old_ids)
         if _WEIGHTS not in self._files:
             write_json(folder / _INDEX, self._index(length))
-        write_json(folder / _CONFIGURATION, _renumbered(self._architecture.resized(length), moved_ids))
+        write_json(folder / _CONFIGURATION, renumbered(self._architecture.resized(length), moved_ids))
         if moved_ids and self._generation:
-            write_json(folder / _GENERATION, _renumbered(self._generation, moved_ids))
+            write_json(folder / _GENERATION, renumbered(self._generation, moved_ids))
         written = Checkpoint(LocalFolder(folder), length)
         if {table.name: table.length for table in written.tables} != dict.fromkeys(changes, length):
             raise ValueError(f"transformers would not load the model of {self._folder} with {length:,} rows.")
@@ -146,16 +146,10 @@ def _why_unread(folder: Folder, name: str) -> str:
         return f"but no {_INDEX} to list such shards. Fetch it again."
     variant = _VARIANT.fullmatch(name)
     option = f' with variant="{variant[1]}"' if variant else ""
-    return f"and this rewrites {_WEIGHTS}. Load the model in transformers{option}, and save it with save_pretrained."
-
-
-def _renumbered(value: Any, moved_ids: Mapping[int, int]) -> Any:
-    """Only Whisper's last ids move, and no other number of its configurations is as large, but for the size."""
-    if isinstance(value, dict):
-        return {key: each if "vocab" in key else _renumbered(each, moved_ids) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_renumbered(each, moved_ids) for each in value]
-    return moved_ids.get(value, value) if type(value) is int else value
+    return (
+        f"and this rewrites {_WEIGHTS}. Load the model in transformers{option}, and save it and its tokenizer with "
+        "save_pretrained."
+    )
 
 
 def write_json(path: Path, fields: Fields) -> None:

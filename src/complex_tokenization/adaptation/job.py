@@ -35,7 +35,7 @@ from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_t
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prediction import bits_of, check_loadable, loaded_model
-from .prompting import WHISPER, before_the_specials, prompting_class, write_for_class
+from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
 from .summary import Adaptation, compared
 
 ID_MAP_FILE = "id_map.json"
@@ -102,7 +102,8 @@ def adapt(
     named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
     own_class = prompting_class(folder) if checkpoint and folder else None
     keep_pattern = flag("keep_pattern", keep_pattern) or own_class is not None
-    if checkpoint and own_class == WHISPER:
+    has_times = bool(checkpoint and folder and is_whisper(folder))
+    if checkpoint and has_times:
         named_ids.add(checkpoint.length - 1)  # The last time, which older tokenizers lack.
     text, sources = split(readable_again(texts))
     kept = None if keep is None else readable_again(keep)
@@ -123,7 +124,7 @@ def adapt(
         if keep_size:
             kept_counts = counted(_encodable(kept, model), model)
             extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
-        elif own_class == WHISPER:
+        elif has_times:
             extension, moved_ids = before_the_specials(extension)
         if checkpoint:
             rows = NewRows(original, extension)

@@ -38,7 +38,7 @@ class Table:
 
     def __init__(self, path: Path, start: int, name: str, entry: Entry) -> None:
         if entry.dtype not in _STORED_AS:
-            raise ValueError(f"{name} is stored as {entry.dtype}. Only unquantized tables can be adapted.")
+            raise ValueError(f"{name} is stored as {entry.dtype}. Only tables of unquantized floats can be adapted.")
         self.name = name
         self.length = row_count(tuple(entry.shape))
         self.width = prod(entry.shape) // self.length
