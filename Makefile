@@ -29,7 +29,7 @@ build/llama-cpp/bin/llama-tokenize:
 
 # Three tokenizers on one model-written Hindi text: GPT-2's recipe, which runs out of merges, byte-level BPE with a
 # better pattern, and our SuperBPE.
-demo: TRAIN := $(abspath $(BIN))/ctok train $(CURDIR)/examples/hindi.txt --vocab-size 600
+demo: TRAIN := $(abspath $(BIN))/ctok train $(CURDIR)/examples/hindi.txt --vocab-size 600 --min-frequency 1
 demo: install
 	@mkdir -p build/demo
 	@cd build/demo && ($(TRAIN) -o gpt2-recipe.json --units utf8 --pretokenizer gpt2 && \

@@ -85,6 +85,16 @@ def test_tuning_heeds_a_ban_in_every_recipe_and_its_winner_exports(tmp_path):
     winner.export(tmp_path / "tokenizer.json")
 
 
+def test_adapting_heeds_a_ban(tmp_path):
+    trained(BPETokenizer(), [COMMON], 5).save(tmp_path / "model.json")
+    (tmp_path / "text.txt").write_text("".join(f"{line} {SECRET} {SECRET}\n" for line in sample_lines()), "utf-8")
+    arguments = ["adapt", tmp_path / "model.json", tmp_path / "text.txt", "--add", 30, "--new-script", "all", "-o"]
+    ctok(*arguments, tmp_path / "open")
+    ctok(*arguments, tmp_path / "banned", "--ban", SECRET)
+    assert holds(Tokenizer.from_pretrained(tmp_path / "open"), SECRET)
+    assert not holds(Tokenizer.from_pretrained(tmp_path / "banned"), SECRET[:2])
+
+
 def test_a_ban_matches_what_normalizing_makes():
     name = "Zoë"
     for written, banned in [("NFD", "NFC"), ("NFD", "NFD"), ("NFC", "NFC")]:

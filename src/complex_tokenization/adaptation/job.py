@@ -28,6 +28,7 @@ from ..interop.sources import located
 from ..interop.transformers_folder.writing import write_folder
 from ..model.count_settings import CountSettings
 from ..model.model import Model
+from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
 from ..training.learner import Learner
 from .checkpoint import Checkpoint
@@ -53,6 +54,7 @@ def adapt(
     keep_size: bool = False,
     keep_pattern: bool = False,
     scripts: str | Iterable[str] = "auto",
+    banned: Iterable[Any] = (),
     input_rows: str | None = None,
     output_rows: str | None = None,
     bits_per_byte: bool = False,
@@ -74,6 +76,7 @@ def adapt(
         keep_size: prune as many tokens as are added: those that `texts` and `keep` use least.
         keep_pattern: leave the pattern alone, even if it cuts at the new text's marks.
         scripts: the Unicode scripts that new tokens come from. "auto" takes the text's own, and "all" takes any.
+        banned: as for `Tokenizer.train`. No new token is learned from their matches.
         input_rows: how a new token's embedding starts: "mean", "first", "last", "features" or "average", each with or
             without "+frequency". By default, the best that we measured.
         output_rows: likewise for its row in the output layer.
@@ -87,6 +90,7 @@ def adapt(
     add = whole_number("add", add, 1, _native.MAX_VOCABULARY)
     threads = thread_count(threads)
     named_scripts = None if scripts in ("auto", "all") else _scripts_named(scripts)
+    ban = Ban.of(banned)
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError(
             "Keeping the size prunes what the texts do not use, which could be all of English. Give text that the "
@@ -110,12 +114,12 @@ def adapt(
     if kept is not None and not any(_encodable(kept, original)):
         raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
 
-    def counted(documents: Any, model: Model) -> Counts:
-        return counts_of(documents, CountSettings.of(model), threads, progress)
+    def counted(documents: Any, model: Model, ban: Ban | None = None) -> Counts:
+        return counts_of(documents, CountSettings.of(model, ban), threads, progress)
 
     with new_folder(output) as draft:
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
-        model, counts = suited_to(model, partial(counted, text), keep_pattern)
+        model, counts = suited_to(model, partial(counted, text, ban=ban), keep_pattern)
         if scripts == "auto":
             named_scripts = scripts_of_text(model, counts, threads)
         extension = extended(model, counts, add, named_scripts, threads, progress)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
+from .counting import BanOption
 from .models import FOREIGN_FILES, SourceOptions, report_places
 from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
 
@@ -35,6 +36,7 @@ def adapt(
             metavar="NAME", help="A script that new tokens come from, or all. Repeatable.  [default: the text's own]"
         ),
     ] = None,
+    ban: BanOption = None,
     input_rows: Annotated[str | None, typer.Option(metavar="NAME", help=f"How embeddings start: {_STARTS}")] = None,
     output_rows: Annotated[str | None, typer.Option(metavar="NAME", help="Likewise for the output layer.")] = None,
     bits_per_byte: Annotated[
@@ -62,6 +64,7 @@ def adapt(
         keep_size=keep_size,
         keep_pattern=keep_pattern,
         scripts="all" if takes_all else new_script or "auto",
+        banned=ban or (),
         input_rows=input_rows,
         output_rows=output_rows,
         bits_per_byte=bits_per_byte,

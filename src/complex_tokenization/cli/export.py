@@ -10,7 +10,7 @@ from ..display.readable import printable
 from ..interop.table import EXPORT_FORMATS
 from ..interop.transformers_folder.stale_files import tokenizer_files_in
 from .models import ModelArgument, SourceOptions
-from .options import check_outputs
+from .options import ForceOption, check_outputs
 
 _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
 _FILE_NAMES = ", ".join(f"NAME{format.extension}" for format in EXPORT_FORMATS.values() if format.extension)
@@ -21,9 +21,6 @@ _Role = Annotated[
     ),
 ]
 _Adding = Annotated[bool | None, typer.Option(help="Have that token added to each text.  [default: as the model says]")]
-ForceOption = Annotated[
-    bool, typer.Option("--force", help="Replace a file of another kind, and delete another tokenizer's files.")
-]
 
 
 def export(

@@ -44,7 +44,7 @@ FILES_HELP = (
 )
 
 ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Replace files that this command did not write.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace or delete others' files that are in the way.")]
 FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_HELP)]
 EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. It is never guessed.")]
 ThreadsOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use.  [default: every core]")]

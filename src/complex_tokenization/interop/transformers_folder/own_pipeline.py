@@ -10,7 +10,9 @@ from pathlib import Path
 
 from ...model.model import Model
 from ...rules.rank import Rank
+from ..dialects import to_steps
 from ..folders import LocalFolder
+from ..newer_characters import newer_in
 from ..side_files.configuration import Fields, model_configuration
 from .shims import STANDARD_CLASS, auto_map
 
@@ -38,4 +40,9 @@ def guards_for(model: Model, folder: Path) -> tuple[Fields, bytes | None]:
 def _has_a_class_of_its_own(model: Model) -> bool:
     """Such as GPT2Tokenizer, which users may name."""
     is_usual = model.settings.has_space_marker or str(model.phase.pretokenizer) in ("gpt2", "qwen2", "qwen35")
-    return isinstance(model.rule, Rank) and is_usual
+    return isinstance(model.rule, Rank) and is_usual and not _spells_its_pattern_out(model)
+
+
+def _spells_its_pattern_out(model: Model) -> bool:
+    newer = newer_in(model.vocabulary)
+    return bool(newer) and to_steps(model.phase.pretokenizer, newer) != to_steps(model.phase.pretokenizer)
