@@ -15,7 +15,7 @@ from transformers import LlamaConfig
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.adaptation.prediction import bits_of, loaded_model
+from complex_tokenization.adaptation.summary import bits_of, loaded_model
 
 from .data import ROOT, SOURCES, documents, path_of
 from .harness import Race, header, row

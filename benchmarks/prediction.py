@@ -13,7 +13,7 @@ from statistics import mean
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.base.batches import batched
 from complex_tokenization.embeddings import Features, features
-from complex_tokenization.embeddings.feature_table import table_of
+from complex_tokenization.embeddings.features import table_of
 from complex_tokenization.evaluation import TransformerLM
 from complex_tokenization.evaluation.judges import split_off_development
 from complex_tokenization.evaluation.metrics import Text
@@ -75,7 +75,7 @@ def features_for(embeddings: str, tokenizer: Tokenizer) -> Features | None:
 def measure(run: Run) -> dict[str, float]:
     import torch
 
-    from complex_tokenization.evaluation.transformer_training import TrainedTransformer
+    from complex_tokenization.evaluation.network import TrainedTransformer
 
     path = FOLDER / "prediction" / f"{run.corpus}-{digest(run)}.json"
     if path.exists():

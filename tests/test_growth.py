@@ -12,8 +12,8 @@ from complex_tokenization import Tokenizer, _native
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.corpus import counting
 from complex_tokenization.model.vocabulary import Kind
-from complex_tokenization.text import nfc as nfc_module
-from complex_tokenization.text.nfc import nfc
+from complex_tokenization.text import normalizers
+from complex_tokenization.text.normalizers import nfc
 from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
 from tests.support import random_texts, with_model
 
@@ -23,7 +23,7 @@ STARTERS = "aeuαᾂǖệ각가\u1100\u1161\u11a8\u0b47\u0b3e\u0dd9\u0dcf\u0dca\
 
 @pytest.mark.parametrize("stretch", [1, 2, 5])
 def test_nfc_is_unicodedatas_wherever_the_text_is_cut(monkeypatch, stretch):
-    monkeypatch.setattr(nfc_module, "_STRETCH", stretch)
+    monkeypatch.setattr(normalizers, "_STRETCH", stretch)
     random = Random(stretch)
     for _ in range(5000):
         alphabet = random.sample(MARKS, random.randint(0, 5)) + random.sample(STARTERS, random.randint(1, 4))
@@ -38,7 +38,7 @@ def test_a_long_run_of_marks_is_normalized_on_every_path():
     """Each of these calls would take minutes if the marks were ordered by insertion."""
     code = r"""if True:
         from complex_tokenization import Tokenizer
-        from complex_tokenization.text.nfc import nfc
+        from complex_tokenization.text.normalizers import nfc
 
         count = 300_000
         text = "a" + "\u0301\u0323" * count
@@ -63,7 +63,7 @@ def test_ctrl_c_is_seen_between_short_calls(monkeypatch):
             unordered.append(len(text))
         return unicodedata.normalize(form, text)
 
-    monkeypatch.setattr(nfc_module, "normalize", normalize)
+    monkeypatch.setattr(normalizers, "normalize", normalize)
     nfc("e\u0301 " * 50_000)
     nfc("x" + "\u0301\u0323" * 50_000)
     assert max(unordered) < 5000

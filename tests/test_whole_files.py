@@ -14,7 +14,7 @@ from complex_tokenization.evaluation import audit, evaluate, score
 from complex_tokenization.evaluation.judges import split_off_development
 from complex_tokenization.evaluation.metrics import Text
 from complex_tokenization.tuning import tune
-from complex_tokenization.tuning.sampling import sample_of, split_off_held_out
+from complex_tokenization.tuning.search import sample_of, split_off_held_out
 from tests.support import ROOT, SAMPLE, SMOLLM, ctok, hub_file, sample_lines, trained
 
 HINDI = ROOT / "examples" / "hindi.txt"

@@ -53,7 +53,7 @@ def test_a_model_that_was_still_improving_is_named():
 
 @pytest.mark.parametrize("length", [1, 15, 16, 17, 100])
 def test_each_id_and_end_is_scored_once(length):
-    from complex_tokenization.evaluation.transformer_training import TrainedTransformer
+    from complex_tokenization.evaluation.network import TrainedTransformer
 
     model = TrainedTransformer(TransformerLM(**SMALL), 256, None)
     torch.nn.init.zeros_(model._network.embedding.weight)

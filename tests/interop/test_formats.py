@@ -9,7 +9,7 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.table import EXPORT_FORMATS
+from complex_tokenization.interop.formats import EXPORT_FORMATS
 from tests.support import STORED, ctok, files_in, sample_lines, saved_bytes, trained
 
 ROLES = {"eos_token": "<s>", "chat_template": "{{ messages }}"}

@@ -7,7 +7,7 @@ import pytest
 
 from complex_tokenization import BNETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.gguf.patterns import EXACT_PRE, PRE
+from complex_tokenization.interop.gguf.keys import EXACT_PRE, PRE
 from tests.interop import llama_cpp
 from tests.interop.makers import AWKWARD, LLAMA3, MISTRAL, MISTRAL_V7, real_texts
 from tests.support import GPT2, SAMPLE, SMOLLM, ctok, hub_file, makers_file, random_texts, sample_lines, trained

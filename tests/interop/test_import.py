@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.interop.token_names import LETTERS
+from complex_tokenization.interop.named_bpe import LETTERS
 from complex_tokenization.text.patterns import PATTERNS
 from tests.support import (
     CORPORA,

@@ -9,8 +9,8 @@ import regex
 
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.interop.character_classes import SHARED_PROPERTIES, Dialect
 from complex_tokenization.interop.newer_characters import _IN_UNICODE_16, _categories_in, _newer, spelled_out
+from complex_tokenization.interop.portable_patterns import SHARED_PROPERTIES, Dialect
 from complex_tokenization.text.patterns import PATTERNS
 from tests.interop import llama_cpp
 from tests.interop.test_patterns_exported import members_in_each_engine

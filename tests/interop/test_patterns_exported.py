@@ -7,9 +7,9 @@ from random import Random
 import pytest
 import regex
 
-from complex_tokenization.base.inexact import InexactError
-from complex_tokenization.interop.character_classes import SHARED_PROPERTIES
+from complex_tokenization.base.errors import InexactError
 from complex_tokenization.interop.dialects import to_steps, to_tiktoken_pattern
+from complex_tokenization.interop.portable_patterns import SHARED_PROPERTIES
 from complex_tokenization.text.splitters import Pretokenizer
 
 tokenizers = pytest.importorskip("tokenizers")

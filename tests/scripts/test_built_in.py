@@ -7,8 +7,7 @@ import pytest
 
 from complex_tokenization import scripts
 from complex_tokenization.scripts import Hangul, ids_table
-from complex_tokenization.scripts.built_in import BUILT_IN, scripts_worth_trying
-from complex_tokenization.scripts.records import ScriptRecord, record_of, script_of
+from complex_tokenization.scripts.records import BUILT_IN, ScriptRecord, record_of, script_of, scripts_worth_trying
 
 DAGESH, QAMATS = "\u05bc\u05b8"
 

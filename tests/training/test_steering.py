@@ -10,10 +10,10 @@ import regex
 
 from complex_tokenization import BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.api.tokenizer import model_of
-from complex_tokenization.text.common_characters import characters_to_cover
 from complex_tokenization.text.normalizers import normalizer_of
 from complex_tokenization.text.patterns import CATALOGUE, after_digits
 from complex_tokenization.text.splitters import Pretokenizer
+from complex_tokenization.text.unicode_scripts import characters_to_cover
 from complex_tokenization.tuning import train_refined
 from tests.support import (
     SAMPLE,

@@ -9,7 +9,7 @@ from itertools import product
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.interop.transformers_folder.shims import STANDARD_CLASS, STANDARD_SHIM
+from complex_tokenization.interop.transformers_folder import STANDARD_CLASS, STANDARD_SHIM
 from tests.interop.makers import ROBERTA
 from tests.support import ctok, hub_file, sample_lines, trained
 from tests.transformers.test_transformers import PAIRS, ROLES, TEMPLATE, TEXTS, learned

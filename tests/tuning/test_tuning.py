@@ -5,7 +5,7 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.tuning import tune
-from complex_tokenization.tuning.sampling import sample_of
+from complex_tokenization.tuning.search import sample_of
 from tests.support import (
     SAMPLE,
     ctok,

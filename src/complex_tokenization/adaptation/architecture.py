@@ -18,8 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..base.extras import import_extra
-from ..interop.side_files.configuration import Fields
+from ..base.errors import import_extra
+from ..interop.side_files import Fields
 
 Shape = tuple[int, ...]
 Place = tuple[str, ...]  # Of a field: the keys that lead to it.

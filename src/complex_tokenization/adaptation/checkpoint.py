@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from ..interop.folders import Folder, LocalFolder
-from ..interop.side_files.configuration import Fields, json_of
+from ..interop.side_files import Fields, json_of
+from ..interop.sources import Folder, LocalFolder
 from .architecture import Architecture, Side, UnadaptableError, named_ids_in, renumbered
 from .safetensors_file import Change, SafetensorsFile
 

@@ -15,9 +15,8 @@ from .. import _native
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
 from ..editing.extend import in_old_ids
-from ..editing.prune import pruned
-from ..editing.renumber import keeping
 from ..editing.repatterning import with_pretokenizer
+from ..editing.shrinking import keeping, pruned
 from ..encoding.native import NativeCodec
 from ..model.model import Model
 from ..model.vocabulary import Kind

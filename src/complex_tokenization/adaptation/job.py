@@ -20,12 +20,11 @@ from ..base.passages import spread_sample, without_lines_holding
 from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
-from ..interop.folders import Folder, LocalFolder
+from ..interop.formats import read_located
 from ..interop.gguf import GGUF
-from ..interop.importing import read_located
 from ..interop.protocol import ReadOptions
-from ..interop.sources import located
-from ..interop.transformers_folder.writing import write_folder
+from ..interop.sources import Folder, LocalFolder, located
+from ..interop.transformers_folder import write_folder
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..text.bans import Ban
@@ -35,9 +34,8 @@ from .checkpoint import Checkpoint
 from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
-from .prediction import bits_of, check_loadable, loaded_model
 from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
-from .summary import Adaptation, compared
+from .summary import Adaptation, bits_of, check_loadable, compared, loaded_model
 
 ID_MAP_FILE = "id_map.json"
 _PREDICTED_BYTES = 20_000  # Of each text.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arguments import one_of
-from ..embeddings.feature_table import features_of_texts
+from ..embeddings.features import features_of_texts
 from ..model.model import Model
 from .architecture import Side
 from .extending import Extension

@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..api.tokenizer import Tokenizer, model_of
-from ..editing.renumber import keeping
-from ..interop.folders import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder
-from ..interop.side_files.configuration import Fields, json_of, model_configuration
+from ..editing.shrinking import keeping
+from ..interop.side_files import Fields, json_of, model_configuration
+from ..interop.sources import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder
 from ..interop.tokenizer_json.writing import to_tokenizer_json
 from .architecture import quiet_transformers
 from .checkpoint import write_json

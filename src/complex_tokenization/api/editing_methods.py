@@ -87,7 +87,7 @@ class EditingMethods(Holder):
 
     def truncated(self, vocab_size: int) -> Self:
         """Return a smaller tokenizer, with the earliest merges and every special, required and covered token."""
-        from ..editing.truncate import truncated
+        from ..editing.shrinking import truncated
 
         return self._derived(truncated(self._model, vocab_size))
 
@@ -102,7 +102,7 @@ class EditingMethods(Holder):
             >>> tokenizer.pruned(["dog"], vocab_size=258).get_merges()
             [('d', 'o'), ('do', 'g')]
         """
-        from ..editing.prune import check_prunable, pruned
+        from ..editing.shrinking import check_prunable, pruned
 
         threads = thread_count(threads)
         check_prunable(self._model, vocab_size)
@@ -135,7 +135,7 @@ class EditingMethods(Holder):
         """
         from ..corpus.uses import source_stats
         from ..editing.refine import as_pool, check_size, refined, rule_for
-        from ..text.common_characters import characters_to_cover
+        from ..text.unicode_scripts import characters_to_cover
         from ..training.required import checked_texts, with_whole_tokens
 
         threads = thread_count(threads)

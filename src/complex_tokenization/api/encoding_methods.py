@@ -12,7 +12,7 @@ import msgspec
 
 from .. import _native
 from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
-from ..encoding.dropout import Dropout
+from ..encoding.codec import Dropout
 from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
@@ -66,7 +66,7 @@ class EncodingMethods(Holder):
             >>> ids.tolist(), bounds.tolist()
             ([104, 105, 121, 111, 117], [0, 2, 5])
         """
-        from ..encoding.needs import needs_of
+        from ..encoding.framing import needs_of
         from ..reading.reader import Inputs
 
         codec = self._codec()
@@ -201,7 +201,7 @@ class EncodingMethods(Holder):
         return "".join(stretch.text for stretch in self._model.stages(NO_SPECIALS).cut(text))
 
     def _model_after(self, num_merges: int | None) -> Model:
-        from ..editing.truncate import after_merges
+        from ..editing.shrinking import after_merges
 
         if num_merges is None:
             return self._model

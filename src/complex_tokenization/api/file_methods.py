@@ -48,7 +48,7 @@ class FileMethods(Holder):
             revision: a branch, tag or commit on the hub.
             subfolder: where the tokenizer lies within the folder or the repository.
         """
-        from ..interop.importing import read_source
+        from ..interop.formats import read_source
         from ..interop.protocol import ReadOptions
 
         model = read_source(source, ReadOptions(family, revision, subfolder))
@@ -94,7 +94,7 @@ class FileMethods(Holder):
             >>> exported["format"], exported["arguments"]["special_tokens"]
             ('tiktoken', {'<end>': 256})
         """
-        from ..interop.exporting import export
+        from ..interop.formats import export
         from ..interop.protocol import WriteOptions
 
         roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
@@ -127,14 +127,14 @@ class FileMethods(Holder):
 
     def export_obstacles(self) -> dict[str, str | None]:
         """Say where the model runs: for "huggingface", "gguf" and "tiktoken", why it does not export, or None."""
-        from ..interop.places import obstacles_of
+        from ..interop.formats import obstacles_of
 
         return obstacles_of(self._model)
 
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
         """Import a BPE tokenizer from the hub, a folder or a tokenizer.json, as `from_pretrained` does."""
-        from ..interop.importing import read_source
+        from ..interop.formats import read_source
         from ..interop.protocol import ReadOptions
 
         model = read_source(name_or_path, ReadOptions(is_import=True))
@@ -157,7 +157,7 @@ class FileMethods(Holder):
 
     def to_huggingface(self) -> Any:
         """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.exporting import explaining_refusal
+        from ..interop.formats import explaining_refusal
         from ..interop.tokenizer_json import TOKENIZER_JSON
 
         with explaining_refusal(TOKENIZER_JSON, self._model):
@@ -165,7 +165,7 @@ class FileMethods(Holder):
 
     def to_tiktoken(self) -> Any:
         """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.exporting import explaining_refusal
+        from ..interop.formats import explaining_refusal
         from ..interop.rank_file import RANK_FILE
 
         with explaining_refusal(RANK_FILE, self._model):

@@ -15,8 +15,7 @@ from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
 from ..training.history import MergeStats
 from ..training.learner import Learner
-from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
-from ..training.protocols import TrainingData
+from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingData, TrainingOptions
 from .tokenizer import Tokenizer, model_of
 
 

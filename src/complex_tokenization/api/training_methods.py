@@ -179,7 +179,7 @@ class TrainingMethods(Holder):
     def _steered(
         self, options: TrainingOptions, required: Iterable[str], cover: str | Iterable[str], coverage: float | None
     ) -> TrainingOptions:
-        from ..text.common_characters import characters_to_cover
+        from ..text.unicode_scripts import characters_to_cover
         from ..training.required import checked_texts
 
         texts = checked_texts(required, self._model, options.max_token_bytes)

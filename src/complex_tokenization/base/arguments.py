@@ -1,10 +1,12 @@
-"""Checks on what callers pass. Each error names the argument."""
+"""Checks on what callers pass, and on what files hold."""
 
 import operator
 import os
 from collections.abc import Collection, Iterable, Iterator
 from numbers import Real
 from typing import Any, TypeVar
+
+import msgspec
 
 Item = TypeVar("Item")
 
@@ -58,3 +60,11 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1, 4096)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True):
+    """An unknown field is refused, since passing over it could change ids."""
+
+    def lowest_version(self) -> int:
+        """Return the first version of its file's format that can hold this."""
+        return 1

@@ -12,7 +12,7 @@ import typer
 
 from ..base.urls import redacted
 from ..display.readable import printable
-from . import adapt, audit, count, decode, draw, encode, evaluate, export, import_, rename, score, show, train, tune
+from . import adapt, converting, encoding, evaluating, showing, training
 from .options import Command, with_option_groups
 
 app = typer.Typer(
@@ -23,24 +23,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "train": train.train,
-    "adapt": adapt.adapt,
-    "count": count.count,
-    "encode": encode.encode,
-    "decode": decode.decode,
-    "show": show.show,
-    "draw": draw.draw,
-    "export": export.export,
-    "import": import_.import_,
-    "rename": rename.rename,
-    "audit": audit.audit,
-    "evaluate": evaluate.evaluate,
-    "score": score.score,
-    "tune": tune.tune,
-}
-for name, command in _COMMANDS.items():
-    register = app.command(name, cls=Command, no_args_is_help=True)
+_COMMANDS: list[Callable[..., None]] = [
+    training.train,
+    adapt.adapt,
+    training.count,
+    encoding.encode,
+    encoding.decode,
+    showing.show,
+    showing.draw,
+    converting.export,
+    converting.import_,
+    converting.rename,
+    evaluating.audit,
+    evaluating.evaluate,
+    evaluating.score,
+    training.tune,
+]
+for command in _COMMANDS:
+    register = app.command(command.__name__.rstrip("_"), cls=Command, no_args_is_help=True)
     register(with_option_groups(command))
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
-from .counting import BanOption
 from .models import FOREIGN_FILES, SourceOptions, report_places
 from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
+from .training import BanOption
 
 _STARTS = "mean, first, last, features or average, each with or without +frequency.  [default: the best measured]"
 

@@ -1,4 +1,4 @@
-"""The MODEL that a command takes."""
+"""The MODEL that a command takes, and the tables that it prints."""
 
 import sys
 import warnings
@@ -9,8 +9,27 @@ import typer
 
 from ..api.tokenizer import Tokenizer, model_of
 from ..display.readable import printable
-from ..interop.places import place_lines
+from ..interop.formats import place_lines
 from ..interop.rank_file.families import FAMILIES
+
+
+def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
+    """The first row is the header. Columns after the first `left` hold numbers. No cell is ever cut."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for index, title in enumerate(rows[0]):
+        if index < left:
+            table.add_column(Text(title), justify="left")
+        else:
+            stacked = title.replace(" / ", "/ ").replace(" ", "\n")
+            table.add_column(Text(stacked), justify="right")
+    for row in rows[1:]:
+        table.add_row(*map(Text, row))
+    Console(width=100_000, stderr=stderr).print(table)
+
 
 FOREIGN_FILES = "tokenizer.json, tekken.json, or a SentencePiece, GGUF or rank file"
 MODEL_HELP = f"A model file, a hub name, a folder, {FOREIGN_FILES}."

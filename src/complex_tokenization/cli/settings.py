@@ -16,7 +16,7 @@ from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretok
 from ..model.model import Model
 from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
-from ..scripts.built_in import BUILT_IN
+from ..scripts.records import BUILT_IN
 from ..text.patterns import PATTERNS
 from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern

@@ -13,8 +13,7 @@ from ..model.count_settings import CountSettings
 from ..reading.reader import Inputs
 from .corpus import Corpus, counts_in
 from .counting import Counts, Ingredient
-from .mixture import Mixture, names_of, whole_weights, with_sources
-from .sources import IN_PASSAGES, WeightedSources
+from .mixture import IN_PASSAGES, Mixture, WeightedSources, names_of, whole_weights, with_sources
 
 Texts = Iterable[str] | Mapping[str, int]
 Uncounted = Texts | WeightedSources | Mixture  # What has the text itself.

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from ..base.batches import batched
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .. import _native
 from ..base.atomic import replacing
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..encoding.reference import graph_of, stages_of, unmerged_graph
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from ..model.model import Model

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from .. import _native
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from ..api.tokenizer import Tokenizer
-from ..base.extras import import_extra
-from .feature_table import Features, features
+from ..base.errors import import_extra
+from .features import Features, features
 
 Module = TypeVar("Module")
 

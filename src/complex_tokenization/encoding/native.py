@@ -10,14 +10,13 @@ from .. import _native
 from ..model.model import Model
 from ..model.units import Units
 from ..text.specials import REMEMBERED_CHOICES
-from .prefixes import prefixed_after, starts_prefixed
+from .stream import prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
     from ..base.batches import Jobs
     from ..reading.reader import Inputs
     from ..reading.sections import Needs
-    from .codec import Arrays
-    from .dropout import Dropout
+    from .codec import Arrays, Dropout
     from .framing import Framing
 
 

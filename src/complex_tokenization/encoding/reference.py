@@ -10,9 +10,8 @@ from .. import _native
 from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import Units
-from .codec import as_arrays
-from .dropout import Dropout
-from .prefixes import PrefixDropper
+from .codec import Dropout, as_arrays
+from .stream import PrefixDropper
 
 if TYPE_CHECKING:
     from ..reading.reader import Inputs

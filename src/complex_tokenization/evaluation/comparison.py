@@ -16,7 +16,7 @@ from ..base.atomic import replacing
 from ..base.urls import redacted
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
-from ..training.parallel_texts import in_lines
+from ..training.parity import in_lines
 from .judges import judge_for
 from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER

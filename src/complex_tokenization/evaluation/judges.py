@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import ceil, log
 
 from ..base.arguments import flag, one_of
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..base.passages import parted, passages_of
 from .metrics import Text, bits_per_byte
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
@@ -40,7 +40,7 @@ class TransformerJudge:
         self._progress = progress
 
     def figures(self, name: str, subject: Subject, texts: Sequence[Text]) -> list[dict[str, float]]:
-        from .transformer_training import TrainedTransformer
+        from .network import TrainedTransformer
 
         model = TrainedTransformer(self._settings, subject.vocab_size, subject.features() if self._compose else None)
         model.fit(subject.encode(self._training), subject.encode(self._development), name, self._progress)

@@ -1,14 +1,23 @@
-"""The judge's network: pre-norm blocks, attention with linear biases (ALiBi), and tied embeddings."""
+"""The small transformer that judges a tokenizer, and its training."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import copy
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..base.progress import progress_bar
+from ..embeddings import Features, compose
 from .transformer_lm import HEADS, TransformerLM
+
+if TYPE_CHECKING:
+    from ..encoding.codec import Arrays
+
 
 _LOGITS_AT_ONCE = 1 << 21
 
@@ -110,3 +119,141 @@ def _distance_bias(context: int) -> Tensor:
     slopes = 0.25 ** torch.arange(HEADS)
     bias = -slopes[:, None, None] * distances
     return bias.masked_fill(distances < 0, -torch.inf)[None]
+
+
+_WARM_UP_STEPS = 30
+_AVERAGED_PASSES = 0.5  # The weights that are judged are a moving average over about so much of the training.
+_STEPS_PER_AVERAGE = 4
+_LEAST_GAIN = 0.001  # A pass that lowers the development loss by a smaller share is the last,
+_PATIENCE_STEPS = 100  # unless the last gain was so recent that this may be a plateau.
+_STRONGEST_DECAY = 0.01  # Of a weight, in one step. It only matters for a text of a few steps.
+
+
+class TrainedTransformer:
+    """It predicts each id of a document, and then its end, which is the id `vocab_size`."""
+
+    def __init__(self, settings: TransformerLM, vocab_size: int, features: Features | None) -> None:
+        self._settings = settings
+        self._end = vocab_size
+        self._device = _device_of(settings.device)
+        self._order = torch.Generator().manual_seed(settings.seed)
+        with torch.random.fork_rng(devices=[]):  # The caller's own random numbers stay as they are.
+            torch.default_generator.manual_seed(settings.seed)
+            self._network = Network(vocab_size + 1, settings)
+        if features is not None:
+            compose(self._network.embedding, features)
+        self._network.to(self._device)
+        self.best_pass = 0
+        self.was_cut_short = False  # Whether the last pass allowed still gained.
+        self.development_nats = math.inf
+
+    def fit(self, training: Arrays, development: Arrays, title: str, progress: bool) -> None:
+        """Keep the weights of the pass after which the development text was likeliest."""
+        stream = self._stream(training)
+        settings = self._settings
+        steps_per_pass = math.ceil(len(stream) / (settings.context * settings.batch_size))
+        learner = _Learner(copy.deepcopy(self._network), settings, steps_per_pass)
+        last_gain = 0
+        with progress_bar(progress, title, "steps", settings.passes * steps_per_pass) as advance:
+            for number in range(1, settings.passes + 1):
+                learner.run_pass(self._batches(stream), advance)
+                nats = self._nats(learner.average, self._stream(development), settings.context)
+                if math.isnan(nats):
+                    raise ValueError(f"Training diverged. Lower the learning rate from {settings.learning_rate}.")
+                if nats < self.development_nats * (1 - _LEAST_GAIN):
+                    last_gain = number
+                if nats < self.development_nats:
+                    self._network = copy.deepcopy(learner.average)
+                    self.development_nats = nats
+                    self.best_pass = number
+                if (number - last_gain) * steps_per_pass >= _PATIENCE_STEPS:
+                    return
+        self.was_cut_short = True
+
+    def nats(self, text: Arrays) -> float:
+        """Windows overlap by half, so that each token but the first few has that much context."""
+        return self._nats(self._network, self._stream(text), self._settings.context // 2)
+
+    def _stream(self, text: Arrays) -> Tensor:
+        """Return the documents in a row, with an end before the first and after each."""
+        ids, bounds = text
+        return torch.from_numpy(np.insert(ids.astype(np.int64), bounds, self._end)).to(self._device)
+
+    def _batches(self, stream: Tensor) -> Iterator[Tensor]:
+        """Cut the stream into windows at other places in each pass, and shuffle them."""
+        context = min(self._settings.context, len(stream) - 1)
+        shift = int(torch.randint(context, (), generator=self._order))
+        last_start = len(stream) - 1 - context
+        starts = torch.arange(-shift, len(stream) - 1, context).clamp(0, last_start)
+        shuffled = starts[torch.randperm(len(starts), generator=self._order)]
+        for batch in torch.split(shuffled, self._settings.batch_size):
+            yield stream[batch[:, None] + torch.arange(context + 1)]
+
+    @torch.no_grad()
+    def _nats(self, network: Network, stream: Tensor, stride: int) -> float:
+        """Score each id after the first exactly once, in the first window that has it as a target."""
+        context = min(self._settings.context, len(stream) - 1)
+        last_start = len(stream) - 1 - context
+        starts = torch.tensor([*range(0, last_start, stride), last_start])
+        new_targets = torch.diff(starts, prepend=torch.tensor([-context]))
+        rows = network.embedding.weight
+        size = self._settings.batch_size
+        total = 0.0
+        for batch, new in zip(torch.split(starts, size), torch.split(new_targets, size), strict=True):
+            windows = stream[batch[:, None] + torch.arange(context + 1)]
+            is_new = (torch.arange(context) >= context - new[:, None]).to(self._device)
+            states = network(windows[:, :-1], rows)[is_new]
+            total += summed_loss(states, rows, windows[:, 1:][is_new])
+        return total
+
+
+class _Learner:
+    """AdamW at a constant rate. Averaging the weights does what a falling rate would, and can stop after any pass."""
+
+    def __init__(self, network: Network, settings: TransformerLM, steps_per_pass: int) -> None:
+        self._network = network
+        self.average = copy.deepcopy(network)
+        self._averaged_steps = _AVERAGED_PASSES * steps_per_pass
+        self._step = 0
+        decay_per_step = min(1 / (settings.decay_passes * steps_per_pass), _STRONGEST_DECAY)
+        matrices = [each for each in network.parameters() if each.ndim == 2]
+        norms = [each for each in network.parameters() if each.ndim == 1]
+        groups = [
+            {"params": matrices, "weight_decay": decay_per_step / settings.learning_rate},
+            {"params": norms, "weight_decay": 0},
+        ]
+        self._optimizer = torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), fused=True)
+        self._warm_up = torch.optim.lr_scheduler.LambdaLR(
+            self._optimizer, lambda step: min(1, (step + 1) / _WARM_UP_STEPS)
+        )
+
+    def run_pass(self, batches: Iterator[Tensor], advance: Callable[[int], object]) -> None:
+        pending = 0
+        for windows in batches:
+            self._network.learn(windows)
+            self._optimizer.step()
+            self._optimizer.zero_grad()
+            self._warm_up.step()
+            self._step += 1
+            pending += 1
+            if pending == _STEPS_PER_AVERAGE:
+                self._update_average(pending)
+                pending = 0
+            advance(1)
+        self._update_average(pending)
+
+    @torch.no_grad()
+    def _update_average(self, steps: int) -> None:
+        span = min(self._averaged_steps, self._step / 4)  # Early on, old weights are much worse.
+        for average, present in zip(self.average.parameters(), self._network.parameters(), strict=True):
+            average.lerp_(present, min(steps / span, 1))
+
+
+def _device_of(name: str | None) -> torch.device:
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise ValueError(f"torch has no device {name!r} here ({reason}). Leave it out, or use 'cpu'.") from None

@@ -1,4 +1,4 @@
-"""Each token's log-probability under a language model, in the shape of OpenAI's `logprobs`."""
+"""Log-probabilities of a text under an n-gram or a pretrained model."""
 
 from __future__ import annotations
 
@@ -8,11 +8,42 @@ from typing import Any
 from .. import _native
 from ..api.logprobs import top_logprobs
 from ..base.arguments import items_of
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..embeddings.composing import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
-from .pretrained import causal_model
 from .subjects import Subject, encodable_by, subjects_of
+
+
+def check_is_causal(name: str, remedy: str, **place: Any) -> None:
+    """It reads only the configuration. `place` may hold a revision and a subfolder."""
+    transformers = import_extra("transformers", "lm")
+    configuration = _opened(transformers.AutoConfig, name, remedy, place)
+    # transformers would load these as causal models too, and their logits would mean nothing.
+    is_masked = type(configuration) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if configuration.is_encoder_decoder or (is_masked and not getattr(configuration, "is_decoder", False)):
+        raise ValueError(f"{name} is no causal model, so it does not predict a text token by token. {remedy}")
+
+
+def causal_model(name: str, remedy: str, dtype: Any = "auto", **place: Any) -> Any:
+    check_is_causal(name, remedy, **place)
+    transformers = import_extra("transformers", "lm")
+    had_bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    try:
+        return _opened(transformers.AutoModelForCausalLM, name, remedy, {**place, "dtype": dtype}).eval()
+    finally:
+        if had_bars:
+            transformers.logging.enable_progress_bar()
+
+
+def _opened(auto_class: Any, name: str, remedy: str, options: dict[str, Any]) -> Any:
+    try:
+        return auto_class.from_pretrained(name, trust_remote_code=False, **options)
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise ValueError(f"{name} needs code of its own, which this command never runs. {remedy}") from None
+
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
 _ENOUGH_STARTS = 100

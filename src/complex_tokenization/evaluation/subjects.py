@@ -17,16 +17,16 @@ from numpy.typing import NDArray
 from .. import _native
 from ..api.tokenizer import Tokenizer, codec_of, model_of, tokenizer_of
 from ..base.batches import batched
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..display.readable import printable, readable
-from ..embeddings.feature_table import Features, features, features_of_texts
+from ..embeddings.features import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
-from ..encoding.needs import encodable
+from ..encoding.framing import encodable
 from ..encoding.offsets import Places, offsets_of
-from ..encoding.prefixes import prefixed_after, starts_prefixed
-from ..interop.importing import read_located
+from ..encoding.stream import prefixed_after, starts_prefixed
+from ..interop.formats import read_located
 from ..interop.protocol import ReadOptions
-from ..interop.sentencepiece.reading import processor_of
+from ..interop.sentencepiece import processor_of
 from ..interop.sources import Located, located
 from ..interop.tokenizer_json.reading import unreadable
 from ..storage.lookalikes import FileKind

@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..base.extras import import_extra
-from ..base.inexact import InexactError
+from ..base.errors import InexactError, import_extra
 from ..text.patterns import CATALOGUE, after_digits
 from ..text.splitters import (
     HuggingFacePreTokenizer,
@@ -16,9 +15,8 @@ from ..text.splitters import (
     RegexPattern,
     SpaceCuts,
 )
-from .character_classes import Dialect
 from .newer_characters import fitted_to, spelled_out
-from .portable_patterns import another_pretokenizer, portable_pattern
+from .portable_patterns import Dialect, another_pretokenizer, portable_pattern
 
 Step = dict[str, Any]
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import groupby
 
-from ..base.inexact import InexactError
+from ..base.errors import InexactError
 from ..model.vocabulary import Vocabulary
-from .character_classes import Dialect, code_range
+from .portable_patterns import Dialect, code_range
 
 # By category, what tokenizers and tiktoken lack. Unicode 17 also moved U+0295 from Ll to Lo.
 _SINCE_UNICODE_16 = {

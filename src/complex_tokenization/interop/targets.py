@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from ..model.model import Model
-from .folders import LocalFolder
-from .side_files.configuration import Fields, json_of
+from .side_files import Fields, json_of
+from .sources import LocalFolder
 
 _START = 4096  # Bytes.
 _RANK_LINE = re.compile(rb"[A-Za-z0-9+/]+=* \d+\r?\n")

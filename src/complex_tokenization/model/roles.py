@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict, astuple, replace
 
-from ..base.records import Record
+from ..base.arguments import Record
 
 TOKEN_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 _FIELDS_OF_VERSION_1 = 7

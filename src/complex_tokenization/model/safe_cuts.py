@@ -1,8 +1,4 @@
-"""Where a long document can be cut, so that its passages give just the words and the ids that it gives whole.
-
-Only two kinds of place are tried: before a space that follows anything but white space, and before a line end or
-a stop that follows a letter or a digit. No named pattern looks back, and none looks ahead from such a character.
-"""
+"""Where text can be cut without changing a word or an id."""
 
 from __future__ import annotations
 
@@ -21,6 +17,37 @@ from .count_settings import CountSettings
 from .model import Model
 from .rule import MergingRule
 from .units import Units
+
+_BEFORE_A_SPACE = re.compile(rb"[^ ](?= )")
+
+
+def harmless_cuts(model: Model) -> SpaceCuts | None:
+    inner_spaces = [token for token in model.vocabulary.ids if b" " in token.lstrip(b" ")]
+    before = bytes(sorted({found[0] for token in inner_spaces for found in _BEFORE_A_SPACE.findall(token)}))
+    return SpaceCuts(before.decode()) if before.isascii() else None
+
+
+def with_harmless_cuts(model: Model) -> Model:
+    return model.with_settings(pretokenizer=Pretokenizer.of(harmless_cuts(model) or "none"))
+
+
+def cuts_nothing_that_matters(model: Model) -> bool:
+    """Whether the model would give the same ids without its pretokenizer."""
+    pretokenizer = model.phase.pretokenizer
+    if pretokenizer == Pretokenizer.of("none"):
+        return True
+    match pretokenizer.splitters:
+        case [SpaceCuts(except_after=uncut)]:
+            harmless = harmless_cuts(model)
+            return harmless is not None and set(harmless.except_after) <= set(uncut)
+    return False
+
+
+# Where a long document can be cut, so that its passages give just the words and the ids that it gives whole.
+#
+# Only two kinds of place are tried: before a space that follows anything but white space, and before a line end or
+# a stop that follows a letter or a digit. No named pattern looks back, and none looks ahead from such a character.
+
 
 # Not the apostrophe, which begins a contraction, nor < = >, which NFC joins with a mark.
 _STOP = rb"""[\t\n\r!"#$%&()*+,\-./:;?@\[\\\]^_`{|}~]|""" + "、|。|，".encode()

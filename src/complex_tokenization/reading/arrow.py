@@ -11,7 +11,7 @@ import numpy as np
 
 from .._native import Documents
 from ..base.batches import Batch, Block
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from . import files
 from .files import BadFileError, damage
 from .records import field_names, text_of_record, values_at

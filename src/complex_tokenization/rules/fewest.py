@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from .. import _native
-from ..base.inexact import InexactError
+from ..base.errors import InexactError
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.rule import RankedPairs, Rule

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import log2
 
 from .. import _native
-from ..base.inexact import InexactError
+from ..base.errors import InexactError
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.rule import RankedPairs, SamplingRule, Skips

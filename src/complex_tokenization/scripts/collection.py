@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import items_of
 from ..graph import Graph
-from .built_in import BUILT_IN, RECORD_OF_CLASS
 from .checks import CheckedScript
-from .protocol import Handler, Script, late_marks_of, part
-from .registered import RegisteredScript
+from .protocol import Handler, RegisteredScript, Script, late_marks_of, part
+from .records import BUILT_IN, RECORD_OF_CLASS
 from .restorer import Restorer
 from .spelled import GridScript, SpelledScript
 

@@ -13,9 +13,8 @@ import msgspec
 
 from ..base.arguments import whole_number
 from ..graph import Graph, Node
-from .built_in_record import BuiltInRecord
-from .ids_operators import LONGEST_SEQUENCE, OPERANDS
-from .protocol import Script, part
+from .ids_table import LONGEST_SEQUENCE, OPERANDS
+from .protocol import BuiltInRecord, Script, part
 from .spelled import SpelledScript, graph_by_character, shaped
 
 _OPERATORS = {operator: part(operator) for operator in sorted(OPERANDS)}

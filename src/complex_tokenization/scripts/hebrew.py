@@ -4,8 +4,7 @@ from unicodedata import combining
 
 from ..base.arguments import one_of
 from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence
-from .built_in_record import BuiltInRecord, claimed_count
-from .protocol import LARGEST_GROUP, Script, part
+from .protocol import LARGEST_GROUP, BuiltInRecord, Script, claimed_count, part
 
 _LETTERS = {letter: Node(letter.encode()) for letter in map(chr, range(0x5D0, 0x5EB))}
 _MARKS = {mark: part(mark) for mark in map(chr, [*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7])}

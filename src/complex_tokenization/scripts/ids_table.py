@@ -1,4 +1,4 @@
-"""Tables of Ideographic Description Sequences: finding one, and reading it."""
+"""Tables of ideographic description sequences, which say what a Han character is made of."""
 
 import os
 import re
@@ -7,8 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
-from ..base.extras import import_extra
-from .ids_operators import LONGEST_SEQUENCE, OPERANDS
+from ..base.errors import import_extra
+
+OPERANDS = dict.fromkeys("⿰⿱⿴⿵⿶⿷⿸⿹⿺⿻⿼⿽㇯", 2) | dict.fromkeys("⿲⿳", 3) | dict.fromkeys("⿾⿿〾", 1)
+LONGEST_SEQUENCE = 60  # So that no graph can be too deep.
+
 
 # BabelStone's table, by Andrew West, as of 2025-06-27.
 URL = "https://raw.githubusercontent.com/mandel59/babelstone-ids/26ca7c6127110b831e0f099ac2ab70b830cc505d/IDS.TXT"

@@ -1,13 +1,41 @@
-"""Scripts as a model file holds them."""
+"""The built-in scripts by name, and any script as a model file holds it."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, cast
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast, get_args
 
-from ..base.records import Record
-from .built_in import RECORD_OF_CLASS, AnyBuiltInRecord
-from .built_in_record import BuiltInRecord
-from .protocol import Script, late_marks_of
-from .registered import RegisteredScript
+from ..base.arguments import Record
+from .grids import HangulRecord, SignWritingRecord
+from .han import HanRecord
+from .hebrew import HebrewRecord
+from .protocol import BuiltInRecord, RegisteredScript, Script, claimed_count, late_marks_of
+
+# Register a script here. Tuning tries them in this order.
+AnyBuiltInRecord = HebrewRecord | HangulRecord | SignWritingRecord | HanRecord
+
+_RECORDS: tuple[type[BuiltInRecord], ...] = get_args(AnyBuiltInRecord)
+RECORD_OF_CLASS = {record.script_class: record for record in _RECORDS}
+BUILT_IN = {str(record.__struct_config__.tag): record.script_class for record in _RECORDS}
+
+_LEAST_CLAIMED_SHARE = 0.01
+
+
+def scripts_worth_trying(clusters: Counter[str]) -> list[Script]:
+    """Return the built-in scripts that claim enough of a text with these clusters. Nothing is fetched."""
+    candidates: list[Script] = []
+    for record in _RECORDS:
+        candidates += record.candidates(clusters)
+    least = _LEAST_CLAIMED_SHARE * clusters.total()
+    return [script for script in candidates if claimed_count(script, clusters) >= least]
+
+
+def scripts_for_features(clusters: Counter[str], own_scripts: Sequence[Script]) -> list[Script]:
+    """Return the built-in scripts as they describe the most of these clusters. Nothing is fetched."""
+    scripts: list[Script] = []
+    for record in _RECORDS:
+        own = next((script for script in own_scripts if type(script) is record.script_class), None)
+        scripts += record.for_features(clusters, own)
+    return scripts
 
 
 class _Function(Record, tag="function"):

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .layout import Ids, Layout, Stored, require
-from .layouts import LAYOUTS
+from .layouts import LAYOUTS, Ids, Layout, Stored, require
 from .manifest import MANIFEST, Manifest, Shard
 
 _REPAIR = "Run the command that wrote it again, to have it made anew."

@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ..base.progress import progress_bar
+from ..base.urls import without_user
 from ..corpus import dask_jobs
-from ..encoding.framing import Framing
+from ..encoding.framing import Framing, needs_of
 from ..encoding.native import NativeCodec
-from ..encoding.needs import needs_of
 from ..model.model import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Skipped
+from ..storage.model_record import content_digest
 from .files import ShardFiles
 from .folder import Done, ShardFolder, locked
-from .joining import joined, without_tiny_shards
 from .layouts import LAYOUTS
 from .manifest import DEFAULT_LAYOUT, FORMAT, VERSION, Manifest, ModelName, Shard, ends_of, vocabulary_digest
-from .plan import plan_of
-from .writing import TaskWriter
+from .writing import TaskWriter, joined, without_tiny_shards
+
+
+def plan_of(model: Model, tasks: list[Task], settings: list[object]) -> str:
+    """It depends on what the files are, and not on the names that they were given by."""
+    digest = hashlib.sha256(msgspec.json.encode([content_digest(model), *settings]))
+    for number, task in enumerate(tasks):
+        for section in task:
+            file = section.file
+            # A password could be guessed from a digest of it.
+            location = without_user(file.location) if "://" in file.location else os.path.realpath(file.location)
+            identity = [os.fsencode(location), file.size, file.version, file.compression]
+            digest.update(msgspec.json.encode([number, *identity, section.options.format_of(file), section.start]))
+    return digest.hexdigest()
+
 
 Tasks = dict[int, Task]  # By number.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from ..base.records import Record
+from ..base.arguments import Record
 from ..model.model import Model
 
 FORMAT = "complex_tokenization.shards"

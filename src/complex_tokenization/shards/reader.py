@@ -15,7 +15,7 @@ from ..base.public import public
 from .manifest import read_manifest
 
 if TYPE_CHECKING:
-    from .layout import Ids, Stored
+    from .layouts import Ids, Stored
 
 _MOST_MAPPED = 64  # Shards. Each map keeps a file open, and a process may be allowed as few as 256.
 

@@ -1,12 +1,13 @@
 """A model as the fields of its file. docs/formats.md describes them."""
 
+import hashlib
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import astuple, fields, replace
 from typing import Annotated, Any
 
 import msgspec
 
-from ..base.records import Record
+from ..base.arguments import Record
 from ..base.token_strings import token_bytes
 from ..model.model import Model
 from ..model.roles import Roles
@@ -202,3 +203,29 @@ def _rule_of(record: ModelRecord) -> Rule:
         if name not in own_fields and getattr(record, name) != nothing:
             raise ValueError(f"the {rule.name} rule has no {name}")
     return rule(**{name: getattr(record, name) for name in own_fields})
+
+
+def content_digest(model: Model) -> str:
+    """Cover all that can change an id."""
+    settings = model.settings
+    record = to_record(model)
+    content = [
+        settings.units_name,
+        settings.merge_size,
+        settings.connected,
+        settings.pretokenizer.records(),
+        settings.second_phase and astuple(settings.second_phase),
+        name_of(settings.normalizer),
+        [record_of(script) for script in settings.scripts],
+        record.rule,
+        record.ignore_merges,
+        sorted(record.special_tokens.items()),
+        record.alphabet,
+        model.vocabulary.tokens,
+        record.merges,
+    ]
+    if record.scores or record.fallback_ids:
+        content += [record.scores, sorted(record.fallback_ids)]
+    if record.matching or record.aliases:
+        content += [record.matching, record.aliases]
+    return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()

@@ -2,13 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, compress
 from typing import Any
+from unicodedata import combining, decomposition, normalize
 
+from .. import _native
 from .._native import Prefix
 from ..base.arguments import one_of
-from .nfc import nfc
+
+# NFC with the very result of `unicodedata`, in linear time. native/text/nfc.cpp is its twin, on the same tables.
+#
+# `unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a text
+# in short stretches, and a long run of marks only once that is in order.
+
+
+_STRETCH = 2048  # Characters. At worst, ordering so many takes a few microseconds for each.
+# Han and Hangul lie between these, and nothing after them has a class or a decomposition.
+_RANGES = (range(0xC0, 0x3400), range(0xA000, 0xAC00), range(0xF900, 0x20000), range(0x2F800, 0x2FA20))
+
+
+def nfc(text: str) -> str:
+    if len(text) <= _STRETCH or text.isascii():
+        return normalize("NFC", text)
+    done = []
+    last = ""  # The next stretch begins with a starter, which can compose with this character and no earlier one.
+    for stretch in _stretches(text):
+        normal = normalize("NFC", last + stretch)
+        done.append(normal[:-1])
+        last = normal[-1]
+    done.append(last)
+    return "".join(done)
+
+
+@cache
+def native_nfc() -> _native.Nfc:
+    characters = list(map(chr, chain.from_iterable(_RANGES)))
+    native = _native.Nfc()
+    for mark in compress(characters, map(combining, characters)):
+        native.set_class(ord(mark), combining(mark))
+    with_any_decomposition = compress(characters, map(decomposition, characters))
+    decomposing = [character for character in with_any_decomposition if not decomposition(character).startswith("<")]
+    kept = {character for character in decomposing if normalize("NFC", character) == character}
+    for character in kept:
+        first, second = (int(code, 16) for code in decomposition(character).split())
+        native.add_composition(first, second, ord(character))
+    for character in decomposing:
+        native.add_decomposition(ord(character), list(map(ord, normalize("NFD", character))), character in kept)
+    return native
+
+
+def _stretches(text: str) -> Iterator[str]:
+    """Cut the text before starters, which no mark moves past."""
+    start = 0
+    while start < len(text):
+        end = start + _STRETCH
+        while end < len(text) and _begins_with_a_mark(text[end]):
+            end += 1
+        stretch = text[start:end]
+        yield stretch if len(stretch) < 2 * _STRETCH else _in_canonical_order(stretch)
+        start = end
+
+
+def _begins_with_a_mark(character: str) -> bool:
+    """Some Tibetan vowels have no combining class themselves, but decompose into marks that do."""
+    return combining(normalize("NFD", character)[0]) != 0
+
+
+def _in_canonical_order(text: str) -> str:
+    """Return the text's NFD, by gathering each run's marks by their class."""
+    ordered: list[str] = []
+    run: defaultdict[int, list[str]] = defaultdict(list)
+
+    def end_run() -> None:
+        for mark_class in sorted(run):
+            ordered.append("".join(run.pop(mark_class)))
+
+    for composed in text:
+        for character in normalize("NFD", composed):
+            if mark_class := combining(character):
+                run[mark_class].append(character)
+            else:
+                end_run()
+                ordered.append(character)
+    end_run()
+    return "".join(ordered)
+
 
 SPACE_MARKER = "\u2581"
 

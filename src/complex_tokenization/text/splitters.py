@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 import msgspec
 
 from .. import _native
-from ..base.extras import import_extra
-from ..base.records import Record
+from ..base.arguments import Record
+from ..base.errors import import_extra
 from .patterns import CATALOGUE, PATTERNS, CatalogueEntry
 from .repeats import MOST_REPEATS, repeats_too_much
 

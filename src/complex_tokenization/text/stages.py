@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from .. import _native
 from .._native import Prefix
-from .nfc import native_nfc
-from .normalizers import Normalizer
+from .normalizers import Normalizer, native_nfc
 from .specials import Matching, SpecialFinder
 
 _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))

@@ -14,8 +14,7 @@ from ..model.settings import Phase
 from ..model.units import Units
 from ..text.splitters import Pretokenizer
 from .extension import EncodedWords, pattern_for
-from .options import TrainingOptions
-from .protocols import Engine, Follower
+from .options import Engine, Follower, TrainingOptions
 from .reference import ReferenceEngine
 
 _DEEPEST = 200  # The shapes recurse, with some frames of Python's for each level.

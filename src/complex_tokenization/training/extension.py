@@ -14,8 +14,7 @@ from ..model.units import codes_over
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
 from .fitting import characters_left_as_text, most_common
-from .options import TrainingOptions
-from .protocols import TrainingData
+from .options import TrainingData, TrainingOptions
 
 _WORRYING_SHARE = 0.02
 _JOINERS = "\u200c\u200d"

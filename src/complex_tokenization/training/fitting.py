@@ -8,8 +8,7 @@ from itertools import chain
 
 from ..model.model import Model
 from ..model.units import Units
-from .options import TrainingOptions
-from .protocols import TrainingData
+from .options import TrainingData, TrainingOptions
 
 
 class NoRoomError(ValueError):

@@ -1,5 +1,8 @@
 """The statistics of the merges that a tokenizer has learned."""
 
+import csv
+import io
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -42,3 +45,12 @@ def stats_of(history: Iterable[Run], merges: Sequence[tuple[str, ...]]) -> Itera
                 compression=1 - total / run.first_tokens,
                 bytes_per_token=run.total_bytes / total,
             )
+
+
+def stats_to_csv(stats: list[MergeStats]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(MergeStats.__annotations__))
+    writer.writeheader()
+    # As a JSON array, a merge is exact, and starts with a bracket, which no spreadsheet takes for a formula.
+    writer.writerows({**row, "pair": json.dumps(row["pair"], ensure_ascii=False)} for row in stats)
+    return text.getvalue().encode()

@@ -16,8 +16,7 @@ from ..model.settings import Settings
 from .extension import with_leaves_for
 from .fitting import NoRoomError, check_coverage, check_room, fitted, with_transition_fixed
 from .history import MergeStats, Run, stats_of, up_to
-from .options import TrainingOptions
-from .protocols import Engine, Steps, TrainingData
+from .options import Engine, Steps, TrainingData, TrainingOptions
 
 _STEPS_PER_CALL = 512
 

@@ -1,4 +1,4 @@
-"""Parity-aware BPE (Foroutan and others, arXiv:2508.04796): each merge helps the language that is worst off."""
+"""Parity-aware training: each merge goes to the language that is worst off."""
 
 from __future__ import annotations
 
@@ -14,11 +14,16 @@ from ..corpus.counting import Counts
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Phase
+from ..reading.reader import Inputs
 from ..text.splitters import Pretokenizer
 from .data import CountedText
-from .options import TrainingOptions
-from .parallel_texts import in_lines
-from .protocols import Engine, Follower, Steps
+from .options import Engine, Follower, Steps, TrainingOptions
+
+
+def in_lines(texts: Iterable[str]) -> Iterable[str]:
+    """Read by lines the text files that would each be one document. All else stays as it is."""
+    return texts.by_line() if isinstance(texts, Inputs) else texts
+
 
 # A language is set aside when its last so many merges, as a share of the tokens, save its development text less than
 # so much of what they save its corpus.

@@ -9,8 +9,7 @@ from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Phase
 from ..text.splitters import NamedPattern
-from .options import TrainingOptions
-from .protocols import Steps
+from .options import Steps, TrainingOptions
 
 _ADDRESS = re.compile(rb"[\w.%+\x80-\xff-]@[\w\x80-\xff-]")  # Where an e-mail address has its @.
 

@@ -13,15 +13,14 @@ from ..encoding.native import NativeCodec
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
-from ..model.space_cuts import with_harmless_cuts
+from ..model.safe_cuts import with_harmless_cuts
 from ..model.units import Units
 from ..rules.unigram import Unigram
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import NamedPattern
 from .data import CountedText
 from .fitting import NoRoomError
-from .options import TrainingOptions
-from .protocols import Steps
+from .options import Steps, TrainingOptions
 
 _UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, None, 1, LARGEST_COUNT, False, None, learns_addresses=True)
 _ROUNDS = 4  # By rank, a merge that makes an old token can let old merges cut a text another way.

@@ -1,12 +1,81 @@
-"""A model's input row. It answers as an `Encoding` of tokenizers does, which is what `BatchEncoding` asks."""
+"""Encodings as transformers wants them, for one text and for a batch."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Container
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
-from .texts import EncodedText, Span
+from ..encoding.offsets import offsets_of
+from ..model.model import Model
+from ..model.units import Units
+
+Span = tuple[int, int]
+
+
+@dataclass
+class EncodedText:
+    texts: list[str]  # The text, or its words if the caller has split it.
+    ids_by_text: list[list[int]]
+    is_split: bool
+    model: Model
+    specials: frozenset[str]
+
+    @property
+    def ids(self) -> list[int]:
+        return list(chain.from_iterable(self.ids_by_text))
+
+    @cached_property
+    def offsets(self) -> list[Span]:
+        """As in the fast backend, an offset counts from the start of its own word."""
+        return list(chain.from_iterable(map(self._offsets_in, self.texts, self.ids_by_text)))
+
+    def _offsets_in(self, text: str, ids: list[int]) -> list[Span]:
+        starts, ends = offsets_of([text], ids, self.model, self.specials)
+        # A space that was put in front counts as the first character.
+        spans = [(start, max(end, start + 1)) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        trimming = self.model.roles.trimming
+        if trimming is None:
+            return spans
+        trimmed = []
+        for (start, end), token in zip(spans, self.model.vocabulary.tokens_of(ids), strict=True):
+            leading = len(token) - len(token.lstrip(b" "))
+            trailing = len(token) - len(token.rstrip(b" "))
+            if start == 0 and leading == 1 and trimming.add_prefix_space:
+                leading = 0
+            first = min(start + leading, end)
+            trimmed.append((first, max(end - trailing, first) if end >= trailing else end))
+        return trimmed
+
+    @cached_property
+    def word_ids(self) -> list[int] | None:
+        """Return None if a token spans words."""
+        if self.is_split:
+            return [number for number, ids in enumerate(self.ids_by_text) for _ in ids]
+        word_ends = list(accumulate(self._word_sizes()))
+        numbers = []
+        start = 0
+        for token in self.model.vocabulary.tokens_of(self.ids):
+            numbers.append(bisect_right(word_ends, start))
+            start += len(token)
+            if start > word_ends[numbers[-1]]:
+                return None
+        return numbers
+
+    def _word_sizes(self) -> list[int]:
+        """In the bytes of tokens. A special token is a word too."""
+        model = self.model
+        units = Units(model)
+        sizes = []
+        for stretch in model.stages(self.specials).cut(self.texts[0]):
+            if stretch.token_id is None:
+                sizes += [len(bytes(units.graph(word))) for word in model.phase.pretokenizer.split(stretch.text)]
+            else:
+                sizes.append(len(model.vocabulary.tokens[stretch.token_id]))
+        return sizes
 
 
 class Window(NamedTuple):
@@ -130,3 +199,71 @@ class Row:
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
         index = self.char_to_token(char_pos, sequence_index)
         return None if index is None else self.word_ids[index]
+
+
+Options = dict[str, Any]  # The keyword arguments of a call, without those that are None.
+
+# The key in the result, the option that asks for it, and the field of a row.
+_OPTIONAL_COLUMNS = (
+    ("token_type_ids", "return_token_type_ids", "type_ids"),
+    ("attention_mask", "return_attention_mask", "attention_mask"),
+    ("special_tokens_mask", "return_special_tokens_mask", "special_tokens_mask"),
+    ("offset_mapping", "return_offsets_mapping", "offsets"),
+)
+
+
+def plain_options(options: Options) -> Options:
+    """Leave out what is None, and give each enum as its value."""
+    return {key: getattr(value, "value", value) for key, value in options.items() if value is not None}
+
+
+def holds_texts(value: Any, in_words: bool) -> bool:
+    """Tell a batch or a pair from one text, which may be a list of words."""
+    if not isinstance(value, list | tuple):
+        return False
+    is_list_of_words = in_words and (not value or isinstance(value[0], str))
+    return not is_list_of_words
+
+
+def examples_of(text: Any, text_pair: Any, in_words: bool) -> list[tuple[Any, ...]]:
+    """Return each example as a tuple of one text or two."""
+    if not holds_texts(text, in_words):
+        return [(text, text_pair)] if text_pair else [(text,)]
+    if text_pair is None:
+        return [tuple(each) if holds_texts(each, in_words) else (each,) for each in text]
+    if isinstance(text_pair, str) or len(text_pair) != len(text):
+        raise ValueError("text_pair must be a batch as long as text.")
+    return list(zip(text, text_pair, strict=True))
+
+
+def padded_length(by_example: list[list[Row]], options: Options) -> int | None:
+    """Return the length to pad every row to, if any."""
+    strategy = options.get("padding_strategy", "do_not_pad")
+    if strategy == "do_not_pad" or not by_example:
+        return None
+    longest = max(len(rows[0].ids) for rows in by_example)
+    length: int = options["max_length"] if strategy == "max_length" else longest
+    multiple: int = options.get("pad_to_multiple_of", 1)
+    shortfall = -length % multiple
+    return length + shortfall
+
+
+def columns_of(
+    by_example: list[list[Row]], is_batch: bool, default_keys: Container[str], options: Options
+) -> dict[str, list[Any]]:
+    rows = list(chain.from_iterable(by_example))
+    columns: dict[str, list[Any]] = {"input_ids": [row.ids for row in rows]}
+    for key, option, field in _OPTIONAL_COLUMNS:
+        if options.get(option, key in default_keys):
+            columns[key] = [getattr(row, field) for row in rows]
+    overflows = options.get("return_overflowing_tokens")
+    if not (is_batch or overflows or "return_tensors" in options):
+        columns = {key: column[0] for key, column in columns.items()}
+    if options.get("return_length"):
+        columns["length"] = [len(row.ids) for row in rows]
+    if overflows:
+        numbers = []
+        for number, example_rows in enumerate(by_example):
+            numbers += [number] * len(example_rows)
+        columns["overflow_to_sample_mapping"] = numbers
+    return columns

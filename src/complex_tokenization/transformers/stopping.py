@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 
 _TOKENS_PER_CHARACTER = 256  # More than any character's spelling takes.
 

@@ -13,23 +13,30 @@ import msgspec
 from .._native import Prefix
 from ..api.tokenizer import Tokenizer, codec_of, learner_of, model_of, tokenizer_of
 from ..base.arguments import one_or_several
-from ..base.extras import import_extra
+from ..base.errors import import_extra
 from ..base.public import public_in
-from ..interop.default_roles import with_tokens_around
-from ..interop.folders import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
-from ..interop.transformers_folder.shims import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map
-from ..interop.transformers_folder.stale_files import stale_files
+from ..interop.protocol import with_tokens_around
+from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
+from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map, stale_files
 from ..model.model import Model
 from ..scripts.records import WrongHandlerError
 from ..text.normalizers import with_prefix_space
 from ..text.specials import NO_SPECIALS, AllowedSpecial, Matching
 from ..training.learner import Learner
-from .batches import Options, columns_of, examples_of, holds_texts, padded_length, plain_options
-from .encodings import Row, Window
+from .encodings import (
+    EncodedText,
+    Options,
+    Row,
+    Window,
+    columns_of,
+    examples_of,
+    holds_texts,
+    padded_length,
+    plain_options,
+)
 from .naming import names_of, with_added_token
 from .rows import RowMaker
 from .stopping import StopAtText, StopStringsBackend
-from .texts import EncodedText
 
 _transformers = import_extra("transformers", "transformers")
 if TYPE_CHECKING:

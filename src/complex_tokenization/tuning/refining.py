@@ -9,7 +9,7 @@ from ..base.arguments import items_of, one_or_several, whole_number
 from ..corpus.countable import Countable
 from ..editing.refine import as_pool, rule_for
 from ..model.vocabulary import Kind
-from ..text.common_characters import characters_to_cover
+from ..text.unicode_scripts import characters_to_cover
 from ..training.options import MAX_TOKEN_BYTES
 from ..training.required import checked_texts, with_whole_tokens
 

@@ -7,18 +7,16 @@ import msgspec
 from ..._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles, chat_template_of
+from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
-from ...model.space_cuts import with_harmless_cuts
 from ...text.normalizers import WITH_SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
-from ..default_roles import with_tokens_around
 from ..named_bpe import Added, named_bpe, sound
-from ..protocol import ReadOptions, UnsupportedError, loses_text
-from ..sentencepiece.scored import scored_bpe
+from ..protocol import ReadOptions, UnsupportedError, loses_text, with_tokens_around
+from ..sentencepiece import scored_bpe
 from ..sources import Located
-from .keys import ROLE_KEYS, Keys, TokenType, keys_in
-from .patterns import PRE
+from .keys import PRE, ROLE_KEYS, Keys, TokenType, keys_in
 
 _LOSSY_MODELS = {"bert": "BERT", "t5": "XLM-R, T5 and NLLB"}
 _UNSTRIPPED_IN_PHI3 = ("<unk>", "<s>", "<|endoftext|>")

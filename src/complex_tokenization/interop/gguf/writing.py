@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 from ... import _native
-from ...base.inexact import InexactError
+from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.rule import IdMerge, RankedPairs
-from ...model.space_cuts import cuts_nothing_that_matters
+from ...model.safe_cuts import cuts_nothing_that_matters
 from ...model.vocabulary import Kind
 from ...rules.rank import Rank
 from ...text.normalizers import NFC
@@ -16,10 +16,9 @@ from ...text.patterns import PATTERNS
 from ...text.splitters import Pretokenizer
 from ..newer_characters import check_known_to_llama_cpp
 from ..protocol import UnsupportedError
-from ..sentencepiece.scored import pairs_by_score
-from ..tokenizer_json.names import character_names, check_distinct, names_of
-from .keys import ROLE_KEYS, TokenType
-from .patterns import EXACT_PRE, PRE
+from ..sentencepiece import pairs_by_score
+from ..tokenizer_json.tokens import character_names, check_distinct, names_of
+from .keys import EXACT_PRE, PRE, ROLE_KEYS, TokenType
 
 _TYPES = {
     Kind.ORDINARY: TokenType.NORMAL,

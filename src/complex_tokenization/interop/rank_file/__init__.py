@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.atomic import replacing
-from ...base.extras import import_extra
+from ...base.errors import import_extra
 from ...model.model import Model
 from ..protocol import Exported, Format, WriteOptions
 

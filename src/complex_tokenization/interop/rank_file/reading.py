@@ -12,8 +12,7 @@ from ...model.model import Model
 from ...reading.reader import Reader
 from ...storage.lookalikes import FileKind, kind_of_file
 from ...text.splitters import Pretokenizer
-from ..default_roles import roles_with_start_token
-from ..protocol import ReadOptions, Source
+from ..protocol import ReadOptions, Source, roles_with_start_token
 from ..sources import Located
 from .families import FAMILIES, Family
 from .ranks import LONGEST_TOKEN, model_of_ranks

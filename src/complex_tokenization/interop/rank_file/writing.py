@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ... import _native
-from ...base.inexact import InexactError
+from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.rule import RankedPairs
 from ...model.vocabulary import Vocabulary

@@ -8,7 +8,7 @@ import msgspec
 from ..._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles
-from ...model.space_cuts import with_harmless_cuts
+from ...model.safe_cuts import with_harmless_cuts
 from ...text.normalizers import SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
@@ -16,13 +16,20 @@ from ..dialects import pretokenizer_of_steps
 from ..named_bpe import Added, cannot_hold, named_bpe, sound
 from ..protocol import ReadOptions, UnsupportedError
 from ..sources import Located
-from .added_tokens import added_tokens_of, check_out_of_reach
-from .post_processors import roles_of
-from .prefix_space import has_prefix_space
-from .records import Bpe, File, Sided
-from .steps import DOUBLE_FIRST_SPACE, normalizer_steps, steps_of
+from .steps import (
+    DOUBLE_FIRST_SPACE,
+    Bpe,
+    File,
+    Sided,
+    has_prefix_space,
+    isolating_as_transformers,
+    normalizer_steps,
+    obstacle_to_isolating,
+    roles_of,
+    steps_of,
+)
+from .tokens import added_tokens_of, check_out_of_reach
 from .unigram import is_unigram_on_bytes, unigram_model_of
-from .user_defined import isolating_as_transformers, obstacle_to_isolating
 
 
 def read(file: Located, options: ReadOptions) -> Model:

@@ -10,18 +10,17 @@ from typing import Any
 
 import msgspec
 
-from ...base.inexact import InexactError
+from ...base.errors import InexactError
 from ...model.model import Model
+from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts, with_harmless_cuts
 from ...model.settings import Settings
-from ...model.space_cuts import cuts_nothing_that_matters, harmless_cuts, with_harmless_cuts
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram, cost_of
 from ...text.normalizers import NFC
 from ..dialects import Step, flattened, isolating_step
-from ..named_bpe import named_bpe
+from ..named_bpe import LETTERS, named_bpe
 from ..protocol import UnsupportedError
-from ..token_names import LETTERS
-from .added_tokens import added_tokens_of
-from .records import Bpe, File, UnigramModel
+from .steps import Bpe, File, UnigramModel
+from .tokens import added_tokens_of
 
 _BYTE_LEVEL = {"type": "ByteLevel"}
 _NFC = {"type": "NFC"}

@@ -5,23 +5,28 @@ from typing import Any
 import msgspec
 
 from ..._native import Prefix
-from ...base.inexact import InexactError
+from ...base.errors import InexactError
 from ...model.model import Model
-from ...model.space_cuts import cuts_nothing_that_matters
+from ...model.safe_cuts import cuts_nothing_that_matters
 from ...rules.unigram import Unigram
 from ...text.normalizers import NFC, SPACE_MARKER
 from ...text.splitters import HuggingFacePreTokenizer, Pretokenizer
 from ..dialects import Step, to_steps
+from ..named_bpe import LETTERS
 from ..newer_characters import newer_in
-from ..token_names import LETTERS
-from .added_tokens import is_found_alike
-from .names import check_distinct, names_of
-from .post_processors import step_of
-from .prefix_space import with_prefix_space
-from .reachable_specials import safe_vocabulary_size
-from .steps import BEFORE_EACH_SPACE, MARK_SPACES, PREPEND, SCHEMES
+from .steps import (
+    BEFORE_EACH_SPACE,
+    MARK_SPACES,
+    PREPEND,
+    SCHEMES,
+    isolated_by,
+    isolating,
+    obstacle_to_isolating,
+    step_of,
+    with_prefix_space,
+)
+from .tokens import check_distinct, is_found_alike, names_of, safe_vocabulary_size
 from .unigram import steps_before_unigram, unigram_model
-from .user_defined import isolated_by, isolating, obstacle_to_isolating
 
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
 _UNMARK_SPACES = {"type": "Replace", "pattern": {"String": SPACE_MARKER}, "content": " "}

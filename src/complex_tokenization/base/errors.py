@@ -1,0 +1,22 @@
+"""The errors that several rooms raise, and how their messages name arguments."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class InexactError(ValueError):
+    """A format cannot express a model. The message is the reason alone, and `remedy` says how to be rid of it."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module}, which comes with the `{extra}` extra. "
+            f"In the project's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,174 @@
+"""The commands from text to ids and back."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from ..api.tokenizer import codec_of, model_of
+from ..base.arguments import thread_count
+from ..base.urls import redacted
+from ..corpus.dask_jobs import dask_client
+from ..display.readable import printable
+from ..encoding.framing import Framing, needs_of
+from ..encoding.native import NativeCodec
+from ..shards.decoding import Decoded, decoded_lines, decoded_shards, holds_shards
+from ..shards.manifest import MANIFEST
+from ..text.specials import AllowedSpecial
+from .models import ModelArgument, SourceOptions, warn_if_slow
+from .options import (
+    FILES_HELP,
+    AllowSpecialOption,
+    DaskOption,
+    EncodingOption,
+    ProgressOption,
+    ReadingOptions,
+    ThreadsOption,
+    check_outputs,
+)
+
+
+def encode(
+    model: ModelArgument,
+    source: SourceOptions,
+    reading: ReadingOptions,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write shards. A rerun resumes.")
+    ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The shards' files: npy (the default), megatron, datatrove or llmc."),
+    ] = None,
+    start_of_text: Annotated[
+        str | None, typer.Option(metavar="TOKEN", help="A special token to put before each document.")
+    ] = None,
+    end_of_text: Annotated[
+        str | None,
+        typer.Option(metavar="TOKEN", help="One to put after each.  [default: in shards, the model's end token]"),
+    ] = None,
+    no_end_of_text: Annotated[bool, typer.Option("--no-end-of-text", help="Put no token after documents.")] = False,
+    shard_size: Annotated[
+        float | None,
+        typer.Option(
+            min=0.001, max=10**6, metavar="MB", help="How much input makes a shard: 64 for npy, and otherwise 1000."
+        ),
+    ] = None,
+    allow_special: AllowSpecialOption = False,
+    dask: DaskOption = None,
+    threads: ThreadsOption = None,
+    progress: ProgressOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the folder's manifest.json, and its files named like shards.")
+    ] = False,
+) -> None:
+    """Turn text into ids.
+
+    With -o it writes shards. Otherwise it prints a line of ids for each line of text, or for each record. Without a
+    file, it reads standard input.
+    """
+    if no_end_of_text and end_of_text is not None:
+        raise ValueError("--end-of-text cannot go with --no-end-of-text. Leave one of them out.")
+    tokenizer = source.tokenizer(model)
+    warn_if_slow(tokenizer)
+    reader = reading.reader(files or ["-"])
+    allowed: AllowedSpecial = "all" if allow_special else ()
+    if progress is None:
+        pipes_files = bool(files) and not sys.stdout.isatty()
+        progress = sys.stderr.isatty() and (output is not None or pipes_files)
+    if output:
+        check_outputs([output / MANIFEST], [model, *(files or ())])
+        with dask_client(dask) as client:
+            manifest = tokenizer.encode_to_shards(
+                reader,
+                output,
+                layout="npy" if layout is None else layout,
+                start_of_text=start_of_text,
+                end_of_text=not no_end_of_text if end_of_text is None else end_of_text,
+                allowed_special=allowed,
+                shard_size=None if shard_size is None else int(shard_size * 1e6),
+                model_name=Path(redacted(model)).name,
+                threads=threads,
+                progress=progress,
+                client=client,
+                force=force,
+            )
+        sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
+        print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
+        return
+    if dask:
+        raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
+    if layout is not None:
+        raise ValueError("--layout needs -o FOLDER, where the shards are written.")
+    if force:
+        raise ValueError("--force needs -o FOLDER, where the shards are written.")
+    if shard_size is not None:
+        warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
+    codec = NativeCodec(model_of(tokenizer))
+    framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
+    inputs = reader if reading.documents else reader.by_line()
+    with _leaving_at_once_on_signals(), inputs.jobs(needs_of(codec, framing.specials), progress) as jobs:
+        codec.stream_lines(jobs, framing, thread_count(threads), _print_at_once)
+
+
+@contextmanager
+def _leaving_at_once_on_signals() -> Iterator[None]:
+    """Another thread may be stuck on a full pipe, and an orderly exit would wait for it. No draft is open."""
+    numbers = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) is not signal.SIG_IGN]
+    earlier = {each: signal.signal(each, lambda number, frame: os._exit(128 + number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for each, handler in earlier.items():
+            signal.signal(each, handler)
+
+
+def _print_at_once(lines: bytes) -> None:
+    sys.stdout.buffer.write(lines)
+    sys.stdout.buffer.flush()
+
+
+def decode(
+    model: ModelArgument,
+    source: SourceOptions,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="FILE", help="Lines of ids, or a folder of shards.")
+    ] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help='Write {"text": ...} for each document.')] = False,
+    skip_special: Annotated[bool, typer.Option("--skip-special", help="Leave special tokens out.")] = False,
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Turn ids back into text.
+
+    It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
+    """
+    codec = codec_of(source.tokenizer(model))
+    for file in files or ["-"]:
+        if holds_shards(Path(file)):
+            _print(decoded_shards(Path(file), encoding, codec, skip_special), jsonl, always_ends_lines=False)
+        else:
+            for texts in decoded_lines(file, encoding, codec, skip_special):
+                _print(texts, jsonl, always_ends_lines=True)
+
+
+def _print(texts: Iterable[Decoded], jsonl: bool, always_ends_lines: bool) -> None:
+    """A file's own last line end is not doubled, so that it comes back from its shards byte for byte."""
+    output = sys.stdout.buffer
+    is_first = True
+    last_character = ""
+    for text, is_last in texts:
+        last_character = text[-1:] or ("" if is_first else last_character)
+        if jsonl:
+            output.write(b'{"text":"' * is_first + msgspec.json.encode(text)[1:-1] + b'"}\n' * is_last)
+        else:
+            needs_line_end = is_last and (always_ends_lines or last_character != "\n")
+            output.write(text.encode() + b"\n" * needs_line_end)
+        is_first = is_last
+    output.flush()

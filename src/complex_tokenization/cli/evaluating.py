@@ -1,0 +1,181 @@
+"""The commands that judge a model: evaluate, score and audit."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..base.atomic import replacing
+from ..corpus.countable import Countable
+from ..corpus.mixture import WeightedSources
+from ..display.readable import printable
+from ..storage.counts_file import is_counts_file
+from ..storage.lookalikes import Output
+from .models import MODEL_HELP, FamilyOption, ModelArgument, SourceOptions, print_table
+from .options import (
+    ForceOption,
+    LmTextOption,
+    OrderOption,
+    ProgressOption,
+    ReadingOptions,
+    ThreadsOption,
+    check_outputs,
+    check_replaceable,
+    shows_progress,
+)
+
+
+class LanguageModel(StrEnum):
+    ngram = "ngram"
+    transformer = "transformer"
+
+
+def _transformer_option(text: str, metavar: str = "N") -> Any:
+    return typer.Option(metavar=metavar, help=f"For the transformer: {text}")
+
+
+@dataclass(frozen=True)
+class TransformerOptions:
+    layers: Annotated[int | None, _transformer_option("its blocks.  [default: 2]")] = None
+    width: Annotated[int | None, _transformer_option("the size of a token's vector.  [default: 96]")] = None
+    context: Annotated[int | None, _transformer_option("how many tokens it sees.  [default: 64]")] = None
+    passes: Annotated[int | None, _transformer_option("the most passes over the text.  [default: 20]")] = None
+    batch_size: Annotated[int | None, _transformer_option("the contexts in a step.  [default: 16]")] = None
+    learning_rate: Annotated[float | None, _transformer_option("AdamW's rate.  [default: 0.005]", "RATE")] = None
+    decay_passes: Annotated[
+        float | None, _transformer_option("the passes in which weight decay divides by e.  [default: 2]")
+    ] = None
+    seed: Annotated[int | None, _transformer_option("the seed.  [default: 0]")] = None
+    device: Annotated[str | None, _transformer_option("torch's device.  [default: a GPU, if any]", "NAME")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def evaluate(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    text: Annotated[list[str], typer.Option(metavar="FILE...", help="Held-out text. Each file gets its own rows.")],
+    reading: ReadingOptions,
+    transformer: TransformerOptions,
+    reference: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Pair the files by line, and give costs relative to this one.")
+    ] = None,
+    family: FamilyOption = None,
+    lm_text: LmTextOption = None,
+    lm: Annotated[LanguageModel, typer.Option(help="The model that gives bits per byte.")] = LanguageModel.ngram,
+    order: OrderOption = 5,
+    compose: Annotated[bool, typer.Option("--compose", help="Give the transformer composed embeddings.")] = False,
+    progress: ProgressOption = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
+    force: ForceOption = False,
+) -> None:
+    """Compare tokenizers on your languages."""
+    from ..evaluation import TransformerLM, comparison, metrics
+
+    if json and csv:
+        raise ValueError("Give only one of --json and --csv.")
+    if reference is not None and reading.documents == "file":
+        raise ValueError("--reference pairs the files by line, so it cannot go with --documents file. Leave one out.")
+    if force and not report:
+        raise ValueError("--force needs --report, as nothing else is written.")
+    given = transformer.given()
+    if given and lm is not LanguageModel.transformer:
+        raise ValueError(f"--{next(iter(given)).replace('_', '-')} is for the transformer. Add --lm transformer.")
+    check_outputs([report], [*models, *text, *(lm_text or ())])
+    check_replaceable({Output.REPORT: report}, force)
+    with ExitStack() as drafts:
+        page = report and drafts.enter_context(replacing(report))
+        result = comparison.evaluate(
+            models,
+            reading.reader(text),
+            reference=reference,
+            lm_text=reading.reader(lm_text) if lm_text else None,
+            family=family,
+            order=order,
+            lm=TransformerLM(**given) if lm is LanguageModel.transformer else lm.value,
+            compose=compose,
+            progress=shows_progress(progress),
+        )
+        if page:
+            page.write(result.to_html().encode())
+    if json or csv:
+        print(result.to_json() if json else result.to_csv().rstrip("\n"))
+        return
+    print_table(metrics.cells(result.rows), left=2)
+    print("", *metrics.notes(result.rows), sep="\n")
+    for name, short in metrics.short_names(list(result.gini)).items():
+        print(f"Gini coefficient of {short}: {result.gini[name]:.3f}")
+
+
+def score(
+    model: ModelArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text to score.")],
+    reading: ReadingOptions,
+    lm: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A causal model of transformers that uses this tokenizer.")
+    ] = None,
+    family: FamilyOption = None,
+    lm_text: LmTextOption = None,
+    order: OrderOption = 5,
+    top: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the likeliest tokens to show.")] = 3,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, shaped like OpenAI's logprobs.")] = False,
+) -> None:
+    """Show each token's log-probability under a language model."""
+    from .. import evaluation
+
+    documents = reading.reader(lm_text or ())  # Even of no file, so that its options are not ignored in silence.
+    content = evaluation.score(
+        model, text, lm=lm or None, lm_text=documents if lm_text else None, order=order, top=top, family=family
+    )
+    if as_json:
+        print(json.dumps({"content": content}))
+        return
+    table = [["token", "logprob", "likeliest"]]
+    for each in content:
+        logprob = "" if each["logprob"] is None else f"{each['logprob']:7.3f}"
+        others = [f"{_quoted(other['token'])} {other['logprob']:.2f}" for other in each["top_logprobs"]]
+        table.append([_quoted(each["token"]), logprob, "  ".join(others)])
+    print_table(table, left=3)
+
+
+def _quoted(token: str) -> str:
+    return f'"{printable(token)}"'
+
+
+def audit(
+    model: ModelArgument,
+    source: SourceOptions,
+    reading: ReadingOptions,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="Text like that which the model is to see, or its counts."),
+    ] = None,
+    seldom_below: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.  [default: 5]")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, with every such token.")] = False,
+    threads: ThreadsOption = None,
+) -> None:
+    """Find a vocabulary's doubtful tokens.
+
+    It lists those that cannot be reached, that a text never or seldom uses, that are parts of characters, that mix
+    scripts, or that look like personal data or boilerplate.
+    """
+    from ..evaluation import auditing
+
+    if seldom_below and not text:
+        raise ValueError("--seldom-below needs --text.")
+    files = text or []
+    if any(map(is_counts_file, files)):
+        texts: Countable = WeightedSources.find(files, {}, reading.checked())
+    else:
+        texts = reading.reader(files)  # Even of no file, so that its options are not ignored in silence.
+    limit = seldom_below or auditing.SELDOM_BELOW
+    result = auditing.audit(source.tokenizer(model), texts if files else None, seldom_below=limit, threads=threads)
+    print(result.to_json() if json else result)

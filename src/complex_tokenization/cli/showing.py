@@ -1,0 +1,126 @@
+"""The commands that show tokens and graphs."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from itertools import chain, cycle
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..api.tokenizer import codec_of, model_of
+from ..display.explanation import Explainer
+from ..display.readable import printable, readable, setting_lines, vocabulary_lines
+from ..encoding.framing import encodable
+from ..interop.formats import place_lines
+from ..model.model import Model
+from ..storage.lookalikes import Output
+from ..text.specials import AllowedSpecial
+from .models import ModelArgument, SourceOptions
+from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+_STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
+
+
+def show(
+    model: ModelArgument,
+    source: SourceOptions,
+    reading: ReadingOptions,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
+    file: Annotated[str | None, typer.Option("--file", metavar="FILE", help="Tokenize this file's text.")] = None,
+    ids: Annotated[bool, typer.Option("--ids", help="Print each text's ids too.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Print the merges that made each token.")] = False,
+    compare: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Show this model's tokens too, for the same text.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
+    allow_special: AllowSpecialOption = False,
+) -> None:
+    """Show a text's tokens, or describe a model.
+
+    Without a text, it prints the settings, where the model runs, and its vocabulary.
+    """
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if (explain or compare) and not texts and not file:
+        raise ValueError("--explain and --compare need a text, or --file.")
+    if texts and not compare and texts[0].endswith(".json") and os.path.isfile(texts[0]):  # noqa: PTH113
+        warnings.warn(f"{texts[0]} is taken as a text. For a second model, put --compare before it.", stacklevel=1)
+    names = [model, compare] if compare else [model]
+    tokenizers = source.tokenizers(model, compare) if compare else [source.tokenizer(model)]
+    if not texts and not file:
+        _print_model(console, model_of(tokenizers[0]), limit)
+    explainers = [Explainer(codec_of(each)) if explain else None for each in tokenizers]
+    allowed: AllowedSpecial = "all" if allow_special else ()
+    documents = encodable(reading.reader([file] if file else []), list(map(codec_of, tokenizers)))
+    for text in chain(texts or (), documents):
+        for name, tokenizer, explainer in zip(names, tokenizers, explainers, strict=True):
+            encoded = tokenizer.encode(text, allowed_special=allowed)
+            _print_tokens(console, model_of(tokenizer), encoded)
+            if ids:
+                console.print(*encoded)
+            if encoded:
+                size = len(text.encode())
+                label = f"{printable(name)}: " if compare else ""
+                figures = f"{size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each"
+                console.print(f"  {label}{figures}", style="dim")
+            if explainer and encoded:
+                found = model_of(tokenizer).vocabulary.specials.to_find(allowed)
+                console.out(*explainer.explain(text, found), sep="\n")
+
+
+def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
+    from rich.text import Text
+
+    has_colour = console.color_system and not console.no_color
+    separator = Text("" if has_colour else "│")
+    for row in _rows_of(model.vocabulary.tokens_of(ids)):
+        labels = [readable(token, model) for token in row]
+        console.print(separator.join(map(Text, labels, cycle(_STYLES))))
+
+
+def _rows_of(tokens: Iterable[bytes]) -> list[list[bytes]]:
+    """A token that holds a line end is the last of its row."""
+    rows: list[list[bytes]] = [[]]
+    for token in tokens:
+        if rows[-1] and b"\n" in rows[-1][-1]:
+            rows.append([])
+        rows[-1].append(token)
+    return rows
+
+
+def _print_model(console: Console, model: Model, limit: int) -> None:
+    for line in setting_lines(model):
+        console.print(line)
+    console.print("", *map(printable, place_lines(model)), sep="\n")
+    lines = vocabulary_lines(model, limit or None)
+    console.out("", *lines, sep="\n")
+    if limit:
+        console.print(f"{len(lines):,} of {len(model.vocabulary):,} tokens, without the bytes. --limit 0 lists all.")
+
+
+def draw(
+    model: ModelArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A short text.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help=".svg, .png, .dot, or .gif for an animation.")
+    ],
+    source: SourceOptions,
+    merges: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Apply only this many merges.  [default: all]")
+    ] = None,
+    force: ForceOption = False,
+) -> None:
+    """Draw a text's graph, or its merging step by step."""
+    from ..display.drawing import format_of
+
+    check_replaceable({Output[format_of(output).upper()]: output}, force)
+    source.tokenizer(model).draw(text, output, merges)

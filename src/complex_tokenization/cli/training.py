@@ -1,0 +1,357 @@
+"""The commands that learn from text: count, train and tune."""
+
+import re
+import sys
+import warnings
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from ..api.tokenizer import Tokenizer, learner_of, model_of
+from ..base.arguments import thread_count, whole_number
+from ..base.atomic import replacing
+from ..corpus.countable import Countable, Uncounted, WithoutRareWords
+from ..corpus.mixture import Mixture, WeightedSources
+from ..display.readable import printable
+from ..model.count_settings import CountSettings
+from ..reading.reader import Reader
+from ..storage.counts_file import is_counts_file
+from ..storage.lookalikes import Output
+from ..storage.model_file import model_to_json
+from ..text.bans import NAMED_BANS, Ban
+from ..text.specials import default_eos_token
+from ..training.history import stats_to_csv
+from ..training.options import MAX_TOKEN_BYTES
+from .models import SourceOptions, print_table, report_places
+from .options import (
+    DaskOption,
+    FilesArgument,
+    ForceOption,
+    ModelOutputOption,
+    ProgressOption,
+    ReadingOptions,
+    ThreadsOption,
+    VocabSizeOption,
+    check_outputs,
+    check_replaceable,
+    shows_progress,
+)
+from .settings import PRETOKENIZER_HELP, EosTokenOption, SettingOptions, SpecialOption, report_new_pattern, splitters_of
+
+WeightOption = Annotated[
+    list[str] | None, typer.Option(metavar="FILE=N", help="Let one of the sources weigh N times as much. Repeatable.")
+]
+BanOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="REGEX", help=f"Learn nothing from its matches. Ready-made: {', '.join(NAMED_BANS)}. Repeatable."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class MixingOptions:
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", help="Give each source a share by its size to the power of 1/T.")
+    ] = None
+    share: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE=S", help="Give a source this share, such as 0.3 or 30%. Repeatable."),
+    ] = None
+
+    @property
+    def is_given(self) -> bool:
+        return self.temperature is not None or bool(self.share)
+
+    def mixed(self, names: list[str], sources: WeightedSources) -> WeightedSources | Mixture:
+        if not self.is_given:
+            return sources
+        if sources.heaviest > 1:
+            raise ValueError("--weight cannot go with --temperature or --share. Give that source a --share instead.")
+        by_name = {name: sources.only(name) for name in names}
+        shares = dict(_share(each, names) for each in self.share or ())
+        if len(by_name) < len(names) or len(shares) < len(self.share or ()):
+            raise ValueError("In a mixture, name each source only once, and give it at most one share.")
+        targets = {by_name[name]: share for name, share in shares.items()}
+        return Mixture(by_name.values(), temperature=self.temperature, shares=targets)
+
+
+@dataclass(frozen=True)
+class CountingOptions:
+    weight: WeightOption = None
+    dask: DaskOption = None
+    threads: ThreadsOption = None
+    progress: ProgressOption = None
+
+    @property
+    def shows_progress(self) -> bool:
+        return shows_progress(self.progress)
+
+    def sources(self, names: list[str], reading: ReadingOptions) -> WeightedSources:
+        weights = dict(_weight(each, names) for each in self.weight or ())
+        if self.dask and self.threads:
+            warnings.warn("--threads has no effect on the counting, which Dask's workers do.", stacklevel=1)
+        return replace(WeightedSources.find(names, weights, reading.checked()), dask_address=self.dask)
+
+
+def _weight(option: str, names: list[str]) -> tuple[str, int]:
+    name, _, number = option.rpartition("=")
+    if name not in names or not number.isdecimal():
+        raise ValueError(f"--weight needs one of the sources as it was given, = and a whole number, not {option!r}.")
+    return name, whole_number("A weight", int(number), 1)
+
+
+def _share(option: str, names: list[str]) -> tuple[str, float]:
+    name, _, number = option.rpartition("=")
+    if name not in names or not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", number):
+        raise ValueError(
+            f"--share needs one of the sources as it was given, = and a share such as 0.3, not {option!r}."
+        )
+    return name, float(number[:-1]) / 100 if number.endswith("%") else float(number)
+
+
+def report_sources(tokenizer: Tokenizer) -> None:
+    rows = [
+        [printable(each["source"]), f"{each['bytes']:,}", f"{each['share']:.1%}", f"{each['bytes_per_token']:.2f}"]
+        for each in tokenizer.source_stats
+    ]
+    if rows:
+        print_table([["source", "bytes", "share", "bytes / token"], *rows], left=1, stderr=True)
+
+
+def count(
+    files: FilesArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.counts", help="The file to write.")],
+    settings: SettingOptions,
+    source: SourceOptions,
+    reading: ReadingOptions,
+    counting: CountingOptions,
+    ban: BanOption = None,
+    force: ForceOption = False,
+) -> None:
+    """Count a corpus once, to train on it many times.
+
+    `ctok train` takes the file in place of the text, with the same settings, and gives the very same model.
+    """
+    if not is_counts_file(output.name):
+        raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
+    tokenizer = settings.tokenizer(source)
+    sources = counting.sources(files, reading)
+    check_outputs([output], sources.locations)
+    check_replaceable({Output.COUNTS: output}, force)
+    with replacing(output) as file:
+        count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
+        counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
+        counts.write(file)
+    print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class SteeringOptions:
+    require: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Texts that must be one token each: one a line, spaces kept.")
+    ] = None
+    ban: BanOption = None
+    cover: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SCRIPT", help="Give a script's common characters a token each, or all. Repeatable."),
+    ] = None
+    character_coverage: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="With --units characters: how much of the text the alphabet must spell."),
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        required = list(filter(None, Reader(self.require, format="text", documents="line"))) if self.require else []
+        if self.require and not required:
+            raise ValueError(f"{self.require} is empty. Give it one text on each line, or leave --require out.")
+        return {
+            "required": required,
+            "banned": self.ban or (),
+            "cover": self.cover or (),
+            "character_coverage": self.character_coverage,
+        }
+
+
+def train(
+    files: FilesArgument,
+    output: ModelOutputOption,
+    vocab_size: VocabSizeOption,
+    settings: SettingOptions,
+    steering: SteeringOptions,
+    mixing: MixingOptions,
+    source: SourceOptions,
+    reading: ReadingOptions,
+    counting: CountingOptions,
+    min_count: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Drop rarer words before merging, to save memory.")
+    ] = 1,
+    min_frequency: Annotated[int, typer.Option(metavar="N", help="Never merge what occurs less often.")] = 2,
+    max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = MAX_TOKEN_BYTES,
+    refine: Annotated[
+        bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
+    ] = False,
+    exportable: Annotated[
+        bool | None,
+        typer.Option(help="With --refine: the unigram rule, which exports.  [default: yes, without scripts]"),
+    ] = None,
+    parity: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE...",
+            help="Be fair to each source's language. Give one text's translation for each, aligned by line.",
+        ),
+    ] = None,
+    ordinary_merges: Annotated[
+        int, typer.Option(min=0, metavar="N", help="With --parity: how many ordinary merges come first.")
+    ] = 0,
+    stats: Annotated[Path | None, typer.Option(metavar="FILE", help="Write per-merge statistics as CSV.")] = None,
+    spellings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --from: write each new token's old ids as JSON.")
+    ] = None,
+    force: ForceOption = False,
+) -> None:
+    """Learn a tokenizer from text.
+
+    A FILE may also be one that `ctok count` wrote. A text file is one document, so tokens can hold line ends.
+    """
+    if spellings and not settings.base:
+        raise ValueError("--spellings needs --from.")
+    if ordinary_merges and not parity:
+        raise ValueError("--ordinary-merges needs --parity.")
+    if exportable is not None and not refine:
+        raise ValueError("--exportable needs --refine, and so does --no-exportable. Plain BPE exports as it is.")
+    if refine and (parity or stats or spellings):
+        raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
+    if parity and mixing.is_given:
+        raise ValueError("--parity decides each language's merges, so it cannot go with --temperature or --share.")
+    if parity and len(set(files)) < len(files):
+        raise ValueError("With --parity, each source is one language. Name each only once.")
+    if parity and len(parity) != len(files):
+        raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
+    tokenizer = settings.tokenizer(source)
+    old_size = tokenizer.vocab_size
+    old = model_of(tokenizer)
+    sources = counting.sources(files, reading)
+    check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
+    check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
+    texts = _without_rare_words(mixing.mixed(files, sources), min_count)
+    options: dict[str, Any] = {
+        **steering.arguments(),
+        "vocab_size": vocab_size,
+        "min_frequency": min_frequency,
+        "max_token_bytes": max_token_bytes,
+        "keep_pattern": settings.fixes_pattern,
+        "progress": counting.shows_progress,
+        "threads": counting.threads,
+    }
+    with ExitStack() as drafts:  # Opened first, so that a path that cannot work costs no training.
+        model_file = drafts.enter_context(replacing(output))
+        stats_file = stats and drafts.enter_context(replacing(stats))
+        spellings_file = spellings and drafts.enter_context(replacing(spellings))
+        if parity:
+            corpora = {name: _without_rare_words(sources.only(name), min_count) for name in files}
+            development = {name: reading.reader([path]) for name, path in zip(files, parity, strict=True)}
+            tokenizer.train_with_parity(corpora, development, ordinary_merges=ordinary_merges, **options)
+        elif refine:
+            from ..tuning import train_refined
+
+            rule = {None: None, True: "unigram", False: "fewest"}[exportable]
+            tokenizer = train_refined(tokenizer, texts, rule=rule, **options)
+        else:
+            tokenizer.train(texts, **options)
+        model_file.write(model_to_json(model_of(tokenizer)))
+        if stats_file:
+            stats_file.write(stats_to_csv(tokenizer.stats))
+        if spellings_file:
+            spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
+    if model_of(tokenizer).phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
+        print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
+        report_new_pattern(old, old.phase.pretokenizer.widened())
+    report_sources(tokenizer)
+    print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
+    report_places(tokenizer)
+
+
+def _summary(tokenizer: Tokenizer) -> str:
+    summary = f"{tokenizer.vocab_size:,} tokens, {len(model_of(tokenizer).merges):,} merges"
+    bytes_per_token = learner_of(tokenizer).bytes_per_token()
+    if bytes_per_token:
+        summary += f", {bytes_per_token:.2f} bytes per token on the training text"
+    return summary
+
+
+def _without_rare_words(texts: Uncounted, min_count: int) -> Countable:
+    return texts if min_count == 1 else WithoutRareWords(texts, min_count, partial(_report_dropped, min_count))
+
+
+def _report_dropped(min_count: int, share: float) -> None:
+    print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
+
+
+class Measure(StrEnum):
+    tokens = "tokens"
+    bits = "bits"
+
+
+def tune(
+    files: FilesArgument,
+    output: ModelOutputOption,
+    vocab_size: VocabSizeOption,
+    reading: ReadingOptions,
+    mixing: MixingOptions,
+    by: Annotated[Measure, typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")] = Measure.tokens,
+    exportable: Annotated[bool, typer.Option(help="Try only what tokenizer.json expresses.")] = True,
+    gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
+    pretokenizer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Try only this. {PRETOKENIZER_HELP}")
+    ] = None,
+    ban: BanOption = None,
+    weight: WeightOption = None,
+    special: SpecialOption = None,
+    eos_token: EosTokenOption = None,
+    threads: ThreadsOption = None,
+    progress: ProgressOption = None,
+    force: ForceOption = False,
+) -> None:
+    """Find the settings that suit your text, and train with them.
+
+    It tries recipes on a sample, and trains the best one on all of the text.
+    """
+    from ..tuning import search as tuning
+
+    sources = CountingOptions(weight=weight).sources(files, reading)
+    check_outputs([output], sources.locations)
+    check_replaceable({Output.MODEL: output}, force)
+    with replacing(output) as file:
+        tokenizer, winner, trials = tuning.tune(
+            mixing.mixed(files, sources),
+            vocab_size,
+            by=by,
+            exportable=exportable,
+            gguf=gguf,
+            pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
+            special_tokens=special or (),
+            eos_token=default_eos_token(special or ()) if eos_token is None else eos_token,
+            banned=ban or (),
+            progress=shows_progress(progress),
+            threads=threads,
+        )
+        file.write(model_to_json(model_of(tokenizer)))
+    flat = trials[0]
+    table = [["recipe", "tokens", "vs. flat", "bits / byte", "vs. flat"]]
+    for name, tokens, bits in trials:
+        mark = "*" if name == winner.recipe else " "
+        token_change = f"{tokens / flat.tokens - 1:+.1%}"
+        bit_change = f"{bits / flat.bits_per_byte - 1:+.1%}"
+        table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
+    print_table(table, left=1)
+    report_sources(tokenizer)
+    print(f"Wrote {printable(str(output))}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
+    report_places(tokenizer)

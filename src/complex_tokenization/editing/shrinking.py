@@ -1,0 +1,134 @@
+"""Making a model smaller while it still merges: truncating and pruning."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from ..base.arguments import whole_number
+from ..corpus.counting import Counts
+from ..corpus.uses import uses_of
+from ..model.model import Model
+from ..model.rule import MergingRule
+from ..rules.merge_graph import ids_that_must_stay, merges_by_token
+from ..rules.replay import Replay
+
+
+def with_only_merges(model: Model, stays: list[bool]) -> Model:
+    """`stays` has a flag for each merge. Those that stay keep their phases."""
+    rule = model.merging_rule("dropping merges").with_merges(list(compress(model.merges, stays)))
+    settings = model.settings
+    start = settings.second_phase.start if settings.second_phase else None
+    if start is not None and rule.merges != model.merges[: len(rule.merges)]:
+        settings = settings.with_transition(sum(stays[:start]))
+    return replace(model, rule=rule, settings=settings)
+
+
+def keeping(model: Model, ids: Iterable[int]) -> Model:
+    """Return the model with only these ids, in this order, which become its `parent_ids`. Its merges use no others."""
+    vocabulary, old_ids = model.vocabulary.keeping(ids)
+    new_ids = {old: new for new, old in enumerate(old_ids)}
+    rule = model.rule
+    if isinstance(rule, MergingRule):
+        rule = rule.with_merges([tuple(new_ids[old] for old in merge) for merge in rule.merges])
+    return replace(
+        model,
+        vocabulary=vocabulary,
+        rule=rule,
+        alphabet=tuple(sorted(new_ids[old] for old in model.alphabet)),
+        roles=model.roles.renumbered(new_ids),
+        required_ids=tuple(new_ids[old] for old in model.required_ids),
+        parent_ids=old_ids,
+    )
+
+
+def after_merges(model: Model, count: int) -> Model:
+    """Return the model that stops after so many merges. It keeps every id."""
+    if count == 0:
+        return replace(model, rule=model.rule.after(0) if isinstance(model.rule, MergingRule) else Replay())
+    if not isinstance(model.rule, MergingRule):
+        raise ValueError(
+            f"A refined model has no merges, so it cannot stop after {count}. Give no number of merges for its "
+            "tokens, or 0 for the graph that it starts from."
+        )
+    return model if count >= len(model.merges) else replace(model, rule=model.rule.after(count))
+
+
+def truncated(model: Model, vocab_size: int) -> Model:
+    """Keep the earliest merges that fit, every id that no merge made, and the required tokens."""
+    rule = model.merging_rule("truncated")
+    vocab_size = whole_number("vocab_size", vocab_size)
+    whole_size = len(model.vocabulary)
+    learned = rule.learned_ids(model)
+    needed = ids_that_must_stay(model)
+    kept = set(range(whole_size)).difference(learned).union(needed)
+    if not len(kept) <= vocab_size <= whole_size:
+        raise ValueError(
+            f"vocab_size={vocab_size} is out of reach: this model can be cut to between {len(kept)} "
+            f"and {whole_size} tokens."
+        )
+    if vocab_size == whole_size:
+        return replace(model, parent_ids=tuple(range(whole_size)))
+    count = 0
+    while len(kept) < vocab_size:
+        kept.add(learned[count])
+        count += 1
+    earliest = len(rule.merges_up_to(count))
+    required = needed - model.base_ids()
+    stays = [
+        (step < earliest or model.id_of(merge) in required) and kept.issuperset((*merge, model.id_of(merge)))
+        for step, merge in enumerate(model.merges)
+    ]
+    return keeping(with_only_merges(model, stays), sorted(kept))
+
+
+def check_prunable(model: Model, vocab_size: int) -> None:
+    model.merging_rule("pruned")
+    size = len(model.vocabulary)
+    lowest = size - len(_droppable(model))
+    if not lowest <= whole_number("vocab_size", vocab_size) <= size:
+        raise ValueError(
+            f"vocab_size={vocab_size} is out of reach: this model can be pruned to between {lowest} and {size} tokens."
+        )
+
+
+def pruned(
+    model: Model, corpora: Iterable[Counts], vocab_size: int, engine: str, threads: int, protected: Collection[int] = ()
+) -> Model:
+    uses = sum(uses_of(model, counts, engine, threads) for counts in corpora)
+    count = len(model.vocabulary) - vocab_size
+    dropped = _least_used_leaves(model, np.asarray(uses).tolist(), count, _droppable(model).difference(protected))
+    stays = [dropped.isdisjoint((*merge, model.id_of(merge))) for merge in model.merges]
+    kept = [token_id for token_id in range(len(model.vocabulary)) if token_id not in dropped]
+    return keeping(with_only_merges(model, stays), kept)
+
+
+def _droppable(model: Model) -> set[int]:
+    return {token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1} - ids_that_must_stay(model)
+
+
+def _least_used_leaves(model: Model, uses: list[float], count: int, droppable: set[int]) -> set[int]:
+    """A dropped token's uses pass to what it is made of. On a tie, the later id goes first."""
+    merges = merges_by_token(model)
+    parts = {token_id: {part for merge in each for part in merge} for token_id, each in merges.items()}
+    users = Counter(part for each in parts.values() for part in each)
+    leaves = [(uses[token_id], -token_id) for token_id in droppable if not users[token_id]]
+    heapq.heapify(leaves)
+    dropped: set[int] = set()
+    while len(dropped) < count:
+        if not leaves:
+            raise ValueError(
+                f"Only {len(dropped):,} tokens can be pruned, not {count:,}: the others must stay. Ask for fewer."
+            )
+        token_id = -heapq.heappop(leaves)[1]
+        dropped.add(token_id)
+        for part in merges.get(token_id, [()])[0]:
+            uses[part] += uses[token_id]
+        for part in parts.get(token_id, ()):
+            users[part] -= 1
+            if not users[part] and part in droppable:
+                heapq.heappush(leaves, (uses[part], -part))
+    return dropped

@@ -1,1 +1,0 @@
-"""SentencePiece's BPE models."""

@@ -1,0 +1,404 @@
+"""The files beside a tokenizer, in which transformers keeps roles, templates and more tokens."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from .._native import Prefix
+from ..model.model import Model
+from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
+from ..model.vocabulary import Kind
+from ..storage.lookalikes import FileKind
+from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
+from ..text.specials import Alias
+from ..text.splitters import Pretokenizer
+from .dialects import Step
+from .named_bpe import sound, token_named
+from .protocol import UnsupportedError, with_tokens_around
+from .sentencepiece import proto_in
+from .sources import (
+    ADDED_TOKENS_FILE,
+    CHAT_TEMPLATE_FILE,
+    CHAT_TEMPLATES_FOLDER,
+    CONFIGURATION_FILE,
+    ROLES_FILE,
+    Folder,
+    Located,
+)
+from .tokenizer_json.reading import model_of_file
+from .tokenizer_json.steps import DOUBLE_FIRST_SPACE, MARK_SPACES, SCHEMES, AddedToken, File, isolating_as_transformers
+from .tokenizer_json.tokens import matching_of
+
+_END = "<|endoftext|>"
+_GPT2 = {"bos_token": _END, "eos_token": _END, "unk_token": _END}
+_LLAMA = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+_ROBERTA = {**_LLAMA, "sep_token": "</s>", "cls_token": "<s>", "pad_token": "<pad>", "mask_token": "<mask>"}
+_GEMMA = {
+    "bos_token": "<bos>",
+    "eos_token": "<eos>",
+    "unk_token": "<unk>",
+    "pad_token": "<pad>",
+    "mask_token": "<mask>",
+}
+_QWEN = {"eos_token": _END, "unk_token": _END, "pad_token": _END}
+
+GENERIC = "TokenizersBackend"  # It runs a tokenizer.json as it is, and has no defaults.
+
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "GPT2Tokenizer": _GPT2,
+    "WhisperTokenizer": _GPT2,
+    "GPTNeoXTokenizer": {**_GPT2, "pad_token": "<|padding|>"},
+    "Qwen2Tokenizer": _QWEN,
+    "Qwen3_5Tokenizer": _QWEN,
+    "RobertaTokenizer": _ROBERTA,
+    "BartTokenizer": _ROBERTA,
+    "LlamaTokenizer": {**_LLAMA, "padding_side": "left"},
+    "GemmaTokenizer": {**_GEMMA, "padding_side": "left"},
+}
+# Of these, only the side is taken.
+LEFT_PADDING = ("CodeLlamaTokenizer", "CohereTokenizer", "ErgoTokenizer", "Siglip2Tokenizer")
+
+# The class of each model_type in config.json.
+_TYPES = {
+    GENERIC: """
+        EvollaModel arctic aria beam bigbird_pegasus canary chatlm cohere_asr ernie4_5 ernie4_5_moe flex_olmo fuyu glm
+        glm4 glm4_moe glm4_moe_lite glm4v glm4v_moe glm_image glmasr got_ocr2 gpt_bigcode gradium_phonon_tts granite
+        granitemoe granitemoehybrid granitemoeshared h2ovl_chat hyperclovax hyperclovax_vlm internlm2 internlm3
+        iquestcoder jamba kimi_k25 kimi_linear kosmos-2 llava llava_next mimo_v2_flash minicpm3 minicpm_ocr minicpmv
+        minicpmv4_6 minicpmv4_7 minimax_m2 ministral ministral3 mistral mistral3 mistral_large4 mixtral modernbert
+        modernbert-decoder molmo molmo2 nemo_speechlm nemotron nvfp4 nystromformer olmo2 olmo3 olmo_hybrid omniasr
+        opencua openvla paddleocr_vl pegasus_x persimmon phi3 phi3_v phimoe pix2struct pixtral pocket_tts smolvlm
+        stablelm step3_vl umt5 vipllava voxtral voxtral_realtime xlm-roberta-xl
+    """,
+    "GPT2Tokenizer": "codegen dbrx gpt2 gpt_neo gptj hyperclovax_vision_v2 jais2 opt phi starcoder2",
+    "RobertaTokenizer": "bart longformer roberta",
+    "GemmaTokenizer": """
+        diffusion_gemma gemma gemma2 gemma3 gemma3_text gemma3n gemma3n_text recurrent_gemma shieldgemma2 t5gemma zaya
+    """,
+    "Qwen2Tokenizer": "qwen2 qwen2_moe qwen3 qwen3_moe qwen3_next",
+    "Qwen3_5Tokenizer": "qwen3_5 qwen3_5_moe qwen3_5_moe_text qwen3_5_text qwen4_exp",
+    "GPTNeoXTokenizer": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv xlstm",
+    "WhisperTokenizer": "whisper",
+    "LlamaTokenizer": "idefics idefics2",
+    "CodeLlamaTokenizer": "code_llama",
+    "CohereTokenizer": "aya_vision cohere cohere2",
+    "ErgoTokenizer": "ergo",
+    "Siglip2Tokenizer": "siglip2",
+}
+CLASSES = {model_type: name for name, types in _TYPES.items() for model_type in types.split()}
+# Like the generic ones, these types get their own class whatever the files declare.
+OVERRULING = ("hyperclovax_vision_v2", "qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp", "siglip2")
+
+
+def class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level: bool) -> str:
+    """Return the empty text if nothing tells."""
+    declared = declared.removesuffix("Fast").replace("PreTrainedTokenizer", GENERIC)
+    of_type = CLASSES.get(model_type, "")
+    if not declared:
+        return GENERIC if model_type == "llama" else of_type
+    if has_own_code:
+        return declared
+    if of_type == GENERIC or model_type in OVERRULING:
+        return of_type
+    return GENERIC if declared == "LlamaTokenizer" and is_byte_level else declared
+
+
+def defaults_of(class_name: str) -> dict[str, Any]:
+    return {"padding_side": "left"} if class_name in LEFT_PADDING else DEFAULTS.get(class_name, {})
+
+
+# transformers' own defaults, which a model need not keep.
+PLAIN_SETTINGS: dict[str, Any] = {
+    "chat_template": None,
+    "model_max_length": None,
+    "padding_side": "right",
+    "truncation_side": "right",
+    "clean_up_tokenization_spaces": False,
+    "model_input_names": ["input_ids", "attention_mask"],
+}
+_EXTRA = "extra_special_tokens"
+_OLD_EXTRA = "additional_special_tokens"
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Configuration:
+    fields: Fields
+    listed: list[AddedToken]  # In the order of their ids. Their flags overrule those of the tokenizer's own file.
+    unlisted: list[AddedToken]  # From added_tokens.json, which overrules nothing.
+    class_name: str = ""  # The one that AutoTokenizer would take.
+    model_type: str = ""
+
+    @property
+    def by_role(self) -> dict[str, AddedToken]:
+        """The usual roles, in the order in which transformers gives new ids, and then the model's own."""
+        extra = self.fields.get(_EXTRA)
+        own = {key: value for key, value in self.fields.items() if key.endswith("_token") and isinstance(value, str)}
+        own |= self.fields.get("model_specific_special_tokens") or {}
+        own |= extra if isinstance(extra, dict) else {}
+        usual = {role: self.fields.get(role) for role in TOKEN_ROLES}
+        return {role: _special(token) for role, token in (usual | own).items() if token}
+
+    @property
+    def extra(self) -> list[AddedToken]:
+        extra = self.fields.get(_EXTRA)
+        listed = extra if extra and not isinstance(extra, dict) else self.fields.get(_OLD_EXTRA)
+        return list(map(_special, msgspec.convert(listed or [], list[Any])))
+
+    def roles_over(self, model: Model, has_post_processor: bool) -> Roles:
+        texts = {role: token.content for role, token in self.by_role.items()}
+        fields = msgspec.to_builtins(model.roles)
+        fields |= {role: texts.get(role) for role in TOKEN_ROLES if role in self.fields}
+        if named := {role: text for role, text in texts.items() if role not in TOKEN_ROLES}:
+            fields["named_tokens"] = named
+        if self.extra:
+            fields[_EXTRA] = [token.content for token in self.extra]
+        for key, plain in PLAIN_SETTINGS.items():
+            if self.fields.get(key) not in (None, ""):
+                fields[key] = None if self.fields[key] == plain else self.fields[key]
+        roles = msgspec.convert(fields, Roles)
+        if has_post_processor or not self.fields.keys() & {"add_bos_token", "add_eos_token"}:
+            return roles
+        adds_bos, adds_eos = (bool(self.fields.get(key)) for key in ("add_bos_token", "add_eos_token"))
+        return with_tokens_around(roles, model.vocabulary.specials.ids, adds_bos, adds_eos)
+
+
+def read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
+    fields = json_of(folder, CONFIGURATION_FILE, Fields)
+    msgspec.convert(fields.get("model_specific_special_tokens"), Fields | None)
+    if isinstance(fields.get("chat_template"), dict):
+        fields["chat_template"] = chat_template_of(fields["chat_template"])
+    if templates := _chat_templates(folder):
+        fields["chat_template"] = chat_template_of(templates)
+    of_model = model_configuration(folder)
+    model_type = of_model.model_type or ""
+    declared = str(fields.get("tokenizer_class") or of_model.tokenizer_class or "")
+    class_name = class_for(declared, model_type, bool(fields.get("auto_map")), is_byte_level)
+    defaults = defaults_of(class_name)
+    if "added_tokens_decoder" in fields:
+        by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
+        listed = [by_id[token_id] for token_id in sorted(by_id)]
+        return Configuration(defaults | fields, listed, [], class_name, model_type)
+    old_roles = json_of(folder, ROLES_FILE, Fields)
+    if fields.get(_OLD_EXTRA):
+        old_roles.pop(_OLD_EXTRA, None)
+    roles = Configuration(defaults | fields | old_roles, [], [])
+    special = {token.content for token in (*roles.by_role.values(), *roles.extra)}
+    ids = json_of(folder, ADDED_TOKENS_FILE, dict[str, int])
+    texts = sorted(filter(None, ids), key=ids.__getitem__)
+    unlisted = [AddedToken(text, special=text in special, normalized=text not in special) for text in texts]
+    return Configuration(roles.fields, [], unlisted, class_name, model_type)
+
+
+def _special(token: object) -> AddedToken:
+    fields = token if isinstance(token, dict) else {"content": token}
+    return msgspec.convert(fields | {"special": True}, AddedToken)
+
+
+class ModelConfiguration(msgspec.Struct):
+    model_type: str | None = None
+    tokenizer_class: str | None = None
+
+
+def model_configuration(folder: Folder) -> ModelConfiguration:
+    configuration: ModelConfiguration = json_of(folder, "config.json", ModelConfiguration)
+    return configuration
+
+
+def _chat_templates(folder: Folder) -> dict[str, str]:
+    names = [name for name in folder.names_in(CHAT_TEMPLATES_FOLDER) if name.endswith(".jinja")]
+    files = {name.removesuffix(".jinja"): f"{CHAT_TEMPLATES_FOLDER}/{name}" for name in names}
+    texts = {name: _text(folder, file) for name, file in {"default": CHAT_TEMPLATE_FILE, **files}.items()}
+    return {name: text for name, text in texts.items() if text}
+
+
+def json_of(folder: Folder, name: str, type: Any) -> Any:
+    """Python's own reader takes what transformers writes, such as Infinity."""
+    try:
+        value = json.loads(_text(folder, name) or "{}")
+        json.dumps(value, ensure_ascii=False).encode()  # It also takes lone surrogates, which no file of ours can hold.
+        return msgspec.convert(value, type)
+    except (json.JSONDecodeError, UnicodeError, msgspec.ValidationError, RecursionError) as error:
+        raise damaged(folder, name, error) from None
+
+
+def _text(folder: Folder, name: str) -> str | None:
+    path = folder.file(name)
+    try:
+        return path.read_text(encoding="utf-8-sig") if path else None
+    except UnicodeError as error:
+        raise damaged(folder, name, error) from None
+
+
+def damaged(folder: Folder, name: str, error: Exception) -> ValueError:
+    return ValueError(f"The {name} of {folder} cannot be read ({error}). Mend it, or remove it to go on without it.")
+
+
+def with_configured_tokens(model: Model, configuration: Configuration) -> Model:
+    """As in tokenizers, a token has the id of its name in the vocabulary, or else the next."""
+    vocabulary = model.vocabulary
+    known = vocabulary.specials.ids
+    tokens = _tokens_to_set(model, configuration)
+    kinds = dict(vocabulary.kinds)
+    aliases = dict(vocabulary.aliases)
+    new_tokens: list[bytes] = []
+    for text, token in tokens.items():
+        ordinary_id = vocabulary.ids.get(token_named(text, model.settings) or b"")
+        if text in aliases:
+            aliases[text] = Alias(known[text], token.special or aliases[text].special)
+        elif text in known:
+            kinds[known[text]] = Kind.SPECIAL if token.special else kinds[known[text]]
+        elif ordinary_id is not None:
+            aliases[text] = Alias(ordinary_id, token.special)
+        else:
+            kinds[len(vocabulary) + len(new_tokens)] = Kind.SPECIAL if token.special else Kind.ADDED
+            new_tokens.append(text.encode())
+    vocabulary = replace(vocabulary.appended(new_tokens), kinds=kinds, aliases=aliases)
+    matching = {text: matching_of(token, model.settings) for text, token in tokens.items()}
+    return replace(model, vocabulary=vocabulary.with_matching(matching))
+
+
+def _tokens_to_set(model: Model, configuration: Configuration) -> dict[str, AddedToken]:
+    vocabulary = model.vocabulary
+    tokens = {token.content: token for token in configuration.listed}
+    for token in (*configuration.unlisted, *configuration.by_role.values(), *configuration.extra):
+        if token.content not in vocabulary.specials.ids:
+            tokens.setdefault(token.content, token)
+
+    def is_user_defined(text: str) -> bool:
+        """SentencePiece finds these in a way that no flag can say."""
+        return vocabulary.matching_of(text.replace(SPACE_MARKER, " ")).user_defined
+
+    return {text: token for text, token in tokens.items() if not is_user_defined(text)}
+
+
+_LLAMA_CLASSES = ("LlamaTokenizer", "CodeLlamaTokenizer")
+_MISTRAL_TYPES = ("", "mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
+
+
+def with_configured_steps(model: Model, configuration: Configuration) -> Model:
+    """A tokenizer.json decides, but for the two options that say that it is not to be run as it is."""
+    fields = configuration.fields
+    is_byte_level = model.settings.units != "characters"
+    if fields.get("fix_mistral_regex") and is_byte_level and configuration.model_type in _MISTRAL_TYPES:
+        model = model.with_settings(pretokenizer=Pretokenizer.of("tekken"))
+    wants_prefix = fields.get("add_prefix_space")
+    has_prefix = model.settings.prefix is not Prefix.never
+    if wants_prefix in (None, has_prefix) or configuration.class_name in (GENERIC, "GemmaTokenizer"):
+        return model
+    if configuration.class_name in _LLAMA_CLASSES and model.settings.has_space_marker:
+        return model.with_settings(normalizer=WITH_SPACE_MARKER[SCHEMES[_scheme_of_llama(configuration)]])
+    if has_prefix:
+        return model
+    raise UnsupportedError(
+        f"the add_prefix_space of its {CONFIGURATION_FILE}, which changes the text. Set that to false to go on "
+        "without the space"
+    )
+
+
+def _scheme_of_llama(configuration: Configuration) -> str:
+    if configuration.fields.get("add_prefix_space") is False:
+        return "never"
+    return "always" if configuration.fields.get("legacy") else "first"
+
+
+def is_converted(file: Located, configuration: Configuration) -> bool:
+    """Whether a folder has only a SentencePiece file, which AutoTokenizer would convert in a way that we know."""
+    is_known = configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer")
+    is_found = not file.is_named and file.path.name == "tokenizer.model"
+    return is_known and is_found and file.kind is FileKind.SENTENCEPIECE
+
+
+def as_converted(model: Model, file: Located, configuration: Configuration) -> tuple[Model, Configuration]:
+    """Read the tokenizer.json that transformers would make of the file. `model` is what sentencepiece makes of it."""
+    proto = proto_in(file)
+    if configuration.class_name == GENERIC:
+        converted = _by_the_generic_class(proto, configuration)
+        if proto.normalizer_spec.add_dummy_prefix:
+            listed = [msgspec.structs.replace(token, normalized=False) for token in configuration.listed]
+            configuration = replace(configuration, listed=listed)
+    else:
+        converted = _by_its_own_class(proto, configuration)
+    roles = msgspec.structs.replace(model.roles, post_processor=None)  # Only add_bos_token adds one there.
+    return replace(model_of_file(converted), roles=roles), configuration
+
+
+def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
+    """It merges by score, and sets the user-defined symbols apart after the first space is added."""
+    _rename_placeholders(proto, configuration)
+    kinds = proto.SentencePiece
+    normal = [piece for piece in proto.pieces if piece.type == kinds.NORMAL]
+    by_score = [piece.piece for piece in sorted(normal, key=lambda piece: -piece.score)]
+    symbols = [piece.piece for piece in proto.pieces if piece.type == kinds.USER_DEFINED]
+    normalizers: list[Step] = [MARK_SPACES]
+    steps = [isolating_as_transformers(symbols)] if symbols else []
+    if proto.normalizer_spec.add_dummy_prefix:
+        is_legacy = configuration.fields.get("legacy", True)
+        normalizers += [DOUBLE_FIRST_SPACE] if is_legacy else []
+        steps.insert(0, _metaspace("always" if is_legacy else "first"))
+    added = _added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN))
+    added += [AddedToken(token.content, token.special) for token in configuration.listed if token.content in symbols]
+    return File(
+        model=_bpe(proto, by_score) | {"ignore_merges": bool(symbols)},
+        added_tokens=added,
+        normalizer={"type": "Sequence", "normalizers": normalizers},
+        pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
+    )
+
+
+def _rename_placeholders(proto: Any, configuration: Configuration) -> None:
+    """The configuration may give a piece another text, unless a piece that stays has that."""
+    listed = configuration.fields.get("added_tokens_decoder", {})
+    texts = {int(token_id): token["content"] for token_id, token in listed.items()}
+    kept = {piece.piece for token_id, piece in enumerate(proto.pieces) if token_id not in texts}
+    for token_id, text in texts.items():
+        if 0 <= token_id < len(proto.pieces) and text not in kept:
+            proto.pieces[token_id].piece = text
+
+
+def _by_its_own_class(proto: Any, configuration: Configuration) -> File:
+    """These merge by id, and take the user-defined symbols for added tokens."""
+    kinds = proto.SentencePiece
+    scheme = _scheme_of_llama(configuration) if configuration.class_name in _LLAMA_CLASSES else "never"
+    return File(
+        model=_bpe(proto, [piece.piece for piece in proto.pieces if piece.type != kinds.BYTE]),
+        added_tokens=_added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN, kinds.USER_DEFINED)),
+        pre_tokenizer=_metaspace(scheme),
+    )
+
+
+def _metaspace(scheme: str) -> Step:
+    return {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": False}
+
+
+def _added_tokens(proto: Any, kinds: tuple[int, ...]) -> list[AddedToken]:
+    user_defined = proto.SentencePiece.USER_DEFINED
+    return [AddedToken(each.piece, special=each.type != user_defined) for each in proto.pieces if each.type in kinds]
+
+
+def _bpe(proto: Any, in_order: list[str]) -> dict[str, Any]:
+    """Any two of these tokens that make a third are a merge."""
+    known = set(in_order)
+    pairs = ((token[:cut], token[cut:]) for token in in_order for cut in range(1, len(token)))
+    merges = [pair for pair in pairs if known.issuperset(pair)]
+    vocab = {piece.piece: token_id for token_id, piece in enumerate(proto.pieces)}
+    return {"type": "BPE", "vocab": vocab, "merges": merges, "byte_fallback": True}
+
+
+def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
+    """Lay what the side files say over the model, as transformers does."""
+    is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
+    try:
+        configuration = read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
+        if is_converted(file, configuration):
+            model, configuration = as_converted(model, file, configuration)
+        elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL):
+            model = with_configured_steps(model, configuration)
+        model = with_configured_tokens(model, configuration)
+        roles = configuration.roles_over(model, has_post_processor=is_tokenizer_json)
+    except msgspec.ValidationError as error:
+        raise damaged(folder, CONFIGURATION_FILE, error) from None
+    return sound(replace(model, roles=roles))

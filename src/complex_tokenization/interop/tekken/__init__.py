@@ -1,1 +1,0 @@
-"""tekken.json, the file of Mistral's newer models."""
