@@ -17,4 +17,4 @@ target_include_directories(_native PRIVATE native)
 target_link_libraries(_native PRIVATE Threads::Threads)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${CTOK_WARNINGS_AS_ERRORS}>:-Werror>)
 
-install(TARGETS _native LIBRARY DESTINATION complex_tokenization)
+install(TARGETS _native LIBRARY DESTINATION complex_tokenization/base)

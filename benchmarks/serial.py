@@ -10,7 +10,6 @@ from typing import Any
 from unittest.mock import patch
 
 from complex_tokenization import Reader, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.encoding.framing import Framing
 from complex_tokenization.encoding.native import NativeCodec
 from complex_tokenization.reading.jobs import jobs_of
@@ -73,7 +72,7 @@ def serial_shares(clock: Clock, job: str, path: Path, model: Path) -> tuple[floa
     rest = Stopwatch()
 
     def print_ids() -> None:
-        codec = NativeCodec(model_of(tokenizer))
+        codec = NativeCodec(tokenizer.model)
         with Path(os.devnull).open("wb") as nowhere, reader.jobs(Needs()) as jobs:
             codec.stream_lines(jobs, Framing(frozenset()), 1, rest.around(nowhere.write))
 
@@ -105,7 +104,7 @@ def run(race: Race) -> None:
     for corpus in race.corpora("mix", "linux200"):
         for job, source in JOBS:
             path = encoders.path_to(corpus, source)
-            [result] = race({job: partial(serial_shares, job=job, path=path, model=encoders.model_of(corpus))}).values()
+            [result] = race({job: partial(serial_shares, job=job, path=path, model=encoders.corpus.model)}).values()
             assert isinstance(result.output, tuple)
             shares = (f"{share:.1%}" if share else "" for share in result.output)
             row(f"`{corpus}`", job, source, result.cell(), *shares)

@@ -20,9 +20,9 @@ from pathlib import Path
 from random import Random
 
 import tests.sanitized  # noqa: F401  (It must come before the package.)
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, Tokenizer, _native
+from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization.base import _native
 from complex_tokenization.evaluation import audit
 from complex_tokenization.interop.rank_file.writing import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
@@ -101,13 +101,13 @@ def exercise(random, tokenizer, folder):
     """A model that loads must be lossless, and must not fail but with a clear error."""
     with may_refuse():
         decoded = tokenizer.decode(tokenizer.encode_with_offsets(TEXT, allowed_special="all")[0])
-        model = model_of(tokenizer)
+        model = tokenizer.model
         assert decoded == TEXT or model.settings.normalizer or model.vocabulary.matching, decoded
     with may_refuse():
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
     with may_refuse():
-        to_tokenizer_json(model_of(tokenizer.truncated(tokenizer.vocab_size - 3, rule="fewest")))
+        to_tokenizer_json(tokenizer.truncated(tokenizer.vocab_size - 3, rule="fewest").model)
     with may_refuse():
         tokenizer.refined([TEXT], tokenizer.vocab_size - 3, rule="fewest").encode(TEXT)
     with may_refuse():
@@ -208,8 +208,8 @@ def tables(random, folder):
 
 
 def importers(random, folder):
-    model, tokenizer = model_of(Tokenizer.load(STORED / "models" / "imported.json")), None
-    marked = model_of(Tokenizer.load(STORED / "version2" / "sentencepiece.json"))
+    model, tokenizer = Tokenizer.load(STORED / "models" / "imported.json").model, None
+    marked = Tokenizer.load(STORED / "version2" / "sentencepiece.json").model
     with may_refuse():
         if random.random() < 0.6:
             (folder / "t.json").write_bytes(mutated_json(random, to_tokenizer_json(random.choice([model, marked]))))
@@ -232,7 +232,7 @@ def foreign_files():
     sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(sample_lines()), model_writer=written, **options)
     ours = Tokenizer("utf8", pretokenizer="qwen35", special_tokens=["<s>"])
     ours.train([TEXT], 20)
-    ranks = enumerate(model_of(ours).vocabulary.ids)
+    ranks = enumerate(ours.model.vocabulary.ids)
     tekken = {
         "config": {"pattern": CATALOGUE["tekken"].regex, "default_vocab_size": 300, "default_num_special_tokens": 24},
         "vocab": [{"rank": rank, "token_bytes": base64.b64encode(token).decode()} for rank, token in ranks],
@@ -243,7 +243,7 @@ def foreign_files():
         ours.save_gguf(Path(scratch, "a.gguf"), bos_token="<s>", eos_token="<s>")
         ours.save_pretrained(scratch, bos_token="<s>", add_bos_token=True, chat_template="{{ bos_token }}")
         files |= files_in(Path(scratch))
-    files["unigram.json"] = to_tokenizer_json(model_of(ours.refined([TEXT], 270, rule="unigram")))
+    files["unigram.json"] = to_tokenizer_json(ours.refined([TEXT], 270, rule="unigram").model)
     return files
 
 

@@ -22,13 +22,12 @@ from complex_tokenization import (
     Node,
     Reader,
     SuperBPETokenizer,
+    Tokenizer,
     Tree,
 )
-from complex_tokenization.api.tokenizer import learner_of, model_of, tokenizer_of
 from complex_tokenization.base.batches import each_job, texts_in
 from complex_tokenization.reading.jobs import jobs_of, tasks_of
 from complex_tokenization.reading.sections import Needs, Skipped
-from complex_tokenization.training.learner import Learner
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("CTOK_TEST_DATA", ROOT.parent / "shared"))
@@ -96,13 +95,13 @@ def trained(tokenizer, *arguments, **options):
 
 
 def with_model(tokenizer, **changes):
-    learner_of(tokenizer).model = replace(model_of(tokenizer), **changes)
+    tokenizer.model = replace(tokenizer.model, **changes)
     return tokenizer
 
 
 def on_engine(tokenizer, engine):
     """Return a tokenizer of its own for the same model."""
-    return tokenizer_of(Learner(model_of(tokenizer)), engine)
+    return Tokenizer.of(tokenizer.model, engine)
 
 
 def marks_under_their_letter(cluster):

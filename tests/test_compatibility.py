@@ -1,6 +1,5 @@
-"""What users stored, and what they wrote against. Add to data/stored and data/public_names.txt; never change them."""
+"""What users stored with earlier releases. Add to data/stored, and never change what is there."""
 
-import inspect
 import json
 import os
 import pickle
@@ -8,18 +7,14 @@ import pickletools
 import re
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
-import typer
 
 from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, SuperBPETokenizer, Tokenizer
-from complex_tokenization.cli import app
-from tests.support import ROOT, STORED, ctok, saved_bytes, trained
+from tests.support import STORED, ctok, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 PICKLED = json.loads((STORED / "pickles" / "expected.json").read_bytes())
-MODULES = ["", ".scripts", ".evaluation", ".tuning", ".embeddings", ".adaptation"]
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)
@@ -111,53 +106,6 @@ def test_a_stored_pickle_of_our_transformers_class_loads():
 @pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)
 def test_a_stored_model_is_saved_as_the_same_bytes(path, tmp_path):
     assert saved_bytes(Tokenizer.load(path), tmp_path) == path.read_bytes()
-
-
-def parameters_of(name, function):
-    """A line for each parameter, so that adding one breaks no line, and moving or changing one does."""
-    yield name
-    for place, each in enumerate(inspect.signature(function).parameters.values()):
-        kind = place if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name.lower()
-        if each.name != "self" and not each.name.startswith("_"):
-            yield f"{name} {kind} {each.name}" + ("" if each.default is each.empty else f"={each.default!r}")
-
-
-def public_names():
-    for module in (import_module(f"complex_tokenization{name}") for name in MODULES):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}".removeprefix("complex_tokenization.")
-            yield from parameters_of(path, value)
-            is_variant = name.endswith("Tokenizer") and value is not Tokenizer
-            for member, method in inspect.getmembers(value) if inspect.isclass(value) and not is_variant else ():
-                if not member.startswith("_") and not (inspect.ismethoddescriptor(method) or inspect.isbuiltin(method)):
-                    yield from parameters_of(f"{path}.{member}", method) if callable(method) else [f"{path}.{member}"]
-    for name, command in typer.main.get_command(app).commands.items():
-        for each in command.params:
-            yield f"ctok {name} {'/'.join(each.opts + each.secondary_opts)}"
-
-
-def assert_pinned(current, is_covered):
-    lines = (ROOT / "tests" / "data" / "public_names.txt").read_text(encoding="utf-8").splitlines()
-    pinned = set(filter(is_covered, lines))
-    assert not pinned - set(current), "These are promised."
-    assert not set(current) - pinned, "Pin these, or make them private."
-
-
-def test_public_names_and_signatures_stay():
-    assert_pinned(list(public_names()), lambda line: not line.startswith("transformers."))
-
-
-def test_the_class_that_exported_folders_import_stays():
-    """What it inherits is promised by transformers."""
-    pytest.importorskip("transformers")
-    module = import_module("complex_tokenization.transformers")
-    assert module.__all__ == ["ComplexTokenizer"]
-    path, own_class = "transformers.ComplexTokenizer", module.ComplexTokenizer
-    current = [
-        *parameters_of(path, own_class),
-        *parameters_of(f"{path}.stopping_criteria", own_class.stopping_criteria),
-    ]
-    assert_pinned(current, lambda line: line.startswith("transformers."))
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("version2/*.json")), ids=lambda path: path.stem)

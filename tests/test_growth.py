@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
-from complex_tokenization import Tokenizer, _native
-from complex_tokenization.api.tokenizer import model_of
+from complex_tokenization import Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.corpus import counting
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.text import normalizers
@@ -102,7 +102,7 @@ class Watched(str):
 def test_later_calls_do_not_go_through_the_special_tokens(engine, normalizer, allowed):
     specials = [Watched(f"<{number}>") for number in range(2000)]
     tokenizer = Tokenizer(special_tokens=specials[:1000], normalizer=normalizer, engine=engine)
-    vocabulary = model_of(tokenizer).vocabulary.with_special_tokens(specials[1000:], Kind.ADDED)
+    vocabulary = tokenizer.model.vocabulary.with_special_tokens(specials[1000:], Kind.ADDED)
     # Its own texts are decoded from its tokens, and would not be watched.
     vars(vocabulary)["specials"] = SpecialTokens(dict(zip(specials, range(256, 2256), strict=True)), specials[1000:])
     with_model(tokenizer, vocabulary=vocabulary)

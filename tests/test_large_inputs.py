@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
-from complex_tokenization import Tokenizer, _native
-from complex_tokenization.api.tokenizer import codec_of
+from complex_tokenization import Tokenizer
+from complex_tokenization.base import _native
 from tests.support import VARIANTS, each_variant, trained
 
 
@@ -48,13 +48,13 @@ def test_the_cache_stays_under_its_bound():
     tokenizer = trained(Tokenizer(), ["字" * 100], 5)
     for number in range(10_000):
         tokenizer.encode("字" * 5000 + chr(0x4E00 + number))
-    assert 0 < codec_of(tokenizer).encoder.bytes_held <= _native.MAX_CACHE_BYTES
+    assert 0 < tokenizer.codec.encoder.bytes_held <= _native.MAX_CACHE_BYTES
 
     text = Random(0).randbytes(20_000_000).translate(b"abcdefghijklmn  " * 16).decode()
     documents = [text[start : start + 1000] for start in range(0, len(text), 1000)]
     ids, _ = tokenizer.encode_to_numpy(documents, threads=1)
     assert ids.astype("uint8").tobytes() == text.encode()
-    assert 0 < codec_of(tokenizer).encoder.bytes_held <= _native.MAX_CACHE_BYTES
+    assert 0 < tokenizer.codec.encoder.bytes_held <= _native.MAX_CACHE_BYTES
 
 
 def seconds_from_interrupt_to_exception(work):

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Corpus, Node, NodesSequence, Tokenizer, Trainer, top_logprobs
-from complex_tokenization.api.tokenizer import model_of
 from tests.support import trained
 
 
@@ -60,7 +59,7 @@ def test_a_tokenizer_stays_lossless_whatever_it_is_passed(method):
 
     results = list(try_each_argument(make_call))
     for each in copies + results:
-        if isinstance(each, Tokenizer) and model_of(each) is not model_of(original):
+        if isinstance(each, Tokenizer) and each.model is not original.model:
             assert each.decode(each.encode("hello 한 é")) == "hello 한 é"
     assert original.tokenize("hello") == ["hello"]
 

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
 try:
-    _import_module("._native", __name__)
+    _import_module(".base._native", __name__)
 except ImportError as error:
     raise ImportError(
         f"The compiled core of complex_tokenization cannot be loaded ({error}). Build it for this Python by running "

@@ -8,7 +8,6 @@ import pytest
 
 from complex_tokenization import Corpus, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.api.tokenizer import model_of
 from tests.interop.makers import TEKKEN
 from tests.support import GPT2, corpus, ctok, hub_file, makers_file, parallel, saved_bytes
 
@@ -25,7 +24,7 @@ def gpt2():
 
 
 def pattern_of(tokenizer):
-    return str(model_of(tokenizer).phase.pretokenizer)
+    return str(tokenizer.model.phase.pretokenizer)
 
 
 @pytest.mark.filterwarnings("ignore:The text gives only")

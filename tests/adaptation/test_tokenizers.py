@@ -7,7 +7,6 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules.merge_graph import merges_by_token
 from tests.interop.makers import LLAMA3, MISTRAL, TEKKEN
 from tests.support import SAMPLE, SMOLLM, corpus, ctok, hub_file, makers_file, parallel, sample_lines, trained
@@ -39,7 +38,7 @@ def test_new_tokens_serve_the_language_and_leave_english_alone(tmp_path, name, k
     assert new.encode_batch([*english, texts[-1]][: -1 if keep_size else None]) == old.encode_batch(
         [*english, texts[-1]][: -1 if keep_size else None]
     )
-    model = model_of(new)
+    model = new.model
     id_map = json.loads((tmp_path / "out" / "id_map.json").read_bytes())
     assert id_map["old_ids"] == result.old_ids
     made = merges_by_token(model)
@@ -47,7 +46,7 @@ def test_new_tokens_serve_the_language_and_leave_english_alone(tmp_path, name, k
         if old_id is None:
             assert token_id in made or token_id in model.alphabet
             pieces = id_map["pieces"][str(token_id)]
-            assert b"".join(model_of(old).vocabulary.tokens_of(pieces)) == model.vocabulary.tokens[token_id]
+            assert b"".join(old.model.vocabulary.tokens_of(pieces)) == model.vocabulary.tokens[token_id]
         else:
             assert new.id_to_token(token_id) == old.id_to_token(old_id)
     theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "out" / "tokenizer.json"))

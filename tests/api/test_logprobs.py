@@ -5,7 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from complex_tokenization import _native, top_logprobs
+from complex_tokenization import top_logprobs
+from complex_tokenization.base import _native
 from tests.support import ROOT
 
 

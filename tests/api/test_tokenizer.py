@@ -12,7 +12,6 @@ import regex
 
 import complex_tokenization
 from complex_tokenization import Node, NodesSequence, Tokenizer, UnconnectedGraphs
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules import Rank
 from tests.support import (
     VARIANTS,
@@ -53,7 +52,7 @@ def test_public_names():
 
 
 def test_a_missing_core_is_an_import_error_with_the_way_out():
-    code = "import sys; sys.modules['complex_tokenization._native'] = None; import complex_tokenization"
+    code = "import sys; sys.modules['complex_tokenization.base._native'] = None; import complex_tokenization"
     last_line = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()[-1]
     assert last_line.startswith("ImportError")
     assert "pip install ." in last_line
@@ -243,7 +242,7 @@ def test_many_threads_share_one_tokenizer():
 def test_the_count_of_merges_holds_where_whole_words_skip_them():
     tokenizer = Tokenizer("utf8")
     tokenizer.add_merges([("a", "b"), ("ab", "c")])
-    with_model(tokenizer, rule=Rank(model_of(tokenizer).merges, ignore_merges=True))
+    with_model(tokenizer, rule=Rank(tokenizer.model.merges, ignore_merges=True))
     assert [tokenizer.graph("abc", count).node_count() for count in (0, 1, 2, 3, None)] == [3, 2, 1, 1, 1]
 
 

@@ -3,7 +3,6 @@ from random import Random
 import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from tests.interop.makers import LLAMA3
 from tests.support import VARIANTS, each_units, each_variant, makers_file, on_engine, random_texts, saved_bytes, trained
 
@@ -15,7 +14,7 @@ def test_what_stays_encodes_as_it_did(variant, units, tmp_path):
         random = Random(f"{variant} {units} {seed}")
         texts = random_texts(random, "aab 林", 8, 20)
         parent = trained(VARIANTS[variant](units=units, special_tokens=["<s>"]), texts, 30)
-        size = random.randint(len(model_of(parent).base_ids()), parent.vocab_size)
+        size = random.randint(len(parent.model.base_ids()), parent.vocab_size)
         smaller = parent.pruned(texts[:2], size)
         assert saved_bytes(on_engine(parent, "reference").pruned(texts[:2], size), tmp_path) == saved_bytes(
             smaller, tmp_path

@@ -5,7 +5,6 @@ from random import Random
 import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.corpus.countable import counts_of
 from complex_tokenization.editing.refine import scorer_for
 from complex_tokenization.model.count_settings import CountSettings
@@ -36,7 +35,7 @@ def test_engines_refine_and_encode_alike(variant, units, tmp_path):
         )
         texts = {text: random.choice([1, 5]) for text in random_texts(random, alphabet, 8, 16)}
         parents = [trained(make(engine=name), texts, 30) for name in ("native", "reference")]
-        size = random.randint(len(parents[0]._model.base_ids()), parents[0].vocab_size)
+        size = random.randint(len(parents[0].model.base_ids()), parents[0].vocab_size)
         native, reference = (parent.refined(texts, size, rule="fewest") for parent in parents)
         assert saved_bytes(native, tmp_path) == saved_bytes(reference, tmp_path)
         assert list(map(parents[0].id_to_token, native.parent_ids)) == list(map(native.id_to_token, range(size)))
@@ -52,7 +51,7 @@ def test_the_loss_scorers_agree():
         random = Random(seed)
         texts = random_texts(random, "aaabb ", 8, 20)
         parent = trained(BPETokenizer(pretokenizer="none"), texts, 25)
-        model = model_of(parent)
+        model = parent.model
         words = counts_of(texts * 2, CountSettings.of(model), 2, False).words(model.phase.pretokenizer)
         flags = bytes([1] * 256 + random.choices([0, 1], k=parent.vocab_size - 256))
         for with_unused in (False, True):
@@ -120,7 +119,7 @@ def test_the_command_refines_and_transformers_runs_it(tmp_path):
         "boundless",
     )
     tokenizer = Tokenizer.load(tmp_path / "m.json")
-    assert (tokenizer.vocab_size, model_of(tokenizer).rule.name) == (500, "fewest")
+    assert (tokenizer.vocab_size, tokenizer.model.rule.name) == (500, "fewest")
     tokenizer.save_pretrained(tmp_path)
     pytest.importorskip("transformers")
     loaded = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer.from_pretrained(tmp_path)

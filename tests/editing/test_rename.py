@@ -3,7 +3,6 @@
 import pytest
 
 from complex_tokenization import Reader, Tokenizer
-from complex_tokenization.api.tokenizer import codec_of
 from complex_tokenization.shards.decoding import decoded_shards
 from tests.support import STORED, ctok
 
@@ -59,7 +58,7 @@ def test_a_token_that_a_template_puts_together_is_refused(tmp_path, old, printed
 
 
 def decoded(folder, tokenizer):
-    return [each.text for each in decoded_shards(folder, "utf-8", codec_of(tokenizer), False)]
+    return [each.text for each in decoded_shards(folder, "utf-8", tokenizer.codec, False)]
 
 
 def test_old_shards_are_decoded_after_renamings(tmp_path):

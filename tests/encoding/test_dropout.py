@@ -3,7 +3,6 @@ from random import Random
 import pytest
 
 from complex_tokenization import BPETokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules import Rank
 from complex_tokenization.scripts import Han
 from tests.support import SMALL_IDS, VARIANTS, each_variant, random_texts, sample_lines, trained, with_model
@@ -32,7 +31,7 @@ def test_by_rank_too():
     pair = [BPETokenizer("utf8", engine=name) for name in ("native", "reference")]
     for tokenizer in pair:
         tokenizer.add_merges([("a", "b"), ("ab", "a"), ("b", "a"), ("a", "ba"), ("b", "b")])
-        with_model(tokenizer, rule=Rank(model_of(tokenizer).merges[::-1]))
+        with_model(tokenizer, rule=Rank(tokenizer.model.merges[::-1]))
     for seed, text in enumerate(random_texts(Random(0), "aabb ", 60, 120)):
         assert pair[0].encode(text, dropout=0.3, seed=seed) == pair[1].encode(text, dropout=0.3, seed=seed)
 
@@ -52,7 +51,7 @@ def test_a_repeated_pair_keeps_its_first_rank(engine):
     def by_rank(merges):
         tokenizer = BPETokenizer("utf8", engine=engine)
         tokenizer.add_merges(merges)
-        with_model(tokenizer, rule=Rank(model_of(tokenizer).merges))
+        with_model(tokenizer, rule=Rank(tokenizer.model.merges))
         return tokenizer
 
     merges = [(" ", "t"), ("t", "h")]

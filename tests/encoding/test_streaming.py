@@ -9,8 +9,8 @@ from random import Random
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Tokenizer, _native
-from complex_tokenization.api.tokenizer import codec_of
+from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.base.batches import Block
 from complex_tokenization.encoding.framing import Framing
 from tests.support import on_engine, sample_lines, trained
@@ -38,7 +38,7 @@ def test_workers_read_and_parse_at_the_same_time():
 
     lines = []
     entries = [stream(), stream(), iter([[Block(1, parse)], [Block(1, parse)]])]
-    codec_of(Tokenizer()).stream_lines(iter(entries), PLAIN, 2, lines.append)
+    Tokenizer().codec.stream_lines(iter(entries), PLAIN, 2, lines.append)
     assert b"".join(lines) == b"97\n97\n98\n98\n"
 
 
@@ -53,7 +53,7 @@ def test_later_streams_wait_for_the_first_and_hold_little(threads):
             yield [Block.parsed(1, ["a"])]
 
     streams = (stream() for _ in range(5))
-    codec_of(Tokenizer()).stream_lines(streams, PLAIN, threads, lambda lines: ahead.append(len(read) - len(ahead)))
+    Tokenizer().codec.stream_lines(streams, PLAIN, threads, lambda lines: ahead.append(len(read) - len(ahead)))
     assert len(ahead) == 1500
     assert max(ahead) <= 5 * 16 * threads
 
@@ -68,7 +68,7 @@ def test_batches_of_any_size_come_out_in_order(threads):
     ]
     texts = [text for batch in batches for text in batch]
     expected = tokenizer.encode_to_numpy(texts, threads=1)
-    codec = codec_of(tokenizer)
+    codec = tokenizer.codec
     streams = [iter(list(jobs_of(mixed[start : start + 7]))) for start in range(7, len(mixed), 7)]
     arrays = codec.encoder.encode_jobs(
         iter([*jobs_of(mixed[:7]), *streams]), codec.model.stages(frozenset()).native, threads
@@ -89,7 +89,7 @@ def test_results_come_while_the_reader_waits_for_them(threads):
             yield ["a"]
             assert answered.acquire(timeout=60)
 
-    codec_of(Tokenizer()).stream_lines(jobs_of(batches()), PLAIN, threads, lambda lines: answered.release())
+    Tokenizer().codec.stream_lines(jobs_of(batches()), PLAIN, threads, lambda lines: answered.release())
 
 
 @each_thread_count
@@ -102,7 +102,7 @@ def test_reading_keeps_only_a_little_ahead(threads):
             ahead.append(number - len(taken))
             yield ["word " * (100_000 if number % 100 == 0 else 1)]
 
-    codec_of(Tokenizer()).stream_arrays(jobs_of(batches()), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
+    Tokenizer().codec.stream_arrays(jobs_of(batches()), PLAIN, threads, lambda ids, bounds: taken.append(len(ids)))
     assert len(taken) == 500
     assert max(ahead) <= 16 * threads
 
@@ -126,7 +126,7 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
 
     tokenizer = Tokenizer()
     with pytest.raises(ValueError, match={"encode": "lone surrogate"}.get(faults[0], faults[0])):
-        codec_of(tokenizer).stream_lines(jobs_of(batches()), PLAIN, threads, take)
+        tokenizer.codec.stream_lines(jobs_of(batches()), PLAIN, threads, take)
     assert len(taken) == 20
     assert tokenizer.encode("a") == [97]
 
@@ -155,7 +155,7 @@ def test_a_full_cache_changes_no_id_and_stays_in_its_bound(word_length):
     common = " the teacher and the children"
     texts = [f"{common} {words[start : start + word_length]}" for start in range(0, len(words), word_length)]
     tokenizer = trained(BPETokenizer(), sample_lines(), 300)
-    encoder = codec_of(tokenizer).encoder
+    encoder = tokenizer.codec.encoder
     held = []
     for first in range(0, len(texts), 10_000):
         ids, bounds = tokenizer.encode_to_numpy(texts[first : first + 10_000], threads=1)

@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from complex_tokenization import Tokenizer, _native
+from complex_tokenization import Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.evaluation.metrics import Text, measure
 from complex_tokenization.evaluation.subjects import OwnSubject
 from tests.support import VARIANTS, makers_file, random_texts, sample_lines, trained

@@ -6,7 +6,6 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.api.tokenizer import model_of
 from tests.interop.makers import MISTRAL, MISTRAL_V7
 from tests.support import makers_file, sample_lines, trained
 
@@ -37,7 +36,7 @@ def folder_of(folder, model_type=None, **configuration):
 
 def assert_as_auto(ours, folder, texts=TEXTS):
     theirs = transformers.AutoTokenizer.from_pretrained(folder)
-    roles = model_of(ours).roles
+    roles = ours.model.roles
     before, after = roles.ids_around()
     assert [before + ids + after for ids in ours.encode_batch(texts, allowed_special="all")] == theirs(texts).input_ids
     assert (roles.padding_side or "right") == theirs.padding_side
@@ -111,5 +110,5 @@ def test_fix_mistral_regex(tmp_path):
         folder_of(tmp_path, model_type, tokenizer_class="PreTrainedTokenizerFast", fix_mistral_regex=True)
         ours = Tokenizer.from_pretrained(tmp_path)
         assert_as_auto(ours, tmp_path)
-        assert str(model_of(ours).phase.pretokenizer) == pattern
+        assert str(ours.model.phase.pretokenizer) == pattern
         assert (ours.encode_batch(TEXTS) == tokenizer.encode_batch(TEXTS)) == (pattern == "llama3")

@@ -7,7 +7,6 @@ import pytest
 import regex
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.rank_file.writing import to_rank_file
 from tests.support import (
     CORPORA,
@@ -197,7 +196,7 @@ def test_the_commands_export_and_import(tmp_path):
     for source, *options in (["a.json"], ["folder"], ["a.tiktoken", "--pretokenizer", "gpt4o", "--special", "<s>=256"]):
         ctok("import", tmp_path / source, "-o", tmp_path / "back.json", *options)
         back = Tokenizer.load(tmp_path / "back.json")
-        assert str(model_of(back).phase.pretokenizer) == "gpt4o"
+        assert str(back.model.phase.pretokenizer) == "gpt4o"
         assert back.encode_batch(texts, allowed_special="all") == tokenizer.encode_batch(texts, allowed_special="all")
     assert b"--pretokenizer" in ctok("import", tmp_path / "a.tiktoken", "-o", model, check=False).stderr
     BoundlessBPETokenizer().save(model)

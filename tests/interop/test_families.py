@@ -9,7 +9,6 @@ from dataclasses import replace
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.rank_file.families import FAMILIES
 from complex_tokenization.text.patterns import PATTERNS
 from tests.interop.makers import AWKWARD, LLAMA3, NAMES, assert_same_ids, maker, real_texts, texts_with_added_tokens
@@ -17,7 +16,7 @@ from tests.support import GPT2, corpus, ctok, hub_file, makers_file, on_engine, 
 
 
 def check_decoding_and_offsets(ours, texts):
-    is_nfc = str(model_of(ours).settings.normalizer) == "nfc"
+    is_nfc = str(ours.model.settings.normalizer) == "nfc"
     for text in texts:
         ids, offsets = ours.encode_with_offsets(text)
         assert ours.decode(ids) == (unicodedata.normalize("NFC", text) if is_nfc else text)
@@ -50,7 +49,7 @@ def check_training_on(ours):
 
 
 def cuts_at_marks(tokenizer):
-    return len(model_of(tokenizer).phase.pretokenizer.split("කාක")) > 1
+    return len(tokenizer.model.phase.pretokenizer.split("කාක")) > 1
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -59,9 +58,9 @@ def test_a_family_does_all_that_a_model_of_ours_does(tmp_path, name):
     imported, encode, finds_special_tokens = maker(name)
     imported.save(tmp_path / "model.json")
     ours = Tokenizer.load(tmp_path / "model.json")
-    assert replace(model_of(ours), settings=None) == replace(model_of(imported), settings=None)
-    assert model_of(ours).phase.pretokenizer.is_native
-    marked = texts_with_added_tokens(model_of(ours).vocabulary.specials.ids)
+    assert replace(ours.model, settings=None) == replace(imported.model, settings=None)
+    assert ours.model.phase.pretokenizer.is_native
+    marked = texts_with_added_tokens(ours.model.vocabulary.specials.ids)
     awkward = [text for text in AWKWARD if name != "smollm" or "𒀀" not in text]
     allowed = "all" if finds_special_tokens else ()
     assert_same_ids(ours, encode, [*real_texts(5), *awkward, *marked], allowed)
@@ -88,8 +87,8 @@ def test_a_sentencepiece_model_learns_characters_and_both_engines_agree():
     native, reference = (on_engine(ours, engine) for engine in ("native", "reference"))
     for each in (native, reference):
         each.train(lines, vocab_size=ours.vocab_size + 30)
-    assert model_of(native).rule == model_of(reference).rule
-    assert len(model_of(native).alphabet) == len(model_of(ours).alphabet) + 15
+    assert native.model.rule == reference.model.rule
+    assert len(native.model.alphabet) == len(ours.model.alphabet) + 15
     assert native.encode("a\tb\n") == ours.encode("a\tb\n")
     assert native.stats[-1]["total_tokens"] == len(native.encode_to_numpy(lines)[0])
     assert ours.tokenize("\n") == [" ", "<0x0A>"]

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.formats import EXPORT_FORMATS
 from tests.support import STORED, ctok, files_in, sample_lines, saved_bytes, trained
 
@@ -63,9 +62,9 @@ def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
 
 
 def test_each_format_says_why_a_model_does_not_fit():
-    plain = model_of(small().with_pretokenizer("qwen35"))
+    plain = small().with_pretokenizer("qwen35").model
     assert [format.obstacle(plain) for format in EXPORT_FORMATS.values()] == [None] * len(EXPORT_FORMATS)
-    boundless = model_of(small(BoundlessBPETokenizer))
+    boundless = small(BoundlessBPETokenizer).model
     assert {name for name, format in EXPORT_FORMATS.items() if format.obstacle(boundless)} == {
         "huggingface",
         "tiktoken",

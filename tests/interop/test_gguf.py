@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from tests.interop.makers import AWKWARD, assert_same_ids, real_texts, texts_with_added_tokens
 from tests.support import ctok, makers_file, sample_lines, saved_bytes
 
@@ -29,12 +28,12 @@ def test_the_ids_are_those_of_llama_cpp(tmp_path, name):
     assert ours.encode_batch(texts) == [list(map(int, line.split())) for line in lines]
     if name != "phi-3":  # Its added tokens take the spaces after them.
         assert [ours.decode(ids) for ids in ours.encode_batch(texts)] == texts
-    assert model_of(ours).phase.pretokenizer.is_native
+    assert ours.model.phase.pretokenizer.is_native
     if name in ("gemma-4", "llama-spm", "phi-3", "qwen35", "mpt"):
         ours.save(tmp_path / "model.json")
         assert saved_bytes(Tokenizer.load(tmp_path / "model.json"), tmp_path) == saved_bytes(ours, tmp_path)
         exported = ours.to_huggingface()
-        texts += [*real_texts(20), *AWKWARD, *texts_with_added_tokens(model_of(ours).vocabulary.specials.ids)]
+        texts += [*real_texts(20), *AWKWARD, *texts_with_added_tokens(ours.model.vocabulary.specials.ids)]
         assert_same_ids(ours, lambda text: exported.encode(text, add_special_tokens=False).ids, texts)
 
 
@@ -73,7 +72,7 @@ def test_the_weights_are_not_read(tmp_path):
     ours = Tokenizer.from_pretrained(tmp_path)
     assert ours.encode("a b") == [261, 259, 3 + ord("b")]
     assert [ours.decode(ids) for ids in ours.encode_batch(sample_lines())] == sample_lines()
-    roles = model_of(ours).roles
+    roles = ours.model.roles
     assert (roles.bos_token, roles.eos_token) == ("<s>", "</s>")
     assert {each["name"]: each["template"] for each in roles.chat_template} == {"default": "A", "tools": "B"}
     assert ours.to_huggingface().encode("a").ids == [1, 261]

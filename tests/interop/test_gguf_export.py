@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from complex_tokenization import BNETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.gguf.keys import EXACT_PRE, PRE
 from tests.interop import llama_cpp
 from tests.interop.makers import AWKWARD, LLAMA3, MISTRAL, MISTRAL_V7, real_texts
@@ -28,7 +27,7 @@ def assert_runs_alike(tokenizer, path, texts):
     all_ids, decoded, joined = llama_cpp.run(path, texts)
     for text, ours, theirs in zip(texts, tokenizer.encode_batch(texts, allowed_special="all"), all_ids, strict=True):
         assert ours == theirs, text
-    settings = model_of(tokenizer).settings
+    settings = tokenizer.model.settings
     if not settings.has_space_marker:
         assert joined == texts
     if str(settings.pretokenizer) != "llama3":  # This build drops spaces there, whatever the file says.
@@ -68,7 +67,7 @@ def test_roles_and_the_template_come_back(tmp_path):
     roles = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<|a b|>", "chat_template": "{{ messages }}"}
     tokenizer.save_gguf(tmp_path / "a.gguf", add_bos_token=True, add_eos_token=True, **roles)
     assert llama_cpp.run(tmp_path / "a.gguf", ["a"], add_special=True)[0] == [[256, 97, 257]]
-    back = model_of(Tokenizer.from_pretrained(tmp_path / "a.gguf")).roles
+    back = Tokenizer.from_pretrained(tmp_path / "a.gguf").model.roles
     assert {name: getattr(back, name) for name in roles} == roles
     assert back.ids_around() == ([256], [257])
 

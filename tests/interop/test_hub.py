@@ -10,7 +10,6 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from tests.support import STORED, files_in, sample_lines
 
 hub = pytest.importorskip("huggingface_hub")
@@ -80,8 +79,8 @@ def server(monkeypatch, tmp_path):
 def assert_is_stored_model(opened, name):
     stored = Tokenizer.load(STORED / "models" / f"{name}.json")
     assert opened.encode_batch(sample_lines()) == stored.encode_batch(sample_lines())
-    assert model_of(opened).roles.eos_token == "<s>"
-    assert model_of(opened).roles.chat_template
+    assert opened.model.roles.eos_token == "<s>"
+    assert opened.model.roles.chat_template
 
 
 def test_a_name_a_revision_and_a_subfolder(server):
@@ -93,18 +92,18 @@ def test_a_name_a_revision_and_a_subfolder(server):
 
 def test_named_templates_are_listed_and_work_offline(server, monkeypatch):
     server.files["main"]["additional_chat_templates/tools.jinja"] = b"T"
-    templates = model_of(Tokenizer.from_pretrained(NAME)).roles.chat_template
+    templates = Tokenizer.from_pretrained(NAME).model.roles.chat_template
     assert [each["name"] for each in templates] == ["default", "tools"]
     server.files.clear()
     monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
-    assert model_of(Tokenizer.from_pretrained(NAME)).roles.chat_template == templates
+    assert Tokenizer.from_pretrained(NAME).model.roles.chat_template == templates
     with pytest.raises(FileNotFoundError, match="Unset HF_HUB_OFFLINE"):
         Tokenizer.from_pretrained("someone/other")
 
 
 def test_only_not_found_means_that_a_file_is_absent(server):
     del server.files["main"]["chat_template.jinja"]
-    assert model_of(Tokenizer.from_pretrained(NAME)).roles.chat_template is None
+    assert Tokenizer.from_pretrained(NAME).model.roles.chat_template is None
 
 
 @pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"])

@@ -8,7 +8,6 @@ import pytest
 import regex
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.newer_characters import _IN_UNICODE_16, _categories_in, _newer, spelled_out
 from complex_tokenization.interop.portable_patterns import SHARED_PROPERTIES, Dialect
 from complex_tokenization.text.patterns import PATTERNS
@@ -36,7 +35,7 @@ def test_exports_give_the_same_ids_and_come_back(tmp_path, pattern):
     again = Tokenizer.from_pretrained(tmp_path / "tokenizer.json")
     assert again.encode_batch(TEXTS) == ids
     if isinstance(pattern, str | list):
-        assert model_of(again).phase.pretokenizer == model_of(ours).phase.pretokenizer
+        assert again.model.phase.pretokenizer == ours.model.phase.pretokenizer
 
 
 def test_the_table_is_whole():

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.interop.side_files import CLASSES, DEFAULTS, LEFT_PADDING, OVERRULING
 from complex_tokenization.model.vocabulary import Kind
 from tests.interop.makers import MISTRAL, ROBERTA, WHISPER
@@ -55,7 +54,7 @@ def small_folder(folder, **configuration):
 @pytest.mark.parametrize("name", [GPT2, ROBERTA, WHISPER, SMOLLM])
 def test_models_on_the_hub(tmp_path, name):
     hub_file(name)
-    assert model_of(assert_round_trip(name, tmp_path)).roles.eos_token
+    assert assert_round_trip(name, tmp_path).model.roles.eos_token
 
 
 def test_named_templates_and_sides(tmp_path):
@@ -63,7 +62,7 @@ def test_named_templates_and_sides(tmp_path):
     theirs.chat_template = {"default": "A{{ messages }}", "tools": "B"}
     theirs.save_pretrained(tmp_path / "second")
     assert (tmp_path / "second" / "additional_chat_templates" / "tools.jinja").exists()
-    roles = model_of(assert_round_trip(tmp_path / "second", tmp_path)).roles
+    roles = assert_round_trip(tmp_path / "second", tmp_path).model.roles
     assert (roles.padding_side, roles.truncation_side, len(roles.chat_template)) == ("left", "left", 2)
 
 
@@ -72,7 +71,7 @@ def test_the_files_of_older_folders(tmp_path):
     roles = {"eos_token": {"content": "<s>"}, "mask_token": "<mask>", "additional_special_tokens": ["<pad>"]}
     (folder / "special_tokens_map.json").write_text(json.dumps(roles))
     (folder / "added_tokens.json").write_text(json.dumps({"<tool>": 318}))
-    assert model_of(assert_round_trip(folder, tmp_path)).roles.mask_token == "<mask>"
+    assert assert_round_trip(folder, tmp_path).model.roles.mask_token == "<mask>"
 
 
 def test_a_token_that_only_the_configuration_lists_keeps_its_id(tmp_path):
@@ -132,7 +131,7 @@ def test_gemma_as_transformers_builds_it(tmp_path):
 
 def test_bytes_with_fallback_tokens_beside_them_need_our_class(tmp_path):
     tokenizer = BPETokenizer()
-    vocabulary = model_of(tokenizer).vocabulary.appended([b"A"])
+    vocabulary = tokenizer.model.vocabulary.appended([b"A"])
     with_model(tokenizer, vocabulary=replace(vocabulary, kinds={256: Kind.FALLBACK}))
     for name in ("a.json", "a.tiktoken"):
         with pytest.raises(ValueError, match="fallback tokens"):

@@ -10,7 +10,6 @@ import pytest
 import regex
 
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
-from complex_tokenization.api.tokenizer import model_of, tokenizer_of
 from complex_tokenization.corpus.corpus import counts_in
 from complex_tokenization.corpus.uses import uses_of
 from complex_tokenization.editing.refine import as_pool, scorer_for
@@ -24,7 +23,6 @@ from complex_tokenization.text.normalizers import NORMALIZERS
 from complex_tokenization.text.patterns import PATTERNS
 from complex_tokenization.text.specials import Matching
 from complex_tokenization.text.splitters import Pretokenizer, SpaceCuts
-from complex_tokenization.training.learner import Learner
 from tests.support import GPT2, SMOLLM, VARIANTS, hub_file, makers_file, parallel, trained, with_model
 
 # Few enough that tokens span every kind of place.
@@ -62,12 +60,12 @@ def under_rule(tokenizer, rule, text):
     if rule in ("fewest", "unigram"):
         return tokenizer.refined([text], tokenizer.vocab_size - 5, rule=rule)
     if rule != "replay":
-        return with_model(tokenizer, rule=Rank(model_of(tokenizer).merges, ignore_merges=rule == "whole words"))
+        return with_model(tokenizer, rule=Rank(tokenizer.model.merges, ignore_merges=rule == "whole words"))
     return tokenizer
 
 
 def with_stages(tokenizer, normalizer):
-    model = model_of(tokenizer).with_special_tokens(TOKENS, Kind.ADDED).with_settings(normalizer=normalizer)
+    model = tokenizer.model.with_special_tokens(TOKENS, Kind.ADDED).with_settings(normalizer=normalizer)
     return with_model(tokenizer, settings=model.settings, vocabulary=replace(model.vocabulary, matching=TOKENS))
 
 
@@ -82,7 +80,7 @@ def assert_same_ids(tokenizer, text, path):
     ids, bounds = tokenizer.encode_to_numpy(Reader(path), threads=1)
     assert ids.tolist() == tokenizer.encode(text)
     assert bounds.tolist() == [0, len(ids)]
-    model = model_of(tokenizer)
+    model = tokenizer.model
     return len(cuts_in(text[:2000], cuts_for_encoding(model, model.vocabulary.specials.added)))
 
 
@@ -104,7 +102,7 @@ def test_every_pattern_rule_and_normalizer(name, rule, tmp_path):
         places = assert_same_ids(tokenizer, text, tmp_path / "a.txt")
         for normalizer in [None, *NORMALIZERS.values()]:
             assert_same_ids(with_stages(tokenizer, normalizer), text, tmp_path / "a.txt")
-        pretokenizer = model_of(tokenizer).phase.pretokenizer
+        pretokenizer = tokenizer.model.phase.pretokenizer
         has_no_cut = pretokenizer == Pretokenizer.of("none") and (connected or rule == "whole words")
         assert (places == 0) == has_no_cut
 
@@ -144,15 +142,15 @@ def test_counts_are_those_of_the_whole_text(name, tmp_path):
         tokenizer.count([text, text], banned=banned).save(tmp_path / "whole.counts")
         tokenizer.count(Reader([tmp_path / "a.gz"] * 2), banned=banned).save(tmp_path / "cut.counts")
         assert (tmp_path / "cut.counts").read_bytes() == (tmp_path / "whole.counts").read_bytes()
-        assert bool(cuts_in(text, cuts_for_counting(CountSettings.of(model_of(tokenizer))))) == (name != "none")
+        assert bool(cuts_in(text, cuts_for_counting(CountSettings.of(tokenizer.model)))) == (name != "none")
 
 
 def test_uses_and_losses_in_a_long_document_are_those_of_its_whole_text():
     text = text_of(Random(0), 100_000)
     tokenizer = trained(Tokenizer(connected=True), [text], 100)
-    pool = as_pool(model_of(tokenizer), "fewest")
+    pool = as_pool(tokenizer.model, "fewest")
     counts = counts_in(tokenizer.count([text]))
-    expected = np.bincount(tokenizer_of(Learner(pool)).encode(text), minlength=tokenizer.vocab_size).tolist()
+    expected = np.bincount(Tokenizer.of(pool).encode(text), minlength=tokenizer.vocab_size).tolist()
     assert uses_of(pool, counts, "native", 2).tolist() == expected
     scorer = scorer_for(pool, counts.words(pool.phase.pretokenizer), "native")
     assert scorer.score(bytes([1]) * tokenizer.vocab_size, False, 2)[0].tolist() == expected

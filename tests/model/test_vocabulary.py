@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.model.vocabulary import BYTES, Kind, Vocabulary
 from tests.support import saved_bytes, trained, with_model
 
@@ -41,7 +40,7 @@ def test_a_file_has_the_lowest_version_that_expresses_its_model(vocabulary, tmp_
     file = json.loads(saved_bytes(with_model(Tokenizer(), vocabulary=vocabulary), tmp_path))
     assert file["version"] == 2
     loaded = Tokenizer.load(tmp_path / "saved.json")
-    assert model_of(loaded).vocabulary == vocabulary
+    assert loaded.model.vocabulary == vocabulary
     assert loaded.encode("A") == [65]
     (tmp_path / "saved.json").write_text(json.dumps(file | {"version": 1}))
     with pytest.raises(ValueError, match="damaged: it says version 1"):

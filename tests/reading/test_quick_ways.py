@@ -9,7 +9,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from complex_tokenization import Reader, _native
+from complex_tokenization import Reader
+from complex_tokenization.base import _native
 from complex_tokenization.base.batches import each_job
 from complex_tokenization.reading import files, jobs
 from complex_tokenization.reading.sections import Needs

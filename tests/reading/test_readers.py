@@ -10,7 +10,8 @@ from random import Random
 import fsspec
 import pytest
 
-from complex_tokenization import Corpus, Reader, Tokenizer, _native
+from complex_tokenization import Corpus, Reader, Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.reading import files
 from tests.support import by_tasks, lines_of, serving
 

@@ -2,7 +2,6 @@ import pytest
 import regex
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules import RULES, Fewest, Rank, Replay
 from complex_tokenization.rules.rank import last_pair, merge_by_rank
 from tests.support import saved_bytes, with_model
@@ -27,9 +26,9 @@ def test_the_rank_loop_takes_the_lowest_rank_and_then_the_leftmost():
 def test_each_rule_encodes_one_vocabulary_its_own_way_and_is_saved(make_rule, expected, engine, tmp_path):
     tokenizer = Tokenizer("utf8", pretokenizer=regex.compile(" "), engine=engine)
     tokenizer.add_merges([("a", "b"), ("ab", "c"), ("c", "d"), ("b", "cd")])
-    ab, abc, cd, _ = model_of(tokenizer).merges
+    ab, abc, cd, _ = tokenizer.model.merges
     rule = make_rule((abc, ab, cd))
     assert with_model(tokenizer, rule=rule).tokenize("abc bcd") == expected
     saved_bytes(tokenizer, tmp_path)
-    assert model_of(Tokenizer.load(tmp_path / "saved.json")).rule == rule
+    assert Tokenizer.load(tmp_path / "saved.json").model.rule == rule
     assert type(rule) is RULES[rule.name]

@@ -9,7 +9,6 @@ from random import Random
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.rules import Fewest
 from tests.interop.makers import AWKWARD, MISTRAL, real_texts
 from tests.support import (
@@ -40,7 +39,7 @@ def test_engines_agree_and_no_spelling_is_shorter(variant, units, tmp_path):
         make = partial(VARIANTS[variant], units=units, special_tokens=["<s>"])
         texts = {text: random.choice([1, 5]) for text in random_texts(random, ALPHABETS[seed], 8, 16)}
         parents = [trained(make(engine=name), texts, 30) for name in ("native", "reference")]
-        size = random.randint(len(model_of(parents[0]).base_ids()), parents[0].vocab_size)
+        size = random.randint(len(parents[0].model.base_ids()), parents[0].vocab_size)
         native, reference = (parent.refined(texts, size, rule="unigram") for parent in parents)
         assert saved_bytes(native, tmp_path) == saved_bytes(reference, tmp_path)
         assert list(map(parents[0].id_to_token, native.parent_ids)) == list(map(native.id_to_token, range(size)))

@@ -86,7 +86,7 @@ def test_a_long_document_is_decoded_bit_by_bit(path, corpus, tmp_path, monkeypat
     monkeypatch.setattr(decoding, "_IDS_AT_ONCE", 3)
     tokenizer = Tokenizer.load(path)
     tokenizer.encode_to_shards(corpus, tmp_path / "shards", end_of_text=False, shard_size=900)
-    decoded = decoding.decoded_shards(tmp_path / "shards", "utf-8", tokenizer._codec(), skip_special=False)
+    decoded = decoding.decoded_shards(tmp_path / "shards", "utf-8", tokenizer.codec, skip_special=False)
     assert "".join(text + "|" * is_last for text, is_last in decoded) == "|".join(corpus) + "|"
 
 

@@ -8,8 +8,9 @@ from random import Random
 import pytest
 import regex
 
-from complex_tokenization import Corpus, Tokenizer, _native
-from complex_tokenization._native import Pattern, Scanner
+from complex_tokenization import Corpus, Tokenizer
+from complex_tokenization.base import _native
+from complex_tokenization.base._native import Pattern, Scanner
 from complex_tokenization.text.patterns import CATALOGUE, CatalogueEntry
 from complex_tokenization.text.splitters import Pretokenizer, RegexPattern, SpaceCuts
 from tests.support import sample_lines, trained

@@ -6,7 +6,8 @@ from random import Random
 import pytest
 import regex
 
-from complex_tokenization import Tokenizer, _native
+from complex_tokenization import Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.text.patterns import CATALOGUE, PATTERNS
 from complex_tokenization.text.splitters import NamedPattern, Pretokenizer, RegexPattern
 from tests.support import CORPORA, ROOT, corpus, data_file, sample_lines, trained

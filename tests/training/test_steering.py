@@ -9,7 +9,6 @@ import pytest
 import regex
 
 from complex_tokenization import BPETokenizer, Mixture, Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.text.normalizers import normalizer_of
 from complex_tokenization.text.patterns import CATALOGUE, after_digits
 from complex_tokenization.text.splitters import Pretokenizer
@@ -99,8 +98,8 @@ def test_renaming_leaves_settings_that_read_like_the_token(tmp_path, old):
     tokenizer = Tokenizer.from_pretrained(tmp_path / "old")
     tokenizer.rename_special_tokens({old: "<end>"})
     tokenizer.save(tmp_path / "renamed.json")
-    expected = model_of(Tokenizer.from_pretrained(tmp_path / "expected")).roles
-    assert model_of(Tokenizer.load(tmp_path / "renamed.json")).roles == expected
+    expected = Tokenizer.from_pretrained(tmp_path / "expected").model.roles
+    assert Tokenizer.load(tmp_path / "renamed.json").model.roles == expected
 
 
 def test_roles_and_the_chat_template_follow_a_new_name(tmp_path):
@@ -227,7 +226,5 @@ def test_a_ban_stays_with_its_own_corpus_in_a_sum():
 
 def test_a_model_that_merges_bytes_under_characters_units_says_where_it_runs():
     tokenizer = trained(trained(BPETokenizer("characters", pretokenizer="none"), ["ab"], 1), ["林"], 2)
-    spaced = with_model(
-        tokenizer, settings=replace(model_of(tokenizer).settings, normalizer=normalizer_of("space_marker"))
-    )
+    spaced = with_model(tokenizer, settings=replace(tokenizer.model.settings, normalizer=normalizer_of("space_marker")))
     assert spaced.export_obstacles()["gguf"]

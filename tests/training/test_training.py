@@ -11,8 +11,8 @@ from complex_tokenization import (
     NodesSequence,
     SuperBPETokenizer,
     Tokenizer,
-    _native,
 )
+from complex_tokenization.base import _native
 from complex_tokenization.text.specials import PLAINLY, SpecialFinder
 from complex_tokenization.text.splitters import Pretokenizer
 from complex_tokenization.text.stages import Stages

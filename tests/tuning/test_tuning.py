@@ -3,7 +3,6 @@ import json
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.api.tokenizer import model_of
 from complex_tokenization.tuning import tune
 from complex_tokenization.tuning.search import sample_of
 from tests.support import (
@@ -78,7 +77,7 @@ def test_the_command_tunes_for_llama_cpp_or_one_pattern(tmp_path):
     assert b"llama.cpp       yes" in result.stderr
     options = ["-o", tmp_path / "m.json", "--vocab-size", 400, "--pretokenizer"]
     assert b"pretokenizer" not in ctok("tune", SAMPLE, *options, "gpt2").stdout
-    assert str(model_of(Tokenizer.load(tmp_path / "m.json")).phase.pretokenizer) == "gpt2"
+    assert str(Tokenizer.load(tmp_path / "m.json").model.phase.pretokenizer) == "gpt2"
     assert b"--pretokenizer qwen35" in ctok("tune", SAMPLE, *options, "gpt4o", "--gguf", check=False).stderr
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
+from ..base import _native
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
 from ..editing.extend import in_old_ids

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
 from ..base.passages import spread_sample, without_lines_holding
@@ -29,7 +29,6 @@ from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
-from ..training.learner import Learner
 from .checkpoint import Checkpoint
 from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
 from .held_out import split
@@ -134,7 +133,7 @@ def adapt(
             tables = checkpoint.tables.items()
             changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
             checkpoint.write(draft, changes, moved_ids)
-        old, new = (tokenizer_of(Learner(each)) for each in (original, extension.model))
+        old, new = (Tokenizer.of(each) for each in (original, extension.model))
         if own_class and folder:
             write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
         else:
@@ -180,7 +179,7 @@ def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) ->
     if isinstance(source, Tokenizer):
         if options != ReadOptions():
             raise ValueError("family, revision and subfolder are for opening a source. Leave them out.")
-        return as_ranked(model_of(source)), None
+        return as_ranked(source.model), None
     file = located(source, options)
     return as_ranked(read_located(file, options)), None if Path(source).is_file() else file.folder
 
@@ -214,7 +213,7 @@ def _sample_of(documents: Callable[[], Iterable[str]]) -> list[str]:
 
 def _predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:
     model = loaded_model(folder)
-    roles = model_of(tokenizer).roles
+    roles = tokenizer.model.roles
     start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
     sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}
     return {name: bits_of(model, tokenizer.encode_batch(samples[name]), start_id) / sizes[name] for name in samples}

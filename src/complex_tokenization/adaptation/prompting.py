@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
 from ..editing.shrinking import keeping
 from ..interop.side_files import Fields, json_of, model_configuration
 from ..interop.sources import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder
@@ -52,7 +52,7 @@ def before_the_specials(extension: Extension) -> tuple[Extension, dict[int, int]
 
 def write_for_class(name: str, tokenizer: Tokenizer, source: Folder, folder: Path, samples: Iterable[str]) -> None:
     """Write the tokenizer with the source's own settings, and refuse if the class then gives other ids."""
-    (folder / TOKENIZER_FILE).write_bytes(to_tokenizer_json(model_of(tokenizer)))
+    (folder / TOKENIZER_FILE).write_bytes(to_tokenizer_json(tokenizer.model))
     settings = json_of(source, CONFIGURATION_FILE, Fields) | {"tokenizer_class": name}
     for key in ("added_tokens_decoder", "auto_map"):  # The first has the old ids.
         settings.pop(key, None)

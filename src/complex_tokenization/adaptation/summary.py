@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
 from ..base.batches import batched
 from ..base.errors import import_extra
 from ..base.passages import excerpts_of
@@ -125,7 +125,7 @@ class Comparison(NamedTuple):
 
 def compared(old: Tokenizer, new: Tokenizer, texts: Iterable[str], threads: int) -> Comparison | None:
     """Return None if there is no text."""
-    old_sizes, new_sizes = (np.array(list(map(len, model_of(each).vocabulary.tokens))) for each in (old, new))
+    old_sizes, new_sizes = (np.array(list(map(len, each.model.vocabulary.tokens))) for each in (old, new))
     old_count = new_count = size = changed = 0
     excerpts = (excerpt for text in texts for excerpt in excerpts_of(text))
     for batch in batched(excerpts, _CHARACTERS_PER_CALL, len):

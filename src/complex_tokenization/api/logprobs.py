@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import items_of, whole_number
 
 

@@ -1,36 +1,58 @@
-"""The tokenizer: its settings and its vocabulary. The modules beside this one have its other methods."""
+"""The tokenizer. Its methods check their arguments, and hand on to the rooms.
+
+A room that loading and encoding do not need is imported by the method that uses it, so that a program starts quickly.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from .. import _native
-from ..base.arguments import flag, one_of, whole_number
+import msgspec
+
+from ..base import _native
+from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.engines import ENGINES
+from ..encoding.codec import Dropout
+from ..encoding.engines import ENGINES, codec_for
+from ..encoding.reference import graph_of
+from ..encoding.stream import StreamDecoder
+from ..graph import Graph
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
-from ..rules import Replay
+from ..rules import Rank, Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
+from ..storage.model_file import read_model, write_model
+from ..text.bans import Ban
 from ..text.normalizers import chosen_normalizer
-from ..text.specials import reserved_tokens
+from ..text.specials import NO_SPECIALS, AllowedSpecial, reserved_tokens
 from ..text.splitters import Pretokenizer
+from ..training.history import MergeStats, Run
 from ..training.learner import Learner
-from .editing_methods import EditingMethods
-from .encoding_methods import EncodingMethods
-from .file_methods import FileMethods
-from .training_methods import TrainingMethods
+from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 
 if TYPE_CHECKING:
-    from ..encoding.codec import Codec
+    from ..corpus.corpus import Corpus
+    from ..corpus.countable import Countable
+    from ..corpus.counting import Counts, Ingredient
+    from ..corpus.uses import SourceStats
+    from ..display.explanation import Explanation
+    from ..encoding.codec import Arrays, Codec
+    from ..reading.reader import Inputs, Reader
+    from ..text.bans import Ban
+    from ..training.data import CountedText
 
 
 @public
-class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
+class Tokenizer:
     """Trains merges on a graph of the text, and encodes by replaying them.
 
     Many threads may encode with one tokenizer. It can be copied, and every later release opens its pickle.
@@ -60,6 +82,9 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
         >>> tokenizer.decode(tokenizer.encode("Any text at all, 任何文字"))
         'Any text at all, 任何文字'
     """
+
+    _last_codec: Codec | None
+    _source_stats: list[SourceStats]
 
     def __init__(
         self,
@@ -93,25 +118,25 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
         if eos_token is not None:
             model = model.with_eos_token(eos_token)
         model = model.with_special_tokens(reserved_tokens(reserved)).with_tokens(settings.scripts.parts)
-        self._hold(Learner(model), one_of("engine", engine, ENGINES))
+        self._start(Learner(model), one_of("engine", engine, ENGINES))
 
     def __repr__(self) -> str:
-        settings = self._model.settings
+        settings = self.model.settings
         return f"<{type(self).__name__}: {settings.variant}, {settings.units_name} units, {self.vocab_size} tokens>"
 
     @property
     def scripts(self) -> tuple[Script, ...]:
         """The scripts, in the order in which they are asked."""
-        return tuple(self._model.settings.scripts)
+        return tuple(self.model.settings.scripts)
 
     @property
     def vocab_size(self) -> int:
         """How many ids there are, the bytes and special tokens included."""
-        return len(self._model.vocabulary)
+        return len(self.model.vocabulary)
 
     def get_vocab(self) -> dict[str, int]:
         """Map token strings to ids. Where a special token reads like an ordinary one, it wins."""
-        vocabulary = self._model.vocabulary
+        vocabulary = self.model.vocabulary
         ids = [*vocabulary.ids.values(), *vocabulary.fallback_ids.values(), *vocabulary.specials.ids.values()]
         return {vocabulary.names_for_users[token_id]: token_id for token_id in ids}
 
@@ -122,42 +147,764 @@ class Tokenizer(TrainingMethods, EncodingMethods, FileMethods, EditingMethods):
             value = token_bytes(token)
         except ValueError:
             return None
-        vocabulary = self._model.vocabulary
+        vocabulary = self.model.vocabulary
         text = value.decode(errors="surrogateescape")
         fallback_id = vocabulary.fallback_ids.get(fallback_byte(token) or b"")
         return vocabulary.specials.ids.get(text, vocabulary.ids.get(value, fallback_id))
 
     def id_to_token(self, id: int) -> str:
         """Return an id's token string."""
-        vocabulary = self._model.vocabulary
+        vocabulary = self.model.vocabulary
         return vocabulary.names_for_users[vocabulary.checked_id(id)]
 
     @property
     def special_tokens(self) -> dict[str, int]:
         """Each special token's text, with its id."""
-        specials = self._model.vocabulary.specials
+        specials = self.model.vocabulary.specials
         return {text: token_id for text, token_id in specials.ids.items() if text not in specials.added}
 
     @property
     def eos_token(self) -> str | None:
         """The special token that ends a document, or None if the model names none."""
-        return self._model.roles.eos_token
+        return self.model.roles.eos_token
+
+    # Training.
+
+    def train(
+        self,
+        texts: Countable,
+        num_merges: int | None = None,
+        *,
+        vocab_size: int | None = None,
+        min_frequency: int | None = None,
+        max_token_bytes: int = MAX_TOKEN_BYTES,
+        required: Iterable[str] = (),
+        banned: Iterable[Any] = (),
+        cover: str | Iterable[str] = (),
+        character_coverage: float | None = None,
+        keep_pattern: bool = False,
+        progress: bool = False,
+        on_merge: OnMerge | None = None,
+        threads: int | None = None,
+    ) -> list[tuple[str, ...]]:
+        """Learn merges until there are `num_merges` of them, or `vocab_size` ids, and return them all.
+
+        Both sizes are totals, so a tokenizer that has merges goes on from them.
+
+        Args:
+            texts: documents, which are read once, a mapping from each to its count, a `Reader`, a `Corpus` or a
+                `Mixture`.
+            num_merges: how many merges to end with.
+            vocab_size: how many ids to end with, the bytes and special tokens included.
+            min_frequency: never merge what occurs less often. By default 2 with `vocab_size`, and 1 with `num_merges`.
+            max_token_bytes: never make a longer token.
+            required: texts that must be one token each. They take the place of the last merges.
+            banned: regular expressions, or "email", "url" and "long_number". Nothing is learned from their matches.
+            cover: Unicode scripts, or "all". Their common characters get a token each, whatever the texts hold.
+            character_coverage: with `characters` units, the share of the text that the alphabet must spell.
+            keep_pattern: leave an imported model's pattern alone. By default it is widened if it cuts at the marks of
+                the texts, so that tokens can hold them.
+            progress: show bars.
+            on_merge: called after each learned merge, as `on_merge(step, total, token, nodes)`, with tokens as bytes.
+                It may use the tokenizer, but not change it. If it raises, or you press Ctrl-C, the merges so far stay.
+            threads: how many to use. By default, one for each core.
+
+        Examples:
+            >>> tokenizer = Tokenizer()
+            >>> tokenizer.train(["low lower lowest"], num_merges=3)
+            [('l', 'o'), ('lo', 'w'), (' ', 'low')]
+            >>> merges = tokenizer.train(["low lower lowest"], num_merges=9, required=[" slow"])
+            >>> tokenizer.tokenize("low slow")
+            ['low', ' slow']
+        """
+        from ..corpus.uses import source_stats
+
+        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
+        options = self._steered(options, required, cover, character_coverage)
+        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
+        threads = thread_count(threads)
+        ban = Ban.of(banned)
+        ingredients: list[Ingredient] = []
+
+        def read() -> CountedText:
+            data = self._counted(texts, options, threads, ban)
+            ingredients.extend(data.counts.ingredients)
+            return data
+
+        self.learner.train(read, options, self.engine)
+        self._source_stats = source_stats(self.model, ingredients, self.engine, threads)
+        return self.get_merges()
+
+    def train_with_parity(
+        self,
+        corpora: Mapping[str, Countable],
+        development: Mapping[str, Iterable[str]],
+        num_merges: int | None = None,
+        *,
+        vocab_size: int | None = None,
+        ordinary_merges: int = 0,
+        min_frequency: int | None = None,
+        max_token_bytes: int = MAX_TOKEN_BYTES,
+        required: Iterable[str] = (),
+        banned: Iterable[Any] = (),
+        cover: str | Iterable[str] = (),
+        character_coverage: float | None = None,
+        keep_pattern: bool = False,
+        progress: bool = False,
+        on_merge: OnMerge | None = None,
+        threads: int | None = None,
+    ) -> list[tuple[str, ...]]:
+        """Train as `train` does, but after `ordinary_merges`, give each merge to the language that is worst off.
+
+        `corpora` maps each language's name to its text. `development` maps the same names to translations of one
+        text, line by line, by which the languages are compared. A `Reader` of such text files is read by lines.
+        """
+        from ..training.parity import Languages
+
+        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
+        options = self._steered(options, required, cover, character_coverage)
+        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
+        count = partial(self._counted, options=options, threads=thread_count(threads), ban=Ban.of(banned))
+        read = partial(Languages.read, corpora, development, ordinary_merges, count)
+        self.learner.train(read, options, self.engine)
+        self._source_stats = []
+        return self.get_merges()
+
+    def count(
+        self,
+        texts: Countable,
+        *,
+        banned: Iterable[Any] = (),
+        progress: bool = False,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> Corpus:
+        """Count `texts` once, to train on them many times. `banned` is as for `train`.
+
+        With a Dask `client`, the texts must be a `Reader`, and its workers do the counting.
+
+        Examples:
+            >>> corpus = Tokenizer().count(["low lower lowest"])
+            >>> Tokenizer().train(corpus, num_merges=2)
+            [('l', 'o'), ('lo', 'w')]
+        """
+        from ..corpus.corpus import Corpus
+        from ..corpus.dask_jobs import count_with_dask
+        from ..model.count_settings import CountSettings
+
+        ban = Ban.of(banned)
+        if client is None:
+            return Corpus(self._counts(texts, thread_count(threads), progress, ban, may_widen=True))
+        if threads is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
+        settings = CountSettings.of(self.model, ban, may_widen=True)
+        return Corpus(count_with_dask(client, self._files_of(texts), settings, progress))
+
+    def get_merges(self) -> list[tuple[str, ...]]:
+        """Return the merges in order, each as a tuple of token strings."""
+        return self.model.merge_strings()
+
+    @property
+    def stats(self) -> list[MergeStats]:
+        """A dict for each merge that this tokenizer learned from text. A model file does not keep them.
+
+        Its keys are `step`, `pair`, `frequency`, `total_tokens`, `compression` and `bytes_per_token`.
+        """
+        return self.learner.stats()
+
+    @property
+    def source_stats(self) -> list[SourceStats]:
+        """After training on a `Mixture`, a dict for each source: `source`, `bytes`, `share` and `bytes_per_token`."""
+        return list(self._source_stats)
+
+    def _counted(self, texts: Countable, options: TrainingOptions, threads: int, ban: Ban | None) -> CountedText:
+        from ..training.data import CountedText
+
+        counts = self._counts(texts, threads, options.progress, ban, may_widen=not options.keep_pattern)
+        return CountedText(counts, self.engine)
+
+    def _steered(
+        self, options: TrainingOptions, required: Iterable[str], cover: str | Iterable[str], coverage: float | None
+    ) -> TrainingOptions:
+        from ..text.unicode_scripts import characters_to_cover
+        from ..training.required import checked_texts
+
+        texts = checked_texts(required, self.model, options.max_token_bytes)
+        return replace(options, required=texts, covered=characters_to_cover(cover), character_coverage=coverage)
+
+    # Encoding and decoding.
+
+    def encode(
+        self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
+    ) -> list[int]:
+        """Return the text's ids. A special token's text is ordinary text unless `allowed_special` names it.
+
+        `dropout` is the chance that each occurrence of a merge is skipped, or under the unigram rule, of a token.
+        The same `seed` skips the same ones.
+
+        Examples:
+            >>> tokenizer = Tokenizer(special_tokens=["<s>"])
+            >>> tokenizer.encode("<s>hi")
+            [60, 115, 62, 104, 105]
+            >>> tokenizer.encode("<s>hi", allowed_special="all")
+            [256, 104, 105]
+        """
+        codec = self.codec
+        specials = codec.model.vocabulary.specials
+        found = specials.added if allowed_special == () else specials.to_find(allowed_special)  # Spares a call.
+        if dropout != 0:
+            codec.model.sampling_rule()
+            return codec.encode_with_dropout(text, found, Dropout.of(dropout, seed))
+        return codec.encode(text, found)
+
+    def encode_batch(
+        self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
+    ) -> list[list[int]]:
+        """Return each text's ids, using every core unless `threads` says otherwise."""
+        return self.codec.encode_batch(_tuple_of(texts), self._to_find(allowed_special), thread_count(threads))
+
+    def encode_to_numpy(
+        self, texts: Iterable[str], *, allowed_special: AllowedSpecial = (), threads: int | None = None
+    ) -> Arrays:
+        """Return `(ids, bounds)`, where document `i` is `ids[bounds[i]:bounds[i + 1]]`. This is the fastest way.
+
+        Examples:
+            >>> ids, bounds = Tokenizer().encode_to_numpy(["hi", "you"])
+            >>> ids.tolist(), bounds.tolist()
+            ([104, 105, 121, 111, 117], [0, 2, 5])
+        """
+        from ..encoding.framing import needs_of
+        from ..reading.reader import Inputs
+
+        codec = self.codec
+        specials = self._to_find(allowed_special)
+        if isinstance(texts, Inputs):
+            return codec.encode_files(texts, needs_of(codec, specials), specials, thread_count(threads))
+        return codec.encode_to_numpy(_tuple_of(texts), specials, thread_count(threads))
+
+    def encode_to_shards(
+        self,
+        texts: Reader,
+        folder: str | os.PathLike[str],
+        *,
+        layout: str = "npy",
+        start_of_text: str | None = None,
+        end_of_text: str | bool | None = True,
+        allowed_special: AllowedSpecial = (),
+        shard_size: int | None = None,
+        model_name: str | None = None,
+        progress: bool = False,
+        threads: int | None = None,
+        client: Any = None,
+        force: bool = False,
+    ) -> dict[str, Any]:
+        """Write shards of ids, and return their manifest. The same call goes on where a killed one stopped.
+
+        Args:
+            layout: the files that a trainer reads: "npy", "megatron", "datatrove" or "llmc".
+            start_of_text: a special token to put before each document.
+            end_of_text: one to put after each, or False for none. By default, it is the model's own end token.
+            shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
+            force: replace a manifest.json and files named like shards that are not this job's. By default, refuse.
+        """
+        from ..encoding.framing import Framing
+        from ..shards.job import ShardJob
+        from ..shards.layouts import LAYOUTS
+
+        if threads is not None and client is not None:
+            warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
+        framing = Framing.of_shards(self.model, allowed_special, start_of_text, end_of_text)
+        usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
+        size = usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
+        job = ShardJob(self.model, Path(folder).absolute(), framing, size, layout)
+        manifest = job.run(
+            self._files_of(texts), model_name, thread_count(threads), progress, client, flag("force", force)
+        )
+        return dict(msgspec.to_builtins(manifest))
+
+    def encode_with_offsets(
+        self, text: str, *, allowed_special: AllowedSpecial = ()
+    ) -> tuple[list[int], list[tuple[int, int]]]:
+        """Return the ids, and for each the `(start, end)` of the characters that it touches.
+
+        Examples:
+            >>> Tokenizer().encode_with_offsets("né")
+            ([110, 195, 169], [(0, 1), (1, 2), (1, 2)])
+        """
+        from ..encoding.offsets import offsets_of
+
+        ids = self.encode(text, allowed_special=allowed_special)
+        starts, ends = offsets_of([text], ids, self.model, self._to_find(allowed_special))
+        return ids, list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:
+        """Return the text's token strings.
+
+        A token's string is its text, with a backslash doubled, and each byte that is not valid UTF-8 written in hex.
+        """
+        strings = self.model.vocabulary.names_for_users
+        return [strings[token_id] for token_id in self.encode(text, allowed_special=allowed_special)]
+
+    def _to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
+        return self.model.vocabulary.specials.to_find(allowed_special)
+
+    def decode(
+        self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False, errors: str = "replace"
+    ) -> str:
+        """Return the text. `errors` says what to do with bytes that are not UTF-8, as for `bytes.decode`.
+
+        Examples:
+            >>> Tokenizer().decode([110, 195, 169])
+            'né'
+        """
+        listed = ids if type(ids) is list else _ids_of(ids)  # Spares a call.
+        return self.codec.join(listed, skip_special_tokens).decode("utf-8", errors)
+
+    def decode_bytes(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = False) -> bytes:
+        """Return the text as bytes, which need not be valid UTF-8 if the ids end inside a character."""
+        return self.codec.join(_ids_of(ids), skip_special_tokens)
+
+    def stream_decoder(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
+        """Return a decoder with `step(id)` and `flush()`, which give text as soon as it is certain.
+
+        Examples:
+            >>> stream = Tokenizer().stream_decoder()
+            >>> [stream.step(token_id) for token_id in (110, 195, 169)]
+            ['n', '', 'é']
+        """
+        return StreamDecoder(self.model, skip_special_tokens)
+
+    def explain(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[Explanation]:
+        """Return a tree for each of the text's tokens, with the merges that made it. Print one to see it.
+
+        Each has its `token`, its `id`, the `step` of its merge and that merge's `parts`, which are trees again.
+
+        Examples:
+            >>> tokenizer = Tokenizer()
+            >>> merges = tokenizer.train(["low"], num_merges=2)
+            >>> print(*tokenizer.explain("low"))
+            "low"  merge 2
+            ├─ "lo"  merge 1
+            │  ├─ "l"
+            │  └─ "o"
+            └─ "w"
+        """
+        from ..display.explanation import Explainer
+
+        return Explainer(self.codec).explain(text, self._to_find(allowed_special))
+
+    def graph(self, text: str, num_merges: int | None = None) -> Graph:
+        """Return the text's graph after the first `num_merges` merges, or after all."""
+        return graph_of(self._normalized(text), self._model_after(num_merges))
+
+    def draw(self, text: str, path: str | os.PathLike[str], num_merges: int | None = None) -> None:
+        """Draw `graph(text, num_merges)` as .svg, .png or .dot, or the merges that lead to it as an animated .gif."""
+        from ..display import drawing
+
+        drawing.draw(self._normalized(text), self._model_after(num_merges), Path(path))
+
+    def _normalized(self, text: str) -> str:
+        _native.to_utf8(text)
+        return "".join(stretch.text for stretch in self.model.stages(NO_SPECIALS).cut(text))
+
+    def _model_after(self, num_merges: int | None) -> Model:
+        from ..editing.shrinking import after_merges
+
+        if num_merges is None:
+            return self.model
+        return after_merges(self.model, whole_number("num_merges", num_merges))
+
+    # Editing.
+
+    def register_script(self, name: str, handler: Handler) -> None:
+        """Let `handler` give the graph of each cluster that begins in the Unicode script `name`, or None."""
+        if not self.model.rule.takes_scripts:
+            raise ValueError("An imported or a unigram model cannot take a script. Train one of your own.")
+        scripts = self.model.settings.scripts.with_function(name, handler)
+        self.model = self.model.with_settings(scripts=scripts)
+
+    def add_special_tokens(self, tokens: Iterable[str]) -> None:
+        """Give the next ids to those of these texts that are not special tokens yet."""
+        self.model = self.model.with_special_tokens(tokens)
+
+    def with_eos_token(self, token: str) -> Self:
+        """Return a tokenizer in which `token` ends a document. It gets the next id, unless it is special already.
+
+        Examples:
+            >>> Tokenizer(special_tokens=["<s>", "</s>"]).with_eos_token("</s>").eos_token
+            '</s>'
+        """
+        return self._derived(self.model.with_eos_token(token))
+
+    def rename_special_tokens(self, names: Mapping[str, str]) -> None:
+        """Give special tokens other texts. No id moves, and their roles and the chat template follow.
+
+        Examples:
+            >>> tokenizer = Tokenizer(reserved=2)
+            >>> tokenizer.rename_special_tokens({"<|reserved_0|>": "<|tool|>"})
+            >>> tokenizer.special_tokens
+            {'<|tool|>': 256, '<|reserved_1|>': 257}
+        """
+        from ..editing.rename import renamed
+
+        self.model = renamed(self.model, names)
+
+    def add_tokens(self, texts: Iterable[str]) -> None:
+        """Make each text one ordinary token wherever it stands as a word. A space in front is part of the text.
+
+        No id moves. The steps towards a token take ids too, and the model exports as it did before.
+
+        Examples:
+            >>> tokenizer = Tokenizer()
+            >>> tokenizer.add_tokens([" Tamil"])
+            >>> tokenizer.tokenize("in Tamil")
+            ['i', 'n', ' Tamil']
+        """
+        from ..training.required import checked_texts, with_required
+
+        required = checked_texts(texts, self.model, MAX_TOKEN_BYTES)
+        self.model = with_required(self.model, required, self.engine)
+
+    def add_merges(self, merges: Iterable[Sequence[str]]) -> None:
+        """Append merges, written as `get_merges` gives them. Warn of new tokens that encoding can never give.
+
+        The warning names the first ten, and why: for example, the pretokenizer cuts the token, or earlier merges take
+        its bytes another way. It cannot judge the graphs of your own functions and scripts, unusual patterns, or
+        tokens of over 4,096 bytes. `add_tokens` finds the merges for you.
+        """
+        from ..editing.extend import with_written_merges
+        from ..editing.unreachable import warning_about_merges
+
+        old = self.model
+        new = with_written_merges(old, merges)
+        warning = warning_about_merges(old, new)
+        self.model = new
+        if warning:
+            warnings.warn(warning, stacklevel=2)
+
+    def truncated(self, vocab_size: int) -> Self:
+        """Return a smaller tokenizer, with the earliest merges and every special, required and covered token."""
+        from ..editing.shrinking import truncated
+
+        return self._derived(truncated(self.model, vocab_size))
+
+    def pruned(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
+        """Return a smaller tokenizer without the tokens that `texts` use least. It still merges, and exports as before.
+
+        Bytes, special, required and covered tokens, and whatever a kept token is made of, all stay.
+
+        Examples:
+            >>> tokenizer = Tokenizer()
+            >>> merges = tokenizer.train(["cat", "dog"], num_merges=4)
+            >>> tokenizer.pruned(["dog"], vocab_size=258).get_merges()
+            [('d', 'o'), ('do', 'g')]
+        """
+        from ..editing.shrinking import check_prunable, pruned
+
+        threads = thread_count(threads)
+        check_prunable(self.model, vocab_size)
+        counts = self._counts(texts, threads, progress)
+        model = pruned(self.model, [counts], vocab_size, self.engine, threads)
+        return self.of(model, self.engine)
+
+    def refined(
+        self,
+        texts: Countable,
+        vocab_size: int,
+        *,
+        rule: str | None = None,
+        required: Iterable[str] = (),
+        cover: str | Iterable[str] = (),
+        progress: bool = False,
+        threads: int | None = None,
+    ) -> Self:
+        """Return a tokenizer with the `vocab_size` of these tokens that encode `texts` best, by the fewest tokens.
+
+        By default the `rule` is "unigram": the likeliest of the shortest spellings wins, and the result exports to
+        tokenizer.json. A model with scripts gets "fewest". `required` and `cover` are as for `train`.
+
+        Examples:
+            >>> texts = ["lowest"] * 9
+            >>> tokenizer = Tokenizer()
+            >>> merges = tokenizer.train(texts, num_merges=5)
+            >>> tokenizer.refined(texts, vocab_size=257).tokenize("lowest")
+            ['lowest']
+        """
+        from ..corpus.uses import source_stats
+        from ..editing.refine import as_pool, check_size, refined, rule_for
+        from ..text.unicode_scripts import characters_to_cover
+        from ..training.required import checked_texts, with_whole_tokens
+
+        threads = thread_count(threads)
+        rule = rule_for(self.model, rule)
+        pool = as_pool(self.model, rule)
+        required = checked_texts(required, pool, MAX_TOKEN_BYTES)
+        pool = with_whole_tokens(pool, required, characters_to_cover(cover))
+        check_size(pool, vocab_size)
+        counts = self._counts(texts, threads, progress)
+        result = self._derived(refined(pool, counts, vocab_size, rule, self.engine, threads, progress))
+        result._source_stats = source_stats(result.model, counts.ingredients, self.engine, threads)
+        return result
+
+    def with_pretokenizer(self, pretokenizer: object) -> Self:
+        """Return a tokenizer with the same ids and merges, which cuts words another way.
+
+        For an imported model, it warns of the tokens that no longer encode to themselves. Past its transition,
+        SuperBPE with `whole_words=False` becomes plain BPE under the new pretokenizer.
+        """
+        from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
+
+        model = with_pretokenizer(self.model, Pretokenizer.of(pretokenizer))
+        if isinstance(model.rule, Rank) and (stranded := stranded_ids(self.model, model)):
+            warnings.warn(report_of_stranded(stranded, model), stacklevel=2)
+        return self._derived(model)
+
+    @property
+    def parent_ids(self) -> list[int]:
+        """After `truncated`, `pruned` or `refined`: for each id, the same token's id in the tokenizer before.
+
+        Tokens that the parent lacked have the last ids, and no entry here.
+        """
+        return list(self.model.parent_ids)
+
+    def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:
+        """Map each id from `old_vocab_size` on to the older ids that it was merged from. A special token has none."""
+        from ..editing.extend import in_old_ids
+
+        size = len(self.model.vocabulary)
+        return in_old_ids(self.model, whole_number("old_vocab_size", old_vocab_size, 0, size))
+
+    # Files, our own and those of other libraries.
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one JSON file. An earlier file stays as it was unless this succeeds.
+
+        Examples:
+            >>> Tokenizer(special_tokens=["<s>"]).save("model.json")
+            >>> Tokenizer.load("model.json").special_tokens
+            {'<s>': 256}
+        """
+        write_model(self.model, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
+        """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
+        model = read_model(path, handlers or {})
+        return cls.of(model)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        source: str | os.PathLike[str],
+        *,
+        family: str | None = None,
+        revision: str | None = None,
+        subfolder: str | None = None,
+    ) -> Self:
+        """Open any tokenizer that this package can run, keeping every id.
+
+        Args:
+            source: a model file of ours, a name on the hub, a folder, a tokenizer.json, a SentencePiece model, a
+                tekken.json, a GGUF file or a rank file.
+            family: whose rank file it is: "llama3", "llama4", "qwen2", or the name of one of tiktoken's encodings.
+            revision: a branch, tag or commit on the hub.
+            subfolder: where the tokenizer lies within the folder or the repository.
+        """
+        from ..interop.formats import read_source
+        from ..interop.protocol import ReadOptions
+
+        model = read_source(source, ReadOptions(family, revision, subfolder))
+        return cls.of(model)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        chat_template: str | None = None,
+        add_bos_token: bool | None = None,
+        add_eos_token: bool | None = None,
+        add_prefix_space: bool | None = None,
+        weights: str | os.PathLike[str] | None = None,
+        llama_cpp: str | os.PathLike[str] | None = None,
+        force: bool = False,
+    ) -> dict[str, Any]:
+        """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
+
+        Args:
+            path: NAME.json, NAME.tiktoken, NAME.gguf, or else a folder.
+            format: "huggingface", "tiktoken", "gguf" or "transformers", in place of what the name says.
+            bos_token: the special token that starts a text. Only a folder or a GGUF file holds this and the next five.
+            eos_token: the one that ends a text. By default, the model's own.
+            pad_token: the one that pads a batch.
+            chat_template: Jinja text.
+            add_bos_token: whether the other library puts `bos_token` before each text. By default, as the model says.
+            add_eos_token: whether it puts `eos_token` after each.
+            add_prefix_space: for a folder, put a space before each text that has none, for token classification.
+            weights: for GGUF, the folder of a transformers model, whose weights go into the file too.
+            llama_cpp: with `weights`, the folder of llama.cpp's source, whose converter is run.
+            force: replace a file of another kind, and delete the files of another tokenizer in a folder.
+
+        Returns:
+            The `format`, a `note` on loading it, and the `arguments` that the file cannot hold.
+
+        Examples:
+            >>> exported = Tokenizer(special_tokens=["<end>"]).export("ranks.tiktoken")
+            >>> exported["format"], exported["arguments"]["special_tokens"]
+            ('tiktoken', {'<end>': 256})
+        """
+        from ..interop.formats import export
+        from ..interop.protocol import WriteOptions
+
+        roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
+        options = WriteOptions(*roles, add_prefix_space, weights, llama_cpp, force)
+        return dict(export(self.model, Path(path), format, options))
+
+    def save_pretrained(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        chat_template: str | None = None,
+        **options: Any,
+    ) -> None:
+        """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class.
+
+        It takes the options of `export`.
+        """
+        options |= {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        self.export(folder, format="transformers", chat_template=chat_template, **options)
+
+    def save_gguf(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write a GGUF file for llama.cpp, or raise ValueError if that would give other ids.
+
+        It takes the options of `export`. With `weights` and `llama_cpp`, the file is a whole model.
+        """
+        self.export(path, format="gguf", **options)
+
+    def export_obstacles(self) -> dict[str, str | None]:
+        """Say where the model runs: for "huggingface", "gguf" and "tiktoken", why it does not export, or None."""
+        from ..interop.formats import obstacles_of
+
+        return obstacles_of(self.model)
+
+    @classmethod
+    def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
+        """Import a BPE tokenizer from the hub, a folder or a tokenizer.json, as `from_pretrained` does."""
+        from ..interop.formats import read_source
+        from ..interop.protocol import ReadOptions
+
+        model = read_source(name_or_path, ReadOptions(is_import=True))
+        return cls.of(model)
+
+    @classmethod
+    def from_tiktoken(
+        cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
+    ) -> Self:
+        """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
+        from ..interop.protocol import ReadOptions
+        from ..interop.rank_file.reading import read
+        from ..interop.sources import Located
+
+        if not isinstance(special_tokens or {}, Mapping):
+            raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
+        options = ReadOptions(pretokenizer=Pretokenizer.of(pretokenizer), special_tokens=special_tokens)
+        model = read(Located(str(path), path), options)
+        return cls.of(model)
+
+    def to_huggingface(self) -> Any:
+        """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.formats import explaining_refusal
+        from ..interop.tokenizer_json import TOKENIZER_JSON
+
+        with explaining_refusal(TOKENIZER_JSON, self.model):
+            return TOKENIZER_JSON.in_its_library(self.model)
+
+    def to_tiktoken(self) -> Any:
+        """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
+        from ..interop.formats import explaining_refusal
+        from ..interop.rank_file import RANK_FILE
+
+        with explaining_refusal(RANK_FILE, self.model):
+            return RANK_FILE.in_its_library(self.model)
+
+    # What the other rooms build on. None of it is promised to users.
+
+    @classmethod
+    def of(cls, model: Model, engine: str = "native", history: Iterable[Run] = ()) -> Self:
+        tokenizer = cls.__new__(cls)
+        tokenizer._start(Learner(model, history), engine)
+        return tokenizer
+
+    @property
+    def model(self) -> Model:
+        return self.learner.model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self.learner.model = model
+
+    @property
+    def codec(self) -> Codec:
+        model = self.learner.model
+        codec = self._last_codec
+        if codec is None or codec.model is not model:
+            codec = codec_for(model, self.engine)
+            self._last_codec = codec
+        return codec
+
+    def _start(self, learner: Learner, engine: str) -> None:
+        self.learner = learner
+        self.engine = engine
+        self._last_codec = None
+        self._source_stats = []
+
+    def _derived(self, model: Model) -> Self:
+        """Return a tokenizer for a model whose merges are the first of this one's."""
+        return self.of(model, self.engine, self.learner.history)
+
+    def __getstate__(self) -> dict[str, Any]:
+        from .pickles import state_of
+
+        return state_of(self.learner, self.engine)
+
+    def __setstate__(self, state: Any) -> None:
+        from .pickles import from_state
+
+        self._start(*from_state(state))
+
+    def __copy__(self) -> Self:
+        return self._derived(self.model)
+
+    @staticmethod
+    def _files_of(texts: object) -> Inputs:
+        from ..reading.reader import Inputs
+
+        if not isinstance(texts, Inputs):
+            raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
+        return texts
+
+    def _counts(
+        self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None, may_widen: bool = False
+    ) -> Counts:
+        from ..corpus.countable import counts_of
+        from ..model.count_settings import CountSettings
+
+        return counts_of(texts, CountSettings.of(self.model, ban, may_widen), threads, progress)
 
 
-# The rooms above reach a tokenizer's inner values through these. They are not public.
+def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:
+    if isinstance(ids, list):
+        return ids
+    if hasattr(ids, "tolist"):
+        ids = ids.tolist()
+    return list(items_of("ids", ids))
 
 
-def model_of(tokenizer: Tokenizer) -> Model:
-    return tokenizer._model
-
-
-def learner_of(tokenizer: Tokenizer) -> Learner:
-    return tokenizer._learner
-
-
-def codec_of(tokenizer: Tokenizer) -> Codec:
-    return tokenizer._codec()
-
-
-def tokenizer_of(learner: Learner, engine: str = "native") -> Tokenizer:
-    return Tokenizer._of(learner, engine)
+def _tuple_of(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(texts if isinstance(texts, list) else items_of("texts", texts))

@@ -16,7 +16,7 @@ from ..training.data import CountedText, GivenGraphs
 from ..training.history import MergeStats
 from ..training.learner import Learner
 from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingData, TrainingOptions
-from .tokenizer import Tokenizer, model_of
+from .tokenizer import Tokenizer
 
 
 class _BareTrainer:
@@ -77,6 +77,6 @@ class FastBPETrainer(_BareTrainer):
     """The native engine. It takes `Tokenizer`'s settings, and counts `texts` at once, on every core."""
 
     def __init__(self, texts: Texts, **settings: Any) -> None:
-        model = model_of(Tokenizer(**settings))
+        model = Tokenizer(**settings).model
         counts = counts_of(texts, CountSettings.of(model), thread_count(None), progress=False)
         super().__init__(model, CountedText(counts, settings.get("engine", "native")))

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import whole_number
 from ..base.public import public
 from ..model.settings import SecondPhase
 from ..scripts.protocol import Handler, Script
-from .tokenizer import Tokenizer, learner_of, model_of
+from .tokenizer import Tokenizer
 
 _MAX_WORDS = 4
 
@@ -85,7 +85,7 @@ class SuperBPETokenizer(Tokenizer):
                 "add --no-whole-words, or in Python whole_words=False.",
                 stacklevel=2,
             )
-        settings = replace(model_of(self).settings, second_phase=second_phase)
+        settings = replace(self.model.settings, second_phase=second_phase)
         if options.get("split_digits"):  # Words are joined now, which asks more of the pretokenizer.
             settings = settings.with_digits_split()
-        learner_of(self).model = replace(model_of(self), settings=settings)
+        self.model = replace(self.model, settings=settings)

@@ -13,43 +13,50 @@ Item = TypeVar("Item")
 LARGEST_COUNT = 2**62
 
 
+def _spelled(name: str) -> str:
+    """In backticks, the command line turns an argument's name into its flag."""
+    return f"`{name}`" if name.isidentifier() else name
+
+
 def whole_number(name: str, value: Any, lowest: int = 0, highest: int = LARGEST_COUNT) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+        raise TypeError(f"{_spelled(name)} must be a whole number, not {value!r}.")
     number = operator.index(value)
     if number < lowest:
-        raise ValueError(f"{name} must be at least {lowest}, not {number}.")
+        raise ValueError(f"{_spelled(name)} must be at least {lowest}, not {number}.")
     if number > highest:
-        raise ValueError(f"{name} must be at most {highest:,}, not {number:,}.")
+        raise ValueError(f"{_spelled(name)} must be at most {highest:,}, not {number:,}.")
     return number
 
 
 def real_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}.")
+        raise TypeError(f"{_spelled(name)} must be a number, not {value!r}.")
     return float(value)
 
 
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
-        raise TypeError(f"{name} must be True or False, not {value!r}.")
+        raise TypeError(f"{_spelled(name)} must be True or False, not {value!r}.")
     return value
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise ValueError(f"{_spelled(name)} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
 
 
 def items_of(name: str, items: Iterable[Item]) -> Iterator[Item]:
     """Iterate over a collection, refusing a bare string, which would silently give its characters."""
     if isinstance(items, str | bytes | os.PathLike):
-        raise TypeError(f"{name} must be a list or another iterable, not a bare {type(items).__name__}. Put it in [ ].")
+        raise TypeError(
+            f"{_spelled(name)} must be a list or another iterable, not a bare {type(items).__name__}. Put it in [ ]."
+        )
     try:
         return iter(items)
     except TypeError:
-        raise TypeError(f"{name} must be a list or another iterable, not {type(items).__name__}.") from None
+        raise TypeError(f"{_spelled(name)} must be a list or another iterable, not {type(items).__name__}.") from None
 
 
 def one_or_several(name: str, names: str | Iterable[str]) -> list[str]:

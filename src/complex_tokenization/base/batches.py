@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Self, TypeVar
 
-from .._native import Documents
+from ._native import Documents
 
 Item = TypeVar("Item")
 

@@ -1,4 +1,8 @@
-"""The errors that several rooms raise, and how their messages name arguments."""
+"""The errors that several rooms raise.
+
+Every message names Python's arguments in backticks, as in `field` or `force=True`. cli/application.py makes flags
+of them.
+"""
 
 from importlib import import_module
 from types import ModuleType
@@ -17,6 +21,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"This needs {module}, which comes with the `{extra}` extra. "
+            f"This needs {module}, which comes with the {extra} extra. "
             f"In the project's folder, run: pip install '.[{extra}]'"
         ) from error

@@ -13,16 +13,9 @@ import typer
 from ..base.urls import redacted
 from ..display.readable import printable
 from . import adapt, converting, encoding, evaluating, showing, training
+from .application import app, with_flags
 from .options import Command, with_option_groups
 
-app = typer.Typer(
-    help="Train and run tokenizers for every script.",
-    epilog="To begin: ctok train corpus.txt -o model.json --vocab-size 8000",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 _COMMANDS: list[Callable[..., None]] = [
     training.train,
     adapt.adapt,
@@ -60,7 +53,7 @@ def _options(
 
 
 def _report(kind: str, message: object) -> None:
-    print(f"ctok: {kind}: {printable(redacted(str(message)))}", file=sys.stderr)
+    print(f"ctok: {kind}: {printable(redacted(with_flags(message)))}", file=sys.stderr)
 
 
 def main() -> None:

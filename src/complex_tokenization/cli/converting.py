@@ -9,14 +9,13 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import tokenizer_of
+from ..api.tokenizer import Tokenizer
 from ..display.readable import printable
 from ..interop.formats import EXPORT_FORMATS, read_source
 from ..interop.protocol import ReadOptions
 from ..interop.transformers_folder import tokenizer_files_in
 from ..storage.lookalikes import Output
 from ..text.splitters import Pretokenizer
-from ..training.learner import Learner
 from .models import FOREIGN_FILES, ModelArgument, SourceOptions, warn_if_slow
 from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable
 from .settings import PRETOKENIZER_HELP, splitters_of
@@ -45,7 +44,7 @@ def import_(
         is_import=True,
     )
     model = read_source(source, options)
-    tokenizer = tokenizer_of(Learner(model))
+    tokenizer = Tokenizer.of(model)
     tokenizer.save(output)
     warn_if_slow(tokenizer)
     print(f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens.", file=sys.stderr)

@@ -12,7 +12,6 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..api.tokenizer import codec_of, model_of
 from ..base.arguments import thread_count
 from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
@@ -111,7 +110,7 @@ def encode(
         raise ValueError("--force needs -o FOLDER, where the shards are written.")
     if shard_size is not None:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
-    codec = NativeCodec(model_of(tokenizer))
+    codec = NativeCodec(tokenizer.model)
     framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
     inputs = reader if reading.documents else reader.by_line()
     with _leaving_at_once_on_signals(), inputs.jobs(needs_of(codec, framing.specials), progress) as jobs:
@@ -149,7 +148,7 @@ def decode(
 
     It prints the documents that `ctok encode` encoded, in UTF-8. Without a file, it reads standard input.
     """
-    codec = codec_of(source.tokenizer(model))
+    codec = source.tokenizer(model).codec
     for file in files or ["-"]:
         if holds_shards(Path(file)):
             _print(decoded_shards(Path(file), encoding, codec, skip_special), jsonl, always_ends_lines=False)

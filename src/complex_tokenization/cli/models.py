@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
 from ..display.readable import printable
 from ..interop.formats import place_lines
 from ..interop.rank_file.families import FAMILIES
@@ -63,7 +63,7 @@ class SourceOptions:
 
 
 def warn_if_slow(tokenizer: Tokenizer) -> None:
-    pretokenizer = model_of(tokenizer).phase.pretokenizer
+    pretokenizer = tokenizer.model.phase.pretokenizer
     if pretokenizer.is_native:
         return
     recognised = pretokenizer.recognised()
@@ -76,4 +76,4 @@ def warn_if_slow(tokenizer: Tokenizer) -> None:
 
 
 def report_places(tokenizer: Tokenizer) -> None:
-    print(*map(printable, place_lines(model_of(tokenizer))), sep="\n", file=sys.stderr)
+    print(*map(printable, place_lines(tokenizer.model)), sep="\n", file=sys.stderr)

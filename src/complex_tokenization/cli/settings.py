@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .._native import MAX_VOCABULARY
-from ..api.tokenizer import Tokenizer, model_of, tokenizer_of
+from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..base._native import MAX_VOCABULARY
 from ..display.readable import printable
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
 from ..model.model import Model
@@ -20,7 +20,6 @@ from ..scripts.records import BUILT_IN
 from ..text.patterns import PATTERNS
 from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
-from ..training.learner import Learner
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
 
 
@@ -153,7 +152,7 @@ class SettingOptions:
             option = _option(min(fixed), given)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
         tokenizer = self._with_special_tokens(source.tokenizer(base))
-        old = model_of(tokenizer)
+        old = tokenizer.model
         chosen = old.phase.pretokenizer
         if self.widen_pattern:
             chosen = chosen.widened()
@@ -168,7 +167,7 @@ class SettingOptions:
                 raise ValueError("This model joins words, and may have joined digits. Train anew with --split-digits.")
             chosen = chosen.with_digits_split(joins_words=False)
         report_new_pattern(old, chosen)
-        return tokenizer_of(Learner(with_pretokenizer(old, chosen)))
+        return Tokenizer.of(with_pretokenizer(old, chosen))
 
     def _with_special_tokens(self, tokenizer: Tokenizer) -> Tokenizer:
         """A model that is trained further gets no token that was not asked for."""

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.tokenizer import codec_of, model_of
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable, setting_lines, vocabulary_lines
 from ..encoding.framing import encodable
@@ -57,14 +56,14 @@ def show(
     names = [model, compare] if compare else [model]
     tokenizers = source.tokenizers(model, compare) if compare else [source.tokenizer(model)]
     if not texts and not file:
-        _print_model(console, model_of(tokenizers[0]), limit)
-    explainers = [Explainer(codec_of(each)) if explain else None for each in tokenizers]
+        _print_model(console, tokenizers[0].model, limit)
+    explainers = [Explainer(each.codec) if explain else None for each in tokenizers]
     allowed: AllowedSpecial = "all" if allow_special else ()
-    documents = encodable(reading.reader([file] if file else []), list(map(codec_of, tokenizers)))
+    documents = encodable(reading.reader([file] if file else []), [each.codec for each in tokenizers])
     for text in chain(texts or (), documents):
         for name, tokenizer, explainer in zip(names, tokenizers, explainers, strict=True):
             encoded = tokenizer.encode(text, allowed_special=allowed)
-            _print_tokens(console, model_of(tokenizer), encoded)
+            _print_tokens(console, tokenizer.model, encoded)
             if ids:
                 console.print(*encoded)
             if encoded:
@@ -73,7 +72,7 @@ def show(
                 figures = f"{size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each"
                 console.print(f"  {label}{figures}", style="dim")
             if explainer and encoded:
-                found = model_of(tokenizer).vocabulary.specials.to_find(allowed)
+                found = tokenizer.model.vocabulary.specials.to_find(allowed)
                 console.out(*explainer.explain(text, found), sep="\n")
 
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from ..api.tokenizer import Tokenizer, learner_of, model_of
+from ..api.tokenizer import Tokenizer
 from ..base.arguments import thread_count, whole_number
 from ..base.atomic import replacing
 from ..corpus.countable import Countable, Uncounted, WithoutRareWords
@@ -146,7 +146,7 @@ def count(
     check_outputs([output], sources.locations)
     check_replaceable({Output.COUNTS: output}, force)
     with replacing(output) as file:
-        count_settings = CountSettings.of(model_of(tokenizer), Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
+        count_settings = CountSettings.of(tokenizer.model, Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
         counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
         counts.write(file)
     print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)
@@ -237,7 +237,7 @@ def train(
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
     tokenizer = settings.tokenizer(source)
     old_size = tokenizer.vocab_size
-    old = model_of(tokenizer)
+    old = tokenizer.model
     sources = counting.sources(files, reading)
     check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
     check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
@@ -266,12 +266,12 @@ def train(
             tokenizer = train_refined(tokenizer, texts, rule=rule, **options)
         else:
             tokenizer.train(texts, **options)
-        model_file.write(model_to_json(model_of(tokenizer)))
+        model_file.write(model_to_json(tokenizer.model))
         if stats_file:
             stats_file.write(stats_to_csv(tokenizer.stats))
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
-    if model_of(tokenizer).phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
+    if tokenizer.model.phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
         print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
         report_new_pattern(old, old.phase.pretokenizer.widened())
     report_sources(tokenizer)
@@ -280,8 +280,8 @@ def train(
 
 
 def _summary(tokenizer: Tokenizer) -> str:
-    summary = f"{tokenizer.vocab_size:,} tokens, {len(model_of(tokenizer).merges):,} merges"
-    bytes_per_token = learner_of(tokenizer).bytes_per_token()
+    summary = f"{tokenizer.vocab_size:,} tokens, {len(tokenizer.model.merges):,} merges"
+    bytes_per_token = tokenizer.learner.bytes_per_token()
     if bytes_per_token:
         summary += f", {bytes_per_token:.2f} bytes per token on the training text"
     return summary
@@ -343,7 +343,7 @@ def tune(
             progress=shows_progress(progress),
             threads=threads,
         )
-        file.write(model_to_json(model_of(tokenizer)))
+        file.write(model_to_json(tokenizer.model))
     flat = trials[0]
     table = [["recipe", "tokens", "vs. flat", "bits / byte", "vs. flat"]]
     for name, tokens, bits in trials:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import items_of, whole_number
 from ..model.count_settings import CountSettings
 from ..reading.reader import Inputs

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import items_of, whole_number
 from ..base.batches import Block, Jobs, Passage, each_job, texts_in
 from ..base.progress import progress_bar

@@ -10,7 +10,7 @@ from itertools import combinations, count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.atomic import replacing
 from ..base.errors import import_extra
 from ..encoding.reference import graph_of, stages_of, unmerged_graph

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import items_of
 from ..base.token_strings import token_bytes, token_string
 from ..graph import Merge

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import one_of, whole_number
 from ..base.progress import progress_bar
 from ..corpus.counting import Counts

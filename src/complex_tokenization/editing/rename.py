@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from .. import _native
+from ..base import _native
 from ..base.errors import import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template

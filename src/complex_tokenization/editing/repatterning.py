@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .. import _native
+from ..base import _native
 from ..encoding.native import NativeCodec
 from ..model.model import Model
 from ..text.specials import NO_SPECIALS

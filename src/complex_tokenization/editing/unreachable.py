@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.token_strings import token_string
 from ..graph import Graph, Node, NodesSequence
 from ..model.model import Model

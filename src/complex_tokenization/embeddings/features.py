@@ -11,8 +11,8 @@ from unicodedata import category, name, normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.public import public_in
 from ..base.token_strings import token_string
 from ..model.vocabulary import Kind
@@ -158,7 +158,7 @@ def features(tok: Tokenizer, *, scripts: str | Iterable[str | Script] = "auto") 
             f"tok must be a Tokenizer of this package, not {type(tok).__name__}. Open the model's own with "
             "Tokenizer.from_pretrained(name)."
         )
-    model = model_of(tok)
+    model = tok.model
     own_scripts = model.settings.scripts
     texts = list(model.vocabulary.tokens_to_decode(skip_special_tokens=True))
     for token_id in model.vocabulary.ids_of_kind(Kind.ADDED, Kind.FALLBACK):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from .. import _native
+from ..base import _native
 from ..model.model import Model
 from ..model.units import Units
 from ..text.specials import REMEMBERED_CHOICES

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
+from ..base import _native
 from ..model.model import Model
 from ..scripts.late_marks import Moved
 from ..scripts.protocol import part

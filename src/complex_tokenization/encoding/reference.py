@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, SupportsIndex
 
-from .. import _native
+from ..base import _native
 from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import Units

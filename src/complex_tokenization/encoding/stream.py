@@ -3,8 +3,8 @@
 import codecs
 from functools import cached_property
 
-from .. import _native
-from .._native import Prefix
+from ..base import _native
+from ..base._native import Prefix
 from ..model.model import Model
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, codec_of, model_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
 from ..corpus.countable import Countable, counts_of
@@ -178,7 +178,7 @@ def audit(
     if texts is None and seldom_below != SELDOM_BELOW:
         raise ValueError("seldom_below needs texts, in which to count the uses.")
     tokenizer = model if isinstance(model, Tokenizer) else Tokenizer.from_pretrained(model)
-    inner = model_of(tokenizer)
+    inner = tokenizer.model
     reasons: dict[str, dict[int, str]] = {kind: {} for kind in TITLES}
     reasons["unreachable"] = unreachable_ids(inner)
     scripts = _judge_texts(inner, reasons)
@@ -224,9 +224,9 @@ def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[st
 def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
     if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
-        documents = encodable(texts, [codec_of(tokenizer)], IN_PASSAGES.safe_cut)
+        documents = encodable(texts, [tokenizer.codec], IN_PASSAGES.safe_cut)
         return _uses_in_documents(tokenizer, items_of("texts", documents), threads)
-    model = model_of(tokenizer)
+    model = tokenizer.model
     counts = counts_of(texts, CountSettings.of(model), threads, progress=False)
     uses = uses_of(model, counts.unweighted or counts, "native", threads)
     return uses.astype(np.int64).tolist(), [0] * len(uses)

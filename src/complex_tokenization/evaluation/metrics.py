@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import thread_count
 from ..base.batches import batched
 from ..base.passages import excerpts_of

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import whole_number
 
 Integers = NDArray[np.int64]

@@ -10,8 +10,7 @@ from itertools import groupby
 from math import ceil, floor, log10
 from typing import Any
 
-from .. import _native
-from ..api.tokenizer import model_of
+from ..base import _native
 from ..base.passages import spread_sample, without_lines_holding
 from ..display.readable import printable
 from ..editing.shrinking import after_merges
@@ -148,7 +147,7 @@ def _row(tag: str, row: list[str]) -> str:
 
 def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
     """Return bytes per token after more and more merges, on a sample of every text."""
-    model = model_of(subject.own) if subject.own else None
+    model = subject.own.model if subject.own else None
     if model is None or not model.merges:
         return []
     step = ceil(sum(text.bytes for text in texts) / _CURVE_BYTES)
@@ -226,7 +225,7 @@ def _audits(subjects: Mapping[str, Subject], texts: list[Text], names: Mapping[s
         if subject.own is None:
             yield "<p>Only its own library can run it, so it has no audit.</p>"
             continue
-        lacking = model_of(subject.own).vocabulary.lacking_bytes
+        lacking = subject.own.model.vocabulary.lacking_bytes
         documents = (each for text in texts for each in text.documents)
         result = audit(subject.own, (run for each in documents for run in without_lines_holding(each, lacking)))
         yield f"<p>{escape(script_line(result))}</p><table class='audit'>{_row('th', ['kind', 'count', 'examples'])}"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import _native
 from ..api.logprobs import top_logprobs
+from ..base import _native
 from ..base.arguments import items_of
 from ..base.errors import import_extra
 from ..embeddings.composing import rows_fit

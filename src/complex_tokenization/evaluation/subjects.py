@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, codec_of, model_of, tokenizer_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.batches import batched
 from ..base.errors import import_extra
 from ..display.readable import printable, readable
@@ -31,7 +31,6 @@ from ..interop.sources import Located, located
 from ..interop.tokenizer_json.reading import unreadable
 from ..storage.lookalikes import FileKind
 from ..text.normalizers import SPACE_MARKER
-from ..training.learner import Learner
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
@@ -54,7 +53,7 @@ class OwnSubject:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
-        self._model = model_of(tokenizer)
+        self._model = tokenizer.model
 
     @cached_property
     def split_counter(self) -> _native.SplitCounter | None:
@@ -91,7 +90,7 @@ class OwnSubject:
 
 
 def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[str]:
-    return encodable(texts, [codec_of(each.own) for each in subjects if isinstance(each, OwnSubject)])
+    return encodable(texts, [each.own.codec for each in subjects if isinstance(each, OwnSubject)])
 
 
 class HuggingFaceSubject:
@@ -238,11 +237,11 @@ def _subject_in(file: Located, family: str | None) -> Subject:
         own = _if_it_imports(file)
         return OwnSubject(own) if own else SentencePieceSubject(file)
     model = read_located(file, ReadOptions(family if file.kind is FileKind.RANKS else None))
-    return OwnSubject(tokenizer_of(Learner(model)))
+    return OwnSubject(Tokenizer.of(model))
 
 
 def _if_it_imports(file: Located) -> Tokenizer | None:
     """Side files would add tokens that the file's own library does not have."""
     with suppress(ValueError):
-        return tokenizer_of(Learner(read_located(replace(file, folder=None), ReadOptions())))
+        return Tokenizer.of(read_located(replace(file, folder=None), ReadOptions()))
     return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from .._native import is_utf8
+from ..base._native import is_utf8
 from ..base.token_strings import fallback_byte, fallback_name
 from ..model.model import Model
 from ..model.settings import Settings

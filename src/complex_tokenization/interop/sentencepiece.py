@@ -6,7 +6,7 @@ from itertools import groupby
 from math import isnan
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from ..base.errors import import_extra
 from ..model.model import Model
 from ..model.safe_cuts import with_harmless_cuts

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from .._native import Prefix
+from ..base._native import Prefix
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
 from ..model.vocabulary import Kind

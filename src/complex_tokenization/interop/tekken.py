@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from .. import _native
+from ..base import _native
 from ..model.model import Model
 from ..text.splitters import Pretokenizer, RegexPattern
 from .named_bpe import sound

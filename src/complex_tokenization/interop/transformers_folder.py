@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from .._native import Prefix
+from ..base._native import Prefix
 from ..base.atomic import replacing
 from ..base.errors import InexactError
 from ..model.model import Model

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from ..text.specials import REMEMBERED_CHOICES
 from ..text.stages import Stages
 from .roles import Roles

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
-from .. import _native
+from ..base import _native
 from ..graph import Graph
 
 if TYPE_CHECKING:

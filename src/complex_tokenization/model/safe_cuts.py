@@ -10,7 +10,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import chain, islice, pairwise
 
-from .. import _native
+from ..base import _native
 from ..text.normalizers import Normalizer
 from ..text.splitters import NamedPattern, Pretokenizer, SpaceCuts
 from .count_settings import CountSettings

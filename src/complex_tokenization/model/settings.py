@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import flag, one_of, whole_number
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler

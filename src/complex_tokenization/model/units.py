@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any, AnyStr
 
-from .. import _native
+from ..base import _native
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree, UnconnectedGraphs
 from ..scripts.collection import LONGEST_REMEMBERED, MOST_REMEMBERED
 from ..scripts.protocol import has_part, part

@@ -8,7 +8,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import items_of
 from ..base.token_strings import fallback_name, token_strings
 from ..text.specials import PLAINLY, Alias, Matching, SpecialTokens

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._native import Documents
+from ..base._native import Documents
 from ..base.batches import Batch, Block
 from ..base.errors import import_extra
 from . import files
@@ -141,7 +141,7 @@ def _columns_to_read(schema: Any, place: Place) -> list[str]:
         [kind] = values_at(name, outline) or [None]
         if not isinstance(kind, str) or not any(word in kind for word in ("string", "binary", "null")):
             problem = f"there is no column {name!r}" if kind is None else f"{name!r} holds {kind}, not text"
-            raise place.refusal(0, problem, f"Name one of {field_names(outline)} with --field")
+            raise place.refusal(0, problem, f"Name one of {field_names(outline)} with `field`")
     outer = [column for column in schema.names if _leads_to(column, fields)]
     return outer if any("list<" in str(schema.field(column).type) for column in outer) else fields
 

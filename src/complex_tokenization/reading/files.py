@@ -36,7 +36,7 @@ class BadFileError(ValueError):
 def damage(cause: object) -> BadFileError:
     detail = " ".join(str(cause).split()).rstrip(".")
     problem = f"the file is cut off, damaged, or not what its extension or format says ({detail})"
-    return BadFileError(problem, "Fetch it again, or give it the right extension", format="name its real --format")
+    return BadFileError(problem, "Fetch it again, or give it the right extension", format="name its real `format`")
 
 
 class File(NamedTuple):

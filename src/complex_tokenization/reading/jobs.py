@@ -5,7 +5,7 @@ from importlib import import_module
 from itertools import groupby
 from operator import attrgetter
 
-from .._native import batch_of_files
+from ..base._native import batch_of_files
 from ..base.batches import Batch, Block, Jobs, batched
 from ..base.progress import Advance
 from ..base.urls import WEB

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from ..base.batches import Batch, Block
 from .files import damage
 from .sections import Place
@@ -43,7 +43,7 @@ def text_of_record(record: Any, index: int, place: Place) -> str | None:
         wrong = [json.dumps(each, default=str) for each in values or () if not isinstance(each, str | bytes)]
         if values is None or wrong:
             problem = f"the field {name!r} is {wrong[0][:30]}, not a string" if wrong else f"there is no field {name!r}"
-            place.report(index, problem, "Mend it", field=f"name one of {field_names(record)} with --field")
+            place.report(index, problem, "Mend it", field=f"name one of {field_names(record)} with `field`")
             return None
         texts += (each if isinstance(each, str) else each.decode(errors="surrogateescape") for each in values)
     text = "\n".join(texts)
@@ -92,6 +92,6 @@ def _text_of_line(line: bytes, index: int, place: Place) -> str | None:
         problem = f"not JSON ({getattr(error, 'msg', error)})"
     if problem is None:
         return text_of_record(record, index, place)
-    other = "a file that is one array with --format json" if is_array(line) else "the file as it is with --format text"
+    other = "one array with `format='json'`" if is_array(line) else "the file as text with `format='text'`"
     place.report(index, f"the {place.unit} is {problem}", f"Make each {place.unit} one object", format=f"read {other}")
     return None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import flag, one_of
 from ..base.progress import Advance
 from .files import BadFileError, File
@@ -60,13 +60,13 @@ class Options:
         """Warn of each option that was set, and that applies to none of the files."""
         formats = set(map(self.format_of, files))
         scopes = {
-            "--field": (self.fields != Options.fields, FORMATS[1:]),
-            "--documents": (self.documents != Options.documents, ["text"]),
-            "--encoding": (self.encoding != Options.encoding, ["text", "jsonl", "json", "csv", "tsv"]),
-            "--no-header": (not self.header, ["csv", "tsv"]),
-            "--quoting" if self.quoting else "--no-quoting": (self.quoting is not None, ["csv", "tsv"]),
-            "--on-error": (self.on_error != Options.on_error, FORMATS),
-            "--format": (self.format, FORMATS),
+            "`field`": (self.fields != Options.fields, FORMATS[1:]),
+            "`documents`": (self.documents != Options.documents, ["text"]),
+            "`encoding`": (self.encoding != Options.encoding, ["text", "jsonl", "json", "csv", "tsv"]),
+            "`header=False`": (not self.header, ["csv", "tsv"]),
+            "`quoting=True`" if self.quoting else "`quoting=False`": (self.quoting is not None, ["csv", "tsv"]),
+            "`on_error`": (self.on_error != Options.on_error, FORMATS),
+            "`format`": (self.format, FORMATS),
         }
         for option, (is_set, scope) in scopes.items():
             if is_set and formats.isdisjoint(scope):
@@ -136,7 +136,7 @@ class Place(NamedTuple):
     def report(self, index: int, problem: str, remedy: str, **remedy_by_option: str) -> None:
         """Raise an error for bad content, or count it as skipped."""
         if self.section.options.on_error == "raise":
-            raise self.refusal(index, problem, remedy, **remedy_by_option, on_error="pass --on-error skip") from None
+            raise self.refusal(index, problem, remedy, **remedy_by_option, on_error="pass `on_error='skip'`") from None
         self.skipped.add(1, [self._fault(index, problem)])
 
     def report_end(self, error: BadFileError) -> None:
@@ -144,7 +144,7 @@ class Place(NamedTuple):
 
     def report_bytes(self, index: int) -> None:
         encoding = self.section.options.encoding
-        naming = "name its real encoding with --encoding (such as cp1252, utf-16 or utf-16-le)"
+        naming = "name its real encoding with `encoding` (such as cp1252, utf-16 or utf-16-le)"
         self.report(index, f"the bytes are not valid {encoding}", f"Save the file as {encoding}", encoding=naming)
 
     def refusal(self, index: int, problem: str, remedy: str, **remedy_by_option: str) -> ValueError:

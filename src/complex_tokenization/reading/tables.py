@@ -7,7 +7,7 @@ from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice, product, tee
 from typing import Any
 
-from .._native import MAX_DOCUMENT_BYTES, is_utf8
+from ..base._native import MAX_DOCUMENT_BYTES, is_utf8
 from ..base.batches import Block, batched
 from . import files
 from .files import BadFileError
@@ -58,8 +58,8 @@ def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]
         widest = max(widest, header, key=len)
     names = [cell[:40] for cell in widest[:10]]
     problem = f"there is no column {' and '.join(map(repr, options.fields))}, only {names}"
-    remedy = "Name one with --field, or if no row names the columns, pass --no-header and a column's number"
-    raise place.refusal(0, problem, remedy, encoding="name the file's real --encoding", format="pass --format text")
+    remedy = "Name one with `field`, or if no row names the columns, pass `header=False` and a column's number"
+    raise place.refusal(0, problem, remedy, encoding="name the file's real `encoding`", format="pass `format='text'`")
 
 
 def _columns_named(name: str, header: list[str]) -> list[int]:
@@ -78,10 +78,10 @@ def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[
             awaits_header = row is not None and not "".join(row).strip()
             is_in_doubt &= not written[0].startswith('"')
         elif is_in_doubt and '"' in written[0] and _reads_without_quoting(written, row, len(header), columns):
-            remedy = "Pass --no-quoting if its quotes are plain text, or --quoting if a spreadsheet wrote it"
+            remedy = "Pass `quoting=False` if its quotes are plain text, or `quoting=True` if a spreadsheet wrote it"
             raise place.refusal(index, "a cell begins with a quote, and the file's quoting is in doubt", remedy)
         elif row is None:
-            remedy = "Put the whole cell in quotes and double each quote in it, or pass --no-quoting"
+            remedy = "Put the whole cell in quotes and double each quote in it, or pass `quoting=False`"
             place.report(index, f"a quoted cell does not end as it should by line {index + len(written)}", remedy)
         elif not row or (len(header) > 1 and not "".join(row).strip()):
             continue

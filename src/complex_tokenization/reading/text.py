@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from .._native import MAX_DOCUMENT_BYTES, count_lines, is_utf8
+from ..base._native import MAX_DOCUMENT_BYTES, count_lines, is_utf8
 from ..base.batches import Block, Passage
 from . import files
 from .files import BadFileError
@@ -57,11 +57,11 @@ def objection_to(head: bytes, section: Section) -> BadFileError | None:
         return BadFileError(
             f"the file is {kind}, as it has a NUL near its start",
             "Unpack it if it is an archive, give it the extension of what it is, or leave it out",
-            encoding="if it is UTF-16, pass --encoding utf-16 (utf-16-le without a byte order mark)",
-            format="name its --format, such as text, if it truly holds NULs",
+            encoding="if it is UTF-16, pass `encoding='utf-16'` (utf-16-le without a byte order mark)",
+            format="name its `format`, such as text, if it truly holds NULs",
         )
     if _RECORDS.match(head) and not options.format and options.format_of(section.file) == "text":
-        by_format = "pass --format json to read its records, or --format text to take the JSON as it is"
+        by_format = "pass `format='json'` to read its records, or `format='text'` to take the JSON as it is"
         return BadFileError("the file holds JSON, but is not named so", "Rename it to end in .json", format=by_format)
     return None
 
@@ -78,7 +78,7 @@ def last_cut_for(documents: str, needs: Needs) -> LastCut | None:
 
 def too_long() -> BadFileError:
     problem = f"a document that cannot be cut may have at most {MAX_DOCUMENT_BYTES:,} bytes"
-    return BadFileError(problem, "Split it", documents="for text, pass --documents line or --documents paragraph")
+    return BadFileError(problem, "Split it", documents="for text, pass `documents='line'` or `documents='paragraph'`")
 
 
 def cut_anew(chunks: Iterator[bytes], last_cut: LastCut | None, fewest: int = 0) -> Iterator[tuple[bytes, bool]]:

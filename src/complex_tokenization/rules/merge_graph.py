@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .. import _native
+from ..base import _native
 from ..model.model import Model
 from ..model.rule import IdMerge
 from .rank import Rank

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Self
 
-from .. import _native
+from ..base import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.rule import IdMerge, MergingRule, RankedPairs, Skips

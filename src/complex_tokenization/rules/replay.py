@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .. import _native
+from ..base import _native
 from ..base.errors import InexactError
 from ..base.token_strings import token_string
 from ..graph import Branch, FullyConnectedGraph, Graph, Merge, NodesSequence, Tree

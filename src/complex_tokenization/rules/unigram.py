@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log2
 
-from .. import _native
+from ..base import _native
 from ..base.errors import InexactError
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from .. import _native
+from ..base import _native
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from .protocol import LARGEST_GROUP, PART_MARK, Script, has_part, part
 from .restorer import Restorer

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .. import _native
+from ..base import _native
 from .protocol import LARGEST_GROUP, PART_MARK, part
 
 STEP = "◌"

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from .. import _native
+from ..base import _native
 from ..base.atomic import replacing
 from ..base.token_strings import token_string
 from ..model.model import Model

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise, product
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from .patterns import CATALOGUE
 from .splitters import NativeSplitter, RegexPattern, Splitter
 

@@ -10,8 +10,8 @@ from itertools import chain, compress
 from typing import Any
 from unicodedata import combining, decomposition, normalize
 
-from .. import _native
-from .._native import Prefix
+from ..base import _native
+from ..base._native import Prefix
 from ..base.arguments import one_of
 
 # NFC with the very result of `unicodedata`, in linear time. native/text/nfc.cpp is its twin, on the same tables.

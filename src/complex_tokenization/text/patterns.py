@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._native import Pattern, Scanner
+from ..base._native import Pattern, Scanner
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import Record
 from ..base.errors import import_extra
 from .patterns import CATALOGUE, PATTERNS, CatalogueEntry

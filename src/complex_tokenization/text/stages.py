@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import _native
-from .._native import Prefix
+from ..base import _native
+from ..base._native import Prefix
 from .normalizers import Normalizer, native_nfc
 from .specials import Matching, SpecialFinder
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import LARGEST_COUNT
 from ..corpus.counting import Counts
 from ..graph import Branch, Graph, NodesSequence, UnconnectedGraphs, words_of

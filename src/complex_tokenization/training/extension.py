@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import accumulate, pairwise
 from typing import Any
 
-from .. import _native
+from ..base import _native
 from ..encoding.engines import codec_for
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs
 from ..model.model import Model

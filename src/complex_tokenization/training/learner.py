@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from .. import _native
+from ..base import _native
 from ..base.progress import progress_bar
 from ..model.model import Model
 from ..model.rule import IdMerge

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import LARGEST_COUNT, real_number, whole_number
 from ..model.model import Model
 from ..model.rule import IdMerge

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from .. import _native
+from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
 from ..corpus.counting import Counts
 from ..encoding.native import NativeCodec

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from .._native import Prefix
-from ..api.tokenizer import Tokenizer, codec_of, learner_of, model_of, tokenizer_of
+from ..api.tokenizer import Tokenizer
+from ..base._native import Prefix
 from ..base.arguments import one_or_several
 from ..base.errors import import_extra
 from ..base.public import public_in
@@ -22,7 +22,6 @@ from ..model.model import Model
 from ..scripts.records import WrongHandlerError
 from ..text.normalizers import with_prefix_space
 from ..text.specials import NO_SPECIALS, AllowedSpecial, Matching
-from ..training.learner import Learner
 from .encodings import (
     EncodedText,
     Options,
@@ -83,7 +82,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
     @property
     def _model(self) -> Model:
-        return model_of(self._own)
+        return self._own.model
 
     def _name_tokens(self) -> None:
         self._names = names_of(self._model.vocabulary)
@@ -132,7 +131,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         model = self._model
         named = msgspec.structs.replace(model.roles, bos_token=self.bos_token, eos_token=self.eos_token)
         roles = with_tokens_around(named, model.vocabulary.specials.ids, adds["bos"], adds["eos"])
-        learner_of(self._own).model = replace(model, roles=roles)
+        self._own.model = replace(model, roles=roles)
         self._adds = adds
 
     @classmethod
@@ -220,7 +219,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
             matching = Matching(normalized=not is_special)
         # A role that was set by its id was saved under that id's name.
         model = with_added_token(self._model, text, is_special, matching, may_be_a_name=not self._is_loaded)
-        learner_of(self._own).model = model
+        self._own.model = model
         token_id = model.vocabulary.specials.ids[text]
         self._added_tokens_encoder[text] = token_id
         self._added_tokens_decoder[token_id] = self._added_token(text)
@@ -243,14 +242,14 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         return self.tokenize(text, split_special_tokens=True)
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
-        return codec_of(self._encoder()).encode(text, NO_SPECIALS)
+        return self._encoder().codec.encode(text, NO_SPECIALS)
 
     def _encoder(self) -> Tokenizer:
         if not self.add_prefix_space:
             return self._own
         if self._prefixing is None:
             normalizer = with_prefix_space(self._model.settings.normalizer)
-            self._prefixing = tokenizer_of(Learner(self._model.with_settings(normalizer=normalizer)))
+            self._prefixing = Tokenizer.of(self._model.with_settings(normalizer=normalizer))
         return self._prefixing
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
@@ -311,7 +310,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
             chats = import_extra("transformers.utils.chat_template_utils", "transformers")
             return [Window(chats.encode_marked_chat(self, chat)) for chat in texts]
         encoder = self._encoder()
-        model = model_of(encoder)
+        model = encoder.model
         allowed: AllowedSpecial = () if options.get("split_special_tokens", self.split_special_tokens) else "all"
         found = model.vocabulary.specials.to_find(allowed)
         in_words = bool(options.get("is_split_into_words"))

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from ..api.tokenizer import Tokenizer, learner_of, model_of
+from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 from ..corpus.countable import Countable
 from ..scripts import Script
@@ -32,7 +32,7 @@ class Recipe:
             return tokenizer
         donors = [make(**specials) for make in self.donors]
         result = refined_with_donors(tokenizer, texts, size, self.refined_by, donors, options)
-        learner_of(result).model = replace(model_of(result), parent_ids=())  # Nobody has that parent.
+        result.model = replace(result.model, parent_ids=())  # Nobody has that parent.
         return result
 
 

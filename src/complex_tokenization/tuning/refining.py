@@ -3,8 +3,8 @@
 import warnings
 from typing import Any
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, learner_of, model_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.arguments import items_of, one_or_several, whole_number
 from ..corpus.countable import Countable
 from ..editing.refine import as_pool, rule_for
@@ -46,7 +46,7 @@ def refined_with_donors(
         parent.train(corpus, vocab_size=larger, **options)
         for donor in donors:
             donor.train(texts, banned=banned, vocab_size=larger, **options)
-            learner_of(parent).model = model_of(parent).with_tokens(model_of(donor).vocabulary.ids)
+            parent.model = parent.model.with_tokens(donor.model.vocabulary.ids)
     if parent.vocab_size < size:
         warnings.warn(f"The text has only {parent.vocab_size} tokens to learn. Give it more.", stacklevel=3)
         size = min(size, _size_of_pool(parent, required, cover, rule, MAX_TOKEN_BYTES))
@@ -57,7 +57,7 @@ def _size_of_pool(
     parent: Tokenizer, required: list[str], cover: list[str], rule: str | None, max_token_bytes: int
 ) -> int:
     """Return how many tokens refinement has to choose from, or refuse what it would."""
-    model = model_of(parent)
+    model = parent.model
     last_phase = model.settings.phases_from(len(model.merges))[-1]
     pool = as_pool(model.in_phase(last_phase), rule_for(model, rule))
     pool = with_whole_tokens(pool, checked_texts(required, pool, max_token_bytes), characters_to_cover(cover))

@@ -11,8 +11,8 @@ from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
 
-from .. import _native
-from ..api.tokenizer import Tokenizer, model_of
+from ..api.tokenizer import Tokenizer
+from ..base import _native
 from ..base.arguments import one_of, whole_number
 from ..base.passages import passages_of
 from ..base.progress import progress_bar
@@ -212,7 +212,7 @@ def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_
 
 def _obstacle(tokenizer: Tokenizer, formats: Iterable[Format]) -> str | None:
     for format in formats:
-        if error := format.obstacle(model_of(tokenizer)):
+        if error := format.obstacle(tokenizer.model):
             return f"{format.title} expresses: {error}. {error.remedy}".rstrip()
     return None
 

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from ...base.atomic import replacing, replacing_path
-from ...base.extras import import_extra
+from ...base.errors import import_extra
 from . import converter
 
 _CONVERTER = "convert_hf_to_gguf.py"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ... import _native
+from ...base import _native
 from ...base.errors import import_extra
 from ..sources import Located
 

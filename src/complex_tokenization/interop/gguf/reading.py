@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
-from ..._native import Prefix
+from ...base._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles, chat_template_of
 from ...model.safe_cuts import with_harmless_cuts

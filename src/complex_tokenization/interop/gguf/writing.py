@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from ... import _native
+from ...base import _native
 from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.rule import IdMerge, RankedPairs

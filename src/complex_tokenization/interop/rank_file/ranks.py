@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ... import _native
+from ...base import _native
 from ...model.model import Model
 from ...model.roles import Roles
 from ...model.rule import IdMerge

@@ -5,7 +5,7 @@ import codecs
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ... import _native
+from ...base import _native
 from ...base.arguments import one_of, whole_number
 from ...base.urls import redacted
 from ...model.model import Model

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from ... import _native
+from ...base import _native
 from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.rule import RankedPairs

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..._native import Prefix
+from ...base._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles
 from ...model.safe_cuts import with_harmless_cuts

@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ... import _native
-from ..._native import Prefix
+from ...base import _native
+from ...base._native import Prefix
 from ...model.model import Model
 from ...model.roles import Roles, Side, Slot, Slots, Template, TemplateToken, Trimming
 from ...model.settings import Settings

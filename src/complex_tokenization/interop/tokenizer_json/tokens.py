@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from itertools import product
 
-from ... import _native
-from ..._native import is_utf8
+from ...base import _native
+from ...base._native import is_utf8
 from ...base.errors import InexactError
 from ...base.token_strings import fallback_name
 from ...model.model import Model

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ..._native import Prefix
+from ...base._native import Prefix
 from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.safe_cuts import cuts_nothing_that_matters
