@@ -10,7 +10,6 @@ import pytest
 import regex
 
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
-from complex_tokenization.corpus.corpus import counts_in
 from complex_tokenization.corpus.uses import uses_of
 from complex_tokenization.editing.refine import as_pool, scorer_for
 from complex_tokenization.model.count_settings import CountSettings
@@ -149,7 +148,7 @@ def test_uses_and_losses_in_a_long_document_are_those_of_its_whole_text():
     text = text_of(Random(0), 100_000)
     tokenizer = trained(Tokenizer(connected=True), [text], 100)
     pool = as_pool(tokenizer.model, "fewest")
-    counts = counts_in(tokenizer.count([text]))
+    counts = tokenizer.count([text]).counts
     expected = np.bincount(Tokenizer.of(pool).encode(text), minlength=tokenizer.vocab_size).tolist()
     assert uses_of(pool, counts, "native", 2).tolist() == expected
     scorer = scorer_for(pool, counts.words(pool.phase.pretokenizer), "native")

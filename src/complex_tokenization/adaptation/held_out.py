@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import count
 
 from ..base.passages import parted
-from ..corpus.countable import Uncounted, opened_sources, weighted_documents
 from ..corpus.mixture import Mixture, with_sources
+from ..corpus.texts import Texts, opened_sources, weighted_documents
 
 _EVERY = 20  # Passages.
 _MOST_CHARACTERS = 100_000
@@ -15,7 +15,7 @@ _MOST_CHARACTERS = 100_000
 class SplitText:
     """Iterating gives the text to learn from, each time anew. `held_out` has the rest after the first time."""
 
-    def __init__(self, texts: Uncounted) -> None:
+    def __init__(self, texts: Texts) -> None:
         self._texts = texts
         self.held_out: list[str] = []
 
@@ -41,7 +41,7 @@ class SplitText:
         return total
 
 
-def split(texts: Uncounted) -> tuple[Uncounted, list[SplitText]]:
+def split(texts: Texts) -> tuple[Texts, list[SplitText]]:
     """Return the text to learn from, and what holds the rest: one for each source of a mixture."""
     if isinstance(texts, Mixture):
         sources = list(map(SplitText, opened_sources(texts)))

@@ -17,8 +17,8 @@ from ..base import _native
 from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
 from ..base.passages import spread_sample, without_lines_holding
-from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
-from ..corpus.counting import Counts
+from ..corpus.texts import Texts, counts_of, readable_again, weighted_documents
+from ..editing.extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, with_unused_ids
 from ..editing.repatterning import stranded_ids
 from ..interop.formats import read_located
 from ..interop.gguf import GGUF
@@ -29,8 +29,8 @@ from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
+from ..training.fitting import widened_for
 from .checkpoint import Checkpoint
-from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, suited_to, with_unused_ids
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
@@ -43,7 +43,7 @@ _CHECKED_DOCUMENTS = 200
 
 def adapt(
     source: str | os.PathLike[str] | Tokenizer,
-    texts: Uncounted,
+    texts: Texts,
     output: str | os.PathLike[str],
     *,
     add: int,
@@ -111,19 +111,18 @@ def adapt(
     if kept is not None and not any(_encodable(kept, original)):
         raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
 
-    def counted(documents: Any, model: Model, ban: Ban | None = None) -> Counts:
-        return counts_of(documents, CountSettings.of(model, ban), threads, progress)
-
     with new_folder(output) as draft:
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
-        model, counts = suited_to(model, partial(counted, text, ban=ban), keep_pattern)
+        counts = counts_of(text, CountSettings.of(model, ban, may_widen=not keep_pattern), threads, progress)
+        if not keep_pattern:
+            model = widened_for(model, counts)
         if scripts == "auto":
             named_scripts = scripts_of_text(model, counts, threads)
         extension = extended(model, counts, add, named_scripts, threads, progress)
         old_size = len(model.vocabulary)
         moved_ids: dict[int, int] = {}
         if keep_size:
-            kept_counts = counted(_encodable(kept, model), model)
+            kept_counts = counts_of(_encodable(kept, model), CountSettings.of(model), threads, progress)
             extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
         elif has_times:
             extension, moved_ids = before_the_specials(extension)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arguments import one_of
+from ..editing.extending import Extension
 from ..embeddings.features import features_of_texts
 from ..model.model import Model
 from .architecture import Side
-from .extending import Extension
 from .safetensors_file import Change, Rows, Table
 
 _BY_FREQUENCY = "+frequency"

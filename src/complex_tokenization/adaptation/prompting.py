@@ -12,13 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..api.tokenizer import Tokenizer
+from ..editing.extending import Extension
 from ..editing.shrinking import keeping
 from ..interop.side_files import Fields, json_of, model_configuration
 from ..interop.sources import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder
 from ..interop.tokenizer_json.writing import to_tokenizer_json
 from .architecture import quiet_transformers
 from .checkpoint import write_json
-from .extending import Extension
 
 _LEADING_SPECIALS = 256  # A retrained vocabulary may start with some, which can stay.
 _PROMPTING_METHODS = ("set_prefix_tokens", "set_tgt_lang_special_tokens")

@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
@@ -17,6 +15,7 @@ import msgspec
 
 from ..base import _native
 from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
+from ..base.errors import warn
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
 from ..encoding.codec import Dropout
@@ -24,6 +23,7 @@ from ..encoding.engines import ENGINES, codec_for
 from ..encoding.reference import graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
+from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
@@ -41,14 +41,12 @@ from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 
 if TYPE_CHECKING:
     from ..corpus.corpus import Corpus
-    from ..corpus.countable import Countable
-    from ..corpus.counting import Counts, Ingredient
+    from ..corpus.texts import Texts
     from ..corpus.uses import SourceStats
     from ..display.explanation import Explanation
     from ..encoding.codec import Arrays, Codec
     from ..reading.reader import Inputs, Reader
     from ..text.bans import Ban
-    from ..training.data import CountedText
 
 
 @public
@@ -84,7 +82,6 @@ class Tokenizer:
     """
 
     _last_codec: Codec | None
-    _source_stats: list[SourceStats]
 
     def __init__(
         self,
@@ -172,11 +169,12 @@ class Tokenizer:
 
     def train(
         self,
-        texts: Countable,
+        texts: Texts | Corpus,
         num_merges: int | None = None,
         *,
         vocab_size: int | None = None,
         min_frequency: int | None = None,
+        min_count: int = 1,
         max_token_bytes: int = MAX_TOKEN_BYTES,
         required: Iterable[str] = (),
         banned: Iterable[Any] = (),
@@ -186,6 +184,7 @@ class Tokenizer:
         progress: bool = False,
         on_merge: OnMerge | None = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> list[tuple[str, ...]]:
         """Learn merges until there are `num_merges` of them, or `vocab_size` ids, and return them all.
 
@@ -197,6 +196,7 @@ class Tokenizer:
             num_merges: how many merges to end with.
             vocab_size: how many ids to end with, the bytes and special tokens included.
             min_frequency: never merge what occurs less often. By default 2 with `vocab_size`, and 1 with `num_merges`.
+            min_count: drop the words that occur less often before merging, to save memory.
             max_token_bytes: never make a longer token.
             required: texts that must be one token each. They take the place of the last merges.
             banned: regular expressions, or "email", "url" and "long_number". Nothing is learned from their matches.
@@ -208,6 +208,7 @@ class Tokenizer:
             on_merge: called after each learned merge, as `on_merge(step, total, token, nodes)`, with tokens as bytes.
                 It may use the tokenizer, but not change it. If it raises, or you press Ctrl-C, the merges so far stay.
             threads: how many to use. By default, one for each core.
+            client: a Dask client, whose workers count the files.
 
         Examples:
             >>> tokenizer = Tokenizer()
@@ -217,62 +218,50 @@ class Tokenizer:
             >>> tokenizer.tokenize("low slow")
             ['low', ' slow']
         """
-        from ..corpus.uses import source_stats
+        from ..training.loop import train
 
-        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
-        options = self._steered(options, required, cover, character_coverage)
-        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
-        threads = thread_count(threads)
-        ban = Ban.of(banned)
-        ingredients: list[Ingredient] = []
-
-        def read() -> CountedText:
-            data = self._counted(texts, options, threads, ban)
-            ingredients.extend(data.counts.ingredients)
-            return data
-
-        self.learner.train(read, options, self.engine)
-        self._source_stats = source_stats(self.model, ingredients, self.engine, threads)
+        options = TrainingOptions(
+            num_merges=num_merges,
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            min_count=min_count,
+            max_token_bytes=max_token_bytes,
+            required=required,
+            banned=banned,
+            cover=cover,
+            character_coverage=character_coverage,
+            keep_pattern=keep_pattern,
+            progress=progress,
+            on_merge=on_merge,
+            threads=threads,
+            client=client,
+        )
+        train(self.learner, texts, options, self.engine)
         return self.get_merges()
 
     def train_with_parity(
         self,
-        corpora: Mapping[str, Countable],
+        corpora: Mapping[str, Texts | Corpus],
         development: Mapping[str, Iterable[str]],
         num_merges: int | None = None,
         *,
-        vocab_size: int | None = None,
         ordinary_merges: int = 0,
-        min_frequency: int | None = None,
-        max_token_bytes: int = MAX_TOKEN_BYTES,
-        required: Iterable[str] = (),
-        banned: Iterable[Any] = (),
-        cover: str | Iterable[str] = (),
-        character_coverage: float | None = None,
-        keep_pattern: bool = False,
-        progress: bool = False,
-        on_merge: OnMerge | None = None,
-        threads: int | None = None,
+        **options: Any,
     ) -> list[tuple[str, ...]]:
-        """Train as `train` does, but after `ordinary_merges`, give each merge to the language that is worst off.
+        """Train with the options of `train`, but after `ordinary_merges`, give each merge to the worst-off language.
 
         `corpora` maps each language's name to its text. `development` maps the same names to translations of one
         text, line by line, by which the languages are compared. A `Reader` of such text files is read by lines.
         """
-        from ..training.parity import Languages
+        from ..training.parity import train_with_parity
 
-        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
-        options = self._steered(options, required, cover, character_coverage)
-        options = replace(options, keep_pattern=flag("keep_pattern", keep_pattern))
-        count = partial(self._counted, options=options, threads=thread_count(threads), ban=Ban.of(banned))
-        read = partial(Languages.read, corpora, development, ordinary_merges, count)
-        self.learner.train(read, options, self.engine)
-        self._source_stats = []
+        checked = TrainingOptions(num_merges, **options)
+        train_with_parity(self.learner, corpora, development, ordinary_merges, checked, self.engine)
         return self.get_merges()
 
     def count(
         self,
-        texts: Countable,
+        texts: Texts | Corpus,
         *,
         banned: Iterable[Any] = (),
         progress: bool = False,
@@ -289,16 +278,12 @@ class Tokenizer:
             [('l', 'o'), ('lo', 'w')]
         """
         from ..corpus.corpus import Corpus
-        from ..corpus.dask_jobs import count_with_dask
-        from ..model.count_settings import CountSettings
+        from ..corpus.texts import counts_of
 
-        ban = Ban.of(banned)
-        if client is None:
-            return Corpus(self._counts(texts, thread_count(threads), progress, ban, may_widen=True))
-        if threads is not None:
-            warnings.warn("threads has no effect with a client, whose workers do the counting.", stacklevel=2)
-        settings = CountSettings.of(self.model, ban, may_widen=True)
-        return Corpus(count_with_dask(client, self._files_of(texts), settings, progress))
+        if threads is not None and client is not None:
+            warn("`threads` has no effect with `client`, whose workers do the counting.")
+        settings = CountSettings.of(self.model, Ban.of(banned), may_widen=True)
+        return Corpus(counts_of(texts, settings, thread_count(threads), progress, client))
 
     def get_merges(self) -> list[tuple[str, ...]]:
         """Return the merges in order, each as a tuple of token strings."""
@@ -315,22 +300,7 @@ class Tokenizer:
     @property
     def source_stats(self) -> list[SourceStats]:
         """After training on a `Mixture`, a dict for each source: `source`, `bytes`, `share` and `bytes_per_token`."""
-        return list(self._source_stats)
-
-    def _counted(self, texts: Countable, options: TrainingOptions, threads: int, ban: Ban | None) -> CountedText:
-        from ..training.data import CountedText
-
-        counts = self._counts(texts, threads, options.progress, ban, may_widen=not options.keep_pattern)
-        return CountedText(counts, self.engine)
-
-    def _steered(
-        self, options: TrainingOptions, required: Iterable[str], cover: str | Iterable[str], coverage: float | None
-    ) -> TrainingOptions:
-        from ..text.unicode_scripts import characters_to_cover
-        from ..training.required import checked_texts
-
-        texts = checked_texts(required, self.model, options.max_token_bytes)
-        return replace(options, required=texts, covered=characters_to_cover(cover), character_coverage=coverage)
+        return list(self.learner.source_stats)
 
     # Encoding and decoding.
 
@@ -572,7 +542,7 @@ class Tokenizer:
         its bytes another way. It cannot judge the graphs of your own functions and scripts, unusual patterns, or
         tokens of over 4,096 bytes. `add_tokens` finds the merges for you.
         """
-        from ..editing.extend import with_written_merges
+        from ..editing.extending import with_written_merges
         from ..editing.unreachable import warning_about_merges
 
         old = self.model
@@ -580,7 +550,7 @@ class Tokenizer:
         warning = warning_about_merges(old, new)
         self.model = new
         if warning:
-            warnings.warn(warning, stacklevel=2)
+            warn(warning)
 
     def truncated(self, vocab_size: int) -> Self:
         """Return a smaller tokenizer, with the earliest merges and every special, required and covered token."""
@@ -588,7 +558,9 @@ class Tokenizer:
 
         return self._derived(truncated(self.model, vocab_size))
 
-    def pruned(self, texts: Countable, vocab_size: int, *, progress: bool = False, threads: int | None = None) -> Self:
+    def pruned(
+        self, texts: Texts | Corpus, vocab_size: int, *, progress: bool = False, threads: int | None = None
+    ) -> Self:
         """Return a smaller tokenizer without the tokens that `texts` use least. It still merges, and exports as before.
 
         Bytes, special, required and covered tokens, and whatever a kept token is made of, all stay.
@@ -599,17 +571,14 @@ class Tokenizer:
             >>> tokenizer.pruned(["dog"], vocab_size=258).get_merges()
             [('d', 'o'), ('do', 'g')]
         """
-        from ..editing.shrinking import check_prunable, pruned
+        from ..editing.shrinking import pruned_for
 
-        threads = thread_count(threads)
-        check_prunable(self.model, vocab_size)
-        counts = self._counts(texts, threads, progress)
-        model = pruned(self.model, [counts], vocab_size, self.engine, threads)
+        model = pruned_for(self.model, texts, vocab_size, self.engine, thread_count(threads), progress)
         return self.of(model, self.engine)
 
     def refined(
         self,
-        texts: Countable,
+        texts: Texts | Corpus,
         vocab_size: int,
         *,
         rule: str | None = None,
@@ -630,20 +599,14 @@ class Tokenizer:
             >>> tokenizer.refined(texts, vocab_size=257).tokenize("lowest")
             ['lowest']
         """
-        from ..corpus.uses import source_stats
-        from ..editing.refine import as_pool, check_size, refined, rule_for
-        from ..text.unicode_scripts import characters_to_cover
-        from ..training.required import checked_texts, with_whole_tokens
+        from ..editing.refine import refined
 
-        threads = thread_count(threads)
-        rule = rule_for(self.model, rule)
-        pool = as_pool(self.model, rule)
-        required = checked_texts(required, pool, MAX_TOKEN_BYTES)
-        pool = with_whole_tokens(pool, required, characters_to_cover(cover))
-        check_size(pool, vocab_size)
-        counts = self._counts(texts, threads, progress)
-        result = self._derived(refined(pool, counts, vocab_size, rule, self.engine, threads, progress))
-        result._source_stats = source_stats(result.model, counts.ingredients, self.engine, threads)
+        options = TrainingOptions(
+            vocab_size=vocab_size, required=required, cover=cover, progress=progress, threads=threads
+        )
+        model, stats = refined(self.model, texts, rule, options, self.engine)
+        result = self.of(model, self.engine)
+        result.learner.source_stats = stats
         return result
 
     def with_pretokenizer(self, pretokenizer: object) -> Self:
@@ -656,7 +619,7 @@ class Tokenizer:
 
         model = with_pretokenizer(self.model, Pretokenizer.of(pretokenizer))
         if isinstance(model.rule, Rank) and (stranded := stranded_ids(self.model, model)):
-            warnings.warn(report_of_stranded(stranded, model), stacklevel=2)
+            warn(report_of_stranded(stranded, model))
         return self._derived(model)
 
     @property
@@ -669,7 +632,7 @@ class Tokenizer:
 
     def spellings(self, old_vocab_size: int) -> dict[int, list[int]]:
         """Map each id from `old_vocab_size` on to the older ids that it was merged from. A special token has none."""
-        from ..editing.extend import in_old_ids
+        from ..editing.extending import in_old_ids
 
         size = len(self.model.vocabulary)
         return in_old_ids(self.model, whole_number("old_vocab_size", old_vocab_size, 0, size))
@@ -862,7 +825,6 @@ class Tokenizer:
         self.learner = learner
         self.engine = engine
         self._last_codec = None
-        self._source_stats = []
 
     def _derived(self, model: Model) -> Self:
         """Return a tokenizer for a model whose merges are the first of this one's."""
@@ -888,14 +850,6 @@ class Tokenizer:
         if not isinstance(texts, Inputs):
             raise TypeError(f"This needs files that can be read again, so pass a Reader, not {type(texts).__name__}.")
         return texts
-
-    def _counts(
-        self, texts: Countable, threads: int, progress: bool, ban: Ban | None = None, may_widen: bool = False
-    ) -> Counts:
-        from ..corpus.countable import counts_of
-        from ..model.count_settings import CountSettings
-
-        return counts_of(texts, CountSettings.of(self.model, ban, may_widen), threads, progress)
 
 
 def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:

@@ -1,13 +1,14 @@
 """The two engines on their own, for those who want merges and statistics but no tokenizer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
 from typing import Any
 
-from ..base.arguments import items_of, thread_count
-from ..corpus.countable import Texts, counts_of
+from ..base.arguments import items_of
+from ..corpus.texts import Texts
 from ..encoding.reference import merged
 from ..graph import Graph, UnconnectedGraphs
-from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
@@ -15,14 +16,14 @@ from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
 from ..training.history import MergeStats
 from ..training.learner import Learner
-from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingData, TrainingOptions
+from ..training.loop import needs_text, train_on
+from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 from .tokenizer import Tokenizer
 
 
 class _BareTrainer:
-    def __init__(self, model: Model, data: TrainingData) -> None:
-        self._learner = Learner(model)
-        self._data = data
+    _learner: Learner
+    _data: Callable[[], CountedText | GivenGraphs]
 
     def train(
         self,
@@ -33,12 +34,15 @@ class _BareTrainer:
         max_token_bytes: int = MAX_TOKEN_BYTES,
         progress: bool = False,
         on_merge: OnMerge | None = None,
-        threads: int | None = None,
     ) -> list[tuple[str, ...]]:
         """Learn merges up to a total, as `Tokenizer.train` does, and return them all."""
-        thread_count(threads)
-        options = TrainingOptions(num_merges, vocab_size, min_frequency, max_token_bytes, progress, on_merge)
-        self._learner.train(lambda: self._data, options)
+        options = TrainingOptions(
+            num_merges, vocab_size, min_frequency, max_token_bytes=max_token_bytes, progress=progress, on_merge=on_merge
+        )
+        data = self._data()
+        with self._learner.training():
+            if needs_text(self._learner, options, data.engine_name):
+                train_on(self._learner, data, options)
         return self.get_merges()
 
     def get_merges(self) -> list[tuple[str, ...]]:
@@ -65,7 +69,8 @@ class Trainer(_BareTrainer):
         self._graph: Graph = UnconnectedGraphs([graph] if graphs is None else items_of("graphs", graphs))  # type: ignore[list-item]
         data = GivenGraphs(self._graph)
         vocabulary = Vocabulary().with_tokens(sorted(data.leaves()))
-        super().__init__(Model(Settings(merge_size=merge_size), vocabulary, Replay()), data)
+        self._learner = Learner(Model(Settings(merge_size=merge_size), vocabulary, Replay()))
+        self._data = partial(copy, data)
 
     @property
     def graph(self) -> Graph:
@@ -77,6 +82,6 @@ class FastBPETrainer(_BareTrainer):
     """The native engine. It takes `Tokenizer`'s settings, and counts `texts` at once, on every core."""
 
     def __init__(self, texts: Texts, **settings: Any) -> None:
-        model = Tokenizer(**settings).model
-        counts = counts_of(texts, CountSettings.of(model), thread_count(None), progress=False)
-        super().__init__(model, CountedText(counts, settings.get("engine", "native")))
+        tokenizer = Tokenizer(**settings)
+        self._learner = tokenizer.learner
+        self._data = partial(CountedText, tokenizer.count(texts).counts, tokenizer.engine)

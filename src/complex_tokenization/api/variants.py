@@ -1,12 +1,12 @@
 """The named variants. Each only sets `Tokenizer`'s arguments."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from ..base import _native
 from ..base.arguments import whole_number
+from ..base.errors import warn
 from ..base.public import public
 from ..model.settings import SecondPhase
 from ..scripts.protocol import Handler, Script
@@ -80,10 +80,9 @@ class SuperBPETokenizer(Tokenizer):
         super().__init__(units, **options)
         second_phase = SecondPhase(disconnected_merges, whole_words, max_words)
         if whole_words and second_phase.max_words != _MAX_WORDS:
-            warnings.warn(
-                f"max_words={max_words} has no effect while whole words are joined. To limit the words in a token, "
-                "add --no-whole-words, or in Python whole_words=False.",
-                stacklevel=2,
+            warn(
+                f"`max_words={max_words}` has no effect while whole words are joined. To limit the words in a token, "
+                "add `whole_words=False`."
             )
         settings = replace(self.model.settings, second_phase=second_phase)
         if options.get("split_digits"):  # Words are joined now, which asks more of the pretokenizer.

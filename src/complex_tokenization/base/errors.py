@@ -4,7 +4,9 @@ Every message names Python's arguments in backticks, as in `field` or `force=Tru
 of them.
 """
 
+import warnings
 from importlib import import_module
+from inspect import currentframe
 from types import ModuleType
 
 
@@ -24,3 +26,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}, which comes with the {extra} extra. "
             f"In the project's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into the package."""
+    level = 1
+    frame = currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("complex_tokenization."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, stacklevel=level)

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from ..base.atomic import replacing
-from ..corpus.countable import Countable
-from ..corpus.mixture import WeightedSources
+from ..corpus.corpus import Corpus
+from ..corpus.mixture import Sources
+from ..corpus.texts import Texts
 from ..display.readable import printable
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output
@@ -173,7 +174,7 @@ def audit(
         raise ValueError("--seldom-below needs --text.")
     files = text or []
     if any(map(is_counts_file, files)):
-        texts: Countable = WeightedSources.find(files, {}, reading.checked())
+        texts: Texts | Corpus = Sources(files, reading.checked())
     else:
         texts = reading.reader(files)  # Even of no file, so that its options are not ignored in silence.
     limit = seldom_below or auditing.SELDOM_BELOW

@@ -4,9 +4,8 @@ import re
 import sys
 import warnings
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +15,9 @@ import typer
 from ..api.tokenizer import Tokenizer
 from ..base.arguments import thread_count, whole_number
 from ..base.atomic import replacing
-from ..corpus.countable import Countable, Uncounted, WithoutRareWords
-from ..corpus.mixture import Mixture, WeightedSources
+from ..corpus.dask_jobs import dask_client
+from ..corpus.mixture import Mixture, Sources
+from ..corpus.texts import counts_of
 from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..reading.reader import Reader
@@ -69,10 +69,10 @@ class MixingOptions:
     def is_given(self) -> bool:
         return self.temperature is not None or bool(self.share)
 
-    def mixed(self, names: list[str], sources: WeightedSources) -> WeightedSources | Mixture:
+    def mixed(self, names: list[str], sources: Sources) -> Sources | Mixture:
         if not self.is_given:
             return sources
-        if sources.heaviest > 1:
+        if max(sources.weights.values(), default=1) > 1:
             raise ValueError("--weight cannot go with --temperature or --share. Give that source a --share instead.")
         by_name = {name: sources.only(name) for name in names}
         shares = dict(_share(each, names) for each in self.share or ())
@@ -93,11 +93,15 @@ class CountingOptions:
     def shows_progress(self) -> bool:
         return shows_progress(self.progress)
 
-    def sources(self, names: list[str], reading: ReadingOptions) -> WeightedSources:
+    def sources(self, names: list[str], reading: ReadingOptions) -> Sources:
         weights = dict(_weight(each, names) for each in self.weight or ())
         if self.dask and self.threads:
             warnings.warn("--threads has no effect on the counting, which Dask's workers do.", stacklevel=1)
-        return replace(WeightedSources.find(names, weights, reading.checked()), dask_address=self.dask)
+        return Sources(names, reading.checked(), weights)
+
+
+def _locations_of(sources: Sources) -> list[str]:
+    return [file.location for file in sources.files]
 
 
 def _weight(option: str, names: list[str]) -> tuple[str, int]:
@@ -143,11 +147,11 @@ def count(
         raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
-    check_outputs([output], sources.locations)
+    check_outputs([output], _locations_of(sources))
     check_replaceable({Output.COUNTS: output}, force)
-    with replacing(output) as file:
+    with replacing(output) as file, dask_client(counting.dask) as client:
         count_settings = CountSettings.of(tokenizer.model, Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
-        counts = sources.count(count_settings, thread_count(counting.threads), counting.shows_progress)
+        counts = counts_of(sources, count_settings, thread_count(counting.threads), counting.shows_progress, client)
         counts.write(file)
     print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)
 
@@ -239,13 +243,16 @@ def train(
     old_size = tokenizer.vocab_size
     old = tokenizer.model
     sources = counting.sources(files, reading)
-    check_outputs([output, stats, spellings], [*sources.locations, *(parity or ()), *filter(None, [steering.require])])
+    check_outputs(
+        [output, stats, spellings], [*_locations_of(sources), *(parity or ()), *filter(None, [steering.require])]
+    )
     check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
-    texts = _without_rare_words(mixing.mixed(files, sources), min_count)
+    texts = mixing.mixed(files, sources)
     options: dict[str, Any] = {
         **steering.arguments(),
         "vocab_size": vocab_size,
         "min_frequency": min_frequency,
+        "min_count": min_count,
         "max_token_bytes": max_token_bytes,
         "keep_pattern": settings.fixes_pattern,
         "progress": counting.shows_progress,
@@ -255,8 +262,9 @@ def train(
         model_file = drafts.enter_context(replacing(output))
         stats_file = stats and drafts.enter_context(replacing(stats))
         spellings_file = spellings and drafts.enter_context(replacing(spellings))
+        options["client"] = drafts.enter_context(dask_client(counting.dask))
         if parity:
-            corpora = {name: _without_rare_words(sources.only(name), min_count) for name in files}
+            corpora = {name: sources.only(name) for name in files}
             development = {name: reading.reader([path]) for name, path in zip(files, parity, strict=True)}
             tokenizer.train_with_parity(corpora, development, ordinary_merges=ordinary_merges, **options)
         elif refine:
@@ -274,6 +282,8 @@ def train(
     if tokenizer.model.phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
         print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
         report_new_pattern(old, old.phase.pretokenizer.widened())
+    for share in tokenizer.learner.dropped_shares if min_count > 1 else ():
+        print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
     report_sources(tokenizer)
     print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
     report_places(tokenizer)
@@ -285,14 +295,6 @@ def _summary(tokenizer: Tokenizer) -> str:
     if bytes_per_token:
         summary += f", {bytes_per_token:.2f} bytes per token on the training text"
     return summary
-
-
-def _without_rare_words(texts: Uncounted, min_count: int) -> Countable:
-    return texts if min_count == 1 else WithoutRareWords(texts, min_count, partial(_report_dropped, min_count))
-
-
-def _report_dropped(min_count: int, share: float) -> None:
-    print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
 
 
 class Measure(StrEnum):
@@ -327,7 +329,7 @@ def tune(
     from ..tuning import search as tuning
 
     sources = CountingOptions(weight=weight).sources(files, reading)
-    check_outputs([output], sources.locations)
+    check_outputs([output], _locations_of(sources))
     check_replaceable({Output.MODEL: output}, force)
     with replacing(output) as file:
         tokenizer, winner, trials = tuning.tune(

@@ -30,40 +30,40 @@ class Corpus:
         [('n', 'e')]
     """
 
-    def __init__(self, recipe: Counts) -> None:  # The parameter's name is promised.
-        if not isinstance(recipe, Counts):
+    def __init__(self, counts: Counts) -> None:
+        if not isinstance(counts, Counts):
             raise TypeError("A Corpus depends on a tokenizer's settings. Make one with tokenizer.count(texts).")
-        self._counts = recipe
+        self.counts = counts
 
     @property
     def total_bytes(self) -> int:
         """The text's size times its weights, without special tokens and dropped words."""
-        return self._counts.total_bytes
+        return self.counts.total_bytes
 
     def __add__(self, other: Corpus) -> Corpus:
         if not isinstance(other, Corpus):
             return NotImplemented
-        settings = self._counts.settings
-        total = Counts(settings if settings.ban == other._counts.settings.ban else replace(settings, ban=None))
-        total.add(self._counts)
-        total.add(other._counts)
+        settings = self.counts.settings
+        total = Counts(settings if settings.ban == other.counts.settings.ban else replace(settings, ban=None))
+        total.add(self.counts)
+        total.add(other.counts)
         return Corpus(total)
 
     def __mul__(self, weight: int) -> Corpus:
-        total = Counts(self._counts.settings)
-        total.add(self._counts, whole_number("A weight", weight, 1))
+        total = Counts(self.counts.settings)
+        total.add(self.counts, whole_number("A weight", weight, 1))
         return Corpus(total)
 
     __rmul__ = __mul__
 
     def without_rare_words(self, min_count: int) -> Corpus:
         """Drop the words that occur less often. Each cuts its document in two."""
-        return Corpus(self._counts.without_rare_words(whole_number("min_count", min_count, 1)))
+        return Corpus(self.counts.without_rare_words(whole_number("min_count", min_count, 1)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a counts file. An earlier file stays as it was unless this succeeds."""
         with replacing(path) as file:
-            self._counts.write(file)
+            self.counts.write(file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Corpus:
@@ -76,12 +76,8 @@ class Corpus:
     def __getstate__(self) -> bytes:
         """A pickle holds the counts file, which every later release reads."""
         file = io.BytesIO()
-        self._counts.write(file)
+        self.counts.write(file)
         return file.getvalue()
 
     def __setstate__(self, state: bytes) -> None:
-        self._counts = Counts.of_arrays(*read_counts(io.BytesIO(state), "The pickle", len(state)))
-
-
-def counts_in(corpus: Corpus) -> Counts:
-    return corpus._counts
+        self.counts = Counts.of_arrays(*read_counts(io.BytesIO(state), "The pickle", len(state)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from ..base import _native
@@ -46,6 +46,7 @@ class Counts:
         # In a mixture: the same words in the same order, without the weights. Thresholds go by these.
         self.unweighted: Counts | None = None
         self.ingredients: Sequence[Ingredient] = ()
+        self.dropped_share = 0.0  # Of the text, with its rare words.
 
     @classmethod
     def of_arrays(cls, settings: CountSettings, arrays: Iterable[Arrays]) -> Counts:
@@ -101,12 +102,15 @@ class Counts:
         return [("".join(words[word][0] for word in each), count) for each, count in self._words[split].documents()]
 
     def without_rare_words(self, min_count: int) -> Counts:
+        if min_count == 1:
+            return self
         kept = Counts(self.settings)
         for split, words in kept._words.items():
             judged = self.unweighted.words(split) if self.unweighted else None
             words.add_arrays(self.words(split).arrays(), 1, min_count, judged)
         kept.unweighted = self.unweighted and self.unweighted.without_rare_words(min_count)
         kept.ingredients = self.ingredients
+        kept.dropped_share = 1 - kept.total_bytes / self.total_bytes if self.total_bytes else 0
         return kept
 
     def add(self, other: Counts, copies: int = 1, name: str = "A corpus", weight: int | None = None) -> None:
@@ -131,8 +135,8 @@ class Counts:
         whole = [split for split, keeps in self.settings.splits.items() if keeps or split == Pretokenizer.of("none")]
         if not whole:
             raise ValueError(
-                f"{name} holds words, and a ban needs the text around them. Ban while counting instead, with "
-                "`ctok count --ban` or count(banned=...)."
+                f"{name} holds words, and a ban needs the text around them. Count the text again, and pass `banned` "
+                "there."
             )
         counts = Counts(needed)
         counts.add_weighted(self.weighted_texts(whole[0]), threads=1)
@@ -144,16 +148,11 @@ class Counts:
         unread = items_of("texts", texts)
         with progress_bar(progress, "Reading", "documents") as advance:
             if isinstance(texts, Mapping):
-                batches = _in_batches(unread, _WEIGHTED_LENGTH * threads, advance)
-                self._add_with_counts(batches, texts.values(), threads)
+                for batch in _in_batches(unread, _WEIGHTED_LENGTH * threads, advance):
+                    weighted = [(text, whole_number("Each count in texts", texts[text])) for text in batch]
+                    self.add_weighted(weighted, threads)
             else:
                 self.add_jobs(_growing_jobs(_in_batches(unread, BATCH_LENGTH, advance), threads), threads)
-
-    def _add_with_counts(self, batches: Iterable[list[str]], counts: Iterable[int], threads: int) -> None:
-        unread_counts = iter(counts)
-        for batch in batches:
-            weights = [whole_number("Each count in texts", each) for each in islice(unread_counts, len(batch))]
-            self.add_weighted(list(zip(batch, weights, strict=True)), threads)
 
     def add_weighted(self, documents: list[tuple[str, int]], threads: int) -> None:
         if self.settings.ban:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
-import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain
@@ -12,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from ..base.batches import batched
-from ..base.errors import import_extra
+from ..base.errors import import_extra, warn
 from ..base.progress import progress_bar
 from ..model.count_settings import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
@@ -32,8 +33,6 @@ Value = TypeVar("Value")
 @contextmanager
 def dask_client(address: str | None) -> Iterator[Any]:
     """The client of a command, which has its process to itself."""
-    import logging
-
     if address is None:
         yield None
         return
@@ -108,14 +107,11 @@ def _next_ended(client: Any, ended: SimpleQueue[Any]) -> Any:
         if client.status == "closed":
             raise OSError("The Dask scheduler is gone. Start it again, and run the job again.")
         if not has_warned and client.status == "running" and not client.nthreads():
-            message = "The Dask cluster has no worker. The job goes on once `dask worker` starts one."
-            warnings.warn(message, stacklevel=2)
+            warn("The Dask cluster has no worker. The job goes on once `dask worker` starts one.")
             has_warned = True
 
 
 def result_of(future: Any) -> Any:
-    from concurrent.futures import CancelledError
-
     distributed = import_extra("distributed", "dask")
     try:
         return future.result()
@@ -133,9 +129,9 @@ def count_with_dask(client: Any, inputs: Inputs, settings: CountSettings, progre
     counted = submit_all(client, _count, tasks, [settings] * len(tasks))
     total = _sum_of(client, counted)
     wait_for(client, counted, tasks, progress)
-    counts, skipped = result_of(total)
+    result: tuple[Counts, Skipped] = result_of(total)
+    counts, skipped = result
     inputs.end_pass(skipped)
-    assert isinstance(counts, Counts)
     return counts
 
 

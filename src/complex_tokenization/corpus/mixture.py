@@ -3,114 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import count, groupby
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
+from itertools import count
 from math import exp, fsum, inf, log
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..base.arguments import items_of, real_number
 from ..base.public import public
 from ..base.urls import redacted
-from ..model.count_settings import CountSettings
-from ..reading.files import File
 from ..reading.listing import find_files
 from ..reading.reader import Inputs
 from ..reading.sections import Options
 from ..storage.counts_file import is_counts_file
-from ..text.splitters import Pretokenizer
-from .counting import Counts, needs_of
-
-# For those who sample or hold out text for a model that is yet to be chosen. Passages end where usual words do.
-IN_PASSAGES = needs_of(CountSettings({Pretokenizer.of("gpt4o"): False}, (), None))
-
-
-class _SourceFile(NamedTuple):
-    source: str
-    file: File
-    weight: int
-
-    @property
-    def holds_counts(self) -> bool:
-        return is_counts_file(self.file.name)
-
-
-@dataclass(frozen=True, eq=False)
-class WeightedSources:
-    """It is counted when needed. As in a mixture, a weight is nothing to the thresholds."""
-
-    files: list[_SourceFile]
-    options: Options
-    dask_address: str | None = None
-
-    @classmethod
-    def at(cls, path: str | os.PathLike[str]) -> WeightedSources:
-        return cls.find([os.fspath(path)], {}, Options())
-
-    @classmethod
-    def find(cls, sources: Iterable[str], weights: Mapping[str, int], options: Options) -> WeightedSources:
-        """Find all files at once, so that a wrong name costs no counting."""
-        names = list(sources)
-        found = zip(names, find_files(names, options), strict=True)
-        files = [_SourceFile(name, file, weights.get(name, 1)) for name, of_source in found for file in of_source]
-        options.warn_of_unused([each.file for each in files if not each.holds_counts])
-        return cls(files, options)
-
-    @property
-    def locations(self) -> list[str]:
-        return [file.file.location for file in self.files]
-
-    @property
-    def name(self) -> str:
-        return ", ".join(dict.fromkeys(redacted(file.source) for file in self.files))
-
-    @property
-    def heaviest(self) -> int:
-        return max((file.weight for file in self.files), default=1)
-
-    def only(self, source: str) -> WeightedSources:
-        return replace(self, files=[file for file in self.files if file.source == source])
-
-    @property
-    def has_a_stream(self) -> bool:
-        return any(file.file.size is None for file in self.files)
-
-    def documents(self) -> Iterator[tuple[str, int]]:
-        """Yield each with its weight."""
-        for (weight, holds_counts), inputs in self._runs():
-            if holds_counts:
-                raise ValueError(f"{inputs.files[0].name} holds counts, and this needs the text itself. Pass that.")
-            yield from ((text, weight) for text in inputs.texts(IN_PASSAGES))
-
-    def _runs(self) -> Iterator[tuple[tuple[int, bool], Inputs]]:
-        """Neighbours of one weight and kind are read as one, with one progress bar."""
-        for weight_and_kind, run in groupby(self.files, lambda file: (file.weight, file.holds_counts)):
-            yield weight_and_kind, Inputs([each.file for each in run], self.options)
-
-    def count(self, settings: CountSettings, threads: int, progress: bool) -> Counts:
-        from .dask_jobs import count_with_dask, dask_client
-
-        counts = Counts(settings)
-        with dask_client(self.dask_address) as client:
-            for (weight, holds_counts), inputs in self._runs():
-                factor = None if weight == 1 else weight
-                if holds_counts:
-                    for file in inputs.files:
-                        counts.add(Counts.read(file), name=file.name, weight=factor)
-                elif client:
-                    counts.add(count_with_dask(client, inputs, settings, progress), weight=factor)
-                elif factor or counts.unweighted:
-                    run = Counts(settings)
-                    run.add_files(inputs, threads, progress)
-                    counts.add(run, weight=factor)
-                else:
-                    counts.add_files(inputs, threads, progress)
-        return counts
-
 
 _TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.
 _WIDEST_RATIO = 2**40  # Of two sources' weights.
+
+
+class Sources(Inputs):
+    """Named files of text or of counts, each with a whole weight. As in a mixture, thresholds ignore the weights."""
+
+    def __init__(self, names: list[str], options: Options, weights: Mapping[str, int] | None = None) -> None:
+        found = list(find_files(names, options))  # All at once, so that a wrong name costs no counting.
+        super().__init__([file for files in found for file in files], options)
+        self.names = [name for name, files in zip(names, found, strict=True) for _ in files]  # Of each file's source.
+        self.weights = weights or {}
+        options.warn_of_unused([file for file in self.files if not is_counts_file(file.name)])
+
+    def __str__(self) -> str:
+        return ", ".join(dict.fromkeys(self.names))
+
+    def only(self, source: str) -> Sources:
+        one = copy(self)
+        files = [file for name, file in zip(self.names, self.files, strict=True) if name == source]
+        Inputs.__init__(one, files, self.options)
+        one.names = [source] * len(files)
+        return one
 
 
 @public
@@ -146,24 +75,9 @@ class Mixture:
             raise TypeError("shares must map sources to their shares, as in {'hi.txt': 0.3}.")
         targets = {source: _positive("A share", share) for source, share in (shares or {}).items()}
         _check_shares(targets, weights, temperature)
-        self._weights = weights
-        self._shares = targets
-        self._temperature = None if temperature is None else _positive("temperature", temperature)
-
-    @property
-    def sources(self) -> Mapping[Any, float]:
-        """Each source with its weight."""
-        return MappingProxyType(self._weights)
-
-    @property
-    def shares(self) -> Mapping[Any, float]:
-        """The shares that were given."""
-        return MappingProxyType(self._shares)
-
-    @property
-    def temperature(self) -> float | None:
-        """The temperature that was given."""
-        return self._temperature
+        self.sources = weights
+        self.shares = targets
+        self.temperature = None if temperature is None else _positive("temperature", temperature)
 
 
 def _weights_of(sources: Mapping[Any, float] | Iterable[Any]) -> dict[Any, float]:
@@ -197,13 +111,11 @@ def _check_shares(shares: Mapping[Any, float], weights: Mapping[Any, float], tem
 
 def names_of(mixture: Mixture) -> list[str]:
     """A source that is no path is named by its place."""
-    return [_name_of(source) or f"source {number}" for number, source in enumerate(mixture.sources, start=1)]
-
-
-def _name_of(source: object) -> str | None:
-    if isinstance(source, WeightedSources):
-        return source.name
-    return redacted(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    names = []
+    for number, source in enumerate(mixture.sources, start=1):
+        is_path = isinstance(source, str | os.PathLike | Sources)
+        names.append(redacted(str(source)) if is_path else f"source {number}")
+    return names
 
 
 def with_sources(mixture: Mixture, sources: Sequence[Any]) -> Mixture:

@@ -1,4 +1,4 @@
-"""What each token saves a text that is segmented into the fewest tokens."""
+"""Refining: keeping the tokens that save a text most, when it is segmented into the fewest tokens."""
 
 from __future__ import annotations
 
@@ -11,9 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import _native
-from ..base.arguments import one_of, whole_number
+from ..base.arguments import one_of
 from ..base.progress import progress_bar
+from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
+from ..corpus.texts import Texts, counts_of
+from ..corpus.uses import SourceStats, source_stats
+from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.settings import Settings
@@ -21,7 +25,13 @@ from ..model.units import Units
 from ..model.vocabulary import BYTES, Kind
 from ..rules.fewest import Fewest, Span, fewest_counts, fewest_spans
 from ..rules.unigram import Unigram, scores_of
+from ..training.options import TrainingOptions
+from ..training.required import checked_texts, with_whole_tokens
 from .shrinking import keeping
+
+_DROPPED_SHARE = 0.3  # Of the excess, in a round.
+_RETURNED_SHARES = (0.1, 0.05)
+_DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
 
 
 class LossScorer(Protocol):
@@ -87,26 +97,20 @@ def _losses(text: bytes, used: set[bytes]) -> dict[Span, int]:
     return losses
 
 
-_DROPPED_SHARE = 0.3  # Of the excess, in a round.
-_RETURNED_SHARES = (0.1, 0.05)
-_DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
-REFINED_RULES = (Fewest.name, Unigram.name)
-
-
 def rule_for(model: Model, rule: str | None) -> str:
     """By default it is the one that exports, if the model can take that."""
     if rule is None:
         return Fewest.name if model.settings.scripts else Unigram.name
-    if one_of("rule", rule, REFINED_RULES) == Unigram.name and model.settings.scripts:
+    if one_of("rule", rule, (Fewest.name, Unigram.name)) == Unigram.name and model.settings.scripts:
         raise ValueError(
             "The unigram rule spells plain bytes, and this model's scripts take characters apart. Train it without "
-            "scripts, or refine it under the fewest rule (--refine without --exportable)."
+            "scripts, or leave the choice of the rule to refining."
         )
     return rule
 
 
-def as_pool(model: Model, rule: str) -> Model:
-    """Return the model's tokens under the fewest rule, for refinement to choose from."""
+def as_pool(model: Model, rule: str, options: TrainingOptions) -> Model:
+    """Return the model's tokens and the required ones under the fewest rule, for refinement to choose from."""
     # With no merges left to tell the phase by, the settings become that phase's.
     model = model.in_phase(model.phase)
     own_ids = tuple(range(len(model.vocabulary)))
@@ -118,29 +122,36 @@ def as_pool(model: Model, rule: str) -> Model:
             "This model lacks some bytes, and the fewest rule needs them all. Refine it with rule='unigram', which "
             "adds them."
         )
-    return pool
+    return with_whole_tokens(pool, checked_texts(options.required, pool, options.max_token_bytes), options.covered)
 
 
-def check_size(pool: Model, vocab_size: int) -> None:
-    vocabulary = pool.vocabulary
-    lowest = len(pool.base_ids().union(pool.required_ids))
-    highest = len(vocabulary) - len(vocabulary.ids_of_kind(Kind.UNUSED))
-    if not lowest <= whole_number("vocab_size", vocab_size) <= highest:
-        advice = (
-            "For more, train it larger first."
-            if vocab_size > highest
-            else "It keeps every base token, and those that you require."
-        )
-        raise ValueError(
-            f"vocab_size={vocab_size} is out of reach: this model can be refined to between {lowest} and {highest} "
-            f"tokens. {advice}"
-        )
+def size_of(pool: Model) -> int:
+    return len(pool.vocabulary) - len(pool.vocabulary.ids_of_kind(Kind.UNUSED))
 
 
 def refined(
+    model: Model, texts: Texts | Corpus, rule: str | None, options: TrainingOptions, engine: str
+) -> tuple[Model, list[SourceStats]]:
+    rule = rule_for(model, rule)
+    pool = as_pool(model, rule, options)
+    lowest = len(pool.base_ids().union(pool.required_ids))
+    if not lowest <= options.size <= size_of(pool):
+        advice = "For more, train it larger first."
+        if options.size < lowest:
+            advice = "It keeps every base token, and those that you require."
+        raise ValueError(
+            f"`vocab_size={options.size}` is out of reach: this model can be refined to between {lowest} and "
+            f"{size_of(pool)} tokens. {advice}"
+        )
+    counts = counts_of(texts, CountSettings.of(model), options.thread_count, options.progress)
+    result = _best_of(pool, counts, options.size, rule, engine, options.thread_count, options.progress)
+    return result, source_stats(result, counts.ingredients, engine, options.thread_count)
+
+
+def _best_of(
     model: Model, counts: Counts, vocab_size: int, rule: str, engine: str, threads: int, progress: bool
 ) -> Model:
-    """`model` is what `as_pool` gave, perhaps with more tokens. Its `parent_ids` are the ids that it began with."""
+    """`model` is what `as_pool` gave. Its `parent_ids` are the ids that it began with."""
     pretokenizer = model.phase.pretokenizer
     scorer = scorer_for(model, counts.words(pretokenizer), engine)
     unweighted = scorer_for(model, counts.unweighted.words(pretokenizer), engine) if counts.unweighted else None

@@ -9,8 +9,11 @@ from itertools import compress
 import numpy as np
 
 from ..base.arguments import whole_number
+from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
+from ..corpus.texts import Texts, counts_of
 from ..corpus.uses import uses_of
+from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
 from ..rules.merge_graph import ids_that_must_stay, merges_by_token
@@ -85,7 +88,9 @@ def truncated(model: Model, vocab_size: int) -> Model:
     return keeping(with_only_merges(model, stays), sorted(kept))
 
 
-def check_prunable(model: Model, vocab_size: int) -> None:
+def pruned_for(
+    model: Model, texts: Texts | Corpus, vocab_size: int, engine: str, threads: int, progress: bool
+) -> Model:
     model.merging_rule("pruned")
     size = len(model.vocabulary)
     lowest = size - len(_droppable(model))
@@ -93,6 +98,7 @@ def check_prunable(model: Model, vocab_size: int) -> None:
         raise ValueError(
             f"vocab_size={vocab_size} is out of reach: this model can be pruned to between {lowest} and {size} tokens."
         )
+    return pruned(model, [counts_of(texts, CountSettings.of(model), threads, progress)], vocab_size, engine, threads)
 
 
 def pruned(

@@ -16,8 +16,8 @@ from ..api.tokenizer import Tokenizer
 from ..base import _native
 from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
-from ..corpus.countable import Countable, counts_of
-from ..corpus.mixture import IN_PASSAGES
+from ..corpus.corpus import Corpus
+from ..corpus.texts import IN_PASSAGES, Texts, counts_of
 from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
@@ -154,7 +154,7 @@ def summary_rows(result: Audit) -> Iterator[tuple[str, str, str]]:
 
 def audit(
     model: Tokenizer | str | os.PathLike[str],
-    texts: Countable | None = None,
+    texts: Texts | Corpus | None = None,
     *,
     seldom_below: int = SELDOM_BELOW,
     threads: int | None = None,
@@ -221,7 +221,7 @@ def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[st
     return counts
 
 
-def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
+def _uses(tokenizer: Tokenizer, texts: Texts | Corpus, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
     if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
         documents = encodable(texts, [tokenizer.codec], IN_PASSAGES.safe_cut)

@@ -1,66 +1,77 @@
-"""Setting up an engine on counted text, or on given graphs."""
+"""What there is to train on, and setting up an engine on it."""
 
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT
+from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
-from ..graph import Branch, Graph, NodesSequence, UnconnectedGraphs, words_of
+from ..corpus.texts import Texts, counts_of
+from ..encoding.engines import codec_for
+from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
+from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.settings import Phase
-from ..model.units import Units
+from ..model.units import Units, codes_over
+from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
-from .extension import EncodedWords, pattern_for
-from .options import Engine, Follower, TrainingOptions
+from .options import Engine, TrainingOptions
 from .reference import ReferenceEngine
 
 _DEEPEST = 200  # The shapes recurse, with some frames of Python's for each level.
 
 
-@dataclass(frozen=True)
+def counts_for(model: Model, texts: Texts | Corpus, options: TrainingOptions) -> Counts:
+    settings = CountSettings.of(model, options.ban, may_widen=not options.keep_pattern)
+    counts = counts_of(texts, settings, options.thread_count, options.progress, options.client)
+    return counts.without_rare_words(options.min_count)
+
+
+@dataclass
 class CountedText:
     counts: Counts
     engine_name: str
     new_characters: frozenset[str] | None = None  # For an imported model: each new token holds one of these.
+    learns_addresses: bool = False  # Only a required token may hold an e-mail address.
 
     def total_bytes(self, phase: Phase) -> int:
-        return self._words(phase).total_bytes
+        return self.words(phase).total_bytes
+
+    def words(self, phase: Phase) -> _native.WordCounts:
+        return self.counts.words(phase.pretokenizer)
 
     def characters(self, phase: Phase) -> dict[str, int]:
-        counts = (self._unweighted_words(phase) or self._words(phase)).pieces(clusters=False)
+        """Return how often each really occurs, whatever a mixture's weights."""
+        counts = (self.counts.unweighted or self.counts).words(phase.pretokenizer).pieces(clusters=False)
         if self.new_characters is None:
             return counts
         return {character: count for character, count in counts.items() if character in self.new_characters}
 
     def clusters(self, phase: Phase) -> dict[str, int]:
-        return self._words(phase).pieces(clusters=True)
+        return self.words(phase).pieces(clusters=True)
 
-    def suited_pattern(self, phase: Phase) -> Pretokenizer:
-        pattern = pattern_for(self._words(phase), phase.pretokenizer)
-        if self.counts.settings.split_like(pattern):
-            return pattern
-        warnings.warn(
-            f"The pattern {phase.pretokenizer} cuts at this text's marks, and the counts lack its wider form. Count "
-            "the text again for better tokens, or pass --keep-pattern (keep_pattern=True).",
-            stacklevel=7,
-        )
-        return phase.pretokenizer
+    def release(self) -> None:
+        """Let go of the counts, once the last engine has its own copy."""
+        del self.counts
 
-    def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Follower:
-        words = self._words(phase)
-        is_replay = model.merging_rule("training").is_replay
+    def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
+        words = self.words(phase)
         units: Units | EncodedWords
-        if is_replay:
+        if model.merging_rule("training").is_replay:
             units = Units(model, merges_fallbacks=options.character_coverage is None)
         else:
             units = EncodedWords(model, self.engine_name, self.new_characters)
-        unweighted = self._unweighted_words(phase) if options.fewest_occurrences > 1 else None
+        unweighted = None
+        if self.counts.unweighted and options.fewest_occurrences > 1:
+            unweighted = self.counts.unweighted.words(phase.pretokenizer)
         if self.engine_name == "reference":
             occurrences = _counts_of_graphs(unweighted, phase) if unweighted else None
-            return ReferenceEngine(_weighted_graphs(words, units, phase), model, options, phase, occurrences)
+            graphs = _weighted_graphs(words, units, phase)
+            return ReferenceEngine(graphs, model, options, phase, occurrences, self.learns_addresses)
         return _native.Trainer(
             words,
             unweighted,
@@ -72,15 +83,62 @@ class CountedText:
             max_token_bytes=options.max_token_bytes,
             max_words=phase.max_words or LARGEST_COUNT,
             digits_stay_apart=phase.digits_stay_apart,
-            learns_addresses=options.learns_addresses,
+            learns_addresses=self.learns_addresses,
             expected_steps=len(model.merges) + options.steps_left_for(model),
         )
 
-    def _words(self, phase: Phase) -> _native.WordCounts:
-        return self.counts.words(phase.pretokenizer)
 
-    def _unweighted_words(self, phase: Phase) -> _native.WordCounts | None:
-        return self.counts.unweighted.words(phase.pretokenizer) if self.counts.unweighted else None
+class EncodedWords:
+    """In place of the units. Rank is not replay, so training starts from each word as the model encodes it."""
+
+    def __init__(self, model: Model, engine_name: str, new_characters: Collection[str] | None = None) -> None:
+        """With `new_characters`, each new token holds some of one of them."""
+        self._new_characters = new_characters
+        self._model = model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None)
+        self._codec = codec_for(self._model, engine_name)
+        self._fallback_ids = frozenset(model.vocabulary.fallback_ids.values())
+
+    def graph(self, word: str) -> Graph:
+        runs = self._runs(word)
+        tokens_of = self._model.vocabulary.tokens_of
+        graph: Graph = UnconnectedGraphs(NodesSequence(map(Node, tokens_of(run))) for run in runs)
+        return graph
+
+    def _runs(self, word: str) -> list[list[int]]:
+        """Cut the word's ids wherever nothing may merge. A fallback token merges with nothing."""
+        ids = self._codec.encode(word, NO_SPECIALS)
+        is_all_new = self._new_characters is None or all(each in self._new_characters for each in word)
+        if is_all_new and self._fallback_ids.isdisjoint(ids):
+            return [ids]
+        runs = [[ids[0]]]
+        for (left, is_left_new), (right, is_right_new) in pairwise(zip(ids, self._are_new(word, ids), strict=True)):
+            if (is_left_new or is_right_new) and self._fallback_ids.isdisjoint((left, right)):
+                runs[-1].append(right)
+            else:
+                runs.append([right])
+        return runs
+
+    def _are_new(self, word: str, ids: list[int]) -> list[bool]:
+        if self._new_characters is None:
+            return [True] * len(ids)
+        by_byte = [each in self._new_characters for each in word for _ in each.encode()]
+        bounds = accumulate(map(len, self._model.vocabulary.tokens_of(ids)), initial=0)
+        return [any(by_byte[start:end]) for start, end in pairwise(bounds)]
+
+    def native_arguments(self) -> dict[str, Any]:
+        def claim(word: str) -> list[int]:
+            runs = self._runs(word)
+            if len(runs) == 1:
+                return runs[0]  # Leaves side by side: the word's own children.
+            sequences = [codes_over(NodesSequence, [[token_id] for token_id in run]) for run in runs]
+            return codes_over(UnconnectedGraphs, sequences)
+
+        return {
+            "tokens": self._model.vocabulary.ordinary_tokens,
+            "alphabet": (),
+            "grain": _native.Grain.word,
+            "claim": claim,
+        }
 
 
 def _counts_of_graphs(words: _native.WordCounts, phase: Phase) -> list[int]:
@@ -96,6 +154,8 @@ def _weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, pha
 
 
 class GivenGraphs:
+    engine_name = "reference"
+
     def __init__(self, graph: Graph) -> None:
         _check_depth(graph)
         self._weights = Counter(_components(graph))
@@ -106,14 +166,8 @@ class GivenGraphs:
     def leaves(self) -> set[bytes]:
         return {leaf.value for graph in self._weights for leaf in graph.leaves()}
 
-    def characters(self, phase: Phase) -> dict[str, int]:
-        return {}
-
-    def clusters(self, phase: Phase) -> dict[str, int]:
-        return {}
-
-    def suited_pattern(self, phase: Phase) -> Pretokenizer:
-        return phase.pretokenizer
+    def release(self) -> None:
+        """The graphs stay, as their trainer may go on."""
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
         return ReferenceEngine(self._weights.items(), model, options, phase)

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from ..base.arguments import items_of, whole_number
-from ..corpus.countable import Countable
+from ..base.errors import warn
+from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
+from ..corpus.texts import Texts
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Phase
 from ..reading.reader import Inputs
-from ..text.splitters import Pretokenizer
-from .data import CountedText
-from .options import Engine, Follower, Steps, TrainingOptions
-
-
-def in_lines(texts: Iterable[str]) -> Iterable[str]:
-    """Read by lines the text files that would each be one document. All else stays as it is."""
-    return texts.by_line() if isinstance(texts, Inputs) else texts
-
+from .data import CountedText, counts_for
+from .learner import Learner
+from .loop import needs_text, train_on
+from .options import Engine, Steps, TrainingOptions
 
 # A language is set aside when its last so many merges, as a share of the tokens, save its development text less than
 # so much of what they save its corpus.
@@ -31,72 +26,77 @@ _WINDOW = 200
 _LEAST_TRANSFER = 0.05
 
 
-@dataclass(frozen=True)
-class Languages:
-    """Each language's corpus, and its translation of one development text."""
+def in_lines(texts: Iterable[str]) -> Iterable[str]:
+    """Read by lines the text files that would each be one document. All else stays as it is."""
+    return texts.by_line() if isinstance(texts, Inputs) else texts
 
-    corpora: Mapping[str, CountedText]
-    development: Mapping[str, CountedText]
-    ordinary_merges: int
 
-    @classmethod
-    def read(
-        cls,
-        corpora: Mapping[str, Countable],
-        development: Mapping[str, Iterable[str]],
-        ordinary_merges: int,
-        count: Callable[[Countable], CountedText],
-    ) -> Languages:
-        if not (isinstance(corpora, Mapping) and isinstance(development, Mapping)):
-            raise TypeError("corpora and development must each map a language's name to its text.")
-        if not corpora or corpora.keys() != development.keys():
-            raise ValueError(
-                f"corpora has {list(corpora)}, and development {list(development)}. Give both the same languages."
+def train_with_parity(
+    learner: Learner,
+    corpora: Mapping[str, Texts | Corpus],
+    development: Mapping[str, Iterable[str]],
+    ordinary_merges: int,
+    options: TrainingOptions,
+    engine: str,
+) -> None:
+    if not (isinstance(corpora, Mapping) and isinstance(development, Mapping)):
+        raise TypeError("corpora and development must each map a language's name to its text.")
+    if not corpora or corpora.keys() != development.keys():
+        raise ValueError(
+            f"corpora has {list(corpora)}, and development {list(development)}. Give both the same languages."
+        )
+    ordinary_merges = whole_number("ordinary_merges", ordinary_merges)
+    lines = {name: list(items_of("Each development text", in_lines(development[name]))) for name in corpora}
+    sizes = {name: len(each) for name, each in lines.items()}
+    if len(set(sizes.values())) > 1 or 0 in sizes.values():
+        raise ValueError(f"The development texts must be aligned, with as many lines each, but have {sizes}.")
+    with learner.training():
+        if needs_text(learner, options, engine):
+            whole = replace(options, min_count=1, client=None)
+            languages = _Languages(
+                {name: counts_for(learner.model, texts, options) for name, texts in corpora.items()},
+                {name: counts_for(learner.model, texts, whole) for name, texts in lines.items()},
+                ordinary_merges,
+                engine,
             )
-        ordinary_merges = whole_number("ordinary_merges", ordinary_merges)
-        lines = {name: list(items_of("Each development text", in_lines(development[name]))) for name in corpora}
-        sizes = {name: len(each) for name, each in lines.items()}
-        if len(set(sizes.values())) > 1 or 0 in sizes.values():
-            raise ValueError(f"The development texts must be aligned, with as many lines each, but have {sizes}.")
-        counted_corpora = {name: count(texts) for name, texts in corpora.items()}
-        counted_development = {name: count(texts) for name, texts in lines.items()}
-        return cls(counted_corpora, counted_development, ordinary_merges)
+            learner.dropped_shares = [counts.dropped_share for counts in languages.corpora.values()]
+            learner.source_stats = []
+            train_on(learner, languages, options)
 
-    @cached_property
-    def _together(self) -> CountedText:
-        first = next(iter(self.corpora.values()))
-        total = Counts(first.counts.settings)
-        for corpus in self.corpora.values():
-            total.add(corpus.counts)
-        return replace(first, counts=total)
 
-    def total_bytes(self, phase: Phase) -> int:
-        return sum(corpus.total_bytes(phase) for corpus in self.corpora.values())
+class _Languages(CountedText):
+    """Each language's corpus, and its translation of one development text. Its own counts are of all the corpora."""
 
-    def characters(self, phase: Phase) -> Mapping[str, int]:
-        return sum((Counter(corpus.characters(phase)) for corpus in self.corpora.values()), Counter())
+    def __init__(
+        self, corpora: dict[str, Counts], development: dict[str, Counts], ordinary_merges: int, engine: str
+    ) -> None:
+        super().__init__(Counts(next(iter(corpora.values())).settings), engine)
+        for counts in corpora.values():
+            self.counts.add(counts)
+        self.corpora = corpora
+        self._development = development
+        self._ordinary_merges = ordinary_merges
 
-    def clusters(self, phase: Phase) -> Mapping[str, int]:
-        return sum((Counter(corpus.clusters(phase)) for corpus in self.corpora.values()), Counter())
-
-    def suited_pattern(self, phase: Phase) -> Pretokenizer:
-        return self._together.suited_pattern(phase)
+    def release(self) -> None:
+        del self.counts, self.corpora
 
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
-        languages = []
-        for name, corpus in self.corpora.items():
-            development = self.development[name].engine(model, phase, options)
-            languages.append(_Language(name, corpus.engine(model, phase, options), development))
-        ordinary_steps = max(self.ordinary_merges - len(model.merges), 0)
-        joint = self._together.engine(model, phase, options) if ordinary_steps else None
-        return ParityEngine(languages, joint, ordinary_steps)
+        def engine_on(counts: Counts) -> Engine:
+            return CountedText(counts, self.engine_name).engine(model, phase, options)
+
+        languages = [
+            _Language(name, engine_on(counts), engine_on(self._development[name]))
+            for name, counts in self.corpora.items()
+        ]
+        ordinary_steps = max(self._ordinary_merges - len(model.merges), 0)
+        return ParityEngine(languages, engine_on(self.counts) if ordinary_steps else None, ordinary_steps)
 
 
 @dataclass
 class _Language:
     name: str
-    corpus: Follower
-    development: Follower
+    corpus: Engine
+    development: Engine
     savings: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=_WINDOW))
 
     def is_helped(self) -> bool:
@@ -121,6 +121,10 @@ class ParityEngine:
     def replay(self, merges: Sequence[IdMerge]) -> None:
         for engine in filter(None, (self._joint, *self._engines)):
             engine.replay(merges)
+
+    def follow(self, merge: IdMerge) -> None:
+        for engine in self._engines:
+            engine.follow(merge)
 
     def run(self, count: int) -> Steps:
         steps = Steps([], [], [], [])
@@ -162,7 +166,7 @@ class ParityEngine:
             if step is None:
                 among.remove(language)
                 if self._taking_part:
-                    _warn(
+                    warn(
                         f"The corpus of {language.name!r} has no merge left, so it stays worse off. Give it more text."
                     )
                 continue
@@ -172,13 +176,9 @@ class ParityEngine:
             if among is self._taking_part and not language.is_helped():
                 among.remove(language)
                 self._set_aside.append(language)
-                _warn(
+                warn(
                     f"The corpus of {language.name!r} no longer helps its development text, so it gets no more merges. "
                     "Give it more text, or text that is written as the development text is."
                 )
             return step
         return None
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=9)  # The caller of the public method.

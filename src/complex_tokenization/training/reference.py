@@ -22,6 +22,7 @@ class ReferenceEngine:
         options: TrainingOptions,
         phase: Phase,
         occurrences: Iterable[int] | None = None,
+        learns_addresses: bool = False,
     ) -> None:
         """Take the corpus's distinct graphs in first-seen order, each with its weight.
 
@@ -30,6 +31,7 @@ class ReferenceEngine:
         self._graphs = list(graphs)
         self._real_weights = list(occurrences or (weight for _, weight in self._graphs))
         self._model, self._options, self._phase = model, options, phase
+        self._learns_addresses = learns_addresses
         self._merge_size = model.settings.merge_size
         self._ids, self._tokens = dict(model.vocabulary.ids), list(model.vocabulary.tokens)
         self._counts: Counter[Merge] = Counter()
@@ -96,7 +98,7 @@ class ReferenceEngine:
             return False
         if self._phase.digits_stay_apart and any(map(_is_a_digit, merge)):
             return False
-        if not self._options.learns_addresses and _ADDRESS.search(token):
+        if not self._learns_addresses and _ADDRESS.search(token):
             return False
         return len(token) <= self._options.max_token_bytes
 

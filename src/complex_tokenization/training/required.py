@@ -22,7 +22,7 @@ from .data import CountedText
 from .fitting import NoRoomError
 from .options import Steps, TrainingOptions
 
-_UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, None, 1, LARGEST_COUNT, False, None, learns_addresses=True)
+_UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, max_token_bytes=LARGEST_COUNT)
 _ROUNDS = 4  # By rank, a merge that makes an old token can let old merges cut a text another way.
 _NEIGHBOURS = 8  # Of the last length that fits, among which one may fill the size exactly.
 
@@ -57,15 +57,13 @@ def _remembering(model: Model, texts: Sequence[str]) -> Model:
     return model.requiring(token_id for ids in ids_of(model, texts) for token_id in ids) if texts else model
 
 
-def check_requirable(model: Model, options: TrainingOptions, engine: str) -> None:
+def check_requirable(model: Model, required: Sequence[str], options: TrainingOptions, engine: str) -> None:
     """Try them under the phase that training is to end in, so that a refusal costs no training."""
-    if not (model.rule.needs_every_byte or options.keep_pattern):  # The text may yet widen the pattern.
-        model = model.with_settings(pretokenizer=model.phase.pretokenizer.widened())
     second_phase = model.settings.second_phase
     last_step = len(model.merges) + options.steps_left_for(model)
     ends_early = second_phase is not None and (second_phase.start or 0) >= last_step
     phase = model.settings.phases_from(len(model.merges))[0 if ends_early else -1]
-    with_required(model.in_phase(phase), options.required, engine)
+    with_required(model.in_phase(phase), required, engine)
 
 
 def lacking_among(model: Model, texts: Sequence[str]) -> list[str]:
@@ -101,7 +99,7 @@ def _steps_for(model: Model, texts: Sequence[str], engine_name: str) -> Steps:
     phase = replace(model.phase, max_words=None)
     counts = Counts(CountSettings({phase.pretokenizer: phase.connected}, (), None))
     counts.add_weighted([(text, 1) for text in texts], threads=1)
-    engine = CountedText(counts, engine_name).engine(model, phase, _UNLIMITED)
+    engine = CountedText(counts, engine_name, learns_addresses=True).engine(model, phase, _UNLIMITED)
     if model.merging_rule("a new merge").is_replay:
         engine.replay(model.merges)
     return Steps(*engine.run(_UNLIMITED.size))
@@ -117,24 +115,21 @@ def _with_whole_words(model: Model, texts: Sequence[str]) -> Model:
     return model.with_tokens(b"".join(bytes(units.graph(word)) for word in words) for words in whole)
 
 
-def with_whole_tokens(refined: Model, required: Sequence[str], covered: str) -> Model:
+def with_whole_tokens(refined: Model, required: Sequence[str], covered: Sequence[str]) -> Model:
     """For a model without merges."""
-    model = with_required(_with_whole_words(refined, list(covered)), required, "native")
-    return _remembering(model, list(covered))
+    model = with_required(_with_whole_words(refined, covered), required, "native")
+    return _remembering(model, covered)
 
 
 def _refusal(model: Model, texts: Sequence[str]) -> ValueError:
     words = model.phase.pretokenizer.split(texts[0])
     reason = f"the pattern cuts it into {words}" if len(words) > 1 else "its graph cannot merge into one"
     others = f" Nor can {len(texts) - 1:,} more." if len(texts) > 1 else ""
-    remedy = (
-        "Leave it out, or make it a special token with --special (add_special_tokens), which encoding finds under "
-        "--allow-special (allowed_special)."
-    )
+    remedy = "Leave it out, or name it in `special_tokens`, which encoding finds under `allowed_special`."
     if len(words) > 1:
         pattern = "qwen35" if _are_uncut_by("qwen35", texts) else "none"
-        digits = "" if _are_uncut_by("digits", texts) else " and without --split-digits"
-        remedy += f" Or train plain BPE with --pretokenizer {pattern}{digits}, which does not cut it."
+        digits = "" if _are_uncut_by("digits", texts) else " and without `split_digits`"
+        remedy += f" Or train plain BPE with `pretokenizer='{pattern}'`{digits}, which does not cut it."
     return ValueError(f"{texts[0]!r} cannot be one token, since {reason}.{others} {remedy}")
 
 
@@ -143,19 +138,21 @@ def _are_uncut_by(pattern: str, texts: Sequence[str]) -> bool:
 
 
 def with_covered(model: Model, options: TrainingOptions, engine: str) -> Model:
-    lacking = lacking_among(model, list(options.covered))
+    lacking = lacking_among(model, options.covered)
     covered = with_tokens_for(model, lacking, engine) if lacking else model
     if lacking and options.steps_left_for(covered) < 0:
         raise _no_room("the covered characters", covered, options)
-    return _remembering(covered, list(options.covered))
+    return _remembering(covered, options.covered)
 
 
-def with_room_for_required(start: Model, trained: Model, options: TrainingOptions, engine: str) -> tuple[Model, int]:
+def with_room_for_required(
+    start: Model, trained: Model, required: Sequence[str], options: TrainingOptions, engine: str
+) -> tuple[Model, int]:
     """Give up as few of the last merges as the required tokens need. Return the model, and how many merges stayed."""
 
     @cache
     def model_at(length: int) -> Model:
-        return with_required(_earlier(start, trained, length), options.required, engine)
+        return with_required(_earlier(start, trained, length), required, engine)
 
     def room_at(length: int) -> int:
         return options.steps_left_for(model_at(length))
@@ -188,4 +185,4 @@ def _earlier(start: Model, trained: Model, length: int) -> Model:
 
 def _no_room(what: str, model: Model, options: TrainingOptions) -> NoRoomError:
     needed = options.size - options.steps_left_for(model)
-    return NoRoomError(f"{options.size_name}={options.size} has no room for {what}. Raise it to {needed} or more.")
+    return NoRoomError(f"`{options.size_name}={options.size}` has no room for {what}. Raise it to {needed} or more.")

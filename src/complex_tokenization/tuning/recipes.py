@@ -1,5 +1,6 @@
-"""The recipes that tuning tries."""
+"""The recipes that tuning tries, and training larger in order to refine."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,12 +9,59 @@ from typing import Any
 
 from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
-from ..corpus.countable import Countable
+from ..base import _native
+from ..base.errors import warn
+from ..corpus.corpus import Corpus
+from ..corpus.texts import Texts
+from ..editing.refine import as_pool, rule_for, size_of
 from ..scripts import Script
 from ..scripts.protocol import late_marks_of
-from .refining import refined_with_donors
+from ..training.data import counts_for
+from ..training.options import TrainingOptions
 
 _Maker = Callable[..., Tokenizer]
+_PARENT_FACTOR = 3  # How much larger a model is trained before it is refined. More gains nothing.
+
+
+def train_refined(
+    parent: Tokenizer, texts: Texts | Corpus, vocab_size: int, *, rule: str | None = None, **options: Any
+) -> Tokenizer:
+    """Train `parent` to three times `vocab_size`, with the options of `train`, and return it refined to that size."""
+    return _refined_with_donors(parent, [], texts, vocab_size, rule, options)
+
+
+def _refined_with_donors(
+    parent: Tokenizer,
+    donors: list[Tokenizer],
+    texts: Texts | Corpus,
+    size: int,
+    rule: str | None,
+    options: dict[str, Any],
+) -> Tokenizer:
+    """Refinement may choose among the donors' tokens too. They are trained here, so the text is read for each."""
+    asked = TrainingOptions(vocab_size=size, **options)
+    room_for_each = _native.MAX_VOCABULARY // (1 + len(donors))
+    larger = max(asked.size, min(_PARENT_FACTOR * asked.size, room_for_each))
+
+    def size_of_pool() -> int:
+        model = parent.model.in_phase(parent.model.settings.phases_from(len(parent.model.merges))[-1])
+        return size_of(as_pool(model, rule_for(model, rule), asked))
+
+    size_of_pool()  # What refinement would refuse costs no training.
+    corpus = Corpus(counts_for(parent.model, texts, asked))
+    training: dict[str, Any] = options | {"vocab_size": larger, "required": (), "cover": ()}
+    with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
+        parent.train(corpus, **training | {"banned": (), "min_count": 1, "client": None})
+        for donor in donors:
+            donor.train(texts, **training)
+            parent.model = parent.model.with_tokens(donor.model.vocabulary.ids)
+    if parent.vocab_size < size:
+        warn(f"The text has only {parent.vocab_size} tokens to learn. Give it more.")
+        size = min(size, size_of_pool())
+    steering: dict[str, Any] = {"required": asked.required, "cover": asked.cover}
+    result = parent.refined(corpus, size, rule=rule, progress=asked.progress, threads=asked.threads, **steering)
+    result.learner.dropped_shares = [corpus.counts.dropped_share]
+    return result
 
 
 @dataclass(frozen=True)
@@ -24,14 +72,16 @@ class Recipe:
     refined_by: str | None = None  # The rule, if it is refined.
     donors: Sequence[_Maker] = ()  # Refinement may choose among their tokens too.
 
-    def train(self, texts: Countable, size: int, specials: Mapping[str, Any], options: dict[str, Any]) -> Tokenizer:
+    def train(
+        self, texts: Texts | Corpus, size: int, specials: Mapping[str, Any], options: dict[str, Any]
+    ) -> Tokenizer:
         """`specials` holds the arguments of `Tokenizer` that name special tokens, and `options` more of `train`."""
         tokenizer = self.make(**specials)
         if self.refined_by is None:
             tokenizer.train(texts, vocab_size=size, **options)
             return tokenizer
         donors = [make(**specials) for make in self.donors]
-        result = refined_with_donors(tokenizer, texts, size, self.refined_by, donors, options)
+        result = _refined_with_donors(tokenizer, donors, texts, size, self.refined_by, options)
         result.model = replace(result.model, parent_ids=())  # Nobody has that parent.
         return result
 

@@ -16,7 +16,7 @@ from ..base import _native
 from ..base.arguments import one_of, whole_number
 from ..base.passages import passages_of
 from ..base.progress import progress_bar
-from ..corpus.countable import Uncounted, added_up, readable_again, weighted_documents
+from ..corpus.texts import Texts, readable_again, weighted_documents
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
@@ -30,6 +30,8 @@ from ..training.fitting import NoRoomError
 from .recipes import Recipe, recipes_for, recipes_for_gguf, yardstick
 
 _HELD_OUT_SHARE = 0.1
+_SMALLEST_SAMPLE = 4_000_000  # Bytes.
+_SAMPLE_PER_TOKEN = 150
 
 Weighted = tuple[str, int]
 
@@ -95,10 +97,6 @@ def split_off_held_out(sample: list[Weighted]) -> tuple[list[Weighted], list[Wei
     return training, held_out
 
 
-_SMALLEST_SAMPLE = 4_000_000  # Bytes.
-_SAMPLE_PER_TOKEN = 150
-
-
 class Trial(NamedTuple):
     """A `recipe`, with its `tokens` and `bits_per_byte` on the held-out part of the sample."""
 
@@ -116,7 +114,7 @@ class Tuning(NamedTuple):
 
 
 def tune(
-    texts: Uncounted,
+    texts: Texts,
     vocab_size: int,
     *,
     by: str = "tokens",
@@ -157,6 +155,9 @@ def tune(
     texts = readable_again(texts)
     sample = sample_of(weighted_documents(texts), max(_SMALLEST_SAMPLE, _SAMPLE_PER_TOKEN * size))
     training, held_out = split_off_held_out(sample)
+    weights: Counter[str] = Counter()
+    for text, weight in training:
+        weights[text] += weight
     recipes = [yardstick(pretokenizer)]
     if gguf:
         recipes += recipes_for_gguf(pretokenizer)
@@ -171,7 +172,7 @@ def tune(
         for recipe in recipes:
             # A sample may run out of merges. A recipe is dropped if its base tokens do not fit. Flat BPE's always do.
             with warnings.catch_warnings(action="ignore"), suppress(NoRoomError):
-                tokenizer = recipe.train(added_up(training), size, specials, options)
+                tokenizer = recipe.train(weights, size, specials, options)
                 obstacle = _obstacle(tokenizer, formats)
                 if obstacle is None or recipe is recipes[0]:  # The others are compared with the first.
                     trials.append(_trial(recipe, tokenizer, training, held_out))
@@ -191,7 +192,7 @@ def tune(
             if obstacle is None:
                 return Tuning(tokenizer, winner, trials)
             obstacles.append(obstacle)
-    raise ValueError(f"No recipe gives a model that {obstacles[-1]} Change that, or pass only --no-exportable.")
+    raise ValueError(f"No recipe gives a model that {obstacles[-1]} Change that, or pass only `exportable=False`.")
 
 
 def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_out: list[Weighted]) -> Trial:

@@ -1,40 +1,39 @@
-"""The tokenizer's side: the pattern, the new tokens, and making room for them. No old token that stays moves."""
+"""Giving a model more tokens: merges that are written by hand, or those of a new language. No old token moves."""
 
 from __future__ import annotations
 
 import unicodedata
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base import _native
+from ..base.arguments import items_of
+from ..base.errors import warn
+from ..base.token_strings import token_bytes, token_string
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
-from ..editing.extend import in_old_ids
-from ..editing.repatterning import with_pretokenizer
-from ..editing.shrinking import keeping, pruned
 from ..encoding.native import NativeCodec
+from ..graph import Merge
 from ..model.model import Model
-from ..model.vocabulary import Kind
+from ..model.vocabulary import BYTES, Kind
 from ..rules.rank import Rank
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
 from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
-from ..training.extension import is_mark_or_joiner, pattern_for
+from ..training.fitting import is_mark_or_joiner
 from ..training.learner import Learner
-from ..training.options import MAX_TOKEN_BYTES, TrainingOptions
+from ..training.loop import learn
+from ..training.options import TrainingOptions
+from .shrinking import keeping, pruned
 
 _LEAST_SHARE = 0.03  # Of the tokens that could be saved, for a script to be the language's.
 _LEAST_SHARE_OF_EITHER = 0.2  # Likewise for Latin, and for all the others together.
 _LETTERS_OF_A_GOOD_TOKEN = 3  # Open models give English about four.
-_MIN_FREQUENCY = 2
-
-Counting = Callable[[Model], Counts]
 
 
 @dataclass(frozen=True)
@@ -59,21 +58,12 @@ def as_ranked(model: Model) -> Model:
     try:
         merges, _ = model.rule.as_ranked_pairs(model)
     except ValueError as error:
-        raise ValueError(f"Only plain BPE can be adapted, and this is not: {error}. Use `ctok train --from`.") from None
+        raise ValueError(
+            f"Only plain BPE can be adapted, and this is not: {error}. Train it further instead."
+        ) from None
     units = "characters" if model.settings.units == "characters" else "utf8"
     model = model.with_settings(units=units, merge_size=2, pretokenizer=model.phase.pretokenizer, second_phase=None)
     return replace(model, rule=Rank(tuple(merges)))
-
-
-def suited_to(model: Model, count: Counting, keep_pattern: bool) -> tuple[Model, Counts]:
-    """Widen the pattern if it cuts at the text's marks. Return the text's counts too."""
-    counts = count(model)
-    pretokenizer = model.phase.pretokenizer
-    suited = pretokenizer if keep_pattern else pattern_for(counts.words(pretokenizer), pretokenizer)
-    if suited == pretokenizer:
-        return model, counts
-    model = with_pretokenizer(model, suited)
-    return model, count(model)
 
 
 def scripts_of_text(model: Model, counts: Counts, threads: int) -> list[str]:
@@ -139,23 +129,22 @@ def extended(
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_bytes("".join(characters).encode())
     learner = Learner(model)
-    options = TrainingOptions(None, old_size + add, _MIN_FREQUENCY, MAX_TOKEN_BYTES, progress, None, keep_pattern=True)
-    with warnings.catch_warnings(action="ignore"):  # They would advise on `train`.
-        learner.train(lambda: CountedText(counts, "native", new_characters), options)
+    options = TrainingOptions(vocab_size=old_size + add, keep_pattern=True, progress=progress)
+    learn(learner, CountedText(counts, "native", new_characters), options)
     model = learner.model
     added = len(model.vocabulary) - old_size
     if added < add:
         message = f"The text gives only {added:,} new tokens that occur twice or more, not {add:,}. Give it more text."
         if not added:
             raise ValueError(message)
-        warnings.warn(message, stacklevel=4)
+        warn(message)
     return Extension(model, in_old_ids(model, old_size), uses_of(model, counts, "native", threads))
 
 
 def _lacks_scripts(wanted: list[str], present: list[str]) -> str:
     lacking = f"character of {' or '.join(wanted)}" if wanted else "letters"
     own = next((script for script in present if script != OTHER), "all")
-    return f"The text has no {lacking}. To learn from what it has, pass --new-script {own} (scripts={own!r})."
+    return f"The text has no {lacking}. To learn from what it has, pass `scripts={own!r}`."
 
 
 def with_unused_ids(model: Model, size: int) -> Model:
@@ -176,3 +165,76 @@ def at_old_size(extension: Extension, corpora: list[Counts], protected: Collecti
     model = keeping(smaller, map(places.__getitem__, order))
     pieces = {token_id: extension.pieces[each] for token_id, each in enumerate(order) if each in extension.pieces}
     return Extension(replace(model, parent_ids=()), pieces, extension.uses[order])
+
+
+def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
+    """Append merges that are given as token strings."""
+    longest = model.merging_rule("add_merges").longest_merge
+    parsed = [_parsed(merge) for merge in items_of("merges", merges)]
+    if longest is not None and any(len(merge) > longest for merge in parsed):
+        raise ValueError("An imported model merges pairs only. Join a longer tuple two tokens at a time.")
+    if model.settings.units == "characters" and not model.trained:
+        model = model.with_alphabet(_unknown_characters(model, parsed))
+    ids = dict(model.vocabulary.ids)
+    late_marks = model.settings.scripts.late_marks
+    id_merges = []
+    new_tokens: list[bytes] = []
+    for merge in parsed:
+        for token in merge:
+            if token not in ids:
+                raise ValueError(
+                    f"The merge {tuple(map(token_string, merge))} uses {token_string(token)!r}, which is not "
+                    f"a token yet. {_how_to_get(token)}"
+                )
+        id_merges.append(tuple(ids[token] for token in merge))
+        made = b"".join(merge)
+        if late_marks and late_marks.joins_a_unit_to_text(made):
+            raise ValueError(
+                f"The merge {tuple(map(token_string, merge))} joins late marks to text, and they merge only among "
+                "themselves. Leave it out."
+            )
+        if made not in ids:
+            ids[made] = len(model.vocabulary) + len(new_tokens)
+            new_tokens.append(made)
+    return model.with_merges(id_merges, new_tokens)
+
+
+def in_old_ids(model: Model, first_new: int) -> dict[int, list[int]]:
+    """Map each id from `first_new` on to the older ids that it was merged from."""
+    vocabulary = model.vocabulary
+    found: dict[int, list[int]] = {}
+    for token_id in model.alphabet if vocabulary.fallback_ids else ():
+        if token_id >= first_new:  # A new character was written in fallback tokens before.
+            old_ids = (vocabulary.fallback_ids.get(BYTES[byte]) for byte in vocabulary.tokens[token_id])
+            found[token_id] = [old for old in old_ids if old is not None and old < first_new]
+    for merge in model.merges:
+        made = model.id_of(merge)
+        if made >= first_new and made not in found:
+            expanded = [old for token_id in merge for old in found.get(token_id, [token_id])]
+            found[made] = [old for old in expanded if old < first_new]
+    return {new: found.get(new, []) for new in range(first_new, len(model.vocabulary))}
+
+
+def _parsed(merge: Sequence[str]) -> Merge:
+    strings = tuple(items_of("Each merge", merge))
+    for string in strings:
+        _native.to_utf8(string, "Each token of a merge")
+    if len(strings) < 2:
+        raise ValueError(f"A merge joins two or more tokens, but {strings} has {len(strings)}.")
+    return tuple(map(token_bytes, strings))
+
+
+def _unknown_characters(model: Model, merges: list[Merge]) -> list[str]:
+    used = {token for merge in merges for token in merge}
+    made = {b"".join(merge) for merge in merges}
+    unknown = used - made - model.vocabulary.ids.keys()
+    texts = [token.decode("utf-8", "backslashreplace") for token in unknown]
+    return [text for text in texts if len(text) == 1]
+
+
+def _how_to_get(token: bytes) -> str:
+    if not token:
+        return "Leave it out."
+    if len(token) == 1:
+        return "Train the model further on text that has this byte."
+    return "Add the merge that makes it first."
