@@ -218,7 +218,7 @@ class Tokenizer:
             >>> tokenizer.tokenize("low slow")
             ['low', ' slow']
         """
-        from ..training.loop import train
+        from ..training.merging import train
 
         options = TrainingOptions(
             num_merges=num_merges,

@@ -16,7 +16,7 @@ from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
 from ..training.history import MergeStats
 from ..training.learner import Learner
-from ..training.loop import needs_text, train_on
+from ..training.merging import needs_text, train_on
 from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 from .tokenizer import Tokenizer
 

@@ -27,7 +27,7 @@ from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
 from ..training.fitting import is_mark_or_joiner
 from ..training.learner import Learner
-from ..training.loop import learn
+from ..training.merging import learn
 from ..training.options import TrainingOptions
 from .shrinking import keeping, pruned
 

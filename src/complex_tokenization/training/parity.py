@@ -17,7 +17,7 @@ from ..model.settings import Phase
 from ..reading.reader import Inputs
 from .data import CountedText, counts_for
 from .learner import Learner
-from .loop import needs_text, train_on
+from .merging import needs_text, train_on
 from .options import Engine, Steps, TrainingOptions
 
 # A language is set aside when its last so many merges, as a share of the tokens, save its development text less than
