@@ -1,7 +1,5 @@
 """Giving a model composed embeddings, and taking them away again. torch is imported only when it is needed."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 from ..api.tokenizer import Tokenizer
@@ -9,10 +7,6 @@ from ..base.errors import import_extra
 from .features import Features, features
 
 Module = TypeVar("Module")
-
-# Models pad their vocabularies to a round size. With more rows than this allows, the tokenizer is another model's.
-_MOST_PADDING_SHARE = 0.1
-_MOST_PADDING_ROWS = 512
 
 
 def compose(model: Module, tok: Tokenizer | Features) -> Module:
@@ -25,25 +19,27 @@ def compose(model: Module, tok: Tokenizer | Features) -> Module:
         model: a model of transformers with token embeddings, or a `torch.nn.Embedding`.
         tok: the model's tokenizer, or what `features` gave for it.
     """
-    import_extra("torch", "lm")
+    token_layers = _token_layers(model)
     from . import layers
 
-    token_layers = _token_layers(model)
     if any(map(layers.is_composed, token_layers)):
         raise ValueError("This model is composed already. Train it as it is, or fold it first.")
     table = tok if isinstance(tok, Features) else features(tok)
     for layer in token_layers:
-        _check_rows(len(layer.weight), len(table), type(model).__name__)
+        if not rows_fit(len(layer.weight), len(table)):
+            raise ValueError(
+                f"{type(model).__name__} has {len(layer.weight):,} tokens, and the tokenizer {len(table):,}. Pass its "
+                f"own tokenizer, or give the model {len(table):,} rows first, as with resize_token_embeddings."
+            )
     layers.attach(model, token_layers, table)
     return model
 
 
 def fold(model: Module) -> Module:
     """Turn a composed model's rows into ordinary weights, in place, and return it. Its output stays the same."""
-    import_extra("torch", "lm")
+    token_layers = _token_layers(model)
     from . import layers
 
-    token_layers = _token_layers(model)
     if not layers.is_composed(token_layers[0]):
         raise ValueError("This model is not composed, so there is nothing to fold. Its weights are ordinary already.")
     layers.detach(model, token_layers)
@@ -51,27 +47,19 @@ def fold(model: Module) -> Module:
 
 
 def rows_fit(rows: int, vocab_size: int) -> bool:
-    return vocab_size <= rows <= (1 + _MOST_PADDING_SHARE) * vocab_size + _MOST_PADDING_ROWS
-
-
-def _check_rows(rows: int, vocab_size: int, name: str) -> None:
-    if not rows_fit(rows, vocab_size):
-        raise ValueError(
-            f"{name} has {rows:,} tokens, and the tokenizer {vocab_size:,}. Pass its own tokenizer, or give the model "
-            f"{vocab_size:,} rows first, as with resize_token_embeddings."
-        )
+    """Models pad their vocabularies to a round size. With many more rows, the tokenizer is another model's."""
+    return vocab_size <= rows <= 1.1 * vocab_size + 512
 
 
 def _token_layers(model: Any) -> list[Any]:
     """Return the layers with a row for each token: the input embedding, and the output layer if there is one."""
-    import torch
-
+    torch = import_extra("torch", "lm")
     if isinstance(model, torch.nn.Embedding):
         return [model]
     if not hasattr(model, "get_input_embeddings"):
         raise TypeError(
-            f"model must be a model of transformers or a torch.nn.Embedding, not {type(model).__name__}. For a model "
-            "of your own, pass its embedding layer."
+            f"`model` must be a model of transformers or a torch.nn.Embedding, not {type(model).__name__}. For a "
+            "model of your own, pass its embedding layer."
         )
     embedding = model.get_input_embeddings()
     head = model.get_output_embeddings() if hasattr(model, "get_output_embeddings") else None

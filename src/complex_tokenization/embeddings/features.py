@@ -1,7 +1,5 @@
 """The features of each token, and the table of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,11 +25,10 @@ _LONGEST_LENGTH = 10
 _LONGEST_READ = 64  # Characters, from each end of a token. It bounds a token's features.
 
 
-class FeatureNamer:
+class _FeatureNamer:
     """The first script that gives a cluster a graph has claimed it, as in a tokenizer."""
 
-    def __init__(self, scripts: Iterable[Script]) -> None:
-        scripts = list(scripts)
+    def __init__(self, scripts: list[Script]) -> None:
         self._claims = [Scripts([script]).graph for script in scripts]
         self._part_names = {part for script in scripts for part in script.parts}
         self._late_marks = dict.fromkeys(map(ord, "".join(map(late_marks_of, scripts))))
@@ -155,12 +152,12 @@ def features(tok: Tokenizer, *, scripts: str | Iterable[str | Script] = "auto") 
     """
     if not isinstance(tok, Tokenizer):
         raise TypeError(
-            f"tok must be a Tokenizer of this package, not {type(tok).__name__}. Open the model's own with "
+            f"`tok` must be a Tokenizer of this package, not {type(tok).__name__}. Open the model's own with "
             "Tokenizer.from_pretrained(name)."
         )
     model = tok.model
     own_scripts = model.settings.scripts
-    texts = list(model.vocabulary.tokens_to_decode(skip_special_tokens=True))
+    texts = model.vocabulary.tokens_to_decode(skip_special_tokens=True)
     for token_id in model.vocabulary.ids_of_kind(Kind.ADDED, Kind.FALLBACK):
         texts[token_id] = b""
     if own_scripts:
@@ -172,12 +169,14 @@ def features_of_texts(
     texts: Sequence[bytes], scripts: str | Iterable[str | Script] = "auto", own_scripts: Sequence[Script] = ()
 ) -> Features:
     """`texts` has each id's text, or no bytes for an id without features."""
-    if isinstance(scripts, str) and scripts == "auto":
-        chosen = _automatic(texts, own_scripts)
-    else:
-        chosen = list(Scripts(scripts))
-    namer = FeatureNamer(chosen)
+    is_automatic = isinstance(scripts, str) and scripts == "auto"
+    namer = _FeatureNamer(_automatic(texts, own_scripts) if is_automatic else list(Scripts(scripts)))
     return table_of([namer.names_of(text) for text in texts])
+
+
+def _automatic(texts: Sequence[bytes], own_scripts: Sequence[Script]) -> list[Script]:
+    clusters = Counter(chain.from_iterable(_native.split_clusters(text.decode(errors="ignore")) for text in texts))
+    return [*own_scripts, *scripts_for_features(clusters, own_scripts)]
 
 
 def table_of(names_by_id: Sequence[Collection[str]]) -> Features:
@@ -188,13 +187,5 @@ def table_of(names_by_id: Sequence[Collection[str]]) -> Features:
     rows = [sorted(index_of[name] for name in names if name in index_of) for names in names_by_id]
     indices = np.fromiter(chain.from_iterable(rows), np.int64)
     bounds = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
-    return Features(tuple(map(_written, shared)), indices, bounds)
-
-
-def _written(name: str) -> str:
-    return token_string(name.encode(errors="surrogateescape"))
-
-
-def _automatic(texts: Sequence[bytes], own_scripts: Sequence[Script]) -> list[Script]:
-    clusters = Counter(chain.from_iterable(_native.split_clusters(text.decode(errors="ignore")) for text in texts))
-    return [*own_scripts, *scripts_for_features(clusters, own_scripts)]
+    strings = tuple(token_string(name.encode(errors="surrogateescape")) for name in shared)
+    return Features(strings, indices, bounds)

@@ -1,6 +1,8 @@
-"""Layers whose rows are composed from features."""
+"""Token layers whose rows are composed from features.
 
-from __future__ import annotations
+A layer keeps its own `forward`, as some scale their rows, and only `weight` becomes a property. A state dict has the
+composed rows under that name too, so any checkpoint also loads as an ordinary model.
+"""
 
 from functools import cache, partial
 from typing import Any, cast
@@ -15,17 +17,12 @@ from .features import Features
 
 # The own vector is stored this many times too large, so an optimizer's step moves it that much less, and what tokens
 # share is learned first. A power of two keeps every weight exact.
-OWN_DAMPING = 4
+_OWN_DAMPING = 4
+_PARAMETERS = ("own", "features")
 
 
 class Composition(nn.Module):
     """A row is its own vector, plus the sum of its features' vectors over the square root of their number."""
-
-    features_by_token: Tensor
-    token_starts: Tensor
-    tokens_by_feature: Tensor
-    feature_starts: Tensor
-    feature_counts: Tensor
 
     def __init__(self, own: nn.Parameter, table: Features) -> None:
         super().__init__()
@@ -34,9 +31,15 @@ class Composition(nn.Module):
         # While a tied model runs, its two layers share the table, so that it is built once.
         self.is_sharing = False
         self.shared_rows: Tensor | None = None
-        for name, array in _incidence(table, len(own)).items():
-            # Only integers, which casting the model leaves alone. They follow from the tokenizer, so are not saved.
-            self.register_buffer(name, torch.from_numpy(array).to(own.device), persistent=False)
+        # The pairs of a token and a feature are listed twice: by token, and by feature. A padding row has no feature.
+        counts = np.pad(np.diff(table.bounds), (0, len(own) - len(table)))
+        token_counts = np.bincount(table.indices, minlength=len(table.names))
+        tokens = np.repeat(np.arange(len(own)), counts)
+        self.feature_counts = _buffer(counts, own.device)
+        self.features_by_token = _buffer(table.indices, own.device)
+        self.token_starts = _buffer(np.cumsum(counts) - counts, own.device)
+        self.tokens_by_feature = _buffer(tokens[np.argsort(table.indices, kind="stable")], own.device)
+        self.feature_starts = _buffer(np.cumsum(token_counts) - token_counts, own.device)
         with torch.no_grad():
             own.copy_(self.stored_own(own))
 
@@ -45,25 +48,26 @@ class Composition(nn.Module):
         return rows / _laid_out_as(rows, self._own_scales().to(rows.device, rows.dtype))
 
     def _own_scales(self) -> Tensor:
-        return torch.where(self.feature_counts > 0, 1 / OWN_DAMPING, 1.0)[:, None]
+        return torch.where(self.feature_counts > 0, 1 / _OWN_DAMPING, 1.0)[:, None]
 
     def forward(self) -> Tensor:
         if self.shared_rows is not None:
             return self.shared_rows
-        rows: Tensor = _ComposedRows.apply(  # type: ignore[no-untyped-call]
-            _whole(self.own),
-            _whole(self.features),
-            self._own_scales().to(self.own.dtype),
-            self.feature_counts.clamp(min=1).rsqrt()[:, None].to(self.own.dtype),
-            self.features_by_token,
-            self.token_starts,
-            self.tokens_by_feature,
-            self.feature_starts,
+        features = _whole(self.features)
+        sums: Tensor = _SumsByToken.apply(  # type: ignore[no-untyped-call]
+            features, self.features_by_token, self.token_starts, self.tokens_by_feature, self.feature_starts
         )
+        scales = self.feature_counts.clamp(min=1).rsqrt()[:, None].to(self.own.dtype)
+        rows = sums.mul_(scales).addcmul_(_whole(self.own), self._own_scales().to(self.own.dtype))
         rows = _laid_out_as(self.own, rows)
         if self.is_sharing:
             self.shared_rows = rows
         return rows
+
+
+def _buffer(array: np.ndarray, device: torch.device) -> Tensor:
+    """Only integers, which casting the model leaves alone. They follow from the tokenizer, so are not saved."""
+    return nn.Buffer(torch.tensor(array, dtype=torch.int64, device=device), persistent=False)
 
 
 def _whole(tensor: Tensor) -> Tensor:
@@ -82,53 +86,20 @@ def _laid_out_as(model: Tensor, whole: Tensor) -> Tensor:
     return copies.redistribute(placements=model.placements).to(model.device)
 
 
-def _incidence(table: Features, rows: int) -> dict[str, Any]:
-    """List the pairs of a token and a feature twice: by token, and by feature. A padding row has no feature."""
-    counts = np.pad(np.diff(table.bounds), (0, rows - len(table)))
-    token_counts = np.bincount(table.indices, minlength=len(table.names))
-    tokens = np.repeat(np.arange(rows), counts)
-    return {
-        "feature_counts": counts,
-        "features_by_token": table.indices.astype(np.int64),
-        "token_starts": np.cumsum(counts) - counts,
-        "tokens_by_feature": tokens[np.argsort(table.indices, kind="stable")],
-        "feature_starts": np.cumsum(token_counts) - token_counts,
-    }
-
-
-class _ComposedRows(torch.autograd.Function):
+class _SumsByToken(torch.autograd.Function):
     """The gradient of a sum by token is a sum by feature. embedding_bag's own would sort the pairs at every step."""
 
     @staticmethod
     def forward(
-        context: Any,
-        own: Tensor,
-        features: Tensor,
-        own_scales: Tensor,
-        scales: Tensor,
-        features_by_token: Tensor,
-        token_starts: Tensor,
-        tokens_by_feature: Tensor,
-        feature_starts: Tensor,
+        context: Any, features: Tensor, by_token: Tensor, token_starts: Tensor, by_feature: Tensor, starts: Tensor
     ) -> Tensor:
-        context.save_for_backward(own_scales, scales, tokens_by_feature, feature_starts)
-        sums = nn.functional.embedding_bag(features_by_token, features, token_starts, mode="sum")
-        return sums.mul_(scales).addcmul_(own, own_scales)
+        context.save_for_backward(by_feature, starts)
+        return nn.functional.embedding_bag(by_token, features, token_starts, mode="sum")
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        own_scales, scales, tokens_by_feature, feature_starts = context.saved_tensors
-        by_feature = nn.functional.embedding_bag(tokens_by_feature, gradient * scales, feature_starts, mode="sum")
-        return gradient * own_scales, by_feature, None, None, None, None, None, None
-
-
-# Token layers whose `weight` is composed.
-#
-# A layer keeps its own `forward`, as some scale their rows, and only `weight` becomes a property. A state dict has the
-# composed rows under that name too, so any checkpoint also loads as an ordinary model.
-
-
-_PARAMETERS = ("own", "features")
+        by_feature, starts = context.saved_tensors
+        return nn.functional.embedding_bag(by_feature, gradient, starts, mode="sum"), None, None, None, None
 
 
 class _ComposedLayer:
@@ -138,9 +109,8 @@ class _ComposedLayer:
     composition_hooks: list[Any]
 
     @property
-    def weight(self) -> Tensor:
-        rows: Tensor = self.composition()
-        return rows
+    def weight(self) -> Any:
+        return self.composition()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight":
