@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
 from itertools import chain, cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..base.batches import batched
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable, setting_lines, vocabulary_lines
 from ..encoding.framing import encodable
@@ -18,12 +18,12 @@ from ..interop.formats import place_lines
 from ..model.model import Model
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
+from .application import with_flags
 from .models import ModelArgument, SourceOptions
 from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
 
 if TYPE_CHECKING:
     from rich.console import Console
-
 
 _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
 
@@ -81,25 +81,15 @@ def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
 
     has_colour = console.color_system and not console.no_color
     separator = Text("" if has_colour else "│")
-    for row in _rows_of(model.vocabulary.tokens_of(ids)):
+    for row in batched(model.vocabulary.tokens_of(ids), 1, lambda token: b"\n" in token):  # A line end closes a row.
         labels = [readable(token, model) for token in row]
         console.print(separator.join(map(Text, labels, cycle(_STYLES))))
-
-
-def _rows_of(tokens: Iterable[bytes]) -> list[list[bytes]]:
-    """A token that holds a line end is the last of its row."""
-    rows: list[list[bytes]] = [[]]
-    for token in tokens:
-        if rows[-1] and b"\n" in rows[-1][-1]:
-            rows.append([])
-        rows[-1].append(token)
-    return rows
+    if not ids:
+        console.print()
 
 
 def _print_model(console: Console, model: Model, limit: int) -> None:
-    for line in setting_lines(model):
-        console.print(line)
-    console.print("", *map(printable, place_lines(model)), sep="\n")
+    console.print(*setting_lines(model), "", *map(printable, map(with_flags, place_lines(model))), sep="\n")
     lines = vocabulary_lines(model, limit or None)
     console.out("", *lines, sep="\n")
     if limit:

@@ -1,11 +1,8 @@
 """Pictures of graphs, through Graphviz."""
 
-from __future__ import annotations
-
 import io
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import combinations, count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,10 +16,7 @@ from ..model.model import Model
 from ..scripts.protocol import has_part
 from .readable import readable
 
-FORMATS = ("svg", "png", "dot", "gif")
-MOST_LEAVES = 1000
-MOST_LEAVES_IN_MOTION = 200
-
+_MOST_LEAVES = {"svg": 1000, "png": 1000, "dot": 1000, "gif": 200}  # By format.
 _FRAME_MILLISECONDS = 700
 _TEXT_COLOUR = "#dbeafe"
 _PART_COLOUR = "#fde68a"
@@ -39,28 +33,26 @@ _LEAF_LOOK = {
     "height": "0.45",
 }
 _ARROW_LOOK = {"arrowsize": "0.5", "color": _LINE_COLOUR}
-_LINK_LOOKS: dict[type, dict[str, str]] = {
-    NodesSequence: {},
-    Tree: {},
-    FullyConnectedGraph: {"dir": "none", "color": "#d97706"},
-}
-_INVISIBLE = {"style": "invis"}
 
-Label = Callable[[bytes], str]
+
+class _Drawn(NamedTuple):
+    """The names that Graphviz knows a vertex by."""
+
+    first_leaf: str
+    last_leaf: str
+    frame: str | None
 
 
 def draw(text: str, model: Model, path: Path) -> None:
     format = format_of(path)
-    label = partial(readable, model=model)
     _check_size(len(text) // 20, format)  # Refuse a book before its graph is built.
     with replacing(path) as file:
         if format == "gif":
             first = unmerged_graph(text, model)
             _check_size(first.node_count(), format)
-            stages = list(stages_of(first, model))
-            file.write(_animation(stages, label))
+            file.write(_animation(stages_of(first, model), model))
         else:
-            file.write(_picture(graph_of(text, model), format, label))
+            file.write(_picture(graph_of(text, model), format, model))
 
 
 def in_a_notebook(graph: Graph) -> str | None:
@@ -73,22 +65,47 @@ def in_a_notebook(graph: Graph) -> str | None:
 
 def format_of(path: Path) -> str:
     name = path.suffix.lower().removeprefix(".")
-    if name not in FORMATS:
-        extensions = ", ".join(f".{each}" for each in FORMATS)
-        raise ValueError(f"{path} must end in one of {extensions}.")
+    if name not in _MOST_LEAVES:
+        raise ValueError(f"{path} must end in one of .svg, .png, .dot, .gif.")
     return name
 
 
 def _check_size(leaves: int, format: str) -> None:
-    most = MOST_LEAVES_IN_MOTION if format == "gif" else MOST_LEAVES
+    most = _MOST_LEAVES[format]
     if leaves > most:
         raise ValueError(f"A {format} picture shows at most {most} leaves, and this has more. Draw a shorter text.")
 
 
-def _picture(graph: Graph, format: str, label: Label = readable) -> bytes:
+def _picture(graph: Graph, format: str, model: Model | None = None) -> bytes:
     _check_size(graph.node_count(), format)
     graphviz = import_extra("graphviz", "draw")
-    dot = _Drawer(graphviz, label).draw(graph)
+    dot = graphviz.Digraph(graph_attr=_GRAPH_LOOK, node_attr=_LEAF_LOOK, edge_attr=_ARROW_LOOK)
+    numbers = count()
+
+    def add(vertex: Graph, parent: Any) -> _Drawn:
+        """A branch is a frame around its children, but the whole graph has none."""
+        name = str(next(numbers))
+        if isinstance(vertex, Node):
+            # Graphviz reads backslashes, angle brackets and HTML entities in a label.
+            label = graphviz.escape(_label_of(vertex, model).replace("&", "&amp;"))
+            parent.node(name, label, fillcolor=_colour_of(vertex))
+            return _Drawn(name, name, None)
+        assert isinstance(vertex, Branch)
+        frame = None if vertex is graph else f"cluster{name}"
+        with parent.subgraph(name=frame) as inside:
+            inside.attr(style="rounded,dashed" if isinstance(vertex, FullyConnectedGraph) else "rounded", margin="6")
+            if isinstance(vertex, Tree):  # Graphviz stacks what has one rank from the bottom up.
+                children = [add(child, inside) for child in reversed(vertex.nodes)]
+                children.reverse()
+            else:
+                children = [add(child, inside) for child in vertex.nodes]
+        links, look = _links(vertex, children)
+        for tail, head in links:
+            dot.edge(tail.last_leaf, head.first_leaf, ltail=tail.frame, lhead=head.frame, **look)
+        return _Drawn(children[0].first_leaf, children[-1].last_leaf, frame)
+
+    if graph.node_count():
+        add(graph, dot)
     if format == "dot":
         return str(dot.source).encode()
     try:
@@ -102,11 +119,10 @@ def _picture(graph: Graph, format: str, label: Label = readable) -> bytes:
         raise OSError(f"Graphviz failed: {error.stderr.decode(errors='replace').strip()}") from None
 
 
-def _animation(graphs: Sequence[Graph], label: Label) -> bytes:
+def _animation(graphs: Iterator[Graph], model: Model) -> bytes:
     """Return a GIF with a frame for each graph."""
     images = import_extra("PIL.Image", "draw")
-    pictures = [_picture(graph, "png", label) for graph in graphs]
-    drawn = [images.open(io.BytesIO(picture)) for picture in pictures]
+    drawn = [images.open(io.BytesIO(_picture(graph, "png", model))) for graph in graphs]
     width = max(image.width for image in drawn)
     height = max(image.height for image in drawn)
     frames = []
@@ -123,63 +139,20 @@ def _animation(graphs: Sequence[Graph], label: Label) -> bytes:
     return file.getvalue()
 
 
-class _Drawn(NamedTuple):
-    """The names that Graphviz knows a vertex by."""
-
-    first_leaf: str
-    last_leaf: str
-    frame: str | None
-
-
-class _Drawer:
-    """A vertex is a frame around its children. Arrows join neighbours, and a root to its children."""
-
-    def __init__(self, graphviz: Any, label: Label) -> None:
-        self._graphviz = graphviz
-        self._label = label
-        self._numbers = count()
-        self._dot = graphviz.Digraph(graph_attr=_GRAPH_LOOK, node_attr=_LEAF_LOOK, edge_attr=_ARROW_LOOK)
-
-    def draw(self, graph: Graph) -> Any:
-        if graph.node_count():
-            self._add(graph, self._dot, framed=False)
-        return self._dot
-
-    def _add(self, graph: Graph, parent: Any, framed: bool = True) -> _Drawn:
-        name = str(next(self._numbers))
-        if isinstance(graph, Node):
-            self._add_leaf(graph, name, parent)
-            return _Drawn(name, name, None)
-        assert isinstance(graph, Branch)
-        frame = f"cluster{name}" if framed else None
-        with parent.subgraph(name=frame) as inside:
-            inside.attr(style="rounded,dashed" if isinstance(graph, FullyConnectedGraph) else "rounded", margin="6")
-            if isinstance(graph, Tree):  # Graphviz stacks what has one rank from the bottom up.
-                children = [self._add(child, inside) for child in reversed(graph.nodes)]
-                children.reverse()
-            else:
-                children = [self._add(child, inside) for child in graph.nodes]
-        look = _LINK_LOOKS.get(type(graph), _INVISIBLE)
-        for tail, head in _links(graph, children):
-            self._dot.edge(tail.last_leaf, head.first_leaf, ltail=tail.frame, lhead=head.frame, **look)
-        return _Drawn(children[0].first_leaf, children[-1].last_leaf, frame)
-
-    def _add_leaf(self, leaf: Node, name: str, parent: Any) -> None:
-        text = self._label(leaf).replace(" ", "␣")
-        if unicodedata.category(text[0]).startswith("M"):
-            text = f"◌{text}"
-        # Graphviz reads backslashes, angle brackets and HTML entities in a label.
-        escaped = self._graphviz.escape(text.replace("&", "&amp;"))
-        parent.node(name, escaped, fillcolor=_colour_of(leaf))
-
-
-def _links(graph: Branch, children: list[_Drawn]) -> Iterable[tuple[_Drawn, _Drawn]]:
-    if isinstance(graph, Tree):
+def _links(branch: Branch, children: list[_Drawn]) -> tuple[Iterable[tuple[_Drawn, _Drawn]], dict[str, str]]:
+    """Return the pairs to join, and their look. Unconnected graphs are joined invisibly, to keep their order."""
+    if isinstance(branch, Tree):
         root, *others = children
-        return [(root, child) for child in reversed(others)]
-    if isinstance(graph, FullyConnectedGraph):
-        return combinations(children, 2)
-    return pairwise(children)
+        return [(root, child) for child in reversed(others)], {}
+    if isinstance(branch, FullyConnectedGraph):
+        return combinations(children, 2), {"dir": "none", "color": "#d97706"}
+    look = {} if isinstance(branch, NodesSequence) else {"style": "invis"}
+    return pairwise(children), look
+
+
+def _label_of(leaf: Node, model: Model | None) -> str:
+    text = readable(leaf, model).replace(" ", "␣")
+    return f"◌{text}" if unicodedata.category(text[0]).startswith("M") else text
 
 
 def _colour_of(leaf: Node) -> str:

@@ -29,8 +29,8 @@ class Explanation:
         while waiting:
             tree, branch, below = waiting.pop()
             lines.append(f'{branch}"{tree.token}"' + (f"  merge {tree.step}" if tree.step else ""))
-            for place, part in enumerate(reversed(tree.parts)):
-                own_branch, own_below = ("├─ ", "│  ") if place else ("└─ ", "   ")
+            for from_last, part in enumerate(reversed(tree.parts)):
+                own_branch, own_below = ("├─ ", "│  ") if from_last else ("└─ ", "   ")
                 waiting.append((part, below + own_branch, below + own_below))
         return "\n".join(lines)
 
@@ -49,13 +49,10 @@ class Explainer:
         involved = ids_under(ids, self._merges)
         if any(len(self._merges.get(token_id, ())) > 1 for token_id in involved):
             return self._replayed(text, specials, involved)
-        trees: dict[int, Explanation] = {}
-        for token_id in sorted(involved, key=lambda each: len(self._model.vocabulary.tokens[each])):
-            if token_id in self._merges:
-                (merge,) = self._merges[token_id]
-                trees[token_id] = self._tree(token_id, self._steps[merge][0], map(trees.__getitem__, merge))
-            else:
-                trees[token_id] = self._tree(token_id)
+        trees = {token_id: self._tree(token_id) for token_id in involved if token_id not in self._merges}
+        for token_id in sorted(involved - trees.keys(), key=lambda each: len(self._model.vocabulary.tokens[each])):
+            (merge,) = self._merges[token_id]
+            trees[token_id] = self._tree(token_id, self._steps[merge][0], map(trees.__getitem__, merge))
         return [trees[token_id] for token_id in ids]
 
     def _tree(self, token_id: int, step: int | None = None, parts: Iterable[Explanation] = ()) -> Explanation:
