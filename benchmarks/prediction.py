@@ -15,8 +15,8 @@ from complex_tokenization.base.batches import batched
 from complex_tokenization.embeddings import Features, features
 from complex_tokenization.embeddings.features import table_of
 from complex_tokenization.evaluation import TransformerLM
-from complex_tokenization.evaluation.judges import split_off_development
 from complex_tokenization.evaluation.metrics import Text
+from complex_tokenization.evaluation.transformer_lm import split_off_development
 from complex_tokenization.scripts import Hebrew
 from complex_tokenization.tuning import tune
 

@@ -11,8 +11,8 @@ from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.held_out import SplitText
 from complex_tokenization.base.passages import excerpts_of, passages_of, spread_sample, without_lines_holding
 from complex_tokenization.evaluation import audit, evaluate, score
-from complex_tokenization.evaluation.judges import split_off_development
 from complex_tokenization.evaluation.metrics import Text
+from complex_tokenization.evaluation.transformer_lm import split_off_development
 from complex_tokenization.tuning import tune
 from complex_tokenization.tuning.search import sample_of, split_off_held_out
 from tests.support import ROOT, SAMPLE, SMOLLM, ctok, hub_file, sample_lines, trained

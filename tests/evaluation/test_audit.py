@@ -82,6 +82,7 @@ def test_the_command_and_the_report_keep_text_as_text(tmp_path):
     tokenizer.save(tmp_path / "m.json")
     summary = ctok("audit", "m.json", "--text", SAMPLE, cwd=tmp_path).stdout.decode()
     assert "13  cannot be reached" in summary
+    assert "\\x1b" in summary
     assert "\x1b" not in summary
     listed = json.loads(ctok("audit", "m.json", "--json", cwd=tmp_path).stdout)
     assert listed["findings"]["boilerplate"][0] == {"id": 257, "token": "<b>", "reason": "markup", "uses": None}

@@ -104,6 +104,8 @@ def test_the_command_in_each_format(model, tmp_path):
         zip(map(str, files), [True, False], strict=True)
     )
     assert f"{result['rows'][1]['bits_per_byte']:.3f}" in ctok(*command).stdout.decode()
+    rows = csv.DictReader(ctok(*command, "--csv").stdout.decode().splitlines())
+    assert [float(row["bits_per_byte"]) for row in rows] == [row["bits_per_byte"] for row in result["rows"]]
 
 
 def test_names_stay_text(model, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.evaluation import evaluate
-from complex_tokenization.evaluation.metrics import cells, short_names
+from complex_tokenization.evaluation.report import cells, short_names
 from tests.support import hub_file, parallel, sample_lines
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.evaluation import TransformerLM, evaluate
-from complex_tokenization.evaluation.judges import split_off_development
 from complex_tokenization.evaluation.metrics import Text
+from complex_tokenization.evaluation.transformer_lm import split_off_development
 from tests.support import ctok, trained
 
 torch = pytest.importorskip("torch")

@@ -52,9 +52,6 @@ class TransformerOptions:
     seed: Annotated[int | None, _transformer_option("the seed.  [default: 0]")] = None
     device: Annotated[str | None, _transformer_option("torch's device.  [default: a GPU, if any]", "NAME")] = None
 
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
-
 
 def evaluate(
     models: Annotated[list[str], typer.Argument(metavar="MODEL", help=MODEL_HELP)],
@@ -76,7 +73,8 @@ def evaluate(
     force: ForceOption = False,
 ) -> None:
     """Compare tokenizers on your languages."""
-    from ..evaluation import TransformerLM, comparison, metrics
+    from ..evaluation import TransformerLM, comparison
+    from ..evaluation.report import cells, notes, short_names
 
     if json and csv:
         raise ValueError("Give only one of --json and --csv.")
@@ -84,9 +82,9 @@ def evaluate(
         raise ValueError("--reference pairs the files by line, so it cannot go with --documents file. Leave one out.")
     if force and not report:
         raise ValueError("--force needs --report, as nothing else is written.")
-    given = transformer.given()
+    given = {name: value for name, value in asdict(transformer).items() if value is not None}
     if given and lm is not LanguageModel.transformer:
-        raise ValueError(f"--{next(iter(given)).replace('_', '-')} is for the transformer. Add --lm transformer.")
+        raise ValueError(f"`{next(iter(given))}` is for the transformer. Add --lm transformer.")
     check_outputs([report], [*models, *text, *(lm_text or ())])
     check_replaceable({Output.REPORT: report}, force)
     with ExitStack() as drafts:
@@ -107,9 +105,9 @@ def evaluate(
     if json or csv:
         print(result.to_json() if json else result.to_csv().rstrip("\n"))
         return
-    print_table(metrics.cells(result.rows), left=2)
-    print("", *metrics.notes(result.rows), sep="\n")
-    for name, short in metrics.short_names(list(result.gini)).items():
+    print_table(cells(result.rows), left=2)
+    print("", *notes(result.rows), sep="\n")
+    for name, short in short_names(list(result.gini)).items():
         print(f"Gini coefficient of {short}: {result.gini[name]:.3f}")
 
 

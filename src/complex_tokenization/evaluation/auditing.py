@@ -1,7 +1,5 @@
 """Auditing a vocabulary: tokens that are out of reach, unused, or look wrong."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter
@@ -30,55 +28,9 @@ from ..text.bans import NAMED_BANS
 from ..text.splitters import RegexPattern
 from ..text.unicode_scripts import COMMON, script_of
 
-MIXED = "Mixed"
-# Scripts that one language writes side by side in a word.
-_WRITTEN_TOGETHER = ({"Han", "Hiragana", "Katakana"}, {"Han", "Hangul"}, {"Han", "Bopomofo"})
-_LONGEST_WORD = 32  # Characters.
-
-_PERSONAL = {
-    "an address or a handle": r"@\w{3}",
-    "a long number": r"\d(?:[.-]?\d){5}",
-    "a user name or an identifier": r"^ ?(?=\w{14})\p{Ll}*+(?:\p{Lu}\p{Ll}++){3,}+$",
-}
-_BOILERPLATE = {
-    "a repeated run": r"(\S{1,4}?)\1{5}",
-    "a part of a link": r"(?i)^\W?(?:https?|www)\b|://|^\.(?:com|org|net|html?|php|aspx?|jpe?g|png)$",
-    "markup": r"&(?:amp|nbsp|quot|gt|lt|#\d+);?$|</?[a-z]+>",
-    "text in the wrong encoding": r"[ÃÂ][\x80-\xbf]|â€|\ufffd",
-}
-
-
-def _compiled(patterns: dict[str, str]) -> list[tuple[str, regex.Pattern[str]]]:
-    return [(reason, regex.compile(pattern)) for reason, pattern in patterns.items()]
-
-
-_PERSONAL_PATTERNS = _compiled(_PERSONAL)
-_BOILERPLATE_PATTERNS = _compiled(_BOILERPLATE)
-
-
-def scripts_in(text: str) -> set[str]:
-    if text.isascii():
-        return {"Latin"} if text.lower() != text.upper() else set()
-    return set(map(script_of, text)) - {COMMON}
-
-
-def script_of_token(scripts: set[str]) -> str:
-    if len(scripts) <= 1:
-        return next(iter(scripts), COMMON)
-    return "Han" if any(scripts <= together for together in _WRITTEN_TOGETHER) else MIXED
-
-
-def why_personal(text: str) -> str | None:
-    return next((reason for reason, pattern in _PERSONAL_PATTERNS if pattern.search(text)), None)
-
-
-def why_boilerplate(text: str) -> str | None:
-    reason = next((reason for reason, pattern in _BOILERPLATE_PATTERNS if pattern.search(text)), None)
-    return reason or ("very long" if len(text.strip()) > _LONGEST_WORD else None)
-
-
 SELDOM_BELOW = 5
-TITLES = {
+
+_TITLES = {
     "unreachable": "cannot be reached",
     "unused": "never used by the text",
     "seldom": "seldom used by the text",
@@ -88,13 +40,26 @@ TITLES = {
     "personal": "look like personal data",
     "boilerplate": "look like boilerplate",
 }
-_PARTIAL = "Partial"
-_NO_UTF8 = b"\xff"
-_EXAMPLES = 4
-_LONGEST_EXAMPLE = 24  # Characters.
-_SCRIPTS_SHOWN = 8
-_CHARACTERS_PER_CALL = 4_000_000
+# Each row has a kind, a reason and a pattern. Of one kind, the first that matches gives the reason.
+_SUSPECT = [
+    ("personal", "an address or a handle", r"@\w{3}"),
+    ("personal", "a long number", r"\d(?:[.-]?\d){5}"),
+    ("personal", "a user name or an identifier", r"^ ?(?=\w{14})\p{Ll}*+(?:\p{Lu}\p{Ll}++){3,}+$"),
+    ("boilerplate", "a repeated run", r"(\S{1,4}?)\1{5}"),
+    ("boilerplate", "a part of a link", r"(?i)^\W?(?:https?|www)\b|://|^\.(?:com|org|net|html?|php|aspx?|jpe?g|png)$"),
+    ("boilerplate", "markup", r"&(?:amp|nbsp|quot|gt|lt|#\d+);?$|</?[a-z]+>"),
+    ("boilerplate", "text in the wrong encoding", r"[ÃÂ][\x80-\xbf]|â€|\ufffd"),
+]
+# Scripts that one language writes side by side in a word.
+_WRITTEN_TOGETHER = ({"Han", "Hiragana", "Katakana"}, {"Han", "Hangul"}, {"Han", "Bopomofo"})
 _ADDRESS = RegexPattern(f" ?{NAMED_BANS['email']}", 0)
+_LONGEST_WORD = 32  # Characters, like the next two.
+_LONGEST_EXAMPLE = 24
+_CHARACTERS_PER_CALL = 4_000_000
+_EXAMPLES = 4
+_SCRIPTS_SHOWN = 8
+
+Reasons = dict[str, dict[int, str]]  # By kind, and then by id.
 
 
 class Finding(NamedTuple):
@@ -143,13 +108,13 @@ def script_line(result: Audit) -> str:
     return f"By script: {', '.join(shown)}."
 
 
-def summary_rows(result: Audit) -> Iterator[tuple[str, str, str]]:
+def summary_rows(result: Audit) -> Iterator[list[str]]:
     """Yield each kind's title, count and examples. Those come from all over its list."""
     for kind, listed in result.findings.items():
-        places = dict.fromkeys(len(listed) * (2 * number + 1) // (2 * _EXAMPLES) for number in range(_EXAMPLES))
-        tokens = [listed[place].token for place in places if listed]
+        indices = dict.fromkeys(len(listed) * (2 * number + 1) // (2 * _EXAMPLES) for number in range(_EXAMPLES))
+        tokens = [listed[index].token for index in indices if listed]
         examples = (each if len(each) <= _LONGEST_EXAMPLE else f"{each[:_LONGEST_EXAMPLE]}…" for each in tokens)
-        yield TITLES[kind], f"{len(listed):,}", "  ".join(f'"{each}"' for each in examples)
+        yield [_TITLES[kind], f"{len(listed):,}", "  ".join(f'"{each}"' for each in examples)]
 
 
 def audit(
@@ -176,12 +141,12 @@ def audit(
     """
     seldom_below = whole_number("seldom_below", seldom_below, 1)
     if texts is None and seldom_below != SELDOM_BELOW:
-        raise ValueError("seldom_below needs texts, in which to count the uses.")
+        raise ValueError("`seldom_below` needs texts, in which to count the uses.")
     tokenizer = model if isinstance(model, Tokenizer) else Tokenizer.from_pretrained(model)
     inner = tokenizer.model
-    reasons: dict[str, dict[int, str]] = {kind: {} for kind in TITLES}
+    reasons: Reasons = {kind: {} for kind in _TITLES}
     reasons["unreachable"] = unreachable_ids(inner)
-    scripts = _judge_texts(inner, reasons)
+    scripts = _judge_tokens(inner, reasons)
     uses = None
     if texts is None:
         del reasons["unused"], reasons["seldom"], reasons["steps"]
@@ -198,47 +163,55 @@ def audit(
     return Audit(tokenizer.vocab_size, findings, shares)
 
 
-def _judge_texts(model: Model, reasons: dict[str, dict[int, str]]) -> Counter[str]:
-    """Return how many tokens each script has."""
+def _judge_tokens(model: Model, reasons: Reasons) -> Counter[str]:
+    """Add what each token's own text shows, and return how many tokens each script has."""
     counts: Counter[str] = Counter()
     own_scripts = model.settings.scripts
     base_ids = model.base_ids()
+    suspect = [(kind, reason, regex.compile(pattern)) for kind, reason, pattern in _SUSPECT]
     for token, token_id in model.vocabulary.ids.items():
-        restored = own_scripts.restorer.restore(token, unfinished=_NO_UTF8) if own_scripts else token
-        is_partial = not _native.is_utf8(restored)
+        restored = own_scripts.restorer.restore(token, unfinished=b"\xff") if own_scripts else token
+        is_partial = not _native.is_utf8(restored)  # So an unfinished spelling is partial too.
         if is_partial and token_id not in base_ids:
             reasons["partial"][token_id] = "it begins or ends inside a character"
         text = restored.decode(errors="ignore")
-        scripts = scripts_in(text)
-        script = script_of_token(scripts)
-        counts[_PARTIAL if is_partial else script] += 1
-        if script == MIXED:
+        scripts = _scripts_in(text)
+        if len(scripts) <= 1:
+            script = next(iter(scripts), COMMON)
+        elif any(scripts <= together for together in _WRITTEN_TOGETHER):
+            script = "Han"
+        else:
+            script = "Mixed"
             reasons["mixed"][token_id] = " and ".join(sorted(scripts))
-        if reason := why_personal(text):
-            reasons["personal"][token_id] = reason
-        if reason := why_boilerplate(text):
-            reasons["boilerplate"][token_id] = reason
+        counts["Partial" if is_partial else script] += 1
+        for kind, reason, pattern in suspect:
+            if pattern.search(text):
+                reasons[kind].setdefault(token_id, reason)
+        if len(text.strip()) > _LONGEST_WORD:
+            reasons["boilerplate"].setdefault(token_id, "very long")
     return counts
+
+
+def _scripts_in(text: str) -> set[str]:
+    if text.isascii():
+        return {"Latin"} if text.lower() != text.upper() else set()
+    return set(map(script_of, text)) - {COMMON}
 
 
 def _uses(tokenizer: Tokenizer, texts: Countable, threads: int) -> tuple[list[int], list[int]]:
     """Count each id in the texts, and in their e-mail addresses."""
-    if isinstance(texts, Iterable) and not isinstance(texts, Mapping):
-        documents = encodable(texts, [tokenizer.codec], IN_PASSAGES.safe_cut)
-        return _uses_in_documents(tokenizer, items_of("texts", documents), threads)
-    model = tokenizer.model
-    counts = counts_of(texts, CountSettings.of(model), threads, progress=False)
-    uses = uses_of(model, counts.unweighted or counts, "native", threads)
-    return uses.astype(np.int64).tolist(), [0] * len(uses)
+    if not isinstance(texts, Iterable) or isinstance(texts, Mapping):
+        counts = counts_of(texts, CountSettings.of(tokenizer.model), threads, progress=False)
+        uses = uses_of(tokenizer.model, counts.unweighted or counts, "native", threads)
+        return uses.astype(np.int64).tolist(), [0] * len(uses)
 
-
-def _uses_in_documents(tokenizer: Tokenizer, texts: Iterator[str], threads: int) -> tuple[list[int], list[int]]:
     def counted(documents: Sequence[str]) -> np.ndarray:
         return np.bincount(tokenizer.encode_to_numpy(documents, threads=threads)[0], minlength=tokenizer.vocab_size)
 
     uses = counted([])
     in_addresses = counted([])
-    for batch in batched(texts, _CHARACTERS_PER_CALL, lambda text: len(text) + 1 if isinstance(text, str) else 1):
+    documents = items_of("texts", encodable(texts, [tokenizer.codec], IN_PASSAGES.safe_cut))
+    for batch in batched(documents, _CHARACTERS_PER_CALL, lambda text: len(text) + 1 if isinstance(text, str) else 1):
         uses += counted(batch)
         in_addresses += counted([address for text in batch if "@" in text for address in _addresses_in(text)])
     return uses.tolist(), in_addresses.tolist()
@@ -250,10 +223,10 @@ def _addresses_in(text: str) -> list[str]:
     return [line[start:end] for line in lines for start, end in _ADDRESS.spans(line)]
 
 
-def _judge_uses(
-    model: Model, uses: list[int], in_addresses: list[int], seldom_below: int, reasons: dict[str, dict[int, str]]
-) -> None:
-    passed_through = _ids_under_used(model, uses) - model.base_ids()
+def _judge_uses(model: Model, uses: list[int], in_addresses: list[int], seldom_below: int, reasons: Reasons) -> None:
+    merges = merges_by_token(model) if isinstance(model.rule, MergingRule) else {}
+    used = (token_id for token_id, count in enumerate(uses) if count)
+    passed_through = ids_under(used, merges) - model.base_ids()
     for token, token_id in model.vocabulary.ids.items():
         if len(token) > 2 and 2 * in_addresses[token_id] > uses[token_id]:
             reasons["personal"][token_id] = "the text has it mostly in e-mail addresses"
@@ -265,8 +238,3 @@ def _judge_uses(
             reasons["steps"][token_id] = "the text only passes through it"
         else:
             reasons["unused"][token_id] = "the text never makes it"
-
-
-def _ids_under_used(model: Model, uses: list[int]) -> set[int]:
-    merges = merges_by_token(model) if isinstance(model.rule, MergingRule) else {}
-    return ids_under((token_id for token_id, count in enumerate(uses) if count), merges)

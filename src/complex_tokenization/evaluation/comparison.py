@@ -1,7 +1,5 @@
 """Several tokenizers on several texts."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -9,20 +7,21 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from math import log
 from typing import Any
 
-from ..base.arguments import items_of
+from ..base.arguments import flag, items_of, one_of
 from ..base.atomic import replacing
+from ..base.errors import import_extra
 from ..base.urls import redacted
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines
-from .judges import judge_for
-from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, gini, measure
-from .ngram import DEFAULT_ORDER
-from .report import report_page
+from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, bits_per_byte, gini, measure
+from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
+from .report import Page
 from .subjects import Subject, encodable_by, subjects_of
-from .transformer_lm import TransformerLM
+from .transformer_lm import TransformerLM, split_off_development
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Evaluation:
 
     def to_csv(self) -> str:
         """Return the rows as CSV."""
-        rows = [row | ({"gini": self.gini[row["model"]]} if self.gini else {}) for row in self.rows]
+        rows = [row | {"gini": self.gini[row["model"]]} for row in self.rows] if self.gini else self.rows
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
         writer.writeheader()
@@ -49,7 +48,7 @@ class Evaluation:
 
     def to_html(self) -> str:
         """Return one page that needs no other file."""
-        return report_page(self.rows, self.gini, self._subjects, self._texts)
+        return Page(self.rows, self.gini, self._subjects, self._texts).html()
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write the page of `to_html`."""
@@ -87,6 +86,9 @@ def evaluate(
         >>> [row["relative_cost"] for row in result.rows]
         [1.0, 1.6]
     """
+    transformer = _transformer_of(lm, order, flag("compose", compose), lm_text is not None)
+    if lm_text is None:
+        warn_of_unused_order(order)
     if not isinstance(texts, Mapping):
         texts = _by_file(texts if isinstance(texts, Inputs) else Reader(texts))
     if reference is not None:
@@ -100,13 +102,16 @@ def evaluate(
     loaded = [Text(name, items_of("Each of texts", read(documents))) for name, documents in texts.items()]
     base = None if reference is None else _reference_among(loaded, redacted(os.fspath(reference)))
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", read(lm_text)))
-    judge = judge_for(training, lm, order, compose, progress)
     rows, inequality = [], {}
     for name, subject in subjects.items():
         figures = [measure(subject, text) for text in loaded]
-        if judge:
-            for row, judged in zip(figures, judge.figures(printable(name), subject, loaded), strict=True):
-                row.update(judged)
+        if training:
+            if transformer:
+                judged = _under_transformer(printable(name), subject, training, loaded, transformer, compose, progress)
+            else:
+                judged = _under_ngrams(subject, training, loaded, order)
+            for row, more in zip(figures, judged, strict=True):
+                row.update(more)
                 row["bits_per_byte"] += BITS_PER_LOST_BYTE * row["lost_text"]
         if base is not None:
             for row in figures:
@@ -114,6 +119,36 @@ def evaluate(
             inequality[name] = gini([row["tokens"] for row in figures])
         rows += [{"model": name, "text": text.name, **row} for row, text in zip(figures, loaded, strict=True)]
     return Evaluation(rows, inequality, subjects, loaded)
+
+
+def _transformer_of(lm: str | TransformerLM, order: int, compose: bool, has_text: bool) -> TransformerLM | None:
+    if not isinstance(lm, TransformerLM) and one_of("lm", lm, ("ngram", "transformer")) == "ngram":
+        if compose:
+            raise ValueError("Only a transformer has embeddings to compose. Add `lm='transformer'`.")
+        return None
+    if not has_text:
+        raise ValueError("The transformer needs text to train on. Give it as `lm_text`.")
+    if order != DEFAULT_ORDER:
+        raise ValueError("`order` belongs to the n-gram model. Leave it out with a transformer.")
+    import_extra("torch", "lm")
+    return lm if isinstance(lm, TransformerLM) else TransformerLM()
+
+
+def _under_ngrams(subject: Subject, training: Text, texts: list[Text], order: int) -> list[dict[str, float]]:
+    model = NgramModel(*subject.encode(training.documents), subject.vocab_size, order)
+    return [{"bits_per_byte": bits_per_byte(model, subject, text)} for text in texts]
+
+
+def _under_transformer(
+    name: str, subject: Subject, training: Text, texts: list[Text], lm: TransformerLM, compose: bool, progress: bool
+) -> list[dict[str, float]]:
+    from .network import TrainedTransformer
+
+    documents, development = split_off_development(training)
+    model = TrainedTransformer(lm, subject.vocab_size, subject.features() if compose else None)
+    model.fit(subject.encode(documents), subject.encode(development), name, progress)
+    bits = [model.nats(subject.encode(text.documents)) / log(2) / text.bytes for text in texts]
+    return [{"bits_per_byte": each, "best_pass": model.best_pass} for each in bits]
 
 
 def _by_file(inputs: Inputs) -> dict[str, Inputs]:
@@ -139,13 +174,15 @@ def _reference_among(texts: list[Text], reference: str) -> int:
     names = [text.name for text in texts]
     by_path = [index for index, name in enumerate(names) if os.path.realpath(name) == os.path.realpath(reference)]
     by_stem = [index for index, name in enumerate(names) if name.rpartition("/")[2].partition(".")[0] == reference]
-    if len(found := by_path or by_stem) != 1:
+    found = by_path or by_stem
+    if len(found) != 1:
         raise ValueError(f"The reference {reference!r} must be exactly one of the texts: {', '.join(names[:30])}.")
+    base = texts[found[0]]
     for text in texts:
-        if text.document_count != (expected := texts[found[0]].document_count):
+        if text.document_count != base.document_count:
             raise ValueError(
-                f"{text.name} has {text.document_count:,} lines and {names[found[0]]} has {expected:,}, so they are "
-                "not aligned. Leave the reference out, or pass translations of one text."
+                f"{text.name} has {text.document_count:,} lines and {base.name} has {base.document_count:,}, so they "
+                "are not aligned. Leave `reference` out, or pass translations of one text."
             )
     return found[0]
 

@@ -1,6 +1,5 @@
 """The figures for one tokenizer on one text. docs/guides/evaluation.md defines them."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
@@ -8,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from math import log
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +14,6 @@ from ..base import _native
 from ..base.arguments import thread_count
 from ..base.batches import batched
 from ..base.passages import excerpts_of
-from ..display.readable import printable
 from .ngram import NgramModel
 from .subjects import OwnSubject, Spans, Subject
 
@@ -48,41 +45,31 @@ class Tally:
         self.split_clusters = 0
         self.round_trips = 0
         self.lost_bytes = 0  # Of the text that became unknown tokens, or was dropped.
-        self._unknown_id = subject.unknown_id
         if isinstance(subject, OwnSubject) and subject.split_counter:
             self._add_natively(subject, subject.split_counter, text)
-            return
-        for batch in _short_batches(text.documents):
-            spans = subject.spans(batch)
-            self._add_ids(spans.ids)
-            self._add_by_offsets(subject, batch, spans)
-
-    @property
-    def unknown_tokens(self) -> int:
-        return 0 if self._unknown_id is None else int(self.counts[self._unknown_id])
-
-    @property
-    def tokens(self) -> int:
-        """Lost text costs a token for each byte, as if the tokenizer fell back on bytes. So losing it never pays."""
-        return int(self.counts.sum()) + max(self.lost_bytes - self.unknown_tokens, 0)
-
-    def _add_ids(self, ids: np.ndarray) -> None:
-        self.counts += np.bincount(ids, minlength=len(self.counts))
+        else:
+            for batch in _short_batches(text.documents):
+                spans = subject.spans(batch)
+                self.counts += np.bincount(spans.ids, minlength=subject.vocab_size)
+                self._add_by_offsets(subject, batch, spans)
+        self.unknown_tokens = 0 if subject.unknown_id is None else int(self.counts[subject.unknown_id])
+        # Lost text costs a token for each byte, as if the tokenizer fell back on bytes. So losing it never pays.
+        self.tokens = int(self.counts.sum()) + max(self.lost_bytes - self.unknown_tokens, 0)
 
     def _add_by_offsets(self, subject: Subject, documents: Sequence[str], spans: Spans) -> None:
         """This is the definition, and works for any tokenizer."""
-        self.split_characters += len(split_places(subject, "".join(documents), spans))
+        self.split_characters += len(split_positions(subject, "".join(documents), spans))
         self.split_clusters += _count_split_clusters(documents, spans)
         ids = spans.ids.tolist()
         for document, (start, end) in zip(documents, pairwise(spans.bounds.tolist()), strict=True):
             if subject.decode(ids[start:end]) == document:
                 self.round_trips += 1
             else:
-                self._add_loss(document, subject.text_in([each for each in ids[start:end] if each != self._unknown_id]))
+                known_ids = [each for each in ids[start:end] if each != subject.unknown_id]
+                self._add_loss(_folded(document), _folded(subject.text_in(known_ids)))
 
     def _add_loss(self, document: str, kept: str) -> None:
         """Offsets would not show it, as a token also spans the marks that a normalizer dropped from within it."""
-        document, kept = _folded(document), _folded(kept)
         lost = Counter(document) - Counter(kept)
         if not lost:
             return
@@ -98,7 +85,7 @@ class Tally:
         for first in range(0, len(text.documents), at_once):
             documents = text.documents[first : first + at_once]
             ids, bounds = subject.encode(documents)
-            self._add_ids(ids)
+            self.counts += np.bincount(ids, minlength=subject.vocab_size)
             characters, clusters, unmatched = counter.count(documents, ids, bounds, threads)
             self.split_characters += characters
             self.split_clusters += clusters
@@ -131,14 +118,14 @@ def measure(subject: Subject, text: Text) -> dict[str, float]:
         "characters_per_token": text.characters / max(tokens, 1),
         "tokens_per_word": tokens / max(text.words, 1),
         "vocabulary_used": int(np.count_nonzero(known)) / subject.vocab_size,
-        "renyi_efficiency": renyi_efficiency(with_lost, subject.vocab_size),
+        "renyi_efficiency": _renyi_efficiency(with_lost, subject.vocab_size),
         "split_characters": min(tally.split_characters / text.characters, 1.0),
         "split_clusters": min(tally.split_clusters / text.clusters, 1.0),
         "round_trips": tally.round_trips / len(text.documents),
     }
 
 
-def renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float:
+def _renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float:
     if np.count_nonzero(counts) < 2:
         return 0.0
     shares = counts / counts.sum()
@@ -153,14 +140,13 @@ def gini(values: Sequence[float]) -> float:
 
 
 def bits_per_byte(model: NgramModel, subject: Subject, text: Text) -> float:
-    ids, bounds = subject.encode(text.documents)
-    nats = -float(model.logprobs(ids, bounds).sum())
+    nats = -float(model.logprobs(*subject.encode(text.documents)).sum())
     return nats / log(2) / text.bytes
 
 
-def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
-    """Return the places of the characters that no token holds whole."""
-    ids, starts, ends = _held(spans)
+def split_positions(subject: Subject, text: str, spans: Spans) -> set[int]:
+    """Return the positions of the characters that no token holds whole."""
+    ids, starts, ends = _tokens_with_text(spans)
     shared = ends[:-1] - starts[1:]  # How many characters each token shares with the next.
     split = set(starts[1:][shared == 1].tolist())
     whole: set[int] = set()
@@ -177,7 +163,7 @@ def split_places(subject: Subject, text: str, spans: Spans) -> set[int]:
 def _count_split_clusters(documents: Iterable[str], spans: Spans) -> int:
     clusters = chain.from_iterable(map(_native.split_clusters, documents))
     cluster_lengths = np.fromiter(map(len, clusters), np.int32)
-    _, starts, ends = _held(spans)
+    _, starts, ends = _tokens_with_text(spans)
     cluster_of = np.repeat(np.arange(len(cluster_lengths)), cluster_lengths)
     first_of_next = cluster_of[starts[1:]]
     last_of_this = cluster_of[ends[:-1] - 1]
@@ -185,85 +171,6 @@ def _count_split_clusters(documents: Iterable[str], spans: Spans) -> int:
     return int(np.count_nonzero(np.bincount(split)))
 
 
-def _held(spans: Spans) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Leave out the tokens that hold no text."""
+def _tokens_with_text(spans: Spans) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     kept = spans.ends > spans.starts
     return spans.ids[kept], spans.starts[kept], spans.ends[kept]
-
-
-_COLUMNS = {
-    "vocab_size": ("vocabulary", ","),
-    "tokens": ("tokens", ","),
-    "unknown_tokens": ("unknown tokens", ".1%"),
-    "lost_text": ("lost text", ".1%"),
-    "bytes_per_token": ("bytes / token", ".2f"),
-    "characters_per_token": ("chars / token", ".2f"),
-    "tokens_per_word": ("tokens / word", ".2f"),
-    "vocabulary_used": ("vocab. used", ".1%"),
-    "renyi_efficiency": ("Rényi eff.", ".3f"),
-    "split_characters": ("split chars", ".1%"),
-    "split_clusters": ("split clusters", ".1%"),
-    "round_trips": ("round trips", ".1%"),
-    "bits_per_byte": ("bits / byte", ".3f"),
-    "best_pass": ("best pass", "d"),
-    "relative_cost": ("rel. cost", ".2f"),
-}
-_LOSSES = ("unknown_tokens", "lost_text")
-_USUAL_FILE_NAME = re.compile(r"(tokenizer|tekken|spiece|sentencepiece|model)\.[a-z.]+")
-
-
-def notes(rows: list[dict[str, Any]]) -> list[str]:
-    lines = [
-        f"Rényi efficiency has alpha = {RENYI_ALPHA}, over the whole vocabulary. Words are what white space parts."
-    ]
-    if _have_losses(rows):
-        lines.append(
-            "Lost text became unknown tokens, or was dropped. "
-            f"Each of its bytes counts as one token, and as {BITS_PER_LOST_BYTE} bits."
-        )
-    if "relative_cost" in rows[0]:
-        lines.append("Relative cost and Gini compare one model's languages. To compare models, go by tokens.")
-    return lines
-
-
-def _have_losses(rows: list[dict[str, Any]]) -> bool:
-    return any(row[key] for row in rows for key in _LOSSES)
-
-
-def short_names(names: list[str]) -> dict[str, str]:
-    """Keep as few of a path's folders as tell it apart. Hub names, and those that a user chose, stay whole."""
-    endings = {name: _endings_of(name) for name in names}
-    short = {}
-    for name, own in endings.items():
-        taken = {ending for other in endings if other != name for ending in endings[other]}
-        short[name] = printable(next((ending for ending in own if ending not in taken), name))
-    return short
-
-
-def _endings_of(name: str) -> list[str]:
-    """The shortest comes first. A name such as tokenizer.json says nothing without its folder."""
-    if "://" not in name and not os.path.lexists(name):
-        return [name]
-    parts = name.rstrip("/").split("/")
-    fewest = 2 if _USUAL_FILE_NAME.fullmatch(parts[-1]) else 1
-    return [*("/".join(parts[-count:]) for count in range(fewest, len(parts))), name]
-
-
-def cells(rows: list[dict[str, Any]]) -> list[list[str]]:
-    """Return a header, and then the rows text by text."""
-    texts, models = (short_names([row[key] for row in rows]) for key in ("text", "model"))
-    keys = [key for key in _COLUMNS if key in rows[0] and (key not in _LOSSES or _have_losses(rows))]
-    body = [
-        [texts[text], models[row["model"]], *(formatted(row[key], _COLUMNS[key][1]) for key in keys)]
-        for text in texts
-        for row in rows
-        if row["text"] == text
-    ]
-    return [["text", "model", *(_COLUMNS[key][0] for key in keys)], *body]
-
-
-def formatted(value: float, style: str) -> str:
-    text = format(value, style)
-    if text == "0.0%" and value > 0:
-        return "<0.1%"
-    return ">99.9%" if text == "100.0%" and value < 1 else text

@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base.progress import progress_bar
+from ..base.batches import batched
+from ..base.progress import Advance, progress_bar
 from ..embeddings import Features, compose
 from .transformer_lm import HEADS, TransformerLM
 
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
 
-
 _LOGITS_AT_ONCE = 1 << 21
+_WARM_UP_STEPS = 30
+_AVERAGED_PASSES = 0.5  # The weights that are judged are a moving average over about so much of the training.
+_STEPS_PER_AVERAGE = 4
+_LEAST_GAIN = 0.001  # A pass that lowers the development loss by a smaller share is the last,
+_PATIENCE_STEPS = 100  # unless the last gain was so recent that this may be a plateau.
+_STRONGEST_DECAY = 0.01  # Of a weight, in one step. It only matters for a text of a few steps.
 
 
 class Network(nn.Module):
-    distance_bias: Tensor
-
     def __init__(self, symbols: int, settings: TransformerLM) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols, settings.width)
@@ -32,17 +37,16 @@ class Network(nn.Module):
         self.first_norm = nn.LayerNorm(settings.width, bias=False)
         self.blocks = nn.ModuleList(_Block(settings.width) for _ in range(settings.layers))
         self.last_norm = nn.LayerNorm(settings.width, bias=False)
-        self.register_buffer("distance_bias", _distance_bias(settings.context), persistent=False)
+        self.distance_bias = nn.Buffer(_distance_bias(settings.context), persistent=False)
 
-    def forward(self, ids: Tensor, rows: Tensor) -> Tensor:
-        """Return a state for each place. `rows` is the embedding's weight, which the caller needs for the logits."""
+    def forward(self, ids: Tensor, rows: Tensor) -> Any:
+        """Return a state for each position. `rows` is the embedding's weight, which the caller needs for the logits."""
         length = ids.shape[1]
         bias = self.distance_bias[:, :, :length, :length]
-        states: Tensor = self.first_norm(nn.functional.embedding(ids, rows))
+        states = self.first_norm(nn.functional.embedding(ids, rows))
         for block in self.blocks:
             states = block(states, bias)
-        normed: Tensor = self.last_norm(states)
-        return normed
+        return self.last_norm(states)
 
     def learn(self, windows: Tensor) -> None:
         """Add the gradient of the mean loss on these rows of ids."""
@@ -64,12 +68,6 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def summed_loss(states: Tensor, rows: Tensor, targets: Tensor) -> float:
-    chunks = _chunks(states, rows, targets)
-    losses = [nn.functional.cross_entropy(some @ rows.T, wanted, reduction="sum") for some, wanted in chunks]
-    return float(torch.stack(losses).sum())
-
-
 def _gradients_of_mean_loss(states: Tensor, rows: Tensor, targets: Tensor) -> list[Tensor]:
     """Cross-entropy's gradient is the probabilities, less one at the target. Written out, it is much quicker."""
     by_state = []
@@ -84,7 +82,7 @@ def _gradients_of_mean_loss(states: Tensor, rows: Tensor, targets: Tensor) -> li
 
 
 def _chunks(states: Tensor, rows: Tensor, targets: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Take a few places at a time, so that their logits stay in the processor's cache."""
+    """Take a few positions at a time, so that their logits stay in the processor's cache."""
     logits_at_once = _LOGITS_AT_ONCE if states.is_cpu else 256 * _LOGITS_AT_ONCE
     size = max(logits_at_once // len(rows), 64)
     return zip(torch.split(states, size), torch.split(targets, size), strict=True)
@@ -114,19 +112,11 @@ class _Block(nn.Module):
 
 def _distance_bias(context: int) -> Tensor:
     """Each head sees four times as far as the one before. None sees ahead."""
-    places = torch.arange(context)
-    distances = places[:, None] - places
+    positions = torch.arange(context)
+    distances = positions[:, None] - positions
     slopes = 0.25 ** torch.arange(HEADS)
     bias = -slopes[:, None, None] * distances
     return bias.masked_fill(distances < 0, -torch.inf)[None]
-
-
-_WARM_UP_STEPS = 30
-_AVERAGED_PASSES = 0.5  # The weights that are judged are a moving average over about so much of the training.
-_STEPS_PER_AVERAGE = 4
-_LEAST_GAIN = 0.001  # A pass that lowers the development loss by a smaller share is the last,
-_PATIENCE_STEPS = 100  # unless the last gain was so recent that this may be a plateau.
-_STRONGEST_DECAY = 0.01  # Of a weight, in one step. It only matters for a text of a few steps.
 
 
 class TrainedTransformer:
@@ -144,7 +134,6 @@ class TrainedTransformer:
             compose(self._network.embedding, features)
         self._network.to(self._device)
         self.best_pass = 0
-        self.was_cut_short = False  # Whether the last pass allowed still gained.
         self.development_nats = math.inf
 
     def fit(self, training: Arrays, development: Arrays, title: str, progress: bool) -> None:
@@ -152,23 +141,25 @@ class TrainedTransformer:
         stream = self._stream(training)
         settings = self._settings
         steps_per_pass = math.ceil(len(stream) / (settings.context * settings.batch_size))
-        learner = _Learner(copy.deepcopy(self._network), settings, steps_per_pass)
         last_gain = 0
         with progress_bar(progress, title, "steps", settings.passes * steps_per_pass) as advance:
-            for number in range(1, settings.passes + 1):
-                learner.run_pass(self._batches(stream), advance)
-                nats = self._nats(learner.average, self._stream(development), settings.context)
+            for number, average in enumerate(self._passes(stream, steps_per_pass, advance), start=1):
+                nats = self._nats(average, self._stream(development), settings.context)
                 if math.isnan(nats):
-                    raise ValueError(f"Training diverged. Lower the learning rate from {settings.learning_rate}.")
+                    raise ValueError(f"Training diverged. Lower `learning_rate` from {settings.learning_rate}.")
                 if nats < self.development_nats * (1 - _LEAST_GAIN):
                     last_gain = number
                 if nats < self.development_nats:
-                    self._network = copy.deepcopy(learner.average)
+                    self._network = copy.deepcopy(average)
                     self.development_nats = nats
                     self.best_pass = number
                 if (number - last_gain) * steps_per_pass >= _PATIENCE_STEPS:
                     return
-        self.was_cut_short = True
+        warnings.warn(
+            f"The transformer for {title} was still improving after pass {settings.passes}, so its bits per byte are "
+            "too high. Allow it more `passes`.",
+            stacklevel=4,
+        )
 
     def nats(self, text: Arrays) -> float:
         """Windows overlap by half, so that each token but the first few has that much context."""
@@ -179,8 +170,29 @@ class TrainedTransformer:
         ids, bounds = text
         return torch.from_numpy(np.insert(ids.astype(np.int64), bounds, self._end)).to(self._device)
 
+    def _passes(self, stream: Tensor, steps_per_pass: int, advance: Advance) -> Iterator[Network]:
+        """Yield the averaged weights after each pass. They do what a falling rate would, and can stop after any."""
+        network = copy.deepcopy(self._network)
+        average = copy.deepcopy(network)
+        optimizer = _optimizer_for(network, self._settings, steps_per_pass)
+        warm_up = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, (step + 1) / _WARM_UP_STEPS))
+        steps = 0
+        for _ in range(self._settings.passes):
+            for batches in batched(self._batches(stream), _STEPS_PER_AVERAGE):
+                for windows in batches:
+                    network.learn(windows)
+                    optimizer.step()
+                    optimizer.zero_grad()
+                    warm_up.step()
+                    advance(1)
+                steps += len(batches)
+                span = min(_AVERAGED_PASSES * steps_per_pass, steps / 4)  # Early on, old weights are much worse.
+                for old, new in zip(average.parameters(), network.parameters(), strict=True):
+                    old.detach().lerp_(new.detach(), min(len(batches) / span, 1))
+            yield average
+
     def _batches(self, stream: Tensor) -> Iterator[Tensor]:
-        """Cut the stream into windows at other places in each pass, and shuffle them."""
+        """Cut the stream into windows at other positions in each pass, and shuffle them."""
         context = min(self._settings.context, len(stream) - 1)
         shift = int(torch.randint(context, (), generator=self._order))
         last_start = len(stream) - 1 - context
@@ -203,50 +215,21 @@ class TrainedTransformer:
             windows = stream[batch[:, None] + torch.arange(context + 1)]
             is_new = (torch.arange(context) >= context - new[:, None]).to(self._device)
             states = network(windows[:, :-1], rows)[is_new]
-            total += summed_loss(states, rows, windows[:, 1:][is_new])
+            chunks = _chunks(states, rows, windows[:, 1:][is_new])
+            losses = [nn.functional.cross_entropy(some @ rows.T, wanted, reduction="sum") for some, wanted in chunks]
+            total += float(torch.stack(losses).sum())
         return total
 
 
-class _Learner:
-    """AdamW at a constant rate. Averaging the weights does what a falling rate would, and can stop after any pass."""
-
-    def __init__(self, network: Network, settings: TransformerLM, steps_per_pass: int) -> None:
-        self._network = network
-        self.average = copy.deepcopy(network)
-        self._averaged_steps = _AVERAGED_PASSES * steps_per_pass
-        self._step = 0
-        decay_per_step = min(1 / (settings.decay_passes * steps_per_pass), _STRONGEST_DECAY)
-        matrices = [each for each in network.parameters() if each.ndim == 2]
-        norms = [each for each in network.parameters() if each.ndim == 1]
-        groups = [
-            {"params": matrices, "weight_decay": decay_per_step / settings.learning_rate},
-            {"params": norms, "weight_decay": 0},
-        ]
-        self._optimizer = torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), fused=True)
-        self._warm_up = torch.optim.lr_scheduler.LambdaLR(
-            self._optimizer, lambda step: min(1, (step + 1) / _WARM_UP_STEPS)
-        )
-
-    def run_pass(self, batches: Iterator[Tensor], advance: Callable[[int], object]) -> None:
-        pending = 0
-        for windows in batches:
-            self._network.learn(windows)
-            self._optimizer.step()
-            self._optimizer.zero_grad()
-            self._warm_up.step()
-            self._step += 1
-            pending += 1
-            if pending == _STEPS_PER_AVERAGE:
-                self._update_average(pending)
-                pending = 0
-            advance(1)
-        self._update_average(pending)
-
-    @torch.no_grad()
-    def _update_average(self, steps: int) -> None:
-        span = min(self._averaged_steps, self._step / 4)  # Early on, old weights are much worse.
-        for average, present in zip(self.average.parameters(), self._network.parameters(), strict=True):
-            average.lerp_(present, min(steps / span, 1))
+def _optimizer_for(network: Network, settings: TransformerLM, steps_per_pass: int) -> torch.optim.AdamW:
+    decay_per_step = min(1 / (settings.decay_passes * steps_per_pass), _STRONGEST_DECAY)
+    matrices = [each for each in network.parameters() if each.ndim == 2]
+    norms = [each for each in network.parameters() if each.ndim == 1]
+    groups = [
+        {"params": matrices, "weight_decay": decay_per_step / settings.learning_rate},
+        {"params": norms, "weight_decay": 0},
+    ]
+    return torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), fused=True)
 
 
 def _device_of(name: str | None) -> torch.device:
@@ -256,4 +239,6 @@ def _device_of(name: str | None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
-        raise ValueError(f"torch has no device {name!r} here ({reason}). Leave it out, or use 'cpu'.") from None
+        raise ValueError(
+            f"torch has no device {name!r} here ({reason}). Leave it out, or use `device='cpu'`."
+        ) from None

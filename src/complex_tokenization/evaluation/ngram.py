@@ -1,7 +1,5 @@
 """An interpolated modified Kneser-Ney language model (Chen and Goodman, 1998) over token ids."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -63,36 +61,36 @@ class NgramModel:
         return np.asarray(np.log(probabilities))
 
     def _framed(self, ids: Any, bounds: Any) -> tuple[Integers, Integers]:
-        """Return the documents between their starts and ends, and how far each place is from its start."""
+        """Return the documents between their starts and ends, and how far each position is from its start."""
         ids, bounds = np.asarray(ids, np.int64), np.asarray(bounds, np.int64)
         if len(ids) and not 0 <= ids.min() <= ids.max() < self._end:
-            raise ValueError(f"ids must lie from 0 to {self._end - 1}, as vocab_size says.")
+            raise ValueError(f"`ids` must lie from 0 to {self._end - 1}, as `vocab_size` says.")
         if not len(bounds) or bounds[0] != 0 or bounds[-1] != len(ids) or (np.diff(bounds) < 0).any():
-            raise ValueError("bounds must rise from 0 to len(ids), as encode_to_numpy gives them.")
-        places = np.column_stack([bounds[:-1], bounds[1:]]).ravel()
-        text = np.insert(ids, places, np.tile([self._end + 1, self._end], len(bounds) - 1))
+            raise ValueError("`bounds` must rise from 0 to len(ids), as `encode_to_numpy` gives them.")
+        positions = np.column_stack([bounds[:-1], bounds[1:]]).ravel()
+        text = np.insert(ids, positions, np.tile([self._end + 1, self._end], len(bounds) - 1))
         starts = bounds[:-1] + 2 * np.arange(len(bounds) - 1)
         return text, np.arange(len(text)) - np.repeat(starts, np.diff(bounds) + 2)
 
     def _fit(self, text: Integers, depth: Integers, order: int) -> Iterator[_Level]:
         keys = np.arange(self._symbols)
-        grams = text  # The index of the n-gram that ends at each place.
+        grams = text  # The index of the n-gram that ends at each position.
         contexts = 1
         counts = np.bincount(text[depth > 0], minlength=self._symbols)
         for length in range(2, order + 1):
-            places = np.flatnonzero(depth >= length - 1)
+            positions = np.flatnonzero(depth >= length - 1)
             longer_keys, numbers, longer_counts = np.unique(
-                grams[places - 1] * self._symbols + text[places], return_inverse=True, return_counts=True
+                grams[positions - 1] * self._symbols + text[positions], return_inverse=True, return_counts=True
             )
             suffixes = np.empty(len(longer_keys), np.int64)
-            suffixes[numbers] = grams[places]
+            suffixes[numbers] = grams[positions]
             # A shorter n-gram counts its distinct predecessors. One that opens a document keeps its own count.
             predecessors = np.bincount(suffixes, minlength=len(keys))
             yield self._level(keys, np.where(predecessors > 0, predecessors, counts), contexts)
             contexts = len(keys)
             keys, counts = longer_keys, longer_counts
             grams = np.full(len(text), -1)
-            grams[places] = numbers
+            grams[positions] = numbers
         yield self._level(keys, counts, contexts)
 
     def _level(self, keys: Integers, counts: Integers, contexts: int) -> _Level:
@@ -104,7 +102,7 @@ class NgramModel:
         return _Level(keys, (counts - discounts) / np.maximum(totals[owners], 1), leftovers)
 
     def _matches(self, text: Integers, depth: Integers) -> Iterator[tuple[_Level, Integers, Integers]]:
-        """For each level, yield each place's context and n-gram, or -1 where training did not see it."""
+        """For each level, yield each position's context and n-gram, or -1 where training did not see it."""
         contexts = np.zeros(len(text), np.int64)
         for level in self._levels:
             if not len(level.keys):
@@ -118,7 +116,7 @@ class NgramModel:
 
 def warn_of_unused_order(order: int) -> None:
     if order != DEFAULT_ORDER:
-        warnings.warn(f"order={order} has no effect, as no n-gram model is fitted.", stacklevel=3)
+        warnings.warn(f"`order={order}` has no effect, as no n-gram model is fitted.", stacklevel=3)
 
 
 def _discounts(counts: Integers) -> tuple[float, ...]:

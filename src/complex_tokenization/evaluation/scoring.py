@@ -1,7 +1,5 @@
 """Log-probabilities of a text under an n-gram or a pretrained model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,38 +10,6 @@ from ..base.errors import import_extra
 from ..embeddings.composing import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .subjects import Subject, encodable_by, subjects_of
-
-
-def check_is_causal(name: str, remedy: str, **place: Any) -> None:
-    """It reads only the configuration. `place` may hold a revision and a subfolder."""
-    transformers = import_extra("transformers", "lm")
-    configuration = _opened(transformers.AutoConfig, name, remedy, place)
-    # transformers would load these as causal models too, and their logits would mean nothing.
-    is_masked = type(configuration) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-    if configuration.is_encoder_decoder or (is_masked and not getattr(configuration, "is_decoder", False)):
-        raise ValueError(f"{name} is no causal model, so it does not predict a text token by token. {remedy}")
-
-
-def causal_model(name: str, remedy: str, dtype: Any = "auto", **place: Any) -> Any:
-    check_is_causal(name, remedy, **place)
-    transformers = import_extra("transformers", "lm")
-    had_bars = transformers.logging.is_progress_bar_enabled()
-    transformers.logging.disable_progress_bar()
-    try:
-        return _opened(transformers.AutoModelForCausalLM, name, remedy, {**place, "dtype": dtype}).eval()
-    finally:
-        if had_bars:
-            transformers.logging.enable_progress_bar()
-
-
-def _opened(auto_class: Any, name: str, remedy: str, options: dict[str, Any]) -> Any:
-    try:
-        return auto_class.from_pretrained(name, trust_remote_code=False, **options)
-    except ValueError as error:
-        if "trust_remote_code" not in str(error):
-            raise
-        raise ValueError(f"{name} needs code of its own, which this command never runs. {remedy}") from None
-
 
 _IMPOSSIBLE = -9999.0  # JSON has no -inf, and this is what OpenAI writes.
 _ENOUGH_STARTS = 100
@@ -67,7 +33,7 @@ def score(
         lm_text: in its place, documents to fit an n-gram model of this `order` on.
     """
     if (lm is None) == (lm_text is None):
-        raise ValueError("Give one language model: --lm-text FILE (lm_text) to fit an n-gram model on, or --lm NAME.")
+        raise ValueError("Give one language model: `lm_text` to fit an n-gram model on, or `lm`.")
     _native.to_utf8(text)
     [subject] = subjects_of([model], family)
     ids = subject.encode([text])[0].tolist()
@@ -80,22 +46,18 @@ def score(
 
 def _ngram_logits(subject: Subject, ids: list[int], documents: list[str], order: int) -> Iterator[Any]:
     model = NgramModel(*subject.encode(documents), subject.vocab_size, order)
-    before = _ids_before(subject, documents)
-    placed = [*before, *ids]
-    return (model.next_logprobs(placed[max(at - order, 0) : at]) for at in range(len(before), len(placed)))
-
-
-def _ids_before(subject: Subject, documents: list[str]) -> list[int]:
-    """A few whole files do not teach how a document starts, so the text is then scored after a line end."""
-    if len(documents) >= _ENOUGH_STARTS or not any("\n" in document for document in documents):
-        return []
-    return list(subject.encode(["\n"])[0][-1:].tolist())
+    before = []
+    # A few whole files do not teach how a document starts, so the text is then scored after a line end.
+    if len(documents) < _ENOUGH_STARTS and any("\n" in document for document in documents):
+        before = subject.encode(["\n"])[0][-1:].tolist()
+    ids = before + ids
+    return (model.next_logprobs(ids[max(at - order, 0) : at]) for at in range(len(before), len(ids)))
 
 
 def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     """The model's start token comes first. If it has none, nothing predicts the first token, whose row is None."""
     torch = import_extra("torch", "lm")
-    model = causal_model(name, "Pass a causal model that transformers has built in, or --lm-text FILE instead.")
+    model = causal_model(name, "Pass a causal model that transformers has built in, or `lm_text` instead.")
     size = model.get_input_embeddings().num_embeddings
     if not rows_fit(size, subject.vocab_size):
         raise ValueError(
@@ -132,3 +94,34 @@ def _scores(subject: Subject, ids: list[int], rows: Iterable[Any], count: int, b
         top, logprob, _ = ([], None, None) if row is None else top_logprobs(row, count, token_id)
         content.append(entry(token_id, logprob) | {"top_logprobs": [entry(*each) for each in top]})
     return content
+
+
+def check_is_causal(name: str, remedy: str, **place: Any) -> None:
+    """It reads only the configuration. `place` may hold a revision and a subfolder."""
+    transformers = import_extra("transformers", "lm")
+    configuration = _opened(transformers.AutoConfig, name, remedy, place)
+    # transformers would load these as causal models too, and their logits would mean nothing.
+    is_masked = type(configuration) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if configuration.is_encoder_decoder or (is_masked and not getattr(configuration, "is_decoder", False)):
+        raise ValueError(f"{name} is no causal model, so it does not predict a text token by token. {remedy}")
+
+
+def causal_model(name: str, remedy: str, dtype: Any = "auto", **place: Any) -> Any:
+    check_is_causal(name, remedy, **place)
+    transformers = import_extra("transformers", "lm")
+    had_bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    try:
+        return _opened(transformers.AutoModelForCausalLM, name, remedy, {**place, "dtype": dtype}).eval()
+    finally:
+        if had_bars:
+            transformers.logging.enable_progress_bar()
+
+
+def _opened(auto_class: Any, name: str, remedy: str, options: dict[str, Any]) -> Any:
+    try:
+        return auto_class.from_pretrained(name, trust_remote_code=False, **options)
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise ValueError(f"{name} needs code of its own, which this package never runs. {remedy}") from None

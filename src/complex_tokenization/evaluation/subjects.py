@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -22,7 +21,7 @@ from ..display.readable import printable, readable
 from ..embeddings.features import Features, features, features_of_texts
 from ..encoding.codec import as_arrays
 from ..encoding.framing import encodable
-from ..encoding.offsets import Places, offsets_of
+from ..encoding.offsets import offsets_of
 from ..encoding.stream import prefixed_after, starts_prefixed
 from ..interop.formats import read_located
 from ..interop.protocol import ReadOptions
@@ -35,16 +34,16 @@ from ..text.normalizers import SPACE_MARKER
 if TYPE_CHECKING:
     from ..encoding.codec import Arrays
 
-_TEXTS_PER_CALL = 1000  # Its encodings take much more memory than their ids.
+_TEXTS_PER_CALL = 1000  # Hugging Face's encodings take much more memory than their ids.
 
 
 class Spans(NamedTuple):
     """The tokens of some texts, and where each lies among the characters of all of them."""
 
     ids: NDArray[np.uint32]
-    bounds: Places  # Of the texts, among the ids.
-    starts: Places
-    ends: Places
+    bounds: NDArray[np.int64]  # Of the texts, among the ids.
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
 
 
 class OwnSubject:
@@ -53,6 +52,8 @@ class OwnSubject:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
+        self.encode = tokenizer.encode_to_numpy
+        self.decode = self.text_in = tokenizer.decode
         self._model = tokenizer.model
 
     @cached_property
@@ -65,14 +66,6 @@ class OwnSubject:
             tokens[token_id] = b""
         return _native.SplitCounter(tokens, starts_prefixed(self._model))
 
-    def encode(self, texts: Sequence[str]) -> Arrays:
-        return self.own.encode_to_numpy(texts)
-
-    def decode(self, ids: list[int]) -> str:
-        return self.own.decode(ids)
-
-    text_in = decode
-
     def spans(self, texts: Sequence[str]) -> Spans:
         ids, bounds = self.encode(texts)
         starts, ends = offsets_of(texts, ids.tolist(), self._model, self._model.vocabulary.specials.added)
@@ -82,15 +75,10 @@ class OwnSubject:
         return readable(self._model.vocabulary.tokens[token_id], self._model)
 
     def bytes_of(self, token_id: int) -> bytes | None:
-        token = self._model.vocabulary.tokens[token_id]
-        return self._model.settings.scripts.text_of_token(token)
+        return self._model.settings.scripts.text_of_token(self._model.vocabulary.tokens[token_id])
 
     def features(self) -> Features:
         return features(self.own)
-
-
-def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[str]:
-    return encodable(texts, [each.own.codec for each in subjects if isinstance(each, OwnSubject)])
 
 
 class HuggingFaceSubject:
@@ -141,14 +129,14 @@ class HuggingFaceSubject:
 
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = self._backend.encode_batch(texts)
-        ids, bounds = as_arrays([each.ids for each in encodings])
-        starts, ends = _among_all(texts, bounds, (each.offsets for each in encodings))
+        spans = _spans_of(texts, [each.ids for each in encodings], (each.offsets for each in encodings))
+        ids, _, starts, ends = spans
         # A word marker that is not in the text gets the next character's offsets, but holds none of it.
         overlapping = np.flatnonzero(starts[1:] < ends[:-1])
         markers = [token_id for token_id in np.unique(ids[overlapping]).tolist() if not self.decode([token_id])]
         empty = overlapping[np.isin(ids[overlapping], markers)]
         ends[empty] = starts[empty]
-        return Spans(ids, bounds, starts, ends)
+        return spans
 
     def label(self, token_id: int) -> str:
         if self.own:
@@ -161,9 +149,8 @@ class HuggingFaceSubject:
     def features(self) -> Features:
         if self.own:
             return features(self.own)
-        added = self._backend.get_added_tokens_decoder()
-        names = ("" if each in added else self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
-        return features_of_texts([name.replace(SPACE_MARKER, " ").encode() for name in names])
+        names = (self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
+        return _features_of(names, self._backend.get_added_tokens_decoder())
 
 
 class SentencePieceSubject:
@@ -175,20 +162,14 @@ class SentencePieceSubject:
         self._processor = processor_of(file)
         self.vocab_size: int = self._processor.vocab_size()
         self.unknown_id: int | None = self._processor.unk_id()
+        self.decode = self.text_in = self._processor.decode
 
     def encode(self, texts: Sequence[str]) -> Arrays:
         return as_arrays(self._processor.encode(list(texts)))
 
-    def decode(self, ids: list[int]) -> str:
-        return str(self._processor.decode(ids))
-
-    text_in = decode
-
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = [self._processor.encode(text, return_type="offset_mapping") for text in texts]
-        ids, bounds = as_arrays([each["ids"] for each in encodings])
-        starts, ends = _among_all(texts, bounds, (each["offsets"] for each in encodings))
-        return Spans(ids, bounds, starts, ends)
+        return _spans_of(texts, [each["ids"] for each in encodings], (each["offsets"] for each in encodings))
 
     def label(self, token_id: int) -> str:
         return printable(self._processor.id_to_piece(token_id))
@@ -197,22 +178,31 @@ class SentencePieceSubject:
         return None
 
     def features(self) -> Features:
-        processor = self._processor
-        has_no_text = (processor.is_control, processor.is_unknown, processor.is_byte)
         ids = range(self.vocab_size)
-        names = ("" if any(test(each) for test in has_no_text) else processor.id_to_piece(each) for each in ids)
-        return features_of_texts([name.replace(SPACE_MARKER, " ").encode() for name in names])
+        tests = (self._processor.is_control, self._processor.is_unknown, self._processor.is_byte)
+        without_text = {each for test in tests for each in filter(test, ids)}
+        return _features_of(map(self._processor.id_to_piece, ids), without_text)
 
 
-def _among_all(texts: Sequence[str], bounds: Places, offsets: Iterable[Iterable[tuple[int, int]]]) -> Places:
-    """From each text's offsets, to the starts and the ends among the characters of all of them."""
-    flat = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64).reshape(-1, 2)
+def _spans_of(texts: Sequence[str], ids: list[list[int]], offsets: Iterable[Iterable[tuple[int, int]]]) -> Spans:
+    """Each text's offsets count from its own start."""
+    flat_ids, bounds = as_arrays(ids)
+    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64).reshape(-1, 2)
     text_starts = np.cumsum([0, *map(len, texts[:-1])])
-    places: Places = flat.T + np.repeat(text_starts, np.diff(bounds))
-    return places
+    starts, ends = pairs.T + np.repeat(text_starts, np.diff(bounds))
+    return Spans(flat_ids, bounds, starts, ends)
+
+
+def _features_of(names: Iterable[str], without_text: Container[int]) -> Features:
+    texts = ("" if token_id in without_text else name for token_id, name in enumerate(names))
+    return features_of_texts([text.replace(SPACE_MARKER, " ").encode() for text in texts])
 
 
 Subject = OwnSubject | HuggingFaceSubject | SentencePieceSubject
+
+
+def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[str]:
+    return encodable(texts, [each.own.codec for each in subjects if isinstance(each, OwnSubject)])
 
 
 def subjects_of(models: Iterable[Any], family: str | None = None) -> list[Subject]:
@@ -220,13 +210,13 @@ def subjects_of(models: Iterable[Any], family: str | None = None) -> list[Subjec
     found = [model if isinstance(model, Tokenizer) else _file_of(model) for model in models]
     has_ranks = any(isinstance(each, Located) and each.kind is FileKind.RANKS for each in found)
     if family is not None and not has_ranks:
-        raise ValueError("A family is for rank files, and no model here is one. Leave it out.")
+        raise ValueError("`family` is for rank files, and no model here is one. Leave it out.")
     return [OwnSubject(each) if isinstance(each, Tokenizer) else _subject_in(each, family) for each in found]
 
 
 def _file_of(model: Any) -> Located:
     if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"Each of models must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
+        raise TypeError(f"Each of `models` must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
     return located(model, ReadOptions())
 
 
@@ -242,6 +232,7 @@ def _subject_in(file: Located, family: str | None) -> Subject:
 
 def _if_it_imports(file: Located) -> Tokenizer | None:
     """Side files would add tokens that the file's own library does not have."""
-    with suppress(ValueError):
+    try:
         return Tokenizer.of(read_located(replace(file, folder=None), ReadOptions()))
-    return None
+    except ValueError:
+        return None
