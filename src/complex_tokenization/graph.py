@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import is_
 from typing import Any, NoReturn
 
 Merge = tuple[bytes, ...]
@@ -116,11 +117,8 @@ class Branch(Graph):
         # The token is longer than any of its parts, so a child that becomes it cannot merge again in this step.
         children = [child.merge(token, nodes, merge_size) for child in self._children]
         children = self._merged(children, Node(token), nodes, merge_size)
-        if len(children) == len(self._children) and all(
-            new is old for new, old in zip(children, self._children, strict=True)
-        ):
-            return self
-        return self.with_nodes(children)
+        is_unchanged = len(children) == len(self._children) and all(map(is_, children, self._children))
+        return self if is_unchanged else self.with_nodes(children)
 
     def with_nodes(self, nodes: Iterable[Graph]) -> Graph:
         """Return a graph of this shape over other children."""
@@ -131,10 +129,9 @@ class Branch(Graph):
         """Yield this vertex's own candidates that start at a leaf."""
         raise NotImplementedError
 
-    def _merged(
-        self, children: list[Graph], token: Node, nodes: tuple[object, ...], merge_size: int | None
-    ) -> list[Graph]:
-        raise NotImplementedError
+    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
+        """Return the children with this vertex's own occurrences merged. By default it has none."""
+        return children
 
     def leaves(self) -> Iterator[Node]:
         return chain.from_iterable(child.leaves() for child in self._children)
@@ -180,9 +177,7 @@ class NodesSequence(Branch):
             if len(run) > 1:
                 yield run
 
-    def _merged(
-        self, children: list[Graph], token: Node, nodes: tuple[object, ...], merge_size: int | None
-    ) -> list[Graph]:
+    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
         if merge_size is not None and len(nodes) > merge_size:
             return children
         merged: list[Graph] = []
@@ -216,9 +211,7 @@ class Tree(Branch):
         if start == 0 and all(isinstance(child, Node) for child in self._children):
             yield tuple(self.leaves())
 
-    def _merged(
-        self, children: list[Graph], token: Node, nodes: tuple[object, ...], merge_size: int | None
-    ) -> list[Graph]:
+    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
         return [token] if tuple(children) == nodes else children
 
     def __repr__(self) -> str:
@@ -234,11 +227,9 @@ class FullyConnectedGraph(Branch):
         first, *later = (child for child in self._children[start:] if isinstance(child, Node))
         return ((first, second) for second in later)
 
-    def _merged(
-        self, children: list[Graph], token: Node, nodes: tuple[object, ...], merge_size: int | None
-    ) -> list[Graph]:
+    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
         merged: list[Graph] = []
-        rest: list[Any] = list(children)
+        rest = list(children)
         while rest:
             child = rest.pop(0)
             if len(nodes) == 2 and child == nodes[0] and nodes[1] in rest:
@@ -263,11 +254,6 @@ class UnconnectedGraphs(Branch):
 
     def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:
         return chain.from_iterable(subgraph.get_merges(merge_size) for subgraph in self._children)
-
-    def _merged(
-        self, children: list[Graph], token: Node, nodes: tuple[object, ...], merge_size: int | None
-    ) -> list[Graph]:
-        return children
 
 
 def words_of(graph: Graph) -> tuple[Graph, ...]:

@@ -48,7 +48,7 @@ def test_a_chat_keeps_its_ids(tmp_path, names):
 def test_a_token_that_a_template_puts_together_is_refused(tmp_path, old, printed):
     pytest.importorskip("jinja2")
     tokenizer = with_template(tmp_path / "old", "{% for m in messages %}{{ " + printed + " }}{% endfor %}")
-    with pytest.raises(ValueError, match=r"does not spell the token out.*--chat-template"):
+    with pytest.raises(ValueError, match=r"does not spell the token out.*`chat_template`"):
         tokenizer.rename_special_tokens({old: "<new>"})
     assert old in tokenizer.special_tokens
     tokenizer.export(tmp_path / "other", chat_template=TEMPLATE)

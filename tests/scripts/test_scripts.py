@@ -227,7 +227,7 @@ def test_han_by_default_takes_unseen_characters_apart_at_little_cost():
     for tokenizer in (han, flat):
         tokenizer.train(training, vocab_size=8192)
     assert len(han.encode_to_numpy(held_out)[0]) <= 1.01 * len(flat.encode_to_numpy(held_out)[0])
-    table, (script,) = full_han()._table, han.scripts
+    table, (script,) = full_han().table, han.scripts
     unseen = table.keys() - set("".join(training))
     assert len(unseen) > 85_000
     spelled = {table[character] for character in script.spellings}

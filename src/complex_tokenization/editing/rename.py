@@ -21,14 +21,14 @@ _FILLER = "\ue000"  # A message's text, which holds no token.
 
 def renamed(model: Model, names: Mapping[str, str]) -> Model:
     if not isinstance(names, Mapping):
-        raise TypeError("names must map each old text to the new one, as in {'<|reserved_0|>': '<|tool|>'}.")
+        raise TypeError("`names` must map each old text to the new one, as in {'<|reserved_0|>': '<|tool|>'}.")
     vocabulary = model.vocabulary
     ids = vocabulary.specials.ids
     tokens = list(vocabulary.tokens)
     taken = ids.keys() - names.keys()
     for old, new in names.items():
         if old not in ids or old in vocabulary.aliases:
-            raise ValueError(f"{old!r} is not a special token of this model. `ctok show` lists them.")
+            raise ValueError(f"{old!r} is not a special token of this model, which has {list(ids)[:20]}.")
         tokens[ids[old]] = _native.to_utf8(new, "A special token")
         if not new or new in taken:
             raise ValueError(f"{old!r} cannot become {new!r}, which is empty or taken. Choose another text.")
@@ -110,8 +110,8 @@ class _ChatRenamer:
 
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(
-            f"The chat template cannot follow the renaming of {', '.join(map(repr, self._names))}: {reason}. Give the "
-            "model another template with `ctok export MODEL -o FOLDER --chat-template FILE`, and rename in that folder."
+            f"The chat template cannot follow the renaming of {', '.join(map(repr, self._names))}: {reason}. "
+            "Export the model to a folder with another `chat_template`, and rename in that folder."
         )
 
     def _in_text(self, text: str, spelled: Callable[[str], str] = str) -> str:
@@ -175,17 +175,16 @@ def _quoted(text: str, quote: str) -> str:
 
 
 def _conversations() -> Iterator[dict[str, Any]]:
-    system, user, assistant, tool = (
-        {"role": role, "content": _FILLER} for role in ("system", "user", "assistant", "tool")
-    )
+    system, user, assistant = ({"role": role, "content": _FILLER} for role in ("system", "user", "assistant"))
     function = {"name": _FILLER, "description": _FILLER, "parameters": {"type": "object", "properties": {}}}
     call = {"id": "0" * 9, "type": "function", "function": {"name": _FILLER, "arguments": {}}}
+    result = {"role": "tool", "content": _FILLER, "tool_call_id": call["id"]}
     in_parts = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _FILLER}]}
     for prompts in (False, True):
         for messages in ([user], [user, assistant], [system, user, assistant, user], [in_parts]):
             yield {"messages": messages, "add_generation_prompt": prompts}
         yield {
-            "messages": [user, assistant | {"tool_calls": [call]}, tool | {"tool_call_id": call["id"]}],
+            "messages": [user, assistant | {"tool_calls": [call]}, result],
             "tools": [{"type": "function", "function": function}],
             "add_generation_prompt": prompts,
         }

@@ -7,11 +7,13 @@ graph of its own bytes merges into it. Where we cannot know all such graphs, the
 from __future__ import annotations
 
 import codecs
+import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice, pairwise, product
+from typing import Any, NamedTuple
 
 from ..base import _native
 from ..base.token_strings import token_string
@@ -23,14 +25,39 @@ from ..model.units import Units
 from ..model.vocabulary import BYTES
 from ..rules.rank import Rank
 from ..scripts.collection import Scripts
-from ..scripts.protocol import has_part
-from ..text.contexts import as_whole_words, can_be_in_one_cluster, can_be_in_one_word, is_predictable
+from ..scripts.grids import GridScript
+from ..scripts.protocol import SpelledScript, has_part
+from ..scripts.records import is_built_in
+from ..text.patterns import CATALOGUE
 from ..text.specials import NO_SPECIALS
+from ..text.splitters import NativeSplitter, Pretokenizer, RegexPattern, Splitter
 from .repatterning import encoding_to_themselves
 
 _MOST_NAMED = 10
 _LONGEST_JUDGED = 4096  # Bytes.
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+# Between them, these bring out every cut of the patterns that `_is_predictable` accepts.
+_BEFORE_WORD = ("", "..", "a", "A", "1", " ", "\n")
+_AFTER_WORD = ("", "s", "1", "\n", "e", "l", ".", "..", " ", " s", "A")
+# What a joiner or a virama needs before it to keep the next character in its cluster.
+_BEFORE_CLUSTER = ("", "\U0001f469", "\u0915", "\u0915\u094d")
+
+_LLAMA_BRANCHES = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+| ?[^\s\p{L}\p{N}]+[\r\n]*"
+_GPT2_BRANCHES = "'s|'t|'re|'ve|'m|'ll|'d"
+_KNOWN_PATTERNS = (*(entry.regex for entry in CATALOGUE.values() if not entry.before), _LLAMA_BRANCHES, _GPT2_BRANCHES)
+_KNOWN_BRANCHES = frozenset(branch for pattern in _KNOWN_PATTERNS for branch in pattern.split("|"))
+_RUN_OF_ONE_CLASS = re.compile(r"( \?)?(\\[pP]\{\w+\}|\\[dDsSwW]|\[(\\.|[^\[\]\\])+\]|[\w .])(\+\+?)?")
+_PREDICTABLE_STEPS = (
+    "BertPreTokenizer",
+    "ByteLevel",
+    "CharDelimiterSplit",
+    "Digits",
+    "Metaspace",
+    "Punctuation",
+    "Whitespace",
+    "WhitespaceSplit",
+)
 
 
 def warning_about_merges(old: Model, new: Model) -> str | None:
@@ -42,7 +69,7 @@ def warning_about_merges(old: Model, new: Model) -> str | None:
             steps_by_token[token].append(step)
     if not steps_by_token:
         return None
-    findings = islice(_Judge(new).findings(steps_by_token), _MOST_NAMED + 1)
+    findings = islice(_Reachability(new).findings(steps_by_token), _MOST_NAMED + 1)
     found = [f"{token_string(token)!r}, as {reason}" for token, reason in findings]
     if not found:
         return None
@@ -63,7 +90,7 @@ def unreachable_ids(model: Model) -> dict[int, str]:
     for step, token in enumerate(map(model.token_of, model.merges)):
         if token in steps_by_token:
             steps_by_token[token].append(step)
-    reasons = {vocabulary.ids[token]: reason for token, reason in _Judge(model).findings(steps_by_token)}
+    reasons = {vocabulary.ids[token]: reason for token, reason in _Reachability(model).findings(steps_by_token)}
     for byte, token_id in vocabulary.fallback_ids.items():
         if byte in vocabulary.ids:
             reasons[token_id] = "another token has its byte"
@@ -95,17 +122,17 @@ class _Text(NamedTuple):
     def is_whole(self) -> bool:
         return not self.head and not self.tail
 
-    @property
-    def is_within_a_character(self) -> bool:
-        return not self.body and not (self.head and self.tail)
 
-
-class _Judge:
+class _Reachability:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._settings = model.settings
         self._scripts = model.settings.scripts
-        self._has_own_shapes = callable(model.settings.units) or self._scripts.has_own_code
+        self._has_own_scripts = not all(map(is_built_in, self._scripts))
+        self._has_trees = any(isinstance(each, SpelledScript) and each.shape == "tree" for each in self._scripts)
+        # Only these always take a character apart. Han's characters are each other's components.
+        self._grids = [] if self._has_own_scripts else [each for each in self._scripts if isinstance(each, GridScript)]
+        self._has_own_shapes = callable(model.settings.units) or self._has_own_scripts
         last_phase = model.settings.phases_from(len(model.merges))[-1]
         self._plain = model.in_phase(last_phase).with_settings(
             units="utf8" if callable(model.settings.units) else model.settings.units,
@@ -128,14 +155,14 @@ class _Judge:
 
     def _fault_of_text(self, token: bytes) -> str | None:
         """Say why no graph holds these bytes."""
-        if self._scripts.has_own_code and self._may_be_of_a_spelling(token):
+        if self._has_own_scripts and self._may_be_of_a_spelling(token):
             return None
         if self._scripts.parts and has_part(token):
             return None
         text = _Text.of(token)
         if text is None:
             return "no text has these bytes"
-        if self._scripts and any(map(self._scripts.always_spells, text.body)):
+        if any(grid.graph(character) for grid in self._grids for character in text.body):
             return "a script takes its characters apart"
         if self._settings.normalizer:
             is_normal = self._settings.normalizer.apply(text.body) == text.body or self._may_be_of_a_spelling(token)
@@ -169,16 +196,16 @@ class _Judge:
     def _is_too_long(self, merge: IdMerge) -> bool:
         if len(merge) <= self._settings.merge_size or self._has_own_shapes:
             return False
-        may_be_a_tree = self._scripts.has_trees and has_part(self._model.vocabulary.tokens[merge[0]])
+        may_be_a_tree = self._has_trees and has_part(self._model.vocabulary.tokens[merge[0]])
         return not may_be_a_tree
 
     def _fault_in_phase(self, token: bytes, text: _Text, phase: Phase) -> str | None:
         reason = self._fault_in_a_word(token, text, phase)
         if reason is None or not phase.connected or not text.is_whole:
             return reason
-        if not all(map(is_predictable, phase.pretokenizer.splitters)):
+        if not all(map(_is_predictable, phase.pretokenizer.splitters)):
             return None
-        for words in as_whole_words(text.body, phase.pretokenizer.split):
+        for words in _as_whole_words(text.body, phase.pretokenizer):
             if not self._knows_shapes(token) or self._merges_whole(NodesSequence(map(self._units.graph, words))):
                 return None
             if len(words) > 1:
@@ -187,8 +214,8 @@ class _Judge:
 
     def _fault_in_a_word(self, token: bytes, text: _Text, phase: Phase) -> str | None:
         if not self._may_be_of_a_spelling(token):
-            for splitter in filter(is_predictable, phase.pretokenizer.splitters):
-                if not can_be_in_one_word(text.body, splitter):
+            for splitter in filter(_is_predictable, phase.pretokenizer.splitters):
+                if all(inner for inner, _ in _cuts_in_contexts(text.body, splitter)):
                     return "the pretokenizer cuts it"
         if not self._knows_shapes(token) or (self._takes_whole_words and text.is_whole):
             return None
@@ -208,9 +235,10 @@ class _Judge:
         if text.is_whole:
             yield self._units.graph(text.body)
         if self._settings.units == "utf8_clusters":
-            can_be_flat = can_be_in_one_cluster(text.body, text.tail)
+            can_be_flat = not text.body or _can_be_in_one_cluster(text.body, text.tail)
         else:
-            can_be_flat = self._settings.units == "utf8" or text.is_within_a_character
+            is_within_a_character = not text.body and not (text.head and text.tail)
+            can_be_flat = self._settings.units == "utf8" or is_within_a_character
         if can_be_flat:
             yield NodesSequence(Node(BYTES[byte]) for byte in token)
 
@@ -227,7 +255,7 @@ class _Judge:
             tokens=self._model.vocabulary.ordinary_tokens,
             grain=_native.Grain.word,
             alphabet=(),
-            claim=_read_codes,
+            claim=_read_codes,  # No lambda: the core keeps no reference to it.
             rule=self._model.merging_rule("add_merges").after(len(self._model.merges)).native(self._model),
             splitter=_native.Splitter([]),
             merge_size=self._settings.merge_size,
@@ -237,3 +265,64 @@ class _Judge:
 
 def _read_codes(text: str) -> list[int]:
     return list(map(int, text.split(",")))
+
+
+@lru_cache(maxsize=16)
+def _is_predictable(splitter: Splitter) -> bool:
+    """Whether a few neighbours show all that it can do. A pattern for UUIDs, say, needs a whole one."""
+    if isinstance(splitter, NativeSplitter):
+        return True
+    if isinstance(splitter, RegexPattern):
+        return _is_predictable_pattern(splitter.pattern)
+    return _is_predictable_step(json.loads(splitter.config))
+
+
+def _is_predictable_pattern(pattern: str) -> bool:
+    return all(branch in _KNOWN_BRANCHES or _RUN_OF_ONE_CLASS.fullmatch(branch) for branch in pattern.split("|"))
+
+
+def _is_predictable_step(step: dict[str, Any]) -> bool:
+    if step["type"] == "Sequence":
+        return all(map(_is_predictable_step, step["pretokenizers"]))
+    if step["type"] != "Split":
+        return step["type"] in _PREDICTABLE_STEPS
+    if "String" in step["pattern"]:
+        return len(step["pattern"]["String"]) == 1
+    return _is_predictable_pattern(step["pattern"]["Regex"])
+
+
+def _cuts_in_contexts(text: str, splitter: Splitter | Pretokenizer) -> Iterator[tuple[tuple[int, ...], bool]]:
+    """For each context, yield the cuts within the text, and whether it is cut at both its ends."""
+    own_characters = dict.fromkeys(text[:8])
+    for before, after in product((*_BEFORE_WORD, *own_characters), _AFTER_WORD):
+        words = splitter.split(before + text + after)
+        cuts = list(accumulate(map(len, words), initial=-len(before)))
+        inner = tuple(cut for cut in cuts if 0 < cut < len(text))
+        yield inner, 0 in cuts and len(text) in cuts
+
+
+def _as_whole_words(text: str, pretokenizer: Pretokenizer) -> Iterator[list[str]]:
+    """Yield each way in which the text can be a row of whole words."""
+    seen = set()
+    for inner, is_cut_at_ends in _cuts_in_contexts(text, pretokenizer):
+        if is_cut_at_ends and inner not in seen:
+            seen.add(inner)
+            yield [text[start:end] for start, end in pairwise((0, *inner, len(text)))]
+
+
+def _can_be_in_one_cluster(text: str, unfinished: bytes = b"") -> bool:
+    """`unfinished` holds the first bytes of one more character."""
+    last_clusters = (_native.split_clusters(before + text)[-1] for before in _BEFORE_CLUSTER)
+    is_in_one = any(len(cluster) >= len(text) for cluster in last_clusters)
+    return is_in_one and (not unfinished or _cluster_can_go_on(text[-1], unfinished))
+
+
+@lru_cache(maxsize=4096)
+def _cluster_can_go_on(character: str, unfinished: bytes) -> bool:
+    utf8_length = f"{unfinished[0]:08b}".index("0")  # A byte for each leading 1 of the first.
+    missing = utf8_length - len(unfinished)
+    if missing == 3:  # Too many to try, and whole planes have marks.
+        return True
+    endings = product(_CONTINUATION_BYTES, repeat=missing)
+    completions = ((unfinished + bytes(ending)).decode(errors="ignore") for ending in endings)
+    return any(_can_be_in_one_cluster(character + each) for each in completions if each)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from ..base import _native
-from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
+from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from .protocol import LARGEST_GROUP, PART_MARK, Script, has_part, part
 from .restorer import Restorer
 
@@ -20,36 +20,27 @@ class CheckedScript:
         self._script = script
         self._parts = set(map(part, script.parts))
         self._group = list(map(part, script.group_parts))
-        problem = self._problem_with_tables()
-        if problem:
+        if problem := next(self._problems_with_tables(), None):
             raise ValueError(f"The script {script.name!r} {problem}.")
         characters = {spelling: character for character, spelling in script.spellings.items()}
         self._restorer = Restorer(self._parts, self._group, characters)
 
     def graph(self, cluster: str) -> Graph | None:
         graph = self._script.graph(cluster)
-        if graph is None:
-            return None
-        problem = self._problem_with(graph, cluster)
-        if problem:
+        if graph is not None and (problem := next(self._problems_with_graph(graph, cluster), None)):
             raise ValueError(f"The script {self._script.name!r} gave the cluster {cluster!r} a graph that {problem}.")
         return graph
 
-    def _problem_with_tables(self) -> str | None:
+    def _problems_with_tables(self) -> Iterator[str]:
         if not self._parts.issuperset(self._group) or len(set(self._group)) < len(self._group):
-            return "has group_parts that repeat, or are not among its parts"
+            yield "has group_parts that repeat, or are not among its parts"
         spellings = self._script.spellings
         for character, spelling in spellings.items():
             if len(character) != 1 or not isinstance(spelling, bytes) or not self._is_parts_and_text(spelling):
-                return (
-                    f"spells {character!r} as {spelling!r}. A spelling is bytes: a part of its own, then parts or text"
-                )
+                yield f"spells {character!r} as {spelling!r}. It must be bytes: a part of its own, then parts or text"
         for shorter, longer in pairwise(sorted(spellings.values())):
             if longer.startswith(shorter):
-                return (
-                    f"has the spelling {longer!r}, which equals or begins with another. End each in a part of its own"
-                )
-        return None
+                yield f"has the spelling {longer!r}, which equals or begins with another. End each in a part of its own"
 
     def _is_parts_and_text(self, spelling: bytes) -> bool:
         if not spelling.startswith(PART_MARK):
@@ -60,30 +51,22 @@ class CheckedScript:
                 return False
         return True
 
-    def _problem_with(self, graph: object, cluster: str) -> str | None:
-        problem = next(self._problems_with_shapes(graph, 0), None)
-        if problem:
-            return problem
-        assert isinstance(graph, Graph)
-        problem = self._problem_with_leaves(list(graph.leaves()))
-        if problem:
-            return problem
-        joined = bytes(graph)
-        if self._restorer.restore(joined, unfinished=PART_MARK) != cluster.encode():
-            decoded = self._restorer.restore(joined).decode(errors="replace")
-            return f"decodes to {decoded!r}, not to the cluster"
-        return None
-
-    def _problem_with_leaves(self, leaves: list[Node]) -> str | None:
+    def _problems_with_graph(self, graph: Graph, cluster: str) -> Iterator[str]:
+        """Take only the first, since each check relies on those before it."""
+        yield from self._problems_with_shapes(graph, 0)
+        leaves = list(graph.leaves())
         for leaf in leaves:
             if has_part(leaf) and leaf not in self._parts:
-                return f"has the leaf {leaf.value!r}, which is neither text nor one of its parts"
+                yield f"has the leaf {leaf.value!r}, which is neither text nor one of its parts"
         if leaves and leaves[0] in self._group:
-            return "begins with a group part. Put a letter before the group"
+            yield "begins with a group part. Put a letter before the group"
         for is_group, run in groupby(leaves, self._group.__contains__):
             if is_group and len(list(run)) > LARGEST_GROUP:
-                return f"has over {LARGEST_GROUP} group parts in a row. Return None for such a cluster"
-        return None
+                yield f"has over {LARGEST_GROUP} group parts in a row. Return None for such a cluster"
+        joined = b"".join(leaves)
+        if self._restorer.restore(joined, unfinished=PART_MARK) != cluster.encode():
+            decoded = self._restorer.restore(joined).decode(errors="replace")
+            yield f"decodes to {decoded!r}, not to the cluster"
 
     def _problems_with_shapes(self, vertex: object, depth: int) -> Iterator[str]:
         if depth > _DEEPEST:
@@ -92,8 +75,7 @@ class CheckedScript:
             expected = [leaf for leaf in self._group if leaf in vertex.nodes]
             if list(vertex.nodes) != expected:
                 yield "has a FullyConnectedGraph of other than distinct group parts, in the order of group_parts"
-        elif type(vertex) in (NodesSequence, Tree):
-            assert isinstance(vertex, Branch)
+        elif type(vertex) is NodesSequence or type(vertex) is Tree:
             for child in vertex.nodes:
                 yield from self._problems_with_shapes(child, depth + 1)
         elif not isinstance(vertex, Node):

@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, AnyStr, cast
 
-from ..base.arguments import items_of
+from ..base.arguments import items_of, one_of
 from ..graph import Graph
 from .checks import CheckedScript
 from .protocol import Handler, RegisteredScript, Script, late_marks_of, part
-from .records import BUILT_IN, RECORD_OF_CLASS
+from .records import BUILT_IN, is_built_in
 from .restorer import Restorer
-from .spelled import GridScript, SpelledScript
-
-if TYPE_CHECKING:
-    from .late_marks import LateMarks
 
 # These bound the caches.
 MOST_REMEMBERED = 1 << 16  # Clusters.
@@ -35,11 +31,16 @@ class Scripts:
             self.parts += [part(name).value for name in dict.fromkeys(script.parts)]
             self.group_parts += [part(name).value for name in script.group_parts]
         self.cluster_parts = list(self.parts)  # Those of clusters' graphs, which the restorers know.
-        self.late_marks = _late_marks_among(self._scripts)
-        if self.late_marks:
+        self.late_marks = None
+        if marks := "".join(map(late_marks_of, self)):
+            from .late_marks import LateMarks
+
+            self.late_marks = LateMarks(marks)
             self.parts += self.late_marks.parts
-        _check_parts(self.parts)
-        self._claims = [_claim_of(script) for script in self]
+        if twice := _repeated(self.parts):
+            raise ValueError(f"Two scripts have the part {twice[0][1:].decode()!r}. Name yours with another character.")
+        # Only users' code has its graphs checked.
+        self._claims = [script.graph if is_built_in(script) else CheckedScript(script).graph for script in self]
         self._remembered = lru_cache(MOST_REMEMBERED)(self._claimed)
 
     def __iter__(self) -> Iterator[Script]:
@@ -83,23 +84,9 @@ class Scripts:
         return fitted
 
     @cached_property
-    def has_own_code(self) -> bool:
-        return not all(map(_is_built_in, self))
-
-    @cached_property
-    def has_trees(self) -> bool:
-        """Whether a built-in script makes any."""
-        return any(isinstance(script, SpelledScript) and script.shape == "tree" for script in self)
-
-    @cached_property
     def spelled_bytes(self) -> frozenset[int]:
         """The byte values that occur in spellings."""
         return frozenset(b"".join(self.characters()))
-
-    def always_spells(self, character: str) -> bool:
-        """Whether no graph has it as text. Han's characters are each other's components, so that is never sure."""
-        grids = (script for script in self if isinstance(script, GridScript))
-        return not self.has_own_code and any(script.graph(character) is not None for script in grids)
 
     @cached_property
     def restorer(self) -> Restorer:
@@ -123,56 +110,31 @@ class Scripts:
         return characters
 
 
-def _late_marks_among(scripts: Sequence[Script]) -> LateMarks | None:
-    marks = "".join(map(late_marks_of, scripts))
-    if not marks:
-        return None
-    from .late_marks import LateMarks
-
-    return LateMarks(marks)
-
-
 def _check_names(scripts: Sequence[Script]) -> None:
     # A function may stand before the built-in script of its name, since a model file holds that one whole.
-    built_in = [script.name for script in scripts if _is_built_in(script)]
+    built_in = [script.name for script in scripts if is_built_in(script)]
     functions = [script.name for script in scripts if isinstance(script, RegisteredScript)]
     own_objects = [script.name for script in scripts if _is_own_object(script)]
-    for names in (built_in + own_objects, functions + own_objects):
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise ValueError(f"scripts has {name!r} twice. Keep one.")
+    if twice := _repeated(built_in + own_objects) or _repeated(functions + own_objects):
+        raise ValueError(f"`scripts` has {twice[0]!r} twice. Keep one.")
 
 
-def _check_parts(parts: list[bytes]) -> None:
-    for leaf, count in Counter(parts).items():
-        if count > 1:
-            raise ValueError(f"Two scripts have the part {leaf[1:].decode()!r}. Name yours with another character.")
-
-
-def _claim_of(script: Script) -> Handler:
-    """Only users' code has its graphs checked."""
-    return script.graph if _is_built_in(script) else CheckedScript(script).graph
-
-
-def _is_built_in(script: Script) -> bool:
-    return type(script) in RECORD_OF_CLASS
+def _repeated(items: list[AnyStr]) -> list[AnyStr]:
+    return [item for item, count in Counter(items).items() if count > 1]
 
 
 def _is_own_object(script: Script) -> bool:
-    return not _is_built_in(script) and not isinstance(script, RegisteredScript)
+    return not is_built_in(script) and not isinstance(script, RegisteredScript)
 
 
-def _script_of(value: object) -> Script:
+def _script_of(value: Any) -> Script:
     if isinstance(value, str):
-        if value not in BUILT_IN:
-            raise ValueError(f"Each name in scripts must be one of {', '.join(map(repr, BUILT_IN))}, not {value!r}.")
-        return BUILT_IN[value]()
+        return BUILT_IN[one_of("Each name in `scripts`", value, BUILT_IN)]()
     # Looked up, not read: a script's spellings may take a while to work out.
     missing = [name for name in ("name", "parts", "group_parts", "spellings", "graph") if name not in dir(value)]
     if missing or isinstance(value, type):
-        message = f"Each item of scripts must be a name, or an object that follows the Script protocol, not {value!r}"
+        message = f"Each item of `scripts` must be a name, or an object that follows the Script protocol, not {value!r}"
         if missing:
             message += f", which lacks {', '.join(missing)}. For a function, use register_script"
         raise TypeError(f"{message}.")
-    script: Script = value  # type: ignore[assignment]
-    return script
+    return cast(Script, value)

@@ -1,10 +1,9 @@
-from collections import Counter
 from collections.abc import Mapping
 from unicodedata import combining
 
 from ..base.arguments import one_of
 from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence
-from .protocol import LARGEST_GROUP, BuiltInRecord, Script, claimed_count, part
+from .protocol import LARGEST_GROUP, part
 
 _LETTERS = {letter: Node(letter.encode()) for letter in map(chr, range(0x5D0, 0x5EB))}
 _MARKS = {mark: part(mark) for mark in map(chr, [*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7])}
@@ -12,7 +11,7 @@ _ACCENTS = "".join(map(chr, [*range(0x591, 0x5B0), 0x5BD]))  # With meteg, which
 _SHIN_DOT_SIN_DOT_DAGESH = ["\u05c1", "\u05c2", "\u05bc"]
 
 _BY_CLASS = sorted(_MARKS, key=combining)  # Unicode never changes a combining class.
-_ORDERS = {"traditional": list(dict.fromkeys(_SHIN_DOT_SIN_DOT_DAGESH + _BY_CLASS)), "nfc": _BY_CLASS}
+ORDERS = {"traditional": list(dict.fromkeys(_SHIN_DOT_SIN_DOT_DAGESH + _BY_CLASS)), "nfc": _BY_CLASS}
 
 
 class Hebrew:
@@ -27,24 +26,20 @@ class Hebrew:
 
     name = "hebrew"
     parts = tuple(_MARKS)
-    accents = "with_letter"
+    spellings: Mapping[str, bytes] = {}
+    accents = "with_letter"  # The first pickles lack this.
     late_marks = ""
 
     def __init__(self, order: str = "traditional", accents: str = "with_letter") -> None:
-        self.order = one_of("order", order, _ORDERS)
+        self.order = one_of("order", order, ORDERS)
         self.accents = one_of("accents", accents, ("with_letter", "last"))
-        self.group_parts = tuple(_ORDERS[order])
+        self.group_parts = tuple(ORDERS[order])
         if accents == "last":
             if order != "traditional":
                 raise ValueError("With accents last, the other marks stay plain text in any order. Leave order out.")
             self.parts = self.group_parts = ()
             self.late_marks = _ACCENTS
         self._ranks = {mark: rank for rank, mark in enumerate(self.group_parts)}
-
-    @property
-    def spellings(self) -> Mapping[str, bytes]:
-        """For each character that it takes apart, the joined leaves that stand for it."""
-        return {}
 
     def graph(self, cluster: str) -> Graph | None:
         """Return a cluster's graph, or None to leave it to the units."""
@@ -57,24 +52,7 @@ class Hebrew:
                 return None
             previous = rank
         marks = FullyConnectedGraph(map(_MARKS.__getitem__, cluster[1:]))
-        graph: Graph = NodesSequence((_LETTERS[cluster[0]], marks))
-        return graph
+        return NodesSequence((_LETTERS[cluster[0]], marks))
 
     def __repr__(self) -> str:
         return "Hebrew(accents='last')" if self.late_marks else f"Hebrew(order={self.order!r})"
-
-
-class HebrewRecord(BuiltInRecord, tag=Hebrew.name, omit_defaults=True):
-    script_class = Hebrew
-
-    order: str
-    accents: str = "with_letter"
-
-    def lowest_version(self) -> int:
-        return 2 if self.accents == "last" else 1
-
-    @classmethod
-    def candidates(cls, clusters: Counter[str]) -> list[Script]:
-        """Only the order that most of the text has, and accents last."""
-        in_each_order = [Hebrew(order) for order in _ORDERS]
-        return [max(in_each_order, key=lambda script: claimed_count(script, clusters)), Hebrew(accents="last")]

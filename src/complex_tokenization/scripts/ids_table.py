@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -11,7 +11,6 @@ from ..base.errors import import_extra
 
 OPERANDS = dict.fromkeys("⿰⿱⿴⿵⿶⿷⿸⿹⿺⿻⿼⿽㇯", 2) | dict.fromkeys("⿲⿳", 3) | dict.fromkeys("⿾⿿〾", 1)
 LONGEST_SEQUENCE = 60  # So that no graph can be too deep.
-
 
 # BabelStone's table, by Andrew West, as of 2025-06-27.
 URL = "https://raw.githubusercontent.com/mandel59/babelstone-ids/26ca7c6127110b831e0f099ac2ab70b830cc505d/IDS.TXT"
@@ -21,22 +20,21 @@ _OPERATORS = "".join(OPERANDS)
 # What stands for a component that has no code point: {7}, &CDP-8B7C;, a circled number, a question mark, or a
 # character for private use.
 _UNENCODED = "\x00-\x7f①-⓿？\ue000-\uf8ff\U000f0000-\U0010ffff"
-_COMPONENT = re.compile(f"[^{_OPERATORS}{_UNENCODED}]")
-_TWO_COMPONENTS = re.compile(f"[⿰⿱⿴-⿽]{_COMPONENT.pattern}{{2}}")
-_ENTRY = re.compile(r"(?:U[+-][0-9A-Fa-f]+|[^\t]+(?=\t&))\t([^\t]+)\t(.*)")
-_SEQUENCE = re.compile(rf"(?:^|\t)\^?([{_OPERATORS}][^{_UNENCODED}]+)\$?(?:[(\[]([^\t]*)[)\]])? *(?=\t|$)")
+_COMPONENT = f"[^{_OPERATORS}{_UNENCODED}]"
+_TWO_COMPONENTS = f"[⿰⿱⿴-⿽]{_COMPONENT}{{2}}"
+_ENTRY = r"(?:U[+-][0-9A-Fa-f]+|[^\t]+(?=\t&))\t([^\t]+)\t(.*)"
+_SEQUENCE = rf"(?:^|\t)\^?([{_OPERATORS}][^{_UNENCODED}]+)\$?(?:[(\[]([^\t]*)[)\]])? *(?=\t|$)"
+_compiled = cache(re.compile)  # On first use, since their wide sets take milliseconds.
 
 
 def table_at_hand() -> Path | None:
     """Return the table that CTOK_IDS names, or the one that was fetched before."""
-    named = os.environ.get("CTOK_IDS")
-    if named:
+    if named := os.environ.get("CTOK_IDS"):
         return Path(named)
     try:
-        pooch = import_extra("pooch", "han")
+        cached = _cached_table(import_extra("pooch", "han"))
     except ImportError:
         return None
-    cached = _cached_table(pooch)
     return cached if cached.exists() else None
 
 
@@ -45,8 +43,7 @@ def _cached_table(pooch: ModuleType) -> Path:
 
 
 def table_path(path: str | os.PathLike[str] | None) -> Path:
-    named = path or os.environ.get("CTOK_IDS")
-    if named:
+    if named := path or os.environ.get("CTOK_IDS"):
         return Path(named)
     way_out = "or name a copy with Han(ids=path) or the variable CTOK_IDS"
     try:
@@ -73,9 +70,9 @@ def read_table(path: Path, region: str | None) -> dict[str, str]:
     characters = sorted(entries)
     characters.sort(key=is_in_main_block, reverse=True)
     for character in characters:
-        found = _SEQUENCE.findall(entries[character])
-        if region and len(found) > 1:
-            found = _preferring(region, found)
+        found = _compiled(_SEQUENCE).findall(entries[character])
+        if region and len(found) > 1:  # Each is a sequence and its regions' letters. UCS2003 names an edition.
+            found.sort(key=lambda pair: region not in pair[1].replace("UCS2003", ""))
         for sequence, _ in found:
             if character in sequence or not is_well_formed(sequence):
                 continue
@@ -89,26 +86,16 @@ def read_table(path: Path, region: str | None) -> dict[str, str]:
     return table
 
 
-def _preferring(region: str, found: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Of pairs of a sequence and its regions' letters, put this region's first."""
-
-    def is_elsewhere(pair: tuple[str, str]) -> bool:
-        letters = pair[1].replace("UCS2003", "")  # That names an edition, and no regions.
-        return region not in letters
-
-    return sorted(found, key=is_elsewhere)
-
-
 def is_in_main_block(character: str) -> bool:
     return "\u4e00" <= character <= "\u9fff"
 
 
 def is_well_formed(sequence: str) -> bool:
-    if _TWO_COMPONENTS.fullmatch(sequence):  # Most are, and this is much the quicker test.
+    if _compiled(_TWO_COMPONENTS).fullmatch(sequence):  # Most are, and this is much the quicker test.
         return True
     if len(sequence) > LONGEST_SEQUENCE:
         return False
-    outline = _COMPONENT.sub("\0", sequence)  # Few outlines occur, so their answers can be kept.
+    outline = _compiled(_COMPONENT).sub("\0", sequence)  # Few outlines occur, so their answers can be kept.
     return _is_one_expression(outline)
 
 
@@ -128,8 +115,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str]]:
 
     lines = Reader(path, documents="line", format="text").texts(Needs(offered=()))
     for number, line in enumerate(lines, start=1):
-        entry = _ENTRY.match(line)
-        if entry:
+        if entry := _compiled(_ENTRY).match(line):
             character, sequences = entry.groups()
             if len(character) == 1:  # CHISE also describes entities, which no text holds.
                 yield character, sequences

@@ -4,10 +4,8 @@ A *run* is a row of letters, each with its marks. Its unit goes through the lett
 each one's late marks as parts, and a step to the letter before. It ends with the last late mark.
 """
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..base import _native
@@ -36,11 +34,11 @@ class Moved(NamedTuple):
 
 
 class LateMarks:
-    def __init__(self, marks: Iterable[str]) -> None:
-        self._marks = "".join(marks)
+    def __init__(self, marks: str) -> None:
+        self._marks = marks
         self._mark_set = frozenset(self._marks)
         if set(_native.letters_and_marks(self._marks)) != {"M"}:
-            raise ValueError(f"late_marks must be combining marks, and {self._marks!r} holds another character.")
+            raise ValueError(f"`late_marks` must be combining marks, and {self._marks!r} holds another character.")
         self.parts = [part(name).value for name in (*self._marks, STEP)]
         any_part = b"|".join(map(re.escape, self.parts))
         self._longest_unit = REACH * (LARGEST_GROUP + 1)
@@ -52,13 +50,13 @@ class LateMarks:
             kinds = _native.letters_and_marks(word)
             for run in _RUN.finditer(kinds):
                 moved = self._move(word[done : run.start()], _letters_in(word, kinds, run))
-                if moved.unit:
+                if moved:
                     yield moved
                     done = run.end()
         if done < len(word):
             yield Moved(word[done:], "", len(word) - done)
 
-    def _move(self, before: str, letters: list[str]) -> Moved:
+    def _move(self, before: str, letters: list[str]) -> Moved | None:
         """A letter's late marks move only if they are its last marks. Otherwise, they could not be put back."""
         slots = []
         length = 0
@@ -76,7 +74,7 @@ class LateMarks:
             length += len(letters[index])
         unit = STEP.join(slots).rstrip(STEP)
         if not unit:
-            return Moved("", "", 0)
+            return None
         text = before + "".join(letters)
         return Moved(text, unit, len(text) - touched)
 
@@ -89,7 +87,8 @@ class LateMarks:
 
     def restore(self, data: bytes, final: bool = True) -> tuple[bytes, bytes]:
         """Put each unit's marks back. Unless the data is `final`, also return the end that more could change."""
-        end = len(data) if final else _start_of_cut_off(data)
+        cut_off = None if final else _CUT_OFF.search(data, max(len(data) - 4, 0))
+        end = cut_off.start() if cut_off else len(data)
         restored = []
         done = 0
         open_unit = end
@@ -108,12 +107,6 @@ class LateMarks:
 
 def _letters_in(text: str, kinds: str, run: re.Match[str]) -> list[str]:
     return [text[letter.start() : letter.end()] for letter in _LETTER.finditer(kinds, run.start(), run.end())]
-
-
-def _start_of_cut_off(data: bytes) -> int:
-    cut_off = _CUT_OFF.search(data, max(len(data) - 4, 0))
-    assert cut_off  # It matches nothing, at least.
-    return cut_off.start()
 
 
 def _last_letters(data: bytes) -> list[str]:

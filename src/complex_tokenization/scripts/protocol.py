@@ -1,11 +1,10 @@
-"""What a script is: the protocol, the record of a built-in one, and a function as one."""
+"""What a script is: the protocol, a base for those that take characters apart, and a function as one."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, Protocol
 
-from ..base.arguments import Record
-from ..graph import Graph, Node
+from ..base.arguments import one_of
+from ..graph import Graph, Node, NodesSequence, Tree
 
 PART_MARK = b"\xff"  # No UTF-8 text has this byte.
 LARGEST_GROUP = 8
@@ -57,51 +56,46 @@ class Script(Protocol):
         """Return a graph whose leaves are parts and text, or None to leave the cluster to the units."""
 
 
-class BuiltInRecord(Record):
-    """A script's settings as a model file holds them. Its tag is the script's name.
+class SpelledScript:
+    """A script that takes single characters apart."""
 
-    Unless a record says otherwise, each field is both an attribute of the script and an argument of its class.
-    """
+    group_parts: Sequence[str] = ()
 
-    script_class: ClassVar[type[Script]]
+    def __init__(self, shape: str = "sequence") -> None:
+        self.shape = one_of("shape", shape, ("tree", "sequence"))
 
-    @classmethod
-    def of(cls, script: Any) -> Self:
-        settings = {name: getattr(script, name) for name in cls.__struct_fields__}
-        return cls(**settings)
+    def graph(self, cluster: str) -> Graph | None:
+        """Return a cluster's graph, or None to leave it to the units."""
+        if len(cluster) == 1:
+            return self._character_graph(cluster)
+        graphs = list(map(self._character_graph, cluster))
+        if not any(graphs):
+            return None
+        # Whatever else is in the cluster, such as a variation selector, stays text beside the character.
+        pairs = zip(graphs, cluster, strict=True)
+        return NodesSequence(graph or Node(character.encode()) for graph, character in pairs)
 
-    def script(self) -> Script:
-        settings = {name: getattr(self, name) for name in self.__struct_fields__}
-        return self.script_class(**settings)
+    def _character_graph(self, character: str) -> Graph | None:
+        raise NotImplementedError
 
-    @classmethod
-    def candidates(cls, clusters: Counter[str]) -> list[Script]:
-        """Return the script in each of the settings that tuning should try on a text with these clusters."""
-        return [cls.script_class()]
+    def _shaped(self, children: Sequence[Graph]) -> Graph:
+        return Tree(children[0], children[1:]) if self.shape == "tree" else NodesSequence(children)
 
-    @classmethod
-    def for_features(cls, clusters: Counter[str], own: Any) -> list[Script]:
-        """Return the script in the settings that give tokens their features. `own` is the tokenizer's, or None."""
-        return cls.candidates(clusters)
-
-
-def claimed_count(script: Script, clusters: Counter[str]) -> int:
-    """Count the clusters that the script gives a graph, or takes marks from."""
-    late_marks = frozenset(late_marks_of(script))
-    claimed = (cluster for cluster in clusters if script.graph(cluster) is not None or late_marks.intersection(cluster))
-    return sum(clusters[cluster] for cluster in claimed)
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape!r})"
 
 
 class RegisteredScript:
     """Hands a function the clusters that begin with a character of one Unicode script."""
 
     parts = group_parts = ()
+    spellings: Mapping[str, bytes] = {}
 
     def __init__(self, name: str, handler: Handler) -> None:
         import regex
 
         if not callable(handler):
-            raise TypeError(f"handler must be a function from a cluster to a graph, not {type(handler).__name__}.")
+            raise TypeError(f"`handler` must be a function from a cluster to a graph, not {type(handler).__name__}.")
         try:
             if not regex.fullmatch(r"[A-Za-z_ ]+", name):
                 raise regex.error(name)
@@ -113,10 +107,6 @@ class RegisteredScript:
             ) from None
         self.name = name
         self.handler = handler
-
-    @property
-    def spellings(self) -> Mapping[str, bytes]:
-        return {}
 
     def graph(self, cluster: str) -> Graph | None:
         return self.handler(cluster) if self._letter.match(cluster) else None

@@ -1,7 +1,5 @@
 """From joined tokens back to text. This is the twin of native/decode/restorer.cpp, and it can work on a stream."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
@@ -41,7 +39,7 @@ class Restorer:
             if leaf not in self._ranks:
                 continue
             if match.start() > run_end or len(run) == LARGEST_GROUP:
-                out += self._in_order(run)
+                out += b"".join(sorted(run, key=self._ranks.__getitem__))
                 out += data[run_end : match.start()]
                 run.clear()
             run.append(leaf)
@@ -49,14 +47,9 @@ class Restorer:
         may_grow = not final and run_end == end and len(run) < LARGEST_GROUP
         if may_grow:
             return bytes(out), b"".join(run) + data[end:]
-        out += self._in_order(run)
+        out += b"".join(sorted(run, key=self._ranks.__getitem__))
         out += data[run_end:end]
         return bytes(out), data[end:]
-
-    def _in_order(self, run: list[bytes]) -> bytes:
-        if len(run) > 1:
-            run = sorted(run, key=self._ranks.__getitem__)
-        return b"".join(run)
 
     def unspell(self, data: bytes, final: bool = True, unfinished: bytes | None = _REPLACEMENT) -> tuple[bytes, bytes]:
         """Put its character in the place of each spelling."""
@@ -87,19 +80,15 @@ class Restorer:
         """Return as much of the window as any spelling begins with. In sorted order, a neighbour shares the most."""
         index = bisect_right(self._spellings, window)
         neighbours = self._spellings[max(index - 1, 0) : index + 1]
-        longest = 0
-        for spelling in neighbours:
-            longest = max(longest, _shared_length(window, spelling))
-        return window[:longest]
+        shared_lengths = [_shared_length(window, spelling) for spelling in neighbours]
+        return window[: max(shared_lengths, default=0)]
 
 
 def _shared_length(left: bytes, right: bytes) -> int:
-    length = 0
-    for one, other in zip(left, right, strict=False):
+    for index, (one, other) in enumerate(zip(left, right, strict=False)):
         if one != other:
-            break
-        length += 1
-    return length
+            return index
+    return min(len(left), len(right))
 
 
 def _symbol_start(data: bytes, at: int) -> int:

@@ -1,11 +1,9 @@
 """Text that training must not learn from."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from ..base.arguments import items_of
 from .splitters import RegexPattern
@@ -22,7 +20,7 @@ class Ban:
     patterns: tuple[RegexPattern, ...]
 
     @classmethod
-    def of(cls, banned: Iterable[Any]) -> Ban | None:
+    def of(cls, banned: Iterable[Any]) -> Self | None:
         patterns = tuple(map(_pattern_of, items_of("banned", banned)))
         for pattern in patterns:
             pattern.spans("")  # So that a faulty one costs no reading.
@@ -51,11 +49,11 @@ def _pattern_of(value: Any) -> RegexPattern:
         return RegexPattern(NAMED_BANS.get(value, value), 0)
     if hasattr(value, "finditer") and type(value).__module__ != "re" and isinstance(value.pattern, str):
         return RegexPattern(value.pattern, int(value.flags))
-    raise TypeError(f"Each item of banned must be a string or a compiled `regex` pattern, not {value!r}.")
+    raise TypeError(f"Each item of `banned` must be a string or a compiled `regex` pattern, not {value!r}.")
 
 
 def _warn_if_nearly_a_name(pattern: str) -> None:
-    """Any word is a sound pattern, so a misspelled name would let the private text through in silence."""
+    """Any word is a valid pattern, so a misspelled name would let the private text through in silence."""
     letters = pattern.lower().replace("-", "").replace("_", "").replace(" ", "").removesuffix("s")
     for name in NAMED_BANS:
         if pattern != name and letters == name.replace("_", ""):

@@ -1,12 +1,9 @@
 """Normalizers, which change a document before it is cut into words."""
 
-from __future__ import annotations
-
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 from typing import Any
 from unicodedata import combining, decomposition, normalize
 
@@ -14,11 +11,7 @@ from ..base import _native
 from ..base._native import Prefix
 from ..base.arguments import one_of
 
-# NFC with the very result of `unicodedata`, in linear time. native/text/nfc.cpp is its twin, on the same tables.
-#
-# `unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a text
-# in short stretches, and a long run of marks only once that is in order.
-
+SPACE_MARKER = "\u2581"
 
 _STRETCH = 2048  # Characters. At worst, ordering so many takes a few microseconds for each.
 # Han and Hangul lie between these, and nothing after them has a class or a decomposition.
@@ -26,6 +19,11 @@ _RANGES = (range(0xC0, 0x3400), range(0xA000, 0xAC00), range(0xF900, 0x20000), r
 
 
 def nfc(text: str) -> str:
+    """Return what `unicodedata` does. native/text/nfc.cpp is the twin of this, on the same tables.
+
+    `unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a
+    text in short stretches, and a long run of marks only once that is in order.
+    """
     if len(text) <= _STRETCH or text.isascii():
         return normalize("NFC", text)
     done = []
@@ -73,26 +71,12 @@ def _begins_with_a_mark(character: str) -> bool:
 
 
 def _in_canonical_order(text: str) -> str:
-    """Return the text's NFD, by gathering each run's marks by their class."""
+    """Return the text's NFD, by a stable sort of each run of marks."""
+    decomposed = (character for composed in text for character in normalize("NFD", composed))
     ordered: list[str] = []
-    run: defaultdict[int, list[str]] = defaultdict(list)
-
-    def end_run() -> None:
-        for mark_class in sorted(run):
-            ordered.append("".join(run.pop(mark_class)))
-
-    for composed in text:
-        for character in normalize("NFD", composed):
-            if mark_class := combining(character):
-                run[mark_class].append(character)
-            else:
-                end_run()
-                ordered.append(character)
-    end_run()
+    for _, run in groupby(decomposed, key=lambda character: combining(character) != 0):
+        ordered += sorted(run, key=combining)
     return "".join(ordered)
-
-
-SPACE_MARKER = "\u2581"
 
 
 def _marker_as_space(text: str) -> str:
@@ -127,15 +111,12 @@ NFC = Normalizer("nfc", nfc, lowest_version=1)
 
 # SentencePiece writes a space as its marker. Our tokens hold spaces, so we read the marker as one.
 WITH_SPACE_MARKER = {
-    each.prefix: each
-    for each in [
-        Normalizer("space_marker", _marker_as_space),
-        # Before each stretch of text between special tokens, as in SentencePiece.
-        Normalizer("space_prefix", _marker_as_space, Prefix.always),
-        # These two are the Metaspace of tokenizers, which adds no space to text that begins with one.
-        Normalizer("space_prefix_if_missing", _marker_as_space, Prefix.unless_space),
-        Normalizer("space_prefix_at_start", _marker_as_space, Prefix.at_start),
-    ]
+    Prefix.never: Normalizer("space_marker", _marker_as_space),
+    # Before each stretch of text between special tokens, as in SentencePiece.
+    Prefix.always: Normalizer("space_prefix", _marker_as_space, Prefix.always),
+    # These two are the Metaspace of tokenizers, which adds no space to text that begins with one.
+    Prefix.unless_space: Normalizer("space_prefix_if_missing", _marker_as_space, Prefix.unless_space),
+    Prefix.at_start: Normalizer("space_prefix_at_start", _marker_as_space, Prefix.at_start),
 }
 
 NORMALIZERS = {each.name: each for each in [NFC, *WITH_SPACE_MARKER.values()]}

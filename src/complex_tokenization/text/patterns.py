@@ -1,8 +1,7 @@
 """The catalogue of named patterns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 from ..base._native import Pattern, Scanner
 
@@ -15,15 +14,11 @@ class CatalogueEntry:
     oniguruma: str | None = None  # For tokenizers, if it would read `regex` differently.
     covering: str | None = None  # For tiktoken, if `regex` misses text: with a branch for what it misses.
     ends_words: bool = True  # Whether it cuts at every place that model/safe_cuts.py tries. If not, it ignores them.
-    before: tuple[CatalogueEntry, ...] = ()  # Patterns that cut first. This one then cuts their words.
+    before: tuple[Self, ...] = ()  # Patterns that cut first. This one then cuts their words.
 
     @property
-    def chain(self) -> tuple[CatalogueEntry, ...]:
+    def chain(self) -> tuple[Self, ...]:
         return (*self.before, self)
-
-    @property
-    def has_single_digits(self) -> bool:
-        return r"|\p{N}|" in self.regex
 
 
 _GPT4 = (

@@ -13,9 +13,7 @@ from ..base.arguments import items_of
 AllowedSpecial = Collection[str] | Literal["all"]
 
 NO_SPECIALS: frozenset[str] = frozenset()
-
 END_OF_TEXT = "<|endoftext|>"
-
 REMEMBERED_CHOICES = 16  # Of which tokens to find.
 _LONGEST_OPENING = 4
 _FIRST_ASTRAL = "\U00010000"
@@ -67,30 +65,26 @@ class SpecialTokens:
 
     def __init__(self, ids: Mapping[str, int], added: Iterable[str]) -> None:
         self.ids = ids
-        every = frozenset(ids)
+        self._every = every = frozenset(ids)
         always = frozenset(added)
-        if always == every:
-            always = every  # The very same set.
-        self.every = every
-        self.added = always
+        shared = {always: always, every: every}  # Where the two are equal, this holds one.
+        self.added = shared[always]
 
         @lru_cache(REMEMBERED_CHOICES)
         def with_added(allowed: frozenset[str]) -> frozenset[str]:
             found = allowed | always
-            if len(found) == len(always):
-                return always
-            return every if len(found) == len(every) else found
+            return shared.get(found, found)
 
         self._with_added = with_added
 
     def to_find(self, allowed_special: AllowedSpecial) -> frozenset[str]:
         """Return the tokens that a call allows, and the added ones."""
         if allowed_special == "all":
-            return self.every
+            return self._every
         allowed = frozenset(items_of("allowed_special", allowed_special))
-        if unknown := allowed - self.every:
+        if unknown := allowed - self._every:
             raise ValueError(
-                f"allowed_special names {min(unknown, key=repr)!r}, which is not a special token of this tokenizer. "
+                f"`allowed_special` names {min(unknown, key=repr)!r}, which is not a special token of this tokenizer. "
                 "Add it with add_special_tokens."
             )
         return self._with_added(allowed)
@@ -130,8 +124,7 @@ class SpecialFinder:
                 candidate = text[start : start + length]
                 if candidate in self._specials:
                     stretches += (text[done:start], candidate)
-                    done = start + len(candidate)
-                    at = done
+                    done = at = start + len(candidate)
                     break
         stretches.append(text[done:])
         return stretches

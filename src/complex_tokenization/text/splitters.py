@@ -14,10 +14,10 @@ import msgspec
 from ..base import _native
 from ..base.arguments import Record
 from ..base.errors import import_extra
-from .patterns import CATALOGUE, PATTERNS, CatalogueEntry
+from .patterns import CATALOGUE, CatalogueEntry
 from .repeats import MOST_REPEATS, repeats_too_much
 
-# What a pattern may take: hundreds of times what a sound one does.
+# What a pattern may take: hundreds of times what a normal one does.
 _SECONDS = 3
 _SECONDS_PER_CHARACTER = 1e-4
 
@@ -36,7 +36,7 @@ def _cut_around(text: str, spans: Iterable[tuple[int, int]]) -> list[str]:
 
 @dataclass(frozen=True)
 class NamedPattern:
-    """A pattern of the catalogue. Its record is its name."""
+    """A pattern of the catalogue."""
 
     name: str
 
@@ -48,9 +48,6 @@ class NamedPattern:
     def lowest_version(self) -> int:
         return self.entry.lowest_version
 
-    def record(self) -> str:
-        return self.name
-
     def native_chain(self) -> list[_native.Pattern]:
         return [entry.native for entry in self.entry.chain]
 
@@ -61,10 +58,10 @@ class NamedPattern:
         return self.name
 
 
-class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="type", tag="spaces"):
+class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="spaces"):
     """A word begins at each run of spaces, unless one of these ASCII characters comes before it.
 
-    A SentencePiece model cuts nowhere, but none of its tokens crosses these places. It is its own record.
+    A SentencePiece model cuts nowhere, but none of its tokens crosses these cuts.
     """
 
     except_after: str = ""
@@ -75,15 +72,9 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_fie
         if not self.except_after.isascii():
             raise ValueError("except_after must be ASCII")
 
-    def record(self) -> SpaceCuts:
-        return self
-
-    def splitter(self) -> SpaceCuts:
-        return self
-
     @property
     def cut(self) -> str:
-        """A regular expression for the places."""
+        """A regular expression for where it cuts."""
         return f"(?<=[^ {re.escape(self.except_after)}])(?= )"
 
     def native_chain(self, cuts_at_stops: bool = False) -> list[_native.Pattern]:
@@ -97,23 +88,11 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_fie
         return f"spaces, except after {self.except_after}" if self.except_after else "spaces"
 
 
-class _RegexRecord(Record, tag="regex"):
-    pattern: str
-    flags: int
-
-    def splitter(self) -> RegexPattern:
-        return RegexPattern(self.pattern, self.flags)
-
-
-@dataclass(frozen=True)
-class RegexPattern:
+class RegexPattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="regex", dict=True):
     pattern: str
     flags: int
 
     lowest_version: ClassVar[int] = 1
-
-    def record(self) -> _RegexRecord:
-        return _RegexRecord(self.pattern, self.flags)
 
     @cached_property
     def compiled(self) -> Any:
@@ -145,21 +124,11 @@ class RegexPattern:
         return f"regex:{self.pattern}"
 
 
-class _HuggingFaceRecord(Record, tag="huggingface"):
-    config: dict[str, Any]
-
-    def splitter(self) -> HuggingFacePreTokenizer:
-        return HuggingFacePreTokenizer(msgspec.json.encode(self.config).decode())
-
-
 @dataclass(frozen=True)
 class HuggingFacePreTokenizer:
     config: str  # JSON, as in tokenizer.json.
 
     lowest_version: ClassVar[int] = 1
-
-    def record(self) -> _HuggingFaceRecord:
-        return _HuggingFaceRecord(msgspec.json.decode(self.config))
 
     @cached_property
     def compiled(self) -> Any:
@@ -187,9 +156,13 @@ class HuggingFacePreTokenizer:
         return f"huggingface:{self.config}"
 
 
+class _HuggingFaceRecord(Record, tag="huggingface"):
+    config: dict[str, Any]
+
+
 NativeSplitter = NamedPattern | SpaceCuts
 Splitter = NativeSplitter | RegexPattern | HuggingFacePreTokenizer
-SplitterRecord = str | SpaceCuts | _RegexRecord | _HuggingFaceRecord  # As the model and counts files hold one.
+SplitterRecord = str | SpaceCuts | RegexPattern | _HuggingFaceRecord  # As the model and counts files hold one.
 
 
 @dataclass(frozen=True)
@@ -210,10 +183,10 @@ class Pretokenizer:
 
     @classmethod
     def of_records(cls, records: list[SplitterRecord]) -> Pretokenizer:
-        return cls.of([record if isinstance(record, str) else record.splitter() for record in records])
+        return cls.of(records)
 
     def records(self) -> list[SplitterRecord]:
-        return [splitter.record() for splitter in self.splitters]
+        return list(map(_record_of, self.splitters))
 
     def split(self, text: str) -> list[str]:
         words = [text]
@@ -238,9 +211,11 @@ class Pretokenizer:
         patterns = [_oniguruma_pattern(splitter) for splitter in splitters]
         for name, entry in CATALOGUE.items():
             steps = [_line_ends_escaped(each.oniguruma or each.regex) for each in entry.chain]
-            while (start := _index_of(steps, patterns)) is not None:
-                splitters[start : start + len(steps)] = [NamedPattern(name)]
-                patterns[start : start + len(steps)] = [None]
+            for start in range(len(patterns)):
+                window = slice(start, start + len(steps))
+                if patterns[window] == steps:
+                    splitters[window] = [NamedPattern(name)]
+                    patterns[window] = [None]
         return Pretokenizer(tuple(splitters))
 
     def widened(self) -> Pretokenizer:
@@ -257,8 +232,9 @@ class Pretokenizer:
     def with_digits_split(self, joins_words: bool) -> Pretokenizer:
         """A pattern that does it already stays as it is, so that llama.cpp still knows it."""
         last = self.splitters[-1]
-        is_done = isinstance(last, NamedPattern) and last.entry.has_single_digits and not joins_words
-        return self if self.splits_digits or is_done else Pretokenizer((NamedPattern("digits"), *self.splitters))
+        has_single_digits = isinstance(last, NamedPattern) and r"|\p{N}|" in last.entry.regex
+        is_done = self.splits_digits or (has_single_digits and not joins_words)
+        return self if is_done else Pretokenizer((NamedPattern("digits"), *self.splitters))
 
     def _word_ends(self, text: str) -> list[int]:
         sizes = (len(word.encode()) for word in self.split(text))
@@ -269,11 +245,10 @@ class Pretokenizer:
 
 
 def _named_if_ours(splitter: RegexPattern) -> Splitter:
-    for name, pattern in PATTERNS.items():
-        if pattern == splitter.pattern and not CATALOGUE[name].before:
-            default_flags = RegexPattern(pattern, 0).compiled.flags
-            if splitter.flags == default_flags:
-                return NamedPattern(name)
+    for name, entry in CATALOGUE.items():
+        is_same_text = entry.regex == splitter.pattern and not entry.before
+        if is_same_text and splitter.flags == RegexPattern(entry.regex, 0).compiled.flags:
+            return NamedPattern(name)
     return splitter
 
 
@@ -294,22 +269,26 @@ def _line_ends_escaped(pattern: str) -> str:
     return pattern.replace("\r", r"\r").replace("\n", r"\n")
 
 
-def _index_of(steps: list[str], patterns: list[str | None]) -> int | None:
-    return next((start for start in range(len(patterns)) if patterns[start : start + len(steps)] == steps), None)
+def _record_of(splitter: Splitter) -> SplitterRecord:
+    if isinstance(splitter, HuggingFacePreTokenizer):
+        return _HuggingFaceRecord(msgspec.json.decode(splitter.config))
+    return splitter.name if isinstance(splitter, NamedPattern) else splitter
 
 
 def _splitter_of(value: Any) -> Splitter:
     if isinstance(value, Splitter):
         return value
+    if isinstance(value, _HuggingFaceRecord):
+        return HuggingFacePreTokenizer(msgspec.json.encode(value.config).decode())
     if isinstance(value, str):
         if value not in CATALOGUE:
             raise ValueError(
-                f"pretokenizer must be one of {', '.join(map(repr, CATALOGUE))}, not {value!r}. "
+                f"`pretokenizer` must be one of {', '.join(map(repr, CATALOGUE))}, not {value!r}. "
                 "For a pattern of your own, pass regex.compile(pattern)."
             )
         return NamedPattern(value)
     if isinstance(value, re.Pattern):
-        raise TypeError("pretokenizer takes patterns of the `regex` package, not of `re`. Use regex.compile(pattern).")
+        raise TypeError("`pretokenizer` takes patterns of `regex`, not of `re`. Use regex.compile(pattern).")
     # In this order, since Hugging Face's Split has a `pattern` that raises when it is read.
     if hasattr(value, "finditer") and isinstance(getattr(value, "pattern", None), str):
         return _named_if_ours(RegexPattern(value.pattern, int(value.flags)))
@@ -319,6 +298,6 @@ def _splitter_of(value: Any) -> Splitter:
         except Exception as error:  # tokenizers raises nothing more specific.
             raise ValueError(f"This pretokenizer cannot be saved with a model ({error}). Use a pattern.") from None
     raise TypeError(
-        "pretokenizer must be a name, a compiled `regex` pattern, a Hugging Face PreTokenizer or a list of those, "
+        "`pretokenizer` must be a name, a compiled `regex` pattern, a Hugging Face PreTokenizer or a list of those, "
         f"not {type(value).__name__}."
     )

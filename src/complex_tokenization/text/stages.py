@@ -4,8 +4,6 @@ Tokens are found in the text as it is, and what lies between them is normalized.
 tokens too, which are found after that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -37,9 +35,10 @@ class Stages:
     def _late_text(self, text: str, matching: Matching) -> str:
         """tokenizers normalizes the token's own text too, with the prefix."""
         gets_prefix = self._prefix is Prefix.always and matching.normalized
-        return " " * gets_prefix + self.normalized(text)
+        normal = self._normalized(text)
+        return " " + normal if gets_prefix else normal
 
-    def normalized(self, text: str) -> str:
+    def _normalized(self, text: str) -> str:
         return self._normalizer.apply(text) if self._normalizer else text
 
     @cached_property
@@ -56,7 +55,7 @@ class Stages:
         """Yield the tokens, and the documents between them."""
         for number, stretch in enumerate(self.cut_early(text)):
             if stretch.token_id is None:
-                yield from self._cut_late(self.normalized(stretch.text), is_first=number == 0)
+                yield from self._cut_late(self._normalized(stretch.text), is_first=number == 0)
             else:
                 yield stretch
 
@@ -65,7 +64,7 @@ class Stages:
 
     def _cut_late(self, text: str, is_first: bool) -> Iterator[Stretch]:
         is_prefixed = self._prefix is Prefix.always
-        for number, stretch in enumerate(self._late.cut(" " * is_prefixed + text)):
+        for number, stretch in enumerate(self._late.cut(" " + text if is_prefixed else text)):
             is_at_start = is_first and number == 0
             wants_space = self._prefix is Prefix.unless_space or (self._prefix is Prefix.at_start and is_at_start)
             if wants_space and stretch.token_id is None and not stretch.text.startswith(" "):
@@ -99,7 +98,8 @@ class _Tokens:
                 start = done + len(text[done:start].rstrip(_WHITE_SPACE))
             done = _end_of_space(text, max(end, done)) if matching.rstrip else end
             if found and found[-1][2] > start:
-                found[-1] = (*found[-1][:2], start)
+                previous_id, previous_start, _ = found[-1]
+                found[-1] = (previous_id, previous_start, start)
             found.append((token_id, start, done))
         done = 0
         for token_id, start, end in found:

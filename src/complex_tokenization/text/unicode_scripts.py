@@ -21,6 +21,11 @@ SCRIPTS = """
     Cuneiform Egyptian_Hieroglyphs Mro Tangsa Bassa_Vah Pahawh_Hmong Miao Tangut SignWriting Nyiakeng_Puachue_Hmong
     Toto Wancho Mende_Kikakui Adlam
 """.split()  # noqa: SIM905
+_ONLY_BY_NAME = {
+    *("Han", "Hangul", "Yi", "Vai"),  # Each would take hundreds or thousands of ids.
+    *("Coptic", "Deseret", "Shavian", "Osage", "Nyiakeng_Puachue_Hmong"),  # Few write these today.
+}
+_SHARED = "\u200b\u200c\u200d\u00a0«»‘’“”–—…"  # The joiners, spaces and punctuation that many scripts write.
 
 
 @cache
@@ -56,13 +61,6 @@ def written_in(scripts: Iterable[str], characters: Iterable[str]) -> set[str]:
     scripts = set(scripts)
     shared = regex.compile("|".join(rf"(?!\p{{scx=Latin}})\p{{scx={name}}}" for name in scripts - {OTHER}) or "(?!)")
     return {each for each in characters if script_of(each) in scripts or shared.match(each)}
-
-
-_ONLY_BY_NAME = {
-    *("Han", "Hangul", "Yi", "Vai"),  # Each would take hundreds or thousands of ids.
-    *("Coptic", "Deseret", "Shavian", "Osage", "Nyiakeng_Puachue_Hmong"),  # Few write these today.
-}
-_SHARED = "\u200b\u200c\u200d\u00a0«»‘’“”–—…"  # The joiners, spaces and punctuation that many scripts write.
 
 
 @cache
