@@ -10,6 +10,7 @@ import tarfile
 import tracemalloc
 import zipfile
 from importlib import import_module
+from typing import get_args
 
 import pytest
 
@@ -38,7 +39,7 @@ def table(texts=TEXTS, **dialect):
 
 
 def test_the_command_offers_every_format():
-    assert list(TextFormat) == list(FORMATS)
+    assert list(get_args(TextFormat)) == list(FORMATS)
 
 
 TABLES = {

@@ -21,6 +21,7 @@ _FLAGS = {
     "banned": "--ban",
     "client": "--dask",
     "required": "--require",
+    "scripts": "--script",
     "special_tokens": "--special",
 }
 

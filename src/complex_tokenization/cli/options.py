@@ -3,12 +3,10 @@
 import functools
 import inspect
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, is_dataclass
-from enum import StrEnum
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -33,52 +31,8 @@ _OPTIONS_UNDER = {
 }
 _HEADING_OF = {option: heading for heading, options in _OPTIONS_UNDER.items() for option in options.split()}
 
-
-def help_sections(command: TyperCommand, context: Any) -> dict[str, list[tuple[str, str]]]:
-    """Return the rows under each heading. An option that would stand alone goes with the command's own."""
-    by_heading = defaultdict(list)
-    for parameter in command.get_params(context):
-        if row := parameter.get_help_record(context):
-            if parameter.param_type_name == "argument":
-                by_heading["Arguments"].append((row[0].split()[0], row[1]))  # Without its Python type.
-            else:
-                by_heading[_heading_of(parameter.opts[0], command)].append(row)
-    sections = {heading: by_heading[heading] for heading in ("Arguments", "Options")}
-    for heading in _OPTIONS_UNDER:
-        if len(by_heading[heading]) > 1:
-            sections[heading] = by_heading[heading]
-        else:
-            sections["Options"][-1:-1] = by_heading[heading]  # Before --help.
-    return sections
-
-
-def _heading_of(option: str, command: TyperCommand) -> str:
-    """Where tokens are made, the end token is one of them. Elsewhere it is a role."""
-    if option == "--eos-token" and any("--special" in parameter.opts for parameter in command.params):
-        return _HEADING_OF["--special"]
-    return _HEADING_OF.get(option, "Options")
-
-
-class Documents(StrEnum):
-    file = "file"
-    paragraph = "paragraph"
-    line = "line"
-
-
-class OnError(StrEnum):
-    stop = "raise"
-    skip = "skip"
-
-
-class TextFormat(StrEnum):
-    text = "text"
-    jsonl = "jsonl"
-    json = "json"
-    csv = "csv"
-    tsv = "tsv"
-    parquet = "parquet"
-    arrow = "arrow"
-
+OnError = Literal["raise", "skip"]
+TextFormat = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 FILES_HELP = (
     "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
@@ -105,7 +59,7 @@ AllowSpecialOption = Annotated[
 @dataclass(frozen=True)
 class ReadingOptions:
     documents: Annotated[
-        Documents | None,
+        Literal["file", "paragraph", "line"] | None,
         typer.Option(help="What a document is in a text file. Blank lines part paragraphs.  [default: file]"),
     ] = None
     field: Annotated[
@@ -118,7 +72,7 @@ class ReadingOptions:
     ] = None
     format: Annotated[TextFormat | None, typer.Option(help="What the input is.  [default: by its extension]")] = None
     encoding: EncodingOption = "utf-8"
-    on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = OnError.stop
+    on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = "raise"
     header: Annotated[
         bool, typer.Option(help="Whether a table's first row names its columns. If not, --field takes a number.")
     ] = True
@@ -140,13 +94,11 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each dataclass argument as its fields, so that commands can share whole groups of options."""
     parameters = inspect.signature(command, eval_str=True).parameters
     groups: dict[str, Any] = {}
-    members: dict[str, list[inspect.Parameter]] = {}
     flat: list[inspect.Parameter] = []
     for name, parameter in parameters.items():
         if is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
-            members[name] = list(inspect.signature(groups[name]).parameters.values())
-            flat += members[name]
+            flat += inspect.signature(groups[name]).parameters.values()
         else:
             flat.append(parameter)
 
@@ -154,8 +106,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         built = {}
         for name, group in groups.items():
-            fields = {member.name: values.pop(member.name) for member in members[name]}
-            built[name] = group(**fields)
+            built[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values, **built)
 
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
@@ -165,18 +116,30 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 class Command(TyperCommand):
-    """Lets an option whose value is FILE... take all the files up to the next option, as a shell's glob gives them."""
-
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        for heading, rows in help_sections(self, ctx).items():
+        sections: dict[str, list[tuple[str, str]]] = {each: [] for each in ("Arguments", "Options", *_OPTIONS_UNDER)}
+        for parameter in self.get_params(ctx):
+            if row := parameter.get_help_record(ctx):
+                if parameter.param_type_name == "argument":
+                    sections["Arguments"].append((row[0].split()[0], row[1]))  # Without its Python type.
+                else:
+                    sections[self._heading_of(parameter.opts[0])].append(row)
+        for heading in _OPTIONS_UNDER:
+            if len(sections[heading]) < 2:  # An option that would stand alone goes with the command's own.
+                sections["Options"][-1:-1] = sections.pop(heading)  # Before --help.
+        for heading, rows in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
 
+    def _heading_of(self, option: str) -> str:
+        """Where tokens are made, the end token is one of them. Elsewhere it is a role."""
+        if option == "--eos-token" and any("--special" in parameter.opts for parameter in self.params):
+            return _HEADING_OF["--special"]
+        return _HEADING_OF.get(option, "Options")
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        greedy: set[str] = set()
-        for parameter in self.params:
-            if parameter.metavar == "FILE...":
-                greedy.update(parameter.opts)
+        """Let an option of FILE... take all the files up to the next option, as a shell's glob gives them."""
+        greedy = {name for parameter in self.params if parameter.metavar == "FILE..." for name in parameter.opts}
         spread: list[str] = []
         option = None  # The greedy one that the next files belong to.
         for at, argument in enumerate(args):

@@ -3,8 +3,7 @@
 import inspect
 import sys
 from dataclasses import asdict, dataclass
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -22,27 +21,10 @@ from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
 
-
-class Variant(StrEnum):
-    bpe = "bpe"
-    bne = "bne"
-    boundless = "boundless"
-    super = "super"
-
-
-_CLASSES: dict[Variant, type[Tokenizer]] = {
-    Variant.bpe: BPETokenizer,
-    Variant.bne: BNETokenizer,
-    Variant.boundless: BoundlessBPETokenizer,
-    Variant.super: SuperBPETokenizer,
-}
+Variant = Literal["bpe", "bne", "boundless", "super"]
+_CLASSES = {"bpe": BPETokenizer, "bne": BNETokenizer, "boundless": BoundlessBPETokenizer, "super": SuperBPETokenizer}
 # The settings that only one variant takes.
-_OWNERS = {
-    "merge_size": Variant.bne,
-    "disconnected_merges": Variant.super,
-    "whole_words": Variant.super,
-    "max_words": Variant.super,
-}
+_OWNERS = {"merge_size": "bne", "disconnected_merges": "super", "whole_words": "super", "max_words": "super"}
 _ARGUMENT_NAMES = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}  # Where Python's differ.
 
 PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
@@ -120,11 +102,6 @@ class SettingOptions:
         return self.keep_pattern or bool(self.pretokenizer)
 
     def tokenizer(self, source: SourceOptions) -> Tokenizer:
-        tokenizer = self._tokenizer(source)
-        warn_if_slow(tokenizer)
-        return tokenizer
-
-    def _tokenizer(self, source: SourceOptions) -> Tokenizer:
         given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
         base = given.pop("base", None)
         for name in ("keep_pattern", "widen_pattern"):
@@ -132,19 +109,23 @@ class SettingOptions:
                 raise ValueError(f"--{name.replace('_', '-')} needs --from, and cannot go with --pretokenizer.")
         if self.keep_pattern and self.widen_pattern:
             raise ValueError("--keep-pattern cannot go with --widen-pattern. Leave one of them out.")
-        if base:
-            return self._continued(base, source, given)
-        if source != SourceOptions():
+        if not base and source != SourceOptions():
             raise ValueError("--family, --revision and --subfolder need --from.")
-        variant = given.pop("variant", Variant.bpe)
+        tokenizer = self._continued(base, source, given) if base else self._new(given)
+        warn_if_slow(tokenizer)
+        return tokenizer
+
+    def _new(self, given: dict[str, Any]) -> Tokenizer:
+        variant = given.pop("variant", "bpe")
         for name in given:
-            if _OWNERS.get(name, variant) is not variant:
+            if _OWNERS.get(name, variant) != variant:
                 raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
         given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
         given["script"] = list(map(_script, self.script or ()))
         given.setdefault("eos_token", default_eos_token(self.special or ()))
         arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
-        return _CLASSES[variant](**arguments)
+        tokenizer: Tokenizer = _CLASSES[variant](**arguments)
+        return tokenizer
 
     def _continued(self, base: str, source: SourceOptions, given: dict[str, Any]) -> Tokenizer:
         fixed = given.keys() - {"pretokenizer", "special", "eos_token", "reserved", "split_digits"}
