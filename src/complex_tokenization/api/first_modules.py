@@ -16,6 +16,9 @@ _CLASSES = {
     "training.loop": ["Learner", "_Batch"],
     "training.engine": ["Steps"],
     "text.splitting": ["Pretokenizer", "NamedPattern", "RegexPattern", "HuggingFacePreTokenizer"],
+    "scripts.hangul": ["Hangul"],
+    "scripts.signwriting": ["SignWriting"],
+    "scripts.registered": ["RegisteredScript"],
 }
 
 

@@ -13,6 +13,8 @@ from ..model.rule import Rule
 from ..model.settings import SecondPhase, Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Fewest, Rank, Replay
+from ..scripts import Hangul, SignWriting
+from ..scripts.protocol import RegisteredScript
 from ..text.normalizers import normalizer_of
 from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern
 from ..training.history import Run
@@ -115,6 +117,7 @@ class _OldCorpus:
 
 STAND_INS: dict[str, type] = {
     **{cls.__name__: cls for cls in (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)},
+    **{cls.__name__: cls for cls in (Hangul, SignWriting, RegisteredScript)},
     "Model": _OldModel,
     "Settings": _OldSettings,
     "SecondPhase": _Old,
