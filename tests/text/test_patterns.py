@@ -1,7 +1,5 @@
 """The catalogue, what the native descriptors can express, and chains of them."""
 
-import json
-from dataclasses import replace
 from itertools import product
 from random import Random
 
@@ -11,7 +9,7 @@ import regex
 from complex_tokenization import Corpus, Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.base._native import Pattern, Scanner
-from complex_tokenization.text.patterns import CATALOGUE, CatalogueEntry
+from complex_tokenization.text.patterns import CATALOGUE
 from complex_tokenization.text.splitters import Pretokenizer, RegexPattern, SpaceCuts
 from tests.support import sample_lines, trained
 from tests.text.random_texts import NOT_ASCII, TRICKY, random_texts
@@ -111,36 +109,6 @@ def test_the_form_for_tokenizers_cuts_the_same_words(name):
     splitter = _native.Splitter([entry.native])
     for text in random_texts(name, 500):
         assert [word for word, _ in theirs.pre_tokenize_str(text)] == splitter.split(text), ascii(text)
-
-
-@pytest.fixture
-def later_name(monkeypatch):
-    text, native = UNNAMED["digit_pairs"]
-    monkeypatch.setitem(CATALOGUE, "later", CatalogueEntry(regex=text, native=native, lowest_version=2))
-    return "later"
-
-
-def saved_versions(pretokenizer, folder):
-    tokenizer = Tokenizer(pretokenizer=pretokenizer)
-    tokenizer.save(folder / "model.json")
-    tokenizer.count(["a 12"]).save(folder / "a.counts")
-    assert Corpus.load(folder / "a.counts").total_bytes == 4
-    assert Tokenizer.load(folder / "model.json").encode("a 12") == tokenizer.encode("a 12")
-    counts_header = (folder / "a.counts").read_bytes().partition(b"\n")[0]
-    return json.loads((folder / "model.json").read_bytes())["version"], json.loads(counts_header)["version"]
-
-
-def test_files_have_the_lowest_version_that_can_name_their_patterns(later_name, tmp_path):
-    assert saved_versions(["gpt4o", "gpt4", "gpt2", "superword", "none", regex.compile("a")], tmp_path) == (1, 1)
-    assert saved_versions([later_name, "gpt2"], tmp_path) == (2, 2)
-
-
-def test_counts_that_understate_their_version_are_refused(later_name, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setitem(CATALOGUE, later_name, replace(CATALOGUE[later_name], lowest_version=1))
-        Tokenizer(pretokenizer=later_name).count(["a"]).save(tmp_path / "a.counts")
-    with pytest.raises(ValueError, match="damaged: it says version 1"):
-        Corpus.load(tmp_path / "a.counts")
 
 
 def test_counts_of_a_later_version_ask_for_an_upgrade(tmp_path):

@@ -29,7 +29,7 @@ def assert_splits_like_regex(name, texts):
 
 def step_for(name):
     """The open models' patterns share their scanners with the first five, so a part of a long text tells enough."""
-    return 1 if CATALOGUE[name].lowest_version == 1 else 16
+    return 1 if name in ("gpt4o", "gpt4", "gpt2", "superword", "none") else 16
 
 
 @each_pattern

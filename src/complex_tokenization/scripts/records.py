@@ -22,9 +22,6 @@ class _Hebrew(Record, tag=Hebrew.name, omit_defaults=True):
     order: str
     accents: str = "with_letter"
 
-    def lowest_version(self) -> int:
-        return 2 if self.accents == "last" else 1
-
 
 class _Hangul(Record, tag=Hangul.name):
     shape: str
@@ -50,9 +47,6 @@ class _Object(Record, tag="object", omit_defaults=True):
     name: str
     parts: str
     late_marks: str = ""
-
-    def lowest_version(self) -> int:
-        return 2 if self.late_marks else 1
 
 
 ScriptRecord = _Hebrew | _Hangul | _SignWriting | _Han | _Function | _Object

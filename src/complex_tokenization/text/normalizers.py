@@ -90,7 +90,6 @@ class Normalizer:
     name: str  # Its saved form.
     apply: Callable[[str], str]
     prefix: Prefix = Prefix.never  # Where a space is put in front, which decoding takes away again.
-    lowest_version: int = 2  # Of the model and counts files.
 
     @property
     def has_space_marker(self) -> bool:
@@ -107,7 +106,7 @@ class Normalizer:
         return normalizer_of, (self.name,)
 
 
-NFC = Normalizer("nfc", nfc, lowest_version=1)
+NFC = Normalizer("nfc", nfc)
 
 # SentencePiece writes a space as its marker. Our tokens hold spaces, so we read the marker as one.
 WITH_SPACE_MARKER = {

@@ -10,7 +10,6 @@ from ..base._native import Pattern, Scanner
 class CatalogueEntry:
     regex: str  # The definition, for the `regex` package. The other forms must cut the same words.
     native: Pattern  # native/split/pattern.hpp explains the scanners and their options.
-    lowest_version: int = 2  # The first version of the model and counts files that can name it.
     oniguruma: str | None = None  # For tokenizers, if it would read `regex` differently.
     covering: str | None = None  # For tiktoken, if `regex` misses text: with a branch for what it misses.
     ends_words: bool = True  # Whether it cuts at every place that model/safe_cuts.py tries. If not, it ignores them.
@@ -57,28 +56,24 @@ CATALOGUE = {
             r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
         ),
         native=Pattern(Scanner.cased_letters, contractions=True),
-        lowest_version=1,
     ),
     "gpt4": CatalogueEntry(
         regex=_GPT4,
         native=Pattern(Scanner.letters, contractions=True, whole_final_space=True),
-        lowest_version=1,
         oniguruma=_GPT4_FOR_ONIGURUMA,
     ),
     "gpt2": CatalogueEntry(
         regex=_GPT2,
         native=Pattern(Scanner.runs, contractions=True),
-        lowest_version=1,
         oniguruma=_GPT2_FOR_ONIGURUMA,
     ),
     "superword": CatalogueEntry(
         regex=_SUPERWORD,
         native=Pattern(Scanner.phrases),
-        lowest_version=1,
         ends_words=False,
         covering=rf"{_SUPERWORD}|(?:[\p{{L}}\p{{M}}]++|(?!{_SUPERWORD})[\s\S])++",
     ),
-    "none": CatalogueEntry(regex=r"[\s\S]+", native=Pattern(Scanner.whole), lowest_version=1, ends_words=False),
+    "none": CatalogueEntry(regex=r"[\s\S]+", native=Pattern(Scanner.whole), ends_words=False),
     "llama3": CatalogueEntry(regex=_LLAMA3, native=Pattern(Scanner.letters, contractions=True)),
     "qwen2": CatalogueEntry(regex=_QWEN2, native=Pattern(Scanner.letters, contractions=True, max_digits=1)),
     "qwen35": CatalogueEntry(

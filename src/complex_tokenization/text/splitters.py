@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
@@ -44,10 +44,6 @@ class NamedPattern:
     def entry(self) -> CatalogueEntry:
         return CATALOGUE[self.name]
 
-    @property
-    def lowest_version(self) -> int:
-        return self.entry.lowest_version
-
     def native_chain(self) -> list[_native.Pattern]:
         return [entry.native for entry in self.entry.chain]
 
@@ -65,8 +61,6 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="sp
     """
 
     except_after: str = ""
-
-    lowest_version: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         if not self.except_after.isascii():
@@ -91,8 +85,6 @@ class SpaceCuts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="sp
 class RegexPattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="regex", dict=True):
     pattern: str
     flags: int
-
-    lowest_version: ClassVar[int] = 1
 
     @cached_property
     def compiled(self) -> Any:
@@ -127,8 +119,6 @@ class RegexPattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag=
 @dataclass(frozen=True)
 class HuggingFacePreTokenizer:
     config: str  # JSON, as in tokenizer.json.
-
-    lowest_version: ClassVar[int] = 1
 
     @cached_property
     def compiled(self) -> Any:
@@ -170,11 +160,6 @@ class Pretokenizer:
     """Splitters applied in turn, each to the words of the one before."""
 
     splitters: tuple[Splitter, ...]
-
-    @property
-    def lowest_version(self) -> int:
-        """The first version of the model and counts files that can name these."""
-        return max((splitter.lowest_version for splitter in self.splitters), default=1)
 
     @classmethod
     def of(cls, value: object) -> Pretokenizer:
