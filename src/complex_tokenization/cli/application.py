@@ -21,7 +21,7 @@ _FLAGS = {
     "banned": "--ban",
     "client": "--dask",
     "required": "--require",
-    "scripts": "--new-script",
+    "scripts": "--script",
     "special_tokens": "--special",
 }
 
