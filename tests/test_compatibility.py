@@ -10,11 +10,16 @@ import sys
 
 import pytest
 
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Shards, SuperBPETokenizer, Tokenizer
-from tests.support import STORED, ctok, saved_bytes, trained
+from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Corpus, Shards, SuperBPETokenizer, Tokenizer
+from tests.support import ROOT, STORED, ctok, saved_bytes, trained
 
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 PICKLED = json.loads((STORED / "pickles" / "expected.json").read_bytes())
+
+
+def as_written_now(path):
+    """Return a stored model's fields, with the newest version."""
+    return json.loads(path.read_bytes()) | {"version": 3}
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)
@@ -54,7 +59,7 @@ def stored_pickle(name):
 def test_a_stored_pickle_is_its_model(name, tmp_path):
     tokenizer = stored_pickle(name)
     assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == EXPECTED["ids"][name]
-    assert saved_bytes(tokenizer, tmp_path) == (STORED / "models" / f"{name}.json").read_bytes()
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(STORED / "models" / f"{name}.json")
 
 
 @pytest.mark.parametrize("name", PICKLED)
@@ -70,7 +75,28 @@ def test_a_stored_pickle_keeps_its_class_and_statistics_also_when_pickled_again(
 
 def test_a_stored_pickle_of_counts_is_its_file(tmp_path):
     stored_pickle("counts").save(tmp_path / "text.counts")
-    assert (tmp_path / "text.counts").read_bytes() == (STORED / "text.counts").read_bytes()
+    stored = (STORED / "text.counts").read_bytes().replace(b'"version":1', b'"version":3')
+    assert (tmp_path / "text.counts").read_bytes()[:-4] == stored[:-4]  # The checksum covers the version.
+    tokenizer = trained(BoundlessBPETokenizer(special_tokens=["<s>"]), Corpus.load(tmp_path / "text.counts"), 60)
+    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == EXPECTED["ids"]["boundless"]
+
+
+@pytest.mark.parametrize("name", ["scripts", "function", "trained", "counts"])
+def test_a_stored_pickle_opens_first_thing_in_a_process(name):
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    stored = (STORED / "pickles" / f"{name}.pickle").read_bytes()
+    subprocess.run([sys.executable, "-c", program], input=stored, cwd=ROOT, check=True)
+
+
+def test_only_an_old_pickle_loads_the_stand_ins():
+    program = (
+        "import inspect, pickle, sys\n"
+        "from complex_tokenization import Tokenizer\n"
+        "pickle.loads(pickle.dumps(Tokenizer())).encode('a')\n"
+        "inspect.stack()\n"  # It asks every module for its file.
+        "assert 'complex_tokenization.api.first_pickles' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def modules_named_in_a_pickle_of(value):
@@ -104,19 +130,45 @@ def test_a_stored_pickle_of_our_transformers_class_loads():
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("models/*.json")), ids=lambda path: path.stem)
-def test_a_stored_model_is_saved_as_the_same_bytes(path, tmp_path):
-    assert saved_bytes(Tokenizer.load(path), tmp_path) == path.read_bytes()
+def test_a_stored_model_is_saved_the_same_but_for_its_version(path, tmp_path):
+    assert json.loads(saved_bytes(Tokenizer.load(path), tmp_path)) == as_written_now(path)
+    again = Tokenizer.load(tmp_path / "saved.json")
+    assert again.encode_batch(EXPECTED["texts"], allowed_special="all") == EXPECTED["ids"][path.stem]
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("version2/*.json")), ids=lambda path: path.stem)
-def test_a_stored_model_of_version_2_gives_its_ids_and_its_bytes(path, tmp_path):
+def test_a_stored_model_of_version_2_gives_its_ids_also_when_saved_again(path, tmp_path):
     tokenizer = Tokenizer.load(path)
     expected = json.loads((STORED / "expected_of_version2.json").read_bytes())
-    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == expected[path.stem]
-    assert saved_bytes(tokenizer, tmp_path) == path.read_bytes()
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(path)
+    for each in (tokenizer, Tokenizer.load(tmp_path / "saved.json")):
+        assert each.encode_batch(EXPECTED["texts"], allowed_special="all") == expected[path.stem]
 
 
 def test_stored_counts_of_version_2_train_the_stored_model(tmp_path):
     tokenizer = SuperBPETokenizer(whole_words=False, split_digits=True, reserved=2)
     tokenizer.train(Corpus.load(STORED / "text_of_version2.counts"), vocab_size=400)
-    assert saved_bytes(tokenizer, tmp_path) == (STORED / "version2" / "digits.json").read_bytes()
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(STORED / "version2" / "digits.json")
+
+
+def test_a_stored_model_of_version_3_keeps_its_ids_and_its_required_token(tmp_path):
+    tokenizer = Tokenizer.load(path := STORED / "version3" / "model.json")
+    expected = json.loads((STORED / "expected_of_version3.json").read_bytes())["model"]
+    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == expected
+    assert tokenizer.truncated(tokenizer.vocab_size - 2).tokenize(" river") == [" river"]
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(path)
+
+
+def test_stored_weighted_counts_train_the_stored_model(tmp_path):
+    corpus = Corpus.load(STORED / "version3" / "weighted.counts")
+    tokenizer = trained(BPETokenizer(special_tokens=["<s>"], reserved=1), corpus, vocab_size=270, required=[" river"])
+    tokenizer.rename_special_tokens({"<|reserved_0|>": "<end>"})
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(STORED / "version3" / "model.json")
+
+
+def test_stored_shards_with_a_long_document_decode_with_the_model_that_was_renamed_since():
+    model, folder = STORED / "version3" / "model.json", STORED / "version3" / "shards"
+    texts = [(EXPECTED["texts"][0] + "\n") * 30, EXPECTED["texts"][1]]
+    assert [ids.tolist() for ids in Shards(folder)] == [[*Tokenizer.load(model).encode(text), 257] for text in texts]
+    printed = ctok("decode", model, folder, "--jsonl").stdout
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == texts

@@ -1,6 +1,8 @@
 """Tokenizers for every script: text becomes a graph, and one merge algorithm runs on it."""
 
+import sys as _sys
 from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING, Any
 
 try:
@@ -11,7 +13,7 @@ except ImportError as error:
         "`pip install .` in the project's folder, which needs a C++20 compiler."
     ) from error
 
-from .api.first_modules import register_first_modules as _register_first_modules
+from . import model as _model
 from .graph import FullyConnectedGraph, Node, NodesSequence, Tree, UnconnectedGraphs
 from .graph import Graph as _Graph
 
@@ -26,19 +28,15 @@ if TYPE_CHECKING:
     from .shards.reader import Shards
 
 # Each is imported when it is first used, so that a program starts quickly.
-_HOMES = {
-    "BNETokenizer": ".api.variants",
-    "BPETokenizer": ".api.variants",
-    "BoundlessBPETokenizer": ".api.variants",
-    "Corpus": ".corpus.corpus",
-    "FastBPETrainer": ".api.trainers",
-    "Mixture": ".corpus.mixture",
-    "Reader": ".reading.reader",
-    "Shards": ".shards.reader",
-    "SuperBPETokenizer": ".api.variants",
-    "Tokenizer": ".api.tokenizer",
-    "Trainer": ".api.trainers",
-    "top_logprobs": ".api.logprobs",
+_NAMES_BY_MODULE = {
+    ".api.logprobs": ["top_logprobs"],
+    ".api.tokenizer": ["Tokenizer"],
+    ".api.trainers": ["FastBPETrainer", "Trainer"],
+    ".api.variants": ["BNETokenizer", "BPETokenizer", "BoundlessBPETokenizer", "SuperBPETokenizer"],
+    ".corpus.corpus": ["Corpus"],
+    ".corpus.mixture": ["Mixture"],
+    ".reading.reader": ["Reader"],
+    ".shards.reader": ["Shards"],
 }
 
 __all__ = [
@@ -65,10 +63,11 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "scripts":
         return _import_module(".scripts", __name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
-    return globals()[name]
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            globals()[name] = getattr(_import_module(module, __name__), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
@@ -83,4 +82,20 @@ def _draw_in_a_notebook(graph: _Graph) -> str | None:
 
 # Set here, so that the shapes need not know how they are drawn.
 _Graph._repr_svg_ = _draw_in_a_notebook  # type: ignore[attr-defined]
-_register_first_modules()
+
+
+def _class_in_an_old_pickle(name: str) -> type:
+    if name.removeprefix("_")[:1].isupper():  # Tools ask every module for the likes of __file__.
+        from .api.first_pickles import STAND_INS
+
+        if name in STAND_INS:
+            return STAND_INS[name]
+    raise AttributeError(name)
+
+
+# Stored pickles name these modules, which are gone, and `model`, which is a room now.
+_GONE = ["tokenizer", "variants", "settings", "recipe", "corpus.counts", "training.loop", "training.engine"]
+_GONE += ["text.splitting", "scripts.hangul", "scripts.signwriting", "scripts.registered"]
+for _module in (_model, *(_ModuleType(f"{__name__}.{name}") for name in _GONE)):
+    vars(_module)["__getattr__"] = _class_in_an_old_pickle
+    _sys.modules[_module.__name__] = _module

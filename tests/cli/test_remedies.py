@@ -116,11 +116,12 @@ def test_the_commands_name_it_too(files, command):
 
 
 def test_the_advised_commands_make_a_model(files, tmp_path):
-    for name, command in [("ranks", "import"), ("a.counts", "train")]:
-        message = refusal(Tokenizer.load, files / name)
-        follow(message, command, tmp_path, FILE=files / name, MODEL=f"{name}.made", NAME="gpt4", N=257)
+    cases = [("ranks", "import", "--pretokenizer", "gpt4"), ("a.counts", "train", "--vocab-size", 257)]
+    for name, command, *options in cases:
+        assert f"`ctok {command}`" in refusal(Tokenizer.load, files / name)
+        ctok(command, files / name, "-o", tmp_path / f"{name}.made", *options)
         Tokenizer.load(tmp_path / f"{name}.made")
-    assert "--pretokenizer NAME" in error_of("import", files / "ranks", "-o", tmp_path / "x", "--special", "a=300")
+    assert "its --pretokenizer to" in error_of("import", files / "ranks", "-o", tmp_path / "x", "--special", "a=300")
     assert "leave them out" in error_of("import", files / "theirs.json", "-o", tmp_path / "x", "--pretokenizer", "gpt4")
     Tokenizer.load(refusal(Tokenizer.from_huggingface, files / "own-class").partition(" is a model of ours")[0])
 
@@ -160,7 +161,7 @@ def test_what_cannot_be_imported_can_be_evaluated():
 
 
 def test_older_counts_are_not_mended_by_an_upgrade(files, tmp_path):
-    (tmp_path / "a.counts").write_bytes((files / "a.counts").read_bytes().replace(b'"version":1', b'"version":0'))
+    (tmp_path / "a.counts").write_bytes((files / "a.counts").read_bytes().replace(b'"version":3', b'"version":0'))
     assert "Count the text again" in refusal(Corpus.load, tmp_path / "a.counts")
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.model.vocabulary import BYTES, Kind, Vocabulary
-from tests.support import saved_bytes, trained, with_model
+from tests.support import saved_bytes, with_model
 
 
 def test_tokens_of_other_kinds_may_have_an_ordinary_ones_bytes():
@@ -35,13 +35,8 @@ def test_an_added_token_may_become_special_but_not_the_other_way():
     [Vocabulary.of([*BYTES, b"A"], fallback_ids=[256]), replace(Vocabulary(), scores=(-0.5,) * 256)],
     ids=["fallback", "scores"],
 )
-def test_a_file_has_the_lowest_version_that_expresses_its_model(vocabulary, tmp_path):
-    assert json.loads(saved_bytes(trained(Tokenizer(), ["ab"], 1), tmp_path))["version"] == 1
-    file = json.loads(saved_bytes(with_model(Tokenizer(), vocabulary=vocabulary), tmp_path))
-    assert file["version"] == 2
+def test_a_file_holds_fallback_bytes_and_scores(vocabulary, tmp_path):
+    assert json.loads(saved_bytes(with_model(Tokenizer(), vocabulary=vocabulary), tmp_path))["version"] == 3
     loaded = Tokenizer.load(tmp_path / "saved.json")
     assert loaded.model.vocabulary == vocabulary
     assert loaded.encode("A") == [65]
-    (tmp_path / "saved.json").write_text(json.dumps(file | {"version": 1}))
-    with pytest.raises(ValueError, match="damaged: it says version 1"):
-        Tokenizer.load(tmp_path / "saved.json")

@@ -1,4 +1,4 @@
-"""Stand-ins for the private classes in pickles of the first release. They take the old fields, and hand them on."""
+"""Stand-ins for the classes in pickles of the first release. The package's root imports this when one is asked for."""
 
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from ..model.rule import Rule
 from ..model.settings import SecondPhase, Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Fewest, Rank, Replay
+from ..scripts import Hangul, SignWriting
+from ..scripts.protocol import RegisteredScript
 from ..text.normalizers import normalizer_of
 from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern
 from ..training.history import Run
@@ -26,19 +28,12 @@ class _Old:
         self.fields = state
 
 
-class _OldNamedPattern(_Old):
-    def upgraded(self) -> NamedPattern:
-        return NamedPattern(self.fields["name"])
-
-
-class _OldRegexPattern(_Old):
-    def upgraded(self) -> RegexPattern:
-        return RegexPattern(self.fields["pattern"], self.fields["flags"])
-
-
-class _OldHuggingFacePreTokenizer(_Old):
-    def upgraded(self) -> HuggingFacePreTokenizer:
-        return HuggingFacePreTokenizer(self.fields["config"])
+class _OldSplitter(_Old):
+    def upgraded(self) -> NamedPattern | RegexPattern | HuggingFacePreTokenizer:
+        old = self.fields
+        if "config" in old:
+            return HuggingFacePreTokenizer(old["config"])
+        return RegexPattern(old["pattern"], old["flags"]) if "flags" in old else NamedPattern(old["name"])
 
 
 class _OldPretokenizer(_Old):
@@ -113,8 +108,13 @@ class _OldCorpus:
         return Corpus(Counts.of_arrays(settings, arrays))
 
 
+_MOVED = (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)
+_MOVED_SCRIPTS = (Hangul, SignWriting, RegisteredScript)
+
 STAND_INS: dict[str, type] = {
-    **{cls.__name__: cls for cls in (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)},
+    **{cls.__name__: cls for cls in (*_MOVED, *_MOVED_SCRIPTS)},
+    **dict.fromkeys(["NamedPattern", "RegexPattern", "HuggingFacePreTokenizer"], _OldSplitter),
+    "Pretokenizer": _OldPretokenizer,
     "Model": _OldModel,
     "Settings": _OldSettings,
     "SecondPhase": _Old,
@@ -123,8 +123,4 @@ STAND_INS: dict[str, type] = {
     "Learner": _OldLearner,
     "_Batch": _OldBatch,
     "Steps": _OldSteps,
-    "Pretokenizer": _OldPretokenizer,
-    "NamedPattern": _OldNamedPattern,
-    "RegexPattern": _OldRegexPattern,
-    "HuggingFacePreTokenizer": _OldHuggingFacePreTokenizer,
 }

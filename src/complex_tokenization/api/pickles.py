@@ -3,7 +3,6 @@
 from array import array
 from typing import Any
 
-from ..model.model import Model
 from ..scripts.records import handlers_of
 from ..storage.model_file import model_from_json, model_to_json
 from ..training.history import Run
@@ -11,22 +10,22 @@ from ..training.learner import Learner
 
 
 def state_of(learner: Learner, engine: str) -> dict[str, Any]:
-    model = learner.model
+    settings = learner.model.settings
     history = [
         (run.merges_before, run.first_tokens, run.total_bytes, list(run.frequencies), list(run.total_tokens))
         for run in learner.history
     ]
     return {
-        "model": model_to_json(model),
-        "units": _units_handlers(model),
-        "scripts": handlers_of(model.settings.scripts),
+        "model": model_to_json(learner.model),
+        "units": {settings.units_name: settings.units} if callable(settings.units) else {},
+        "scripts": handlers_of(settings.scripts),
         "history": history,
         "engine": engine,
     }
 
 
 def from_state(state: Any) -> tuple[Learner, str]:
-    if isinstance(state, tuple):  # See first_pickles.py.
+    if isinstance(state, tuple):  # From the first release, perhaps of a user's subclass. See first_pickles.py.
         old_learner, engine = state
         return old_learner.upgraded(), engine
     model = model_from_json(state["model"], "The pickle", state["units"], state["scripts"])
@@ -35,8 +34,3 @@ def from_state(state: Any) -> tuple[Learner, str]:
         for merges_before, first_tokens, total_bytes, frequencies, total_tokens in state["history"]
     ]
     return Learner(model, history), state["engine"]
-
-
-def _units_handlers(model: Model) -> dict[str, Any]:
-    settings = model.settings
-    return {settings.units_name: settings.units} if callable(settings.units) else {}

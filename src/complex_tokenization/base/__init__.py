@@ -1,1 +1,1 @@
-"""What every room uses: argument checks, extras, progress, atomic files, records and token strings."""
+"""What every room uses: the native core, argument checks, errors, atomic files, batches, passages and the like."""

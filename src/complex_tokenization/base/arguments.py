@@ -14,7 +14,7 @@ LARGEST_COUNT = 2**62
 
 
 def _spelled(name: str) -> str:
-    """In backticks, the command line turns an argument's name into its flag."""
+    """Put an argument's name in backticks, so that the command line can turn it into its flag."""
     return f"`{name}`" if name.isidentifier() else name
 
 
@@ -71,7 +71,3 @@ def thread_count(threads: int | None) -> int:
 
 class Record(msgspec.Struct, forbid_unknown_fields=True):
     """An unknown field is refused, since passing over it could change ids."""
-
-    def lowest_version(self) -> int:
-        """Return the first version of its file's format that can hold this."""
-        return 1

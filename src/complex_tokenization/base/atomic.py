@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,7 +43,7 @@ def replacing_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         if error.filename == str(draft) or (error.filename is None and error.errno in _NO_ROOM):
-            error.filename = str(path)
+            error.filename = str(path)  # The draft's name would tell the user nothing.
         raise
     finally:
         if draft.exists():
@@ -62,51 +62,42 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Such a folder is filled and never replaced, as it may be the working folder or a mounted volume.
     """
-    import shutil
-
     target = Path(path).resolve()
     inside = target / _FOLDER_DRAFT
     if target.exists() and (not target.is_dir() or any(each != inside for each in target.iterdir())):
         raise FileExistsError(errno.EEXIST, "Is there already. Choose a new name, or an empty folder", str(path))
     beside = target.parent / f".{target.name}{_FOLDER_DRAFT}"
-    draft = inside if target.exists() else beside
-    try:
-        if draft != beside and beside.exists():
-            with _claimed(beside):
-                shutil.rmtree(beside)
-        with _claimed(draft):
-            try:
-                yield draft
-                if draft == beside:
-                    draft.replace(target)
-                else:
-                    for each in list(draft.iterdir()):
-                        each.replace(target / each.name)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-    except OSError as error:
-        is_ours = str(error.filename).startswith((str(beside), str(inside)))
-        if is_ours or (error.filename is None and error.errno in _NO_ROOM):
-            error.filename = str(path)
-        raise
+    if target.exists() and beside.exists():  # From a job that began before the folder was there.
+        with _claimed(beside):
+            pass
+    with _claimed(inside if target.exists() else beside) as draft:
+        yield draft
+        if draft.parent == beside:
+            draft.replace(target)
+        else:
+            for each in list(draft.iterdir()):
+                each.replace(target / each.name)
 
 
 @contextmanager
-def _claimed(draft: Path) -> Iterator[None]:
-    """Keep other jobs out, and clear away what a killed one left. Its lock ended with it."""
-    import fcntl
+def _claimed(folder: Path) -> Iterator[Path]:
+    """Give an empty draft within a folder that other jobs are kept out of. A killed job's lock ended with it."""
     import shutil
 
-    draft.mkdir(parents=True, exist_ok=True)
-    handle = os.open(draft, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
+    from filelock import FileLock
+
+    if folder.is_symlink():
+        raise FileExistsError(errno.EEXIST, "Is a link, so remove it", str(folder))
+    draft = folder / "files"
+    with ExitStack() as cleanup:
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            if isinstance(error, BlockingIOError):  # Any other error means a file system without locks.
-                raise OSError(errno.EBUSY, "Another job is writing it. Choose another name", str(draft)) from None
-        for each in list(draft.iterdir()):
-            (shutil.rmtree if each.is_dir() else os.unlink)(each)
-        yield
-    finally:
-        os.close(handle)
+            cleanup.enter_context(FileLock(folder / "lock", blocking=False))
+        except TimeoutError:
+            raise OSError(errno.EBUSY, "Another job is writing it. Choose another name", str(folder)) from None
+        except OSError:
+            pass  # The file system has no locks.
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        yield draft

@@ -1,36 +1,53 @@
-"""Which merges dropout skips. native/encode/dropout.hpp is its twin."""
+"""The two engines' encoders and decoders for one model. Their `specials` are the special tokens to find in the text.
+
+The reference builds the graph, lets the rule merge it, and reads the leaves. The native one gives the same ids.
+"""
 
 from __future__ import annotations
 
 import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
+from ..base import _native
 from ..base.arguments import whole_number
+from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
+from ..model.units import Units
+from ..text.specials import REMEMBERED_CHOICES, AllowedSpecial
+from .stream import TokenBytes, prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from ..base.batches import Jobs
     from ..reading.reader import Inputs
-    from ..reading.sections import Needs
+    from ..reading.sections import LastCut, Needs
 
     Arrays = tuple[NDArray[np.uint32], NDArray[np.int64]]
 
+ENGINES = ("native", "reference")
 
 _MASK = 2**64 - 1
+_LEAD_BYTES = bytes(range(0xC2, 0xF5))  # With which the characters beyond ASCII begin.
+_IN_UTF8 = bytes(range(0xC0)) + _LEAD_BYTES
 
 
 class Dropout(NamedTuple):
+    """Which merges dropout skips. native/encode/dropout.hpp is its twin."""
+
     seed: int
     threshold: int  # The probability times 2**32.
 
     @classmethod
     def of(cls, probability: float, seed: int | None) -> Dropout:
         if isinstance(probability, bool) or not isinstance(probability, Real) or not 0 <= float(probability) <= 1:
-            raise ValueError(f"dropout must be a number from 0 to 1, not {probability!r}.")
+            raise ValueError(f"`dropout` must be a number from 0 to 1, not {probability!r}.")
         if seed is None:
             seed = int.from_bytes(os.urandom(8))
         seed = whole_number("seed", seed, -(2**63), _MASK)
@@ -50,6 +67,45 @@ def _scrambled(value: int) -> int:
     return value ^ value >> 31
 
 
+class Framing(NamedTuple):
+    """The special tokens to find in a corpus, and the ids to put around each of its documents."""
+
+    specials: frozenset[str]
+    start_of_text: int | None = None
+    end_of_text: int | None = None
+
+    @classmethod
+    def of(cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | None) -> Framing:
+        specials = model.vocabulary.specials
+        start = None if start_of_text is None else specials.id_of(start_of_text)
+        end = None if end_of_text is None else specials.id_of(end_of_text)
+        return cls(specials.to_find(allowed), start, end)
+
+    @classmethod
+    def of_shards(
+        cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | bool | None
+    ) -> Framing:
+        """With True, documents end in the model's own end token, unless that already stands before each."""
+        if end_of_text is True:
+            end_of_text = model.roles.eos_token
+            if end_of_text is None:
+                raise ValueError(
+                    "This model has no end token, so a trainer could not tell where documents end. Name a special "
+                    "token with `end_of_text`, or pass `end_of_text=False`."
+                )
+            if end_of_text == start_of_text:
+                end_of_text = None
+        return cls.of(model, allowed, start_of_text, None if end_of_text is False else end_of_text)
+
+    @property
+    def before(self) -> list[int]:
+        return [] if self.start_of_text is None else [self.start_of_text]
+
+    @property
+    def after(self) -> list[int]:
+        return [] if self.end_of_text is None else [self.end_of_text]
+
+
 def as_arrays(documents: list[list[int]]) -> Arrays:
     import numpy as np
 
@@ -58,20 +114,185 @@ def as_arrays(documents: list[list[int]]) -> Arrays:
     return ids, bounds
 
 
-class Codec(Protocol):
-    """`specials` holds the special tokens to find in the text."""
+def unmerged_graph(document: str, model: Model) -> Graph:
+    words = map(Units(model).graph, model.phase.pretokenizer.split(document))
+    graph: Graph = NodesSequence(words) if model.phase.connected else UnconnectedGraphs(words)
+    return graph
 
-    model: Model
 
-    def encode(self, text: str, specials: frozenset[str]) -> list[int]: ...
+def stages_of(graph: Graph, model: Model) -> Iterator[Graph]:
+    """Yield the graph, and then again after each change that the rule makes."""
+    yield graph
+    yield from model.rule.stages(graph, model)
 
-    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]: ...
 
-    def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]: ...
+def merged(graph: Graph, model: Model) -> Graph:
+    return deque(stages_of(graph, model), maxlen=1)[0]
 
-    def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays: ...
+
+def graph_of(document: str, model: Model) -> Graph:
+    return merged(unmerged_graph(document, model), model)
+
+
+class ReferenceCodec:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def encode(self, text: str, specials: frozenset[str]) -> list[int]:
+        return self._encode(text, specials, lambda document: graph_of(document, self.model).leaves())
+
+    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
+        rule = self.model.sampling_rule()
+        start = 0
+
+        def tokens_of(document: str) -> list[bytes]:
+            nonlocal start
+            graph = unmerged_graph(document, self.model)
+            tokens = rule.tokens_with_dropout(graph, start, self.model, dropout.skips)
+            start += len(bytes(graph))
+            return tokens
+
+        return self._encode(text, specials, tokens_of)
+
+    def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
+        for text in texts:
+            _native.to_utf8(text, "Each item of texts")
+        return [self.encode(text, specials) for text in texts]
+
+    def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
+        return as_arrays(self.encode_batch(texts, specials, threads))
 
     def encode_files(self, inputs: Inputs, needs: Needs, specials: frozenset[str], threads: int) -> Arrays:
-        """Like `encode_to_numpy`, for the documents of a reader."""
+        return self.encode_to_numpy(tuple(inputs.texts(needs._replace(safe_cut=None))), specials, threads)
 
-    def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes: ...
+    def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
+        joined = b"".join(map(TokenBytes(self.model, skip_special_tokens).step, ids))
+        scripts = self.model.settings.scripts
+        return scripts.with_late_marks_restored(scripts.restorer.restore(joined))
+
+    def _encode(self, text: str, specials: frozenset[str], tokens_of: Callable[[str], Iterable[bytes]]) -> list[int]:
+        _native.to_utf8(text)
+        ids: list[int] = []
+        for stretch in self.model.stages(specials).cut(text):
+            if stretch.token_id is None:
+                ids += map(self._id_of, tokens_of(stretch.text))
+            else:
+                ids.append(stretch.token_id)
+        return ids
+
+    def _id_of(self, token: bytes) -> int:
+        vocabulary = self.model.vocabulary
+        token_id = vocabulary.ids.get(token, vocabulary.fallback_ids.get(token))
+        if token_id is None:
+            raise ValueError(
+                f"This model has no token for the byte 0x{token[0]:02X}, and its own library would drop it. "
+                "Take it out of the text, or train the model further on text that has it."
+            )
+        return token_id
+
+
+class NativeCodec:
+    """Its encoder and its decoders are each built when first used."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        # The native encoder borrows the functions in these two, so they live as long as it does.
+        self._units = Units(model).native_arguments()
+        self._splitter = model.rule.native_splitter(model)
+        self._late_marks = model.settings.scripts.late_marks
+
+        @lru_cache(REMEMBERED_CHOICES)
+        def stages(specials: frozenset[str]) -> _native.Stages:
+            return model.stages(specials).native
+
+        @cache
+        def decoder(skip_special_tokens: bool) -> _native.Decoder:
+            tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
+            return _native.Decoder(tokens, starts_prefixed(model), list(prefixed_after(model)))
+
+        self._stages = stages
+        self._decoder = decoder
+
+    @cached_property
+    def encoder(self) -> _native.Encoder:
+        return _native.Encoder(
+            **self._units,
+            rule=self.model.rule.native(self.model),
+            splitter=self._splitter,
+            merge_size=self.model.settings.merge_size,
+            connected=self.model.phase.connected,
+            fallback_ids={byte[0]: token_id for byte, token_id in self.model.vocabulary.fallback_ids.items()},
+        )
+
+    @cached_property
+    def _restorer(self) -> _native.Restorer | None:
+        scripts = self.model.settings.scripts
+        if not scripts.cluster_parts:
+            return None
+        return _native.Restorer(scripts.cluster_parts, scripts.group_parts, scripts.characters())
+
+    def encode(self, text: str, specials: frozenset[str]) -> list[int]:
+        return self.encoder.encode(text, self._stages(specials))
+
+    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
+        return self.encoder.encode_with_dropout(text, self._stages(specials), dropout.seed, dropout.threshold)
+
+    def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
+        return self.encoder.encode_batch(texts, self._stages(specials), threads)
+
+    def encode_to_numpy(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> Arrays:
+        return self.encoder.encode_to_numpy(texts, self._stages(specials), threads)
+
+    def encode_files(self, inputs: Inputs, needs: Needs, specials: frozenset[str], threads: int) -> Arrays:
+        with inputs.jobs(needs) as jobs:
+            return self.encoder.encode_jobs(jobs, self._stages(specials), threads)
+
+    def stream_arrays(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[Any, Any], object]) -> None:
+        """Hand on each job's ids and bounds while later ones are read and encoded: in order, but from any thread."""
+        stages = self._stages(framing.specials)
+        self.encoder.stream_arrays(jobs, stages, framing.before, framing.after, threads, take)
+
+    def stream_lines(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[bytes], object]) -> None:
+        """Likewise, with each document as a line of ids between spaces."""
+        stages = self._stages(framing.specials)
+        self.encoder.stream_lines(jobs, stages, framing.before, framing.after, threads, take)
+
+    def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
+        data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)
+        return self._late_marks.restore(data)[0] if self._late_marks else data
+
+
+Codec = NativeCodec | ReferenceCodec
+
+
+def codec_for(model: Model, engine: str) -> Codec:
+    return NativeCodec(model) if engine == "native" else ReferenceCodec(model)
+
+
+def needs_of(codec: Codec, specials: frozenset[str]) -> Needs:
+    """An imported model may lack a byte. The reader then tries each text that has it, as only it knows its line."""
+    from ..model.safe_cuts import cuts_for_encoding
+    from ..reading.sections import Needs
+
+    safe_cut = cuts_for_encoding(codec.model, specials)
+    return Needs(safe_cut, _suspect_bytes(codec), lambda text: codec.encode(text, specials))
+
+
+def encodable(texts: Iterable[str], codecs: Sequence[Codec], safe_cut: LastCut | None = None) -> Iterable[str]:
+    """From files, a text that one of the models cannot encode is refused with its line, or is skipped for all."""
+    from ..reading.reader import Inputs
+    from ..reading.sections import Needs
+
+    def check(text: str) -> None:
+        for codec in codecs:
+            codec.encode(text, codec.model.vocabulary.specials.added)
+
+    if not isinstance(texts, Inputs):
+        return texts
+    return texts.texts(Needs(safe_cut, b"".join(map(_suspect_bytes, codecs)), check))
+
+
+def _suspect_bytes(codec: Codec) -> bytes:
+    lacking = bytes(sorted(codec.model.vocabulary.lacking_bytes.intersection(_IN_UTF8)))
+    normalizing_may_make_one = codec.model.settings.normalizer and not lacking.isascii()
+    return lacking + _LEAD_BYTES if normalizing_may_make_one else lacking

@@ -19,7 +19,6 @@ from ..text.stages import Stretch
 Places = NDArray[np.int64]
 
 _SIZES = struct.Struct("qq")  # Bytes are joined many times as fast as numbers are yielded.
-_packed = _SIZES.pack
 
 
 def offsets_of(
@@ -33,10 +32,10 @@ def offsets_of(
     texts = list(texts)
     stretches = [stretch for text in texts for stretch in stages.cut(text)]
     spelled = [_spelled(stretch, model) for stretch in stretches]
-    starts, ends = _offsets(spelled, ids, model)
+    starts, ends = _spelled_offsets(spelled, ids, model)
     if any(stretch.has_prefix or stretch.text != each.text for stretch, each in zip(stretches, spelled, strict=True)):
-        places = _normal_places(stretches, spelled)
-        starts, ends = places[starts], places[ends]
+        normalized = _normalized_offsets(stretches, spelled)
+        starts, ends = normalized[starts], normalized[ends]
     normalizer = model.settings.normalizer
     if not (normalizer and normalizer.is_nfc):  # No other moves a character.
         return starts, ends
@@ -55,8 +54,8 @@ def _spelled(stretch: Stretch, model: Model) -> Stretch:
     return stretch._replace(text=token.decode() if _native.is_utf8(token) else "?" * len(token))
 
 
-def _normal_places(stretches: list[Stretch], spelled: list[Stretch]) -> Places:
-    """Return where each place in the tokens' text lies in the normalized text, which has no prefixes."""
+def _normalized_offsets(stretches: list[Stretch], spelled: list[Stretch]) -> Places:
+    """Return where each offset in the tokens' text lies in the normalized text, which has no prefixes."""
     widths = np.ones(1 + sum(len(each.text) for each in spelled), np.int64)
     widths[0] = 0
     start = 1
@@ -85,7 +84,7 @@ def _origins(stretches: list[Stretch], normalizer: Normalizer) -> Iterator[tuple
             start = end
 
 
-def _offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
+def _spelled_offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
     character_bounds, byte_bounds = _bounds(stretches, model)
     lengths: Places = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
     byte_ends = np.cumsum(lengths)
@@ -96,9 +95,9 @@ def _offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tupl
 
 
 def _bounds(stretches: list[Stretch], model: Model) -> tuple[Places, Places]:
-    """Return the places where an offset may lie, in characters and in the bytes of tokens."""
+    """Return where an offset may lie, in characters and in the bytes of tokens."""
     if model.settings.scripts:
-        sizes = np.frombuffer(b"".join([_packed(0, 0), *_sizes(stretches, model)]), np.int64)
+        sizes = np.frombuffer(b"".join([_SIZES.pack(0, 0), *_sizes(stretches, model)]), np.int64)
         character_bounds, byte_bounds = sizes.reshape(-1, 2).cumsum(axis=0).T
         return character_bounds, byte_bounds
     data = np.frombuffer("".join(stretch.text for stretch in stretches).encode() + b" ", np.uint8)
@@ -114,8 +113,8 @@ def _sizes(stretches: list[Stretch], model: Model) -> Iterator[bytes]:
     def of_cluster(cluster: str) -> bytes:
         claimed = model.settings.scripts.graph(cluster)
         if claimed is not None:
-            return _packed(len(cluster), len(bytes(claimed)))
-        return b"".join(_packed(1, len(character.encode())) for character in cluster)
+            return _SIZES.pack(len(cluster), len(bytes(claimed)))
+        return b"".join(_SIZES.pack(1, len(character.encode())) for character in cluster)
 
     def of_word(word: str) -> bytes:
         if late_marks is None:
@@ -126,7 +125,7 @@ def _sizes(stretches: list[Stretch], model: Model) -> Iterator[bytes]:
         if token_id is None:
             yield b"".join(map(of_word, model.phase.pretokenizer.split(text)))
         else:
-            yield _packed(len(text), len(text.encode()))
+            yield _SIZES.pack(len(text), len(text.encode()))
 
 
 def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], bytes]) -> Iterator[bytes]:
@@ -139,4 +138,4 @@ def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], bytes]) -> Iter
     if moved.unit:
         text_bytes = sum(size for _, size in _SIZES.iter_unpack(b"".join(map(of_cluster, clusters))))
         unit_bytes = sum(len(part(name)) for name in moved.unit)
-        yield _packed(moved.original_length - done, text_bytes + unit_bytes)
+        yield _SIZES.pack(moved.original_length - done, text_bytes + unit_bytes)

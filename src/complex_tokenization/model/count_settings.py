@@ -27,11 +27,6 @@ class CountSettings:
             splits.setdefault(model.phase.pretokenizer.widened(), False)
         return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer, ban)
 
-    @property
-    def named_specials(self) -> list[str]:
-        """Reserved tokens are in no text, so counts serve any number of them."""
-        return [text for text in self.special_tokens if not is_reserved(text)]
-
     def split_like(self, wanted: Pretokenizer) -> Pretokenizer | None:
         """Counts may be older than the name of their pattern."""
         if wanted in self.splits:
@@ -47,15 +42,18 @@ class CountSettings:
     def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
         needed = needed.shared_with(self)
         missing = [split for split in needed.splits if self.split_like(split) is None]
-        # The command line adds this token by default and Python does not, and each must take the other's counts.
-        differing_specials = {*self.named_specials} ^ {*needed.named_specials}
-        if differing_specials - {END_OF_TEXT}:
-            problem = f"with the special tokens {self.named_specials}, not {needed.named_specials}"
+        joining = [self.split_like(split) for split, keeps_documents in needed.splits.items() if keeps_documents]
+        # Reserved tokens are in no text, so counts serve any number of them.
+        own_specials = [text for text in self.special_tokens if not is_reserved(text)]
+        needed_specials = [text for text in needed.special_tokens if not is_reserved(text)]
+        # The command line adds the end token by default and Python does not, and each must take the other's counts.
+        if {*own_specials, END_OF_TEXT} != {*needed_specials, END_OF_TEXT}:
+            problem = f"with the special tokens {own_specials}, not {needed_specials}"
         elif self.normalizer != needed.normalizer:
             problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"
         elif missing:
             problem = f"with the pretokenizer {' and '.join(map(str, self.splits))}, not {missing[0]}"
-        elif any(keeps and not self.splits[self.split_like(split) or split] for split, keeps in needed.splits.items()):
+        elif any(split in joining and not keeps_documents for split, keeps_documents in self.splits.items()):
             problem = "for a variant that joins no words, so it lacks the documents"
         else:
             return

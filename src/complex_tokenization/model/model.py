@@ -64,7 +64,7 @@ class Model:
         if not isinstance(self.rule, SamplingRule):
             raise ValueError(
                 "A model refined under the fewest rule has one spelling for a text, so it cannot take dropout. "
-                "Refine it with rule='unigram'."
+                "Refine it with `rule='unigram'`."
             )
         return self.rule
 

@@ -6,12 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import msgspec
-from msgspec.structs import asdict, astuple, replace
+from msgspec.structs import asdict, replace
 
 from ..base.arguments import Record
 
 TOKEN_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
-_FIELDS_OF_VERSION_1 = 7
 
 Side = Literal["left", "right"]
 
@@ -50,21 +49,13 @@ class Template(msgspec.Struct):
 
         return cls("TemplateProcessing", around("A", 0), around("A", 0) + around("B", 1), tokens) if tokens else None
 
-    def is_sound(self, special_ids: Collection[int]) -> bool:
-        ids = {token_id for token in self.special_tokens.values() for token_id in token.ids}
-        return (
-            ids.issubset(special_ids) and self._are_sound(self.single, {"A"}) and self._are_sound(self.pair, {"A", "B"})
-        )
-
-    def _are_sound(self, slots: Slots, texts: set[str]) -> bool:
-        known: dict[str, Collection[str]] = {"Sequence": texts, "SpecialToken": self.special_tokens}
-        return all(slots) and all(slot.id in known[kind] for each in slots for kind, slot in each.items())
-
-    def renumbered(self, new_ids: Mapping[int, int]) -> Template:
-        tokens = {
-            name: replace(token, ids=[new_ids[old] for old in token.ids]) for name, token in self.special_tokens.items()
-        }
-        return replace(self, special_tokens=tokens)
+    def is_valid(self, special_ids: Collection[int]) -> bool:
+        """Whether it names only texts and special tokens that there are."""
+        for slots, texts in ((self.single, {"A"}), (self.pair, {"A", "B"})):
+            known: dict[str, Collection[str]] = {"Sequence": texts, "SpecialToken": self.special_tokens}
+            if not all(slots) or any(slot.id not in known[kind] for each in slots for kind, slot in each.items()):
+                return False
+        return {token_id for token in self.special_tokens.values() for token_id in token.ids}.issubset(special_ids)
 
 
 class Trimming(Record):
@@ -88,7 +79,6 @@ class Roles(Record, omit_defaults=True):
     chat_template: str | list[dict[str, str]] | None = None  # Several have a `name` and a `template` each.
     model_max_length: Any = None
     post_processor: Template | None = None
-    # From version 2.
     sep_token: str | None = None
     cls_token: str | None = None
     mask_token: str | None = None
@@ -99,10 +89,6 @@ class Roles(Record, omit_defaults=True):
     clean_up_tokenization_spaces: bool | None = None
     model_input_names: list[str] | None = None
     trimming: Trimming | None = None
-
-    def lowest_version(self) -> int:
-        later_values = astuple(self)[_FIELDS_OF_VERSION_1:]
-        return 1 if all(value is None for value in later_values) else 2
 
     def ids_around(self) -> tuple[list[int], list[int]]:
         """Return the ids that are put before a single text, and those after it."""
@@ -126,4 +112,7 @@ class Roles(Record, omit_defaults=True):
     def renumbered(self, new_ids: Mapping[int, int]) -> Roles:
         if self.post_processor is None:
             return self
-        return replace(self, post_processor=self.post_processor.renumbered(new_ids))
+        tokens = {}
+        for name, token in self.post_processor.special_tokens.items():
+            tokens[name] = replace(token, ids=[new_ids[old] for old in token.ids])
+        return replace(self, post_processor=replace(self.post_processor, special_tokens=tokens))

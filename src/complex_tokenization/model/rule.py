@@ -32,7 +32,6 @@ class Rule(ABC):
     name: ClassVar[str]
     needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
     takes_scripts: ClassVar[bool] = True
-    lowest_version: ClassVar[int] = 1  # Of the model file.
 
     @abstractmethod
     def check(self, model: Model) -> None:

@@ -1,14 +1,19 @@
-"""Where text can be cut without changing a word or an id."""
+"""Where text can be cut without changing a word or an id.
+
+A long document is cut only at a seam, which no special token, normalizer or grapheme cluster reaches across. Two kinds
+of position are tried: before a space that follows anything but white space, and before a line end or a stop that
+follows a letter or a digit. No named pattern looks back, and none looks ahead from such a character.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
-from functools import cached_property
-from itertools import chain, islice, pairwise
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise, product
 
 from ..base import _native
 from ..text.normalizers import Normalizer
@@ -19,6 +24,18 @@ from .rule import MergingRule
 from .units import Units
 
 _BEFORE_A_SPACE = re.compile(rb"[^ ](?= )")
+# Not the apostrophe, which begins a contraction, nor < = >, which NFC joins with a mark.
+_STOP = rb"""[\t\n\r!"#$%&()*+,\-./:;?@\[\\\]^_`{|}~]|""" + "、|。|，".encode()
+_CANDIDATES = re.compile(rb"(?<=[!-\xff]) |(?<=[0-9A-Za-z\x80-\xbf])(?:%s)" % _STOP)
+_AFTER_DIGITS = re.compile(rb"(?<=[0-9])(?: |%s)" % _STOP)
+_BETWEEN_WORDS = re.compile(rb"(?<=[!-/:-\xff]) |(?<=[A-Za-z\x80-\xbf])[\t\n\r]")  # No named ban spans these.
+_INNER_STOP = re.compile(rb"(?s:.)(?: |%s)" % _STOP)
+
+_LOOK_BACK = 16  # Bytes. They hold all that NFC may join to a character that is no mark.
+_SPANS = (1 << 9, 1 << 14)  # The last so many bytes are searched.
+_MOST_TRIES = 64
+
+_IsSafe = Callable[[int, str, str], bool]  # From a position and the characters on its two sides.
 
 
 def harmless_cuts(model: Model) -> SpaceCuts | None:
@@ -43,26 +60,8 @@ def cuts_nothing_that_matters(model: Model) -> bool:
     return False
 
 
-# Where a long document can be cut, so that its passages give just the words and the ids that it gives whole.
-#
-# Only two kinds of place are tried: before a space that follows anything but white space, and before a line end or
-# a stop that follows a letter or a digit. No named pattern looks back, and none looks ahead from such a character.
-
-
-# Not the apostrophe, which begins a contraction, nor < = >, which NFC joins with a mark.
-_STOP = rb"""[\t\n\r!"#$%&()*+,\-./:;?@\[\\\]^_`{|}~]|""" + "、|。|，".encode()
-_PLACES = re.compile(rb"(?<=[!-\xff]) |(?<=[0-9A-Za-z\x80-\xbf])(?:%s)" % _STOP)
-_AFTER_DIGITS = re.compile(rb"(?<=[0-9])(?: |%s)" % _STOP)
-_BETWEEN_WORDS = re.compile(rb"(?<=[!-/:-\xff]) |(?<=[A-Za-z\x80-\xbf])[\t\n\r]")  # No named ban spans these.
-_INNER_STOP = re.compile(rb"(?s:.)(?: |%s)" % _STOP)
-
-_LOOK_BACK = 16  # Bytes. They hold all that NFC may join to a character that is no mark.
-_SPANS = (1 << 9, 1 << 14)  # The last so many bytes are searched.
-_MOST_TRIES = 64
-
-
 class _Effect(Enum):
-    """What a pretokenizer makes of a place."""
+    """What a pretokenizer makes of a position."""
 
     ENDS_A_WORD = auto()
     IN_A_WORD = auto()  # Cutting there parts that word in two, and changes no other.
@@ -83,8 +82,6 @@ def _effect_of(pretokenizer: Pretokenizer, before: str, after: str) -> _Effect:
 
 
 class _Seams:
-    """The places that no special token, normalizer or grapheme cluster reaches across."""
-
     def __init__(self, tokens: Collection[str], normalizer: Normalizer | None) -> None:
         self._tokens = tokens
         self._normalized: Callable[[str], str] = normalizer.apply if normalizer else str
@@ -96,37 +93,35 @@ class _Seams:
         texts = chain(self._tokens, map(self._normalized, self._tokens))
         return {pair for text in texts for pair in pairwise([*text, None])}  # type: ignore[misc]
 
-    def characters_at(self, data: bytes, place: re.Match[bytes]) -> tuple[str, str] | None:
-        """Return the normalized characters on both sides of a place, or None if it is no seam."""
-        written = data[max(place.start() - _LOOK_BACK, 0) : place.start()].decode(errors="ignore")
-        if place.start() < _LOOK_BACK or not written:
+    def characters_at(self, data: bytes, candidate: re.Match[bytes]) -> tuple[str, str] | None:
+        """Return the normalized characters on both sides of a position, or None if it is no seam."""
+        written = data[max(candidate.start() - _LOOK_BACK, 0) : candidate.start()].decode(errors="ignore")
+        if candidate.start() < _LOOK_BACK or not written:
             return None
         before = self._normalized(written)[-1]
-        after = place[0].decode()
+        after = candidate[0].decode()
         is_letter_or_digit = before in "0123456789" or _native.letters_and_marks(before) == "L"
         if before.isspace() or not (after == " " or is_letter_or_digit):
             return None
         if self._is_nfc and unicodedata.category(written[-1]).startswith("M"):
             return None
-        if not self._in_tokens.isdisjoint((last, then) for last in (written[-1], before) for then in (after, None)):
+        if not self._in_tokens.isdisjoint(product((written[-1], before), (after, None))):
             return None
         return (before, after) if len(_native.split_clusters(before + after)) == 2 else None
 
-    def last_cut(
-        self, data: bytes, end: int, places: re.Pattern[bytes], is_safe: Callable[[int, str, str], bool]
-    ) -> int:
-        """Return a safe place shortly before `end`, or 0."""
+    def last_cut(self, data: bytes, end: int, candidates: re.Pattern[bytes], is_safe: _IsSafe) -> int:
+        """Return a safe position shortly before `end`, or 0."""
         for span in _SPANS:
-            found = list(places.finditer(data, max(end - span, 0), max(end, 0)))
-            for place in islice(reversed(found), _MOST_TRIES):
-                characters = self.characters_at(data, place)
-                if characters and is_safe(place.start(), *characters):
-                    return place.start()
+            found = list(candidates.finditer(data, max(end - span, 0), max(end, 0)))
+            for candidate in islice(reversed(found), _MOST_TRIES):
+                characters = self.characters_at(data, candidate)
+                if characters and is_safe(candidate.start(), *characters):
+                    return candidate.start()
         return 0
 
 
 def cuts_for_counting(settings: CountSettings) -> Callable[[bytes], int] | None:
-    """Return what finds a place that ends a word under each of the pretokenizers, if there can be one."""
+    """Return what finds a position that ends a word under each of the pretokenizers, if there can be one."""
 
     def ends_a_word(position: int, before: str, after: str) -> bool:
         return all(_effect_of(split, before, after) is _Effect.ENDS_A_WORD for split in settings.splits)
@@ -134,21 +129,23 @@ def cuts_for_counting(settings: CountSettings) -> Callable[[bytes], int] | None:
     if settings.ban and not settings.ban.is_ready_made:
         return None
     if ends_a_word(0, "é", " "):
-        places = _BETWEEN_WORDS if settings.ban else _PLACES
+        candidates = _BETWEEN_WORDS if settings.ban else _CANDIDATES
     elif ends_a_word(0, "0", " ") and not settings.ban:
-        places = _AFTER_DIGITS
+        candidates = _AFTER_DIGITS
     else:
         return None
     seams = _Seams(settings.special_tokens, settings.normalizer)
-    return lambda data: seams.last_cut(data, len(data), places, ends_a_word)
+    return lambda data: seams.last_cut(data, len(data), candidates, ends_a_word)
 
 
 def cuts_for_encoding(model: Model, specials: frozenset[str]) -> Callable[[bytes], int] | None:
-    """Return what finds a place that no token can span, if there can be one. `specials` are found in the text."""
+    """Return what finds a position that no token can span, if there can be one. `specials` are found in the text."""
     cuts = _EncodingCuts(model, specials)
     if cuts.may_cut("é", " "):
-        return lambda data: cuts.last_cut(data, _PLACES)
-    return (lambda data: cuts.last_cut(data, _AFTER_DIGITS)) if cuts.may_cut("0", " ") else None
+        return partial(cuts.last_cut, candidates=_CANDIDATES)
+    if cuts.may_cut("0", " "):
+        return partial(cuts.last_cut, candidates=_AFTER_DIGITS)
+    return None
 
 
 class _EncodingCuts:
@@ -167,20 +164,19 @@ class _EncodingCuts:
         heeds_words = self._model.phase.connected or callable(self._model.settings.units) or ignores_merges
         return effect is _Effect.ENDS_A_WORD or (effect is _Effect.IN_A_WORD and not heeds_words)
 
-    def last_cut(self, data: bytes, places: re.Pattern[bytes]) -> int:
+    def last_cut(self, data: bytes, candidates: re.Pattern[bytes]) -> int:
         def ends_all_tokens(position: int, before: str, after: str) -> bool:
             return _effect_of(self._pretokenizer, before, after) is _Effect.ENDS_A_WORD
 
         def is_unspanned(position: int, before: str, after: str) -> bool:
             return self.may_cut(before, after) and not self._may_be_spanned(data, position)
 
-        if not self._model.phase.connected and (cut := self._seams.last_cut(data, len(data), places, ends_all_tokens)):
-            return cut
-        return self._seams.last_cut(data, len(data) - 2 * self._reach, places, is_unspanned)
+        cut = 0 if self._model.phase.connected else self._seams.last_cut(data, len(data), candidates, ends_all_tokens)
+        return cut or self._seams.last_cut(data, len(data) - 2 * self._reach, candidates, is_unspanned)
 
     @cached_property
     def _spanning_tokens(self) -> list[bytes]:
-        """Those that could span a place, in order."""
+        """Those that could span a position, in order."""
         tokens = self._model.vocabulary.ids
         spanning = tokens if self._model.settings.scripts else filter(_INNER_STOP.search, tokens)
         return sorted(map(self._without_moving_parts, spanning))
@@ -195,28 +191,29 @@ class _EncodingCuts:
         return 4 * self._longest + _LOOK_BACK
 
     def _may_be_spanned(self, data: bytes, position: int) -> bool:
-        """Whether a token of the vocabulary occurs across the place, in the leaves of the text around it."""
+        """Whether a token of the vocabulary occurs across the position, in the leaves of the text around it."""
         latest_start = max(position - self._reach, 0)
-        earlier = list(_PLACES.finditer(data, max(latest_start - _SPANS[0], 0), latest_start))
-        start = next(self._known_seams(data, reversed(earlier)), None)
-        end = next(self._known_seams(data, _PLACES.finditer(data, position + self._reach)), None)
+        earlier = list(_CANDIDATES.finditer(data, max(latest_start - _SPANS[0], 0), latest_start))
+        start = self._first_known_seam(data, reversed(earlier))
+        end = self._first_known_seam(data, _CANDIDATES.finditer(data, position + self._reach))
         if start is None or end is None or not _native.is_utf8(data[start:end]):
             return True
         stages = self._model.stages(self._specials)
-        up_to_place = list(stages.cut(data[start:position].decode()))
-        around = next(islice(stages.cut(data[start:end].decode()), len(up_to_place) - 1, None))
-        before = self._leaves_of(up_to_place[-1].text)
-        if len(before) < self._longest and len(up_to_place) == 1:
+        preceding = list(stages.cut(data[start:position].decode()))
+        around = next(islice(stages.cut(data[start:end].decode()), len(preceding) - 1, None))
+        before = self._leaves_of(preceding[-1].text)
+        if len(before) < self._longest and len(preceding) == 1:
             return True
-        text = before + self._leaves_of(around.text[len(up_to_place[-1].text) :])
+        text = before + self._leaves_of(around.text[len(preceding[-1].text) :])
         starts = range(max(len(before) - self._longest, 0), len(before))
         return any(self._begins_with_a_token(text[each:], len(before) - each + 1) for each in starts)
 
-    def _known_seams(self, data: bytes, places: Iterable[re.Match[bytes]]) -> Iterator[int]:
-        for place in islice(places, _MOST_TRIES):
-            characters = self._seams.characters_at(data, place)
+    def _first_known_seam(self, data: bytes, candidates: Iterable[re.Match[bytes]]) -> int | None:
+        for candidate in islice(candidates, _MOST_TRIES):
+            characters = self._seams.characters_at(data, candidate)
             if characters and _effect_of(self._pretokenizer, *characters) is not _Effect.UNKNOWN:
-                yield place.start()
+                return candidate.start()
+        return None
 
     def _begins_with_a_token(self, text: bytes, shortest: int) -> bool:
         """One that may go on past the text's end counts too."""

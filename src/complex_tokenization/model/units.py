@@ -44,8 +44,7 @@ class Units:
         graphs: list[Graph] = []
         for moved in self._scripts.late_marks.split(word):
             graphs += [self._text_graph(moved.text), NodesSequence(map(part, moved.unit))]
-        graph: Graph = UnconnectedGraphs(graphs)
-        return graph
+        return UnconnectedGraphs(graphs)
 
     def _text_graph(self, word: str) -> Graph:
         if not self._scripts:
@@ -55,8 +54,7 @@ class Units:
             if claimed is None:
                 children += self._children("".join(clusters))
             else:
-                repeats = len(list(clusters))
-                children += [self._in_units(claimed)] * repeats
+                children += [self._in_units(claimed)] * len(list(clusters))
         return NodesSequence(children)
 
     def characters_in(self, clusters: Iterable[str]) -> Iterator[str]:
@@ -79,14 +77,8 @@ class Units:
         if self._units == "utf8":
             return _bytes_of(text.encode())
         pieces = _native.split_clusters(text) if self._units == "utf8_clusters" else text
-        children: list[Graph] = []
-        for piece in pieces:
-            token = piece.encode()
-            if token in self._alphabet:
-                children.append(Node(token))
-            else:
-                children.append(self._bytes_shape(_bytes_of(token)))
-        return children
+        tokens = (piece.encode() for piece in pieces)
+        return [Node(token) if token in self._alphabet else self._bytes_shape(_bytes_of(token)) for token in tokens]
 
     def _in_units(self, graph: Graph) -> Graph:
         """Put each leaf of text in a script's graph through the units."""
@@ -108,11 +100,10 @@ class Units:
                 raise ValueError(f"{giver} gave {text[:80]!r} a graph over {_native.MAX_GRAPH_DEPTH} levels deep.")
             if isinstance(vertex, Node):
                 return NodesSequence(_bytes_of(vertex))
-            if type(vertex) not in (NodesSequence, Tree):
+            if not isinstance(vertex, Branch) or type(vertex) not in (NodesSequence, Tree):
                 raise ValueError(
                     f"{giver} gave {text!r} a {type(vertex).__name__}. It may only use Node, NodesSequence and Tree."
                 )
-            assert isinstance(vertex, Branch)
             return vertex.with_nodes([over_bytes(child, depth + 1) for child in vertex.nodes])
 
         checked = over_bytes(graph, 0)
@@ -139,7 +130,7 @@ class Units:
         """Write a graph as the native core reads it."""
         if not isinstance(graph, Branch):
             return [self._model.vocabulary.ids[bytes(graph)]]
-        codes = [_header(graph)]
+        codes = [_header(type(graph), len(graph.nodes))]
         for child in graph.nodes:
             codes += self.codes(child)
         return codes
@@ -186,7 +177,7 @@ class Units:
             codes = self.codes(self._in_units(graph))
             _remember(self._leaf_codes, graph, codes)
             return codes
-        codes = [_header(graph)]
+        codes = [_header(type(graph), len(graph.nodes))]
         for child in graph.nodes:
             known = self._leaf_codes.get(child) if isinstance(child, Node) else None
             codes += known or self._codes_in_units(child)
@@ -198,11 +189,7 @@ def _remember(cache: dict[AnyStr, Any], key: AnyStr, codes: Any) -> None:
         cache[key] = codes
 
 
-def _header(vertex: Branch) -> int:
-    return _header_of(type(vertex), len(vertex.nodes))
-
-
-def _header_of(shape: type, children: int) -> int:
+def _header(shape: type, children: int) -> int:
     return -(4 * children + _SHAPE_CODES[shape])
 
 
@@ -210,4 +197,4 @@ def codes_over(shape: type, children: list[list[int]]) -> list[int]:
     """Return the codes of a vertex, from those of its children. A single child stands for it."""
     if len(children) == 1:
         return children[0]
-    return [_header_of(shape, len(children)), *chain.from_iterable(children)]
+    return [_header(shape, len(children)), *chain.from_iterable(children)]

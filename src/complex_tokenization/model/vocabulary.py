@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..base import _native
 from ..base.arguments import items_of
@@ -24,11 +24,6 @@ class Kind(Enum):
     ADDED = "added"  # Always found in a text, and never skipped in decoding.
     FALLBACK = "fallback"  # A byte, as in SentencePiece's <0x41>, beside an ordinary token for the same text.
     UNUSED = "unused"  # An id that an imported model leaves out. It has no bytes.
-
-
-class Renumbering(NamedTuple):
-    vocabulary: Vocabulary
-    old_ids: tuple[int, ...]  # By new id.
 
 
 @dataclass(frozen=True)
@@ -63,8 +58,7 @@ class Vocabulary:
         return cls(tokens, kinds, tuple(scores))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Leave out what is cached."""
-        return Vocabulary, (self.tokens, self.kinds, self.scores, self.matching, self.aliases)
+        return Vocabulary, (self.tokens, self.kinds, self.scores, self.matching, self.aliases)  # Without the caches.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -191,11 +185,11 @@ class Vocabulary:
         merged = {**self.matching, **matching}
         return replace(self, matching={text: how for text, how in merged.items() if how != PLAINLY})
 
-    def keeping(self, ids: Iterable[int]) -> Renumbering:
-        """Drop all other ids, and number these in the order given."""
+    def keeping(self, ids: Iterable[int]) -> tuple[Vocabulary, tuple[int, ...]]:
+        """Drop all other ids, and number these in the order given. Also return the old id of each."""
         old_ids = tuple(ids)
         new_ids = {old: new for new, old in enumerate(old_ids)}
         kinds = {new_ids[old]: kind for old, kind in self.kinds.items() if old in new_ids}
         scores = tuple(self.scores[old] for old in old_ids) if self.scores else ()
         aliases = {text: Alias(new_ids[alias.id], alias.special) for text, alias in self.aliases.items()}
-        return Renumbering(Vocabulary(self.tokens_of(old_ids), kinds, scores, self.matching, aliases), old_ids)
+        return Vocabulary(self.tokens_of(old_ids), kinds, scores, self.matching, aliases), old_ids

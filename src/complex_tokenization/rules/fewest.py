@@ -34,12 +34,12 @@ class Fewest(Rule):
         if model.settings.scripts:
             remedy = "Train it without scripts and without refining."
         else:
-            remedy = "Train it without refining, or for tokenizer.json with --refine --exportable (rule='unigram')."
+            remedy = "Train it without refining, or for tokenizer.json refine it under the unigram rule, the default."
         raise InexactError("it is refined, and encodes with the fewest tokens instead of by merges", remedy)
 
 
 def fewest_counts(text: bytes, tokens: Container[bytes], without: Span | None = None) -> list[int]:
-    """Return the fewest tokens that make up the text from each place on. `without` is a span that may not be one."""
+    """Return the fewest tokens that make up the text from each byte on. `without` is a span that may not be one."""
     counts = [0] * (len(text) + 1)
     for start in reversed(range(len(text))):
         ends = [end for end in _token_ends(text, start, tokens) if (start, end) != without]

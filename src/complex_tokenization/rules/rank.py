@@ -46,10 +46,6 @@ def last_pair(leaves: list[bytes], rank_of: Callable[[Pair], int | None]) -> Pai
     return left, right
 
 
-def _leaves_of(word: Graph) -> list[bytes]:
-    return list(map(bytes, word.leaves()))
-
-
 @dataclass(frozen=True)
 class Rank(MergingRule):
     ignore_merges: bool = False  # A word that is a token is that token, whatever the merges would make of it.
@@ -70,7 +66,7 @@ class Rank(MergingRule):
         step_of = cache(partial(self._step_of, model=model))
         words = list(words_of(graph))
         for index, word in enumerate(words_of(graph)):
-            leaves = _leaves_of(word)
+            leaves = list(map(bytes, word.leaves()))
             if self.ignore_merges and bytes(word) in model.vocabulary.ids:
                 stages = [[bytes(word)]] if len(leaves) > 1 else []
             else:
@@ -88,7 +84,8 @@ class Rank(MergingRule):
 
         tokens: list[bytes] = []
         for word in words_of(graph):
-            tokens += deque(merge_by_rank(_leaves_of(word), step_unless_skipped), maxlen=1)[0]
+            stages = merge_by_rank(list(map(bytes, word.leaves())), step_unless_skipped)
+            tokens += deque(stages, maxlen=1)[0]
             start += len(bytes(word))
         return tokens
 

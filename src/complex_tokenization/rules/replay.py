@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,21 +26,12 @@ class _Vertex:
     children: list[_Leaf | _Vertex]
 
 
-def replay_with_dropout(
-    graph: Graph, start: int, merges: Iterable[Merge], merge_size: int, skips: Skips
-) -> list[bytes]:
-    root = _placed(graph, start)
-    for step, merge in enumerate(merges, start=1):
-        root = _merged(root, merge, merge_size, partial(skips, step))
-    return list(_tokens(root))
-
-
-def _placed(graph: Graph, start: int) -> _Leaf | _Vertex:
+def _with_starts(graph: Graph, start: int) -> _Leaf | _Vertex:
     if not isinstance(graph, Branch):
         return _Leaf(bytes(graph), start)
     children = []
     for child in graph.nodes:
-        children.append(_placed(child, start))
+        children.append(_with_starts(child, start))
         start += len(bytes(child))
     return _Vertex(type(graph), children)
 
@@ -62,16 +53,15 @@ def _merged(vertex: _Leaf | _Vertex, merge: Merge, merge_size: int, skips_at: Ca
         first = children[at]
         if isinstance(first, _Leaf) and first.token == merge[0] and not skips_at(first.start):
             tokens = [child.token if isinstance(child, _Leaf) else None for child in children]
-            places = _occurrence(vertex.shape, tokens, at, merge, merge_size)
-            if places:
-                children = [child for place, child in enumerate(children) if place not in places[1:]]
+            if indices := _occurrence(vertex.shape, tokens, at, merge, merge_size):
+                children = [child for index, child in enumerate(children) if index not in indices[1:]]
                 children[at] = _Leaf(b"".join(merge), first.start)
         at += 1
     return children[0] if len(children) == 1 else _Vertex(vertex.shape, children)
 
 
 def _occurrence(shape: type, tokens: list[bytes | None], at: int, merge: Merge, merge_size: int) -> list[int]:
-    """Return the places of the merge's occurrence whose first token is at `at`, if there is one."""
+    """Return the indices of the merge's occurrence whose first token is at `at`, if there is one."""
     if shape is FullyConnectedGraph:
         has_partner = len(merge) == 2 and merge[1] in tokens[at + 1 :]
         return [at, tokens.index(merge[1], at + 1)] if has_partner else []
@@ -99,8 +89,10 @@ class Replay(MergingRule):
                 yield graph
 
     def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
-        merges = map(model.vocabulary.tokens_of, self.merges)
-        return replay_with_dropout(graph, start, merges, model.settings.merge_size, skips)
+        root = _with_starts(graph, start)
+        for step, merge in enumerate(map(model.vocabulary.tokens_of, self.merges), start=1):
+            root = _merged(root, merge, model.settings.merge_size, partial(skips, step))
+        return list(_tokens(root))
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.replay(self.merges)
@@ -137,10 +129,8 @@ def _check_flat(model: Model) -> None:
             "Train it with utf8_characters units.",
         )
     if model.phase.connected:
-        raise InexactError(
-            "it joins words only once each is a whole token",
-            "Train BPE, or SuperBPE with whole_words=False (`ctok train --variant super --no-whole-words`).",
-        )
+        remedy = "Train BPE, or SuperBPE with `whole_words=False`."
+        raise InexactError("it joins words only once each is a whole token", remedy)
 
 
 def _steps_of_tokens(model: Model, merges: list[IdMerge]) -> dict[bytes, int]:

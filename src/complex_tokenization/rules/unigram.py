@@ -25,7 +25,6 @@ _STOP_AFTER_A_LETTER = re.compile(rb"[A-Za-z][,.:;!?]")
 class Unigram(SamplingRule):
     name = "unigram"
     takes_scripts = False
-    lowest_version = 2
 
     def check(self, model: Model) -> None:
         settings = model.settings
@@ -62,10 +61,10 @@ class Unigram(SamplingRule):
         )
 
 
-def scores_of(uses: Sequence[int]) -> tuple[float, ...]:
-    """Return each token's logarithm of its share, to base 2. Each counts as used once more, so that none is nothing."""
-    total = sum(uses) + len(uses)
-    costs = (min(round(COSTS_PER_BIT * log2(total / (count + 1))), HIGHEST_COST) for count in uses)
+def scores_of(counts: Sequence[int]) -> tuple[float, ...]:
+    """Return each token's logarithm of its share, to base 2. One is added to each count, so that none is zero."""
+    total = sum(counts) + len(counts)
+    costs = (min(round(COSTS_PER_BIT * log2(total / (count + 1))), HIGHEST_COST) for count in counts)
     return tuple(-cost / COSTS_PER_BIT for cost in costs)
 
 

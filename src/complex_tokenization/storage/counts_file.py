@@ -13,7 +13,7 @@ from ..text.normalizers import name_of, normalizer_of
 from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization.counts"
-NEWEST_VERSION = 3
+VERSION = 3
 
 Arrays = tuple[bytes, ...]  # For words and then documents: their bytes, their ends and their counts.
 
@@ -43,46 +43,34 @@ def is_counts_file(name: str) -> bool:
     return name.lower().endswith(".counts")
 
 
-def _lowest_version(settings: CountSettings) -> int:
-    """Return the first version that expresses the settings, so that as many releases as possible can read them."""
-    stages = filter(None, (*settings.splits, settings.normalizer))
-    return max(stage.lowest_version for stage in stages)
-
-
 def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays], weighted: bool) -> None:
     splits = [_Split(split.records(), keeps) for split, keeps in settings.splits.items()]
-    version = 3 if weighted else _lowest_version(settings)
-    header = _Header(FORMAT, version, splits, settings.special_tokens, name_of(settings.normalizer), weighted)
+    header = _Header(FORMAT, VERSION, splits, settings.special_tokens, name_of(settings.normalizer), weighted)
     line = msgspec.json.encode(header) + b"\n"
-    checksum = 0
-    for data in chain([line], _with_sizes(arrays)):
-        file.write(data)
-        checksum = zlib.crc32(data, checksum)
-    file.write(checksum.to_bytes(4, "little"))
-
-
-def _with_sizes(arrays: Iterable[Arrays]) -> Iterator[bytes]:
+    file.write(line)
+    checksum = zlib.crc32(line)
     for array in chain.from_iterable(arrays):
-        yield len(array).to_bytes(8, "little")
-        yield array
+        prefix = len(array).to_bytes(8, "little")
+        file.writelines([prefix, array])
+        checksum = zlib.crc32(array, zlib.crc32(prefix, checksum))
+    file.write(checksum.to_bytes(4, "little"))
 
 
 def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSettings, list[Arrays]]:
     line = file.readline(_LONGEST_HEADER)
     try:
-        version = msgspec.json.decode(line, type=_Version)
+        start = msgspec.json.decode(line, type=_Version)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        version = _Version("", 0)
-    if version.format != FORMAT:
+        start = None
+    if start is None or start.format != FORMAT:
         raise ValueError(
             f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote. If it is text, train "
             "on it under a name that does not end in .counts."
         )
-    if not 1 <= version.version <= NEWEST_VERSION:
-        remedy = "Upgrade complex_tokenization." if version.version > NEWEST_VERSION else "Count the text again."
+    if not 1 <= start.version <= VERSION:
+        remedy = "Upgrade complex_tokenization." if start.version > VERSION else "Count the text again."
         raise ValueError(
-            f"{path} has format version {version.version}, and this release reads versions 1 to {NEWEST_VERSION}. "
-            f"{remedy}"
+            f"{path} has format version {start.version}, and this release reads versions 1 to {VERSION}. {remedy}"
         )
     try:
         header = msgspec.json.decode(line, type=_Header)
@@ -92,11 +80,9 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSetti
         arrays = list(_checked_arrays(file, size, count, zlib.crc32(line)))
         if not 0 < len(splits) == len(header.splits):
             raise ValueError("it has no pretokenizer, or one twice")
-        if _lowest_version(settings) > header.version:
-            raise ValueError(f"it says version {header.version}, and holds what that version cannot")
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. Count the text again.") from None
-    return settings, [tuple(arrays[start : start + _ARRAYS]) for start in range(0, len(arrays), _ARRAYS)]
+    return settings, [tuple(arrays[first : first + _ARRAYS]) for first in range(0, len(arrays), _ARRAYS)]
 
 
 def _checked_arrays(file: BinaryIO, size: int | None, count: int, checksum: int) -> Iterator[bytes]:

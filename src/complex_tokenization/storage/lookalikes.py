@@ -6,23 +6,23 @@ from enum import Enum
 from pathlib import Path
 
 _HEAD_BYTES = 4096
-_USE_THE_DOOR = "Open it with Tokenizer.from_pretrained, or pass it to any command that takes a MODEL."
+_OPEN_IT = "Open it with Tokenizer.from_pretrained, or pass it to any command that takes a MODEL."
 
 
 class FileKind(Enum):
     """Each value goes on from "PATH is". Any command or function may show it, so it names the ones that work."""
 
     MODEL = "a model of ours already. Pass it as it is to any command that takes a MODEL, or to Tokenizer.load."
-    COUNTS = "a counts file. Make a model of it with `ctok train FILE -o MODEL --vocab-size N`."
-    TOKENIZER_JSON = f"a tokenizer.json. {_USE_THE_DOOR}"
+    COUNTS = "a counts file. Make a model of it with `ctok train`, or with Corpus.load and Tokenizer.train."
+    TOKENIZER_JSON = f"a tokenizer.json. {_OPEN_IT}"
     RANKS = (
-        "a tiktoken rank file, which holds no pattern. Name its family, such as llama3 or cl100k_base, with --family "
-        "or Tokenizer.from_pretrained(path, family=...). For another, use `ctok import FILE -o MODEL --pretokenizer "
-        "NAME` or Tokenizer.from_tiktoken."
+        "a tiktoken rank file, which holds no pattern. Give its `family`, such as llama3 or cl100k_base, to the "
+        "command or to Tokenizer.from_pretrained. For another, give its `pretokenizer` to `ctok import` or to "
+        "Tokenizer.from_tiktoken."
     )
-    SENTENCEPIECE = f"a SentencePiece model. {_USE_THE_DOOR}"
-    TEKKEN = f"a Tekken file. {_USE_THE_DOOR}"
-    GGUF = f"a GGUF file. {_USE_THE_DOOR}"
+    SENTENCEPIECE = f"a SentencePiece model. {_OPEN_IT}"
+    TEKKEN = f"a Tekken file. {_OPEN_IT}"
+    GGUF = f"a GGUF file. {_OPEN_IT}"
     LFS_POINTER = "a Git LFS pointer, and not the file itself. Run `git lfs pull` in its repository."
     UTF_16 = "in UTF-16. Save it as UTF-8."
 
@@ -53,10 +53,14 @@ def kind_of_data(data: bytes) -> FileKind | None:
 
 
 def kind_of_file(path: Path) -> FileKind | None:
+    return kind_of_data(_head_of(path))
+
+
+def _head_of(path: Path) -> bytes:
     if not path.is_file():  # Looking into a pipe would use it up.
-        return None
+        return b""
     with path.open("rb") as file:
-        return kind_of_data(file.read(_HEAD_BYTES))
+        return file.read(_HEAD_BYTES)
 
 
 class Output(Enum):
@@ -78,8 +82,5 @@ class Output(Enum):
 
     def may_replace(self, path: Path) -> bool:
         """Nothing is lost with an empty file, a device or a pipe."""
-        if not path.is_file():
-            return True
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        head = _head_of(path).removeprefix(codecs.BOM_UTF8)
         return not head or bool(re.match(self._beginning, head, re.DOTALL))

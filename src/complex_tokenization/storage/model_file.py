@@ -2,77 +2,42 @@
 
 import codecs
 import errno
+import hashlib
 import os
 from collections.abc import Mapping
+from dataclasses import astuple, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ..base import _native
+from ..base.arguments import Record
 from ..base.atomic import replacing
-from ..base.token_strings import token_string
+from ..base.token_strings import token_bytes, token_string
 from ..model.model import Model
-from ..model.vocabulary import BYTES, Kind
-from ..scripts.records import WrongHandlerError
+from ..model.roles import Roles
+from ..model.rule import MergingRule, Rule
+from ..model.settings import SecondPhase, Settings
+from ..model.vocabulary import BYTES, Kind, Vocabulary
+from ..rules import RULES
+from ..scripts.collection import Scripts
+from ..scripts.records import ScriptRecord, WrongHandlerError, record_of, script_of
+from ..text.normalizers import name_of, normalizer_of
+from ..text.specials import Alias, Matching
+from ..text.splitters import Pretokenizer, SplitterRecord
 from .lookalikes import FileKind, kind_of_data, kind_of_file
-from .model_record import FORMAT, NEWEST_VERSION, ModelRecord, from_record, to_record
 
-
-def checked(model: Model) -> Model:
-    """Raise ValueError with the reason alone."""
-    _check_vocabulary(model)
-    _check_alphabet(model)
-    _check_merges(model)
-    _check_settings(model)
-    model.rule.check(model)
-    template = model.roles.post_processor
-    if template and not template.is_sound(model.vocabulary.specials.ids.values()):
-        raise ValueError("its post-processor names a text or a special token that there is not")
-    return model
-
-
-def _check_vocabulary(model: Model) -> None:
-    vocabulary = model.vocabulary
-    needs_every_byte = model.rule.needs_every_byte
-    has_repeats = len(vocabulary.ids) + len(vocabulary.kinds) != len(vocabulary)
-    if has_repeats or (needs_every_byte and vocabulary.ids_of_kind(Kind.UNUSED)):
-        raise ValueError("the vocabulary has an empty or a repeated token")
-    needed = [*(BYTES if needs_every_byte else ()), *model.settings.scripts.parts]
-    for token in needed:
-        if token not in vocabulary.ids:
-            raise ValueError(f"the vocabulary lacks the {'part' if token[1:] else 'byte'} {token_string(token)!r}")
-    if any(each >= len(vocabulary) or not vocabulary.tokens[each] for each in model.required_ids):
-        raise ValueError("a required id has no token")
-    if vocabulary.scores and len(vocabulary.scores) != len(vocabulary):
-        raise ValueError("it has not one score for each token")
-
-
-def _check_alphabet(model: Model) -> None:
-    tokens = model.vocabulary.ordinary_tokens
-    for token_id in model.alphabet:
-        is_character = token_id < len(tokens) and len(tokens[token_id].decode(errors="backslashreplace")) == 1
-        if model.settings.units != "characters" or not is_character:
-            raise ValueError(f"id {token_id} cannot be in the alphabet")
-
-
-def _check_merges(model: Model) -> None:
-    sound = _native.count_sound_merges(model.vocabulary.ordinary_tokens, model.merges)
-    if sound < len(model.merges):
-        merge = list(model.merges[sound])
-        raise ValueError(f"merge {sound + 1}, {merge}, does not join ordinary tokens into one of the vocabulary")
-
-
-def _check_settings(model: Model) -> None:
-    second_phase = model.settings.second_phase
-    if second_phase and second_phase.start is None and model.trained:
-        raise ValueError("a trained SuperBPE model needs disconnected_merges")
-    for splitter in model.settings.pretokenizer.splitters:
-        splitter.split("")  # Compiles it, so that a bad one is found now.
-
-
+FORMAT = "complex_tokenization"
+VERSION = 3
 LARGEST_FILE = 1_000_000_000
+
+Handlers = Mapping[str, Any]  # A user's functions and scripts, by name.
+
+_Id = Annotated[int, msgspec.Meta(ge=0)]
+_Merge = Annotated[tuple[_Id, ...], msgspec.Meta(min_length=2)]
+_RULE_DEFAULTS: dict[str, Any] = {"merges": (), "ignore_merges": False}  # What a rule without these fields saves.
 
 
 class _Header(msgspec.Struct):
@@ -80,10 +45,60 @@ class _Header(msgspec.Struct):
     version: object = None
 
 
+class _Function(Record):
+    function: str
+
+
+class _SuperBPE(Record):
+    disconnected_merges: int | None
+    whole_words: bool
+    max_words: int
+
+
+class _Settings(Record):
+    units: str | _Function
+    merge_size: int
+    connected: bool
+    pretokenizer: list[SplitterRecord]
+    tie_break: str
+    superbpe: _SuperBPE | None
+    normalizer: str | None
+    scripts: list[ScriptRecord]
+
+
+class _File(Record, omit_defaults=True):
+    """A field that came after version 1 has a default, so that older files open."""
+
+    format: str
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    settings: _Settings
+    rule: str
+    ignore_merges: bool
+    trained: bool
+    transformers: Roles
+    added_tokens: tuple[str, ...]
+    special_tokens: dict[str, _Id]
+    alphabet: tuple[_Id, ...]
+    parent_ids: tuple[_Id, ...]
+    vocabulary: list[str]
+    merges: tuple[_Merge, ...]
+    fallback_ids: tuple[_Id, ...] = ()
+    scores: tuple[float, ...] = ()
+    matching: dict[str, Matching] = {}  # noqa: RUF012
+    aliases: dict[str, Alias] = {}  # noqa: RUF012
+    required_ids: tuple[_Id, ...] = ()
+    renames: tuple[dict[str, str], ...] = ()
+
+
+def write_model(model: Model, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        file.write(model_to_json(model))
+
+
 def model_to_json(model: Model) -> bytes:
     """Write a field on each line."""
-    fields = msgspec.json.decode(msgspec.json.encode(to_record(model)), type=dict[str, msgspec.Raw])
-    lines = [b'"%s": %s' % (name.encode(), bytes(value)) for name, value in fields.items()]
+    values = msgspec.json.decode(msgspec.json.encode(_file_of(model)), type=dict[str, msgspec.Raw])
+    lines = [b'"%s": %s' % (name.encode(), bytes(value)) for name, value in values.items()]
     data = b"{\n%s\n}\n" % b",\n".join(lines)
     if len(data) > LARGEST_FILE:  # It could never be loaded.
         raise ValueError(
@@ -92,9 +107,75 @@ def model_to_json(model: Model) -> bytes:
     return data
 
 
-def write_model(model: Model, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as file:
-        file.write(model_to_json(model))
+def content_digest(model: Model) -> str:
+    """Cover all that can change an id. A job that was stopped is resumed only under the same digest."""
+    settings = model.settings
+    file = _file_of(model)
+    content = [
+        settings.units_name,
+        settings.merge_size,
+        settings.connected,
+        file.settings.pretokenizer,
+        settings.second_phase and astuple(settings.second_phase),
+        file.settings.normalizer,
+        file.settings.scripts,
+        file.rule,
+        file.ignore_merges,
+        sorted(file.special_tokens.items()),
+        file.alphabet,
+        model.vocabulary.tokens,
+        file.merges,
+    ]
+    if file.scores or file.fallback_ids:
+        content += [file.scores, sorted(file.fallback_ids)]
+    if file.matching or file.aliases:
+        content += [file.matching, file.aliases]
+    return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()
+
+
+def _file_of(model: Model) -> _File:
+    settings = model.settings
+    vocabulary = model.vocabulary
+    special_ids = {text: each for text, each in vocabulary.specials.ids.items() if text not in vocabulary.aliases}
+    rule_fields = {field.name: getattr(model.rule, field.name) for field in fields(model.rule)}
+    # If no id moved, a truncated model is the very model that a shorter training gives, and so is its file.
+    is_unmoved = isinstance(model.rule, MergingRule) and model.parent_ids == tuple(range(len(model.parent_ids)))
+    return _File(
+        format=FORMAT,
+        version=VERSION,
+        settings=_Settings(
+            units=settings.units if isinstance(settings.units, str) else _Function(settings.units_name),
+            merge_size=settings.merge_size,
+            connected=settings.connected,
+            pretokenizer=settings.pretokenizer.records(),
+            tie_break=settings.tie_break,
+            superbpe=_SuperBPE(*astuple(settings.second_phase)) if settings.second_phase else None,
+            normalizer=name_of(settings.normalizer),
+            scripts=[record_of(script) for script in settings.scripts],
+        ),
+        rule=model.rule.name,
+        trained=model.trained,
+        transformers=model.roles,
+        added_tokens=tuple(text for text in special_ids if text in vocabulary.specials.added),
+        special_tokens=special_ids,
+        alphabet=model.alphabet,
+        parent_ids=() if is_unmoved else model.parent_ids,
+        vocabulary=vocabulary.strings,
+        fallback_ids=tuple(vocabulary.ids_of_kind(Kind.FALLBACK)),
+        scores=vocabulary.scores,
+        matching=dict(vocabulary.matching),
+        aliases=dict(vocabulary.aliases),
+        required_ids=model.required_ids,
+        renames=model.renames,
+        **(_RULE_DEFAULTS | rule_fields),
+    )
+
+
+def read_model(path: str | os.PathLike[str], handlers: Handlers) -> Model:
+    if Path(path).is_dir():
+        advice = "Is a folder. Pass a model file, or open the folder with Tokenizer.from_pretrained"
+        raise IsADirectoryError(errno.EISDIR, advice, str(path))
+    return model_from_json(json_in(Path(path)), path, handlers, handlers)
 
 
 def json_in(path: Path) -> bytes:
@@ -118,51 +199,138 @@ def is_model_file(path: Path) -> bool:
         return False
 
 
-def read_model(path: str | os.PathLike[str], handlers: Mapping[str, Any]) -> Model:
-    if Path(path).is_dir():
-        advice = "Is a folder. Pass a model file, or open the folder with Tokenizer.from_pretrained"
-        raise IsADirectoryError(errno.EISDIR, advice, str(path))
-    return model_from_json(json_in(Path(path)), path, handlers, handlers)
-
-
-def model_from_json(
-    data: bytes, path: object, units_handlers: Mapping[str, Any], script_handlers: Mapping[str, Any]
-) -> Model:
+def model_from_json(data: bytes, path: object, units_handlers: Handlers, script_handlers: Handlers) -> Model:
+    _check_header(data, path)
     try:
-        header = msgspec.json.decode(data, type=_Header)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        _refuse_other_kinds(path, data)
-        raise ValueError(
-            f"{path} is not a model file, or is cut off or not saved as UTF-8 ({error}). "
-            "Pass a file that `ctok train` or `Tokenizer.save` wrote."
-        ) from None
-    if header.format != FORMAT:
-        _refuse_other_kinds(path, data)
-        raise ValueError(f"{path} is not a model file. Pass one that `ctok train` or `ctok import` wrote.")
-    if isinstance(header.version, int) and header.version > NEWEST_VERSION:
-        raise ValueError(
-            f"{path} has format version {header.version}, and this release reads up to version {NEWEST_VERSION}. "
-            "Upgrade complex_tokenization."
+        file = msgspec.json.decode(data, type=_File)
+        model = Model(
+            _settings_of(file.settings, units_handlers, script_handlers),
+            _vocabulary_of(file),
+            _rule_of(file),
+            alphabet=file.alphabet,
+            trained=file.trained,
+            roles=file.transformers,
+            parent_ids=file.parent_ids,
+            required_ids=file.required_ids,
+            renames=file.renames,
         )
-    try:
-        record = msgspec.json.decode(data, type=ModelRecord)
-        return checked(from_record(record, partial(_handler, units_handlers), partial(_handler, script_handlers)))
+        return checked(model)
     except WrongHandlerError:
         raise
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. Restore it, or train it again.") from None
 
 
-def _refuse_other_kinds(path: object, data: bytes) -> None:
-    kind = kind_of_data(data)
-    if kind not in (None, FileKind.MODEL):
-        raise ValueError(f"{path} is not a model file. It is {kind.value}") from None
+def _check_header(data: bytes, path: object) -> None:
+    problem = "is not a model file"
+    try:
+        header = msgspec.json.decode(data, type=_Header)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        header = _Header()
+        problem += f", or is cut off or not saved as UTF-8 ({error})"
+    if header.format != FORMAT:
+        kind = kind_of_data(data)
+        if kind not in (None, FileKind.MODEL):
+            raise ValueError(f"{path} is not a model file. It is {kind.value}")
+        raise ValueError(f"{path} {problem}. Pass a file that `ctok train`, `ctok import` or `Tokenizer.save` wrote.")
+    if isinstance(header.version, int) and header.version > VERSION:
+        raise ValueError(
+            f"{path} has format version {header.version}, and this release reads up to version {VERSION}. "
+            "Upgrade complex_tokenization."
+        )
 
 
-def _handler(handlers: Mapping[str, Any], name: str) -> Any:
+def _settings_of(saved: _Settings, units_handlers: Handlers, script_handlers: Handlers) -> Settings:
+    return Settings(
+        units=saved.units if isinstance(saved.units, str) else _handler(units_handlers, saved.units.function),
+        merge_size=saved.merge_size,
+        connected=saved.connected,
+        pretokenizer=Pretokenizer.of_records(saved.pretokenizer),
+        tie_break=saved.tie_break,
+        normalizer=normalizer_of(saved.normalizer),
+        second_phase=SecondPhase(*msgspec.structs.astuple(saved.superbpe)) if saved.superbpe else None,
+        scripts=Scripts(script_of(each, partial(_handler, script_handlers)) for each in saved.scripts),
+    )
+
+
+def _handler(handlers: Handlers, name: str) -> Any:
     if name not in handlers:
         raise WrongHandlerError(
             f"This model needs your own code, {name!r}, which a model file does not hold. "
             f"In Python, pass it: Tokenizer.load(path, handlers={{{name!r}: ...}})."
         )
     return handlers[name]
+
+
+def _vocabulary_of(file: _File) -> Vocabulary:
+    # Few strings have an escape, and the test is quicker than the call.
+    tokens = [token_bytes(string) if "\\" in string else string.encode() for string in file.vocabulary]
+    special_ids = file.special_tokens
+    for text, token_id in special_ids.items():
+        if not text or token_id >= len(tokens) or tokens[token_id] != text.encode():
+            raise ValueError(f"the special token {text!r} is not in the vocabulary at id {token_id}")
+    if not special_ids.keys() >= set(file.added_tokens):
+        raise ValueError("an added token is not among the special ones")
+    taken = set(special_ids.values())
+    for token_id in file.fallback_ids:
+        if token_id >= len(tokens) or len(tokens[token_id]) != 1 or token_id in taken:
+            raise ValueError(f"id {token_id} cannot be a fallback byte")
+    for text, alias in file.aliases.items():
+        if not text or text in special_ids or not 0 <= alias.id < len(tokens) or not tokens[alias.id]:
+            raise ValueError(f"{text!r} cannot be an alias of id {alias.id}")
+    if not special_ids.keys() | file.aliases.keys() >= file.matching.keys():
+        raise ValueError("it says how to find a text that is no special token")
+    added_ids = [special_ids[text] for text in file.added_tokens]
+    vocabulary = Vocabulary.of(tokens, special_ids.values(), added_ids, file.fallback_ids, file.scores)
+    return replace(vocabulary, matching=file.matching, aliases=file.aliases)
+
+
+def _rule_of(file: _File) -> Rule:
+    if file.rule not in RULES:
+        raise ValueError(f"its rule {file.rule[:40]!r} is none of {', '.join(RULES)}")
+    rule = RULES[file.rule]
+    own_fields = {field.name: getattr(file, field.name) for field in fields(rule)}
+    for name, default in _RULE_DEFAULTS.items():
+        if name not in own_fields and getattr(file, name) != default:
+            raise ValueError(f"the {rule.name} rule has no {name}")
+    return rule(**own_fields)
+
+
+def checked(model: Model) -> Model:
+    """Check a model from any file. Raise ValueError with the reason alone."""
+    _check_vocabulary(model)
+    valid_count = _native.count_sound_merges(model.vocabulary.ordinary_tokens, model.merges)
+    if valid_count < len(model.merges):
+        merge = list(model.merges[valid_count])
+        raise ValueError(f"merge {valid_count + 1}, {merge}, does not join ordinary tokens into one of the vocabulary")
+    second_phase = model.settings.second_phase
+    if second_phase and second_phase.start is None and model.trained:
+        raise ValueError("a trained SuperBPE model needs disconnected_merges")
+    for splitter in model.settings.pretokenizer.splitters:
+        splitter.split("")  # Compiles it, so that a bad one is found now.
+    model.rule.check(model)
+    template = model.roles.post_processor
+    if template and not template.is_valid(model.vocabulary.specials.ids.values()):
+        raise ValueError("its post-processor names a text or a special token that there is not")
+    return model
+
+
+def _check_vocabulary(model: Model) -> None:
+    vocabulary = model.vocabulary
+    needs_every_byte = model.rule.needs_every_byte
+    has_repeats = len(vocabulary.ids) + len(vocabulary.kinds) != len(vocabulary)
+    if has_repeats or (needs_every_byte and vocabulary.ids_of_kind(Kind.UNUSED)):
+        raise ValueError("the vocabulary has an empty or a repeated token")
+    needed_bytes = BYTES if needs_every_byte else ()
+    for token in (*needed_bytes, *model.settings.scripts.parts):
+        if token not in vocabulary.ids:
+            raise ValueError(f"the vocabulary lacks the {'part' if token[1:] else 'byte'} {token_string(token)!r}")
+    if any(each >= len(vocabulary) or not vocabulary.tokens[each] for each in model.required_ids):
+        raise ValueError("a required id has no token")
+    if vocabulary.scores and len(vocabulary.scores) != len(vocabulary):
+        raise ValueError("it has not one score for each token")
+    tokens = vocabulary.ordinary_tokens
+    for token_id in model.alphabet:
+        is_character = token_id < len(tokens) and len(tokens[token_id].decode(errors="backslashreplace")) == 1
+        if model.settings.units != "characters" or not is_character:
+            raise ValueError(f"id {token_id} cannot be in the alphabet")
