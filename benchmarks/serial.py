@@ -10,8 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 from complex_tokenization import Reader, Tokenizer
-from complex_tokenization.encoding.framing import Framing
-from complex_tokenization.encoding.native import NativeCodec
+from complex_tokenization.encoding.codec import Framing, NativeCodec
 from complex_tokenization.reading.jobs import jobs_of
 from complex_tokenization.reading.sections import Needs
 from complex_tokenization.shards.writing import TaskWriter

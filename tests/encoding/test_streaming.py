@@ -12,7 +12,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.base.batches import Block
-from complex_tokenization.encoding.framing import Framing
+from complex_tokenization.encoding.codec import Framing
 from tests.support import on_engine, sample_lines, trained
 
 PLAIN = Framing(frozenset())

@@ -17,7 +17,7 @@ from ..corpus.uses import uses_of
 from ..editing.extend import in_old_ids
 from ..editing.repatterning import with_pretokenizer
 from ..editing.shrinking import keeping, pruned
-from ..encoding.native import NativeCodec
+from ..encoding.codec import NativeCodec
 from ..model.model import Model
 from ..model.vocabulary import Kind
 from ..rules.rank import Rank

@@ -19,9 +19,7 @@ from ..base import _native
 from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.codec import Dropout
-from ..encoding.engines import ENGINES, codec_for
-from ..encoding.reference import graph_of
+from ..encoding.codec import ENGINES, Dropout, codec_for, graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
 from ..model.model import Model
@@ -373,7 +371,7 @@ class Tokenizer:
             >>> ids.tolist(), bounds.tolist()
             ([104, 105, 121, 111, 117], [0, 2, 5])
         """
-        from ..encoding.framing import needs_of
+        from ..encoding.codec import needs_of
         from ..reading.reader import Inputs
 
         codec = self.codec
@@ -407,7 +405,7 @@ class Tokenizer:
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
             force: replace a manifest.json and files named like shards that are not this job's. By default, refuse.
         """
-        from ..encoding.framing import Framing
+        from ..encoding.codec import Framing
         from ..shards.job import ShardJob
         from ..shards.layouts import LAYOUTS
 

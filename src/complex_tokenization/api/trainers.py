@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base.arguments import items_of, thread_count
 from ..corpus.countable import Texts, counts_of
-from ..encoding.reference import merged
+from ..encoding.codec import merged
 from ..graph import Graph, UnconnectedGraphs
 from ..model.count_settings import CountSettings
 from ..model.model import Model

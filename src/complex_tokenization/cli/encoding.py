@@ -16,8 +16,7 @@ from ..base.arguments import thread_count
 from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
-from ..encoding.framing import Framing, needs_of
-from ..encoding.native import NativeCodec
+from ..encoding.codec import Framing, NativeCodec, needs_of
 from ..shards.decoding import Decoded, decoded_lines, decoded_shards, holds_shards
 from ..shards.manifest import MANIFEST
 from ..text.specials import AllowedSpecial

@@ -13,7 +13,7 @@ import typer
 
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable, setting_lines, vocabulary_lines
-from ..encoding.framing import encodable
+from ..encoding.codec import encodable
 from ..interop.formats import place_lines
 from ..model.model import Model
 from ..storage.lookalikes import Output

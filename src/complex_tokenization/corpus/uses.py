@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypedDict
 
-from ..encoding.engines import codec_for
+from ..encoding.codec import codec_for
 from ..model.model import Model
 from ..model.safe_cuts import cuts_for_encoding
 from ..text.specials import NO_SPECIALS

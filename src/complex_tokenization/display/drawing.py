@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..base import _native
 from ..base.atomic import replacing
 from ..base.errors import import_extra
-from ..encoding.reference import graph_of, stages_of, unmerged_graph
+from ..encoding.codec import graph_of, stages_of, unmerged_graph
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from ..model.model import Model
 from ..scripts.protocol import has_part

@@ -6,8 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..encoding.codec import Codec
-from ..encoding.reference import unmerged_graph
+from ..encoding.codec import Codec, unmerged_graph
 from ..graph import Graph
 from ..model.rule import IdMerge
 from ..rules.merge_graph import ids_under, merges_by_token

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..base import _native
-from ..encoding.native import NativeCodec
+from ..encoding.codec import NativeCodec
 from ..model.model import Model
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer

@@ -21,7 +21,7 @@ from ..corpus.mixture import IN_PASSAGES
 from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
-from ..encoding.framing import encodable
+from ..encoding.codec import encodable
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule

@@ -14,7 +14,7 @@ from ..base import _native
 from ..base.passages import spread_sample, without_lines_holding
 from ..display.readable import printable
 from ..editing.shrinking import after_merges
-from ..encoding.engines import codec_for
+from ..encoding.codec import codec_for
 from ..text.specials import NO_SPECIALS
 from .auditing import audit, script_line, summary_rows
 from .metrics import Tally, Text, cells, formatted, notes, short_names, split_places

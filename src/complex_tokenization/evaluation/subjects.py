@@ -20,8 +20,7 @@ from ..base.batches import batched
 from ..base.errors import import_extra
 from ..display.readable import printable, readable
 from ..embeddings.features import Features, features, features_of_texts
-from ..encoding.codec import as_arrays
-from ..encoding.framing import encodable
+from ..encoding.codec import as_arrays, encodable
 from ..encoding.offsets import Places, offsets_of
 from ..encoding.stream import prefixed_after, starts_prefixed
 from ..interop.formats import read_located

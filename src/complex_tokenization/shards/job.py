@@ -15,13 +15,12 @@ import msgspec
 from ..base.progress import progress_bar
 from ..base.urls import without_user
 from ..corpus import dask_jobs
-from ..encoding.framing import Framing, needs_of
-from ..encoding.native import NativeCodec
+from ..encoding.codec import Framing, NativeCodec, needs_of
 from ..model.model import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Skipped
-from ..storage.model_record import content_digest
+from ..storage.model_file import content_digest
 from .files import ShardFiles
 from .folder import Done, ShardFolder, locked
 from .layouts import LAYOUTS

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from ..base import _native
-from ..encoding.engines import codec_for
+from ..encoding.codec import codec_for
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import codes_over

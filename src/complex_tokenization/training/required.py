@@ -9,7 +9,7 @@ from functools import cache
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
 from ..corpus.counting import Counts
-from ..encoding.native import NativeCodec
+from ..encoding.codec import NativeCodec
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
