@@ -65,7 +65,7 @@ def under_rule(tokenizer, rule, text):
 
 
 def with_stages(tokenizer, normalizer):
-    model = tokenizer.model.with_special_tokens(TOKENS, Kind.ADDED).with_settings(normalizer=normalizer)
+    model = tokenizer.model.with_special_tokens(list(TOKENS), Kind.ADDED).with_settings(normalizer=normalizer)
     return with_model(tokenizer, settings=model.settings, vocabulary=replace(model.vocabulary, matching=TOKENS))
 
 
@@ -162,7 +162,7 @@ def test_a_pattern_of_ones_own_has_no_cut_and_the_limit_names_documents(tmp_path
         file.truncate(1_000_000_001)
     tokenizer = Tokenizer(pretokenizer=regex.compile(r"\w+ \w+"))
     for job in (tokenizer.count, tokenizer.encode_to_numpy, list):
-        with pytest.raises(ValueError, match=r"large\.txt.*at most 1,000,000,000 bytes.*--documents line"):
+        with pytest.raises(ValueError, match=r"large\.txt.*at most 1,000,000,000 bytes.*`documents='line'`"):
             job(Reader(tmp_path / "large.txt"))
 
 
