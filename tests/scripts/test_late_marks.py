@@ -128,7 +128,7 @@ def test_a_script_of_your_own_names_its_marks(tmp_path):
 
     tokenizer = trained(BPETokenizer(scripts=[stress(late_marks="\u0301")]), ["за\u0301мок", "замо\u0301к"], 99)
     assert [tokenizer.tokenize(word)[0] for word in ("за\u0301мок", "замо\u0301к")] == ["замок"] * 2
-    assert json.loads(saved_bytes(tokenizer, tmp_path))["version"] == 2
+    assert json.loads(saved_bytes(tokenizer, tmp_path))["version"] == 3
     loaded = Tokenizer.load(tmp_path / "saved.json", handlers={"stress": stress(late_marks=["\u0301"])})
     assert loaded.decode(tokenizer.encode("до\u0301ма")) == "до\u0301ма"
     with pytest.raises(ValueError, match="whose late marks are"):
@@ -142,7 +142,7 @@ def test_a_script_of_your_own_names_its_marks(tmp_path):
 def test_the_setting_is_saved_and_takes_no_order(tmp_path):
     text = f"בָּרָ{MUNAH}א אֱלֹהִ{TIPEHA}ים\n".encode()
     ctok("train", "-", "-o", tmp_path / "m.json", "--vocab-size", 300, "--script", "hebrew:accents=last", input=text)
-    assert json.loads((tmp_path / "m.json").read_bytes())["version"] == 2
+    assert json.loads((tmp_path / "m.json").read_bytes())["version"] == 3
     ids = ctok("encode", tmp_path / "m.json", input=text).stdout
     assert ctok("decode", tmp_path / "m.json", input=ids).stdout == text
     assert pickle.loads(pickle.dumps(Tokenizer.load(tmp_path / "m.json"))).scripts[0].accents == "last"

@@ -146,6 +146,6 @@ def test_counts_that_understate_their_version_are_refused(later_name, tmp_path, 
 def test_counts_of_a_later_version_ask_for_an_upgrade(tmp_path):
     path = tmp_path / "a.counts"
     Tokenizer().count(["a"]).save(path)
-    path.write_bytes(path.read_bytes().replace(b'"version":1', b'"version":3'))
-    with pytest.raises(ValueError, match=r"version 3, and this release reads versions 1 to 2\. Upgrade"):
+    path.write_bytes(path.read_bytes().replace(b'"version":3', b'"version":4'))
+    with pytest.raises(ValueError, match=r"version 4, and this release reads versions 1 to 3\. Upgrade"):
         Corpus.load(path)
