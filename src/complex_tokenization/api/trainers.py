@@ -7,7 +7,7 @@ from typing import Any
 
 from ..base.arguments import items_of
 from ..corpus.texts import Texts
-from ..encoding.reference import merged
+from ..encoding.codec import merged
 from ..graph import Graph, UnconnectedGraphs
 from ..model.model import Model
 from ..model.settings import Settings

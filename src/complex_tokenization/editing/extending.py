@@ -16,7 +16,7 @@ from ..base.errors import warn
 from ..base.token_strings import token_bytes, token_string
 from ..corpus.counting import Counts
 from ..corpus.uses import uses_of
-from ..encoding.native import NativeCodec
+from ..encoding.codec import NativeCodec
 from ..graph import Merge
 from ..model.model import Model
 from ..model.vocabulary import BYTES, Kind

@@ -11,7 +11,7 @@ from ..base.arguments import LARGEST_COUNT
 from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
 from ..corpus.texts import Texts, counts_of
-from ..encoding.engines import codec_for
+from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
 from ..model.count_settings import CountSettings
 from ..model.model import Model
