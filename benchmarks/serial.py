@@ -14,7 +14,7 @@ from complex_tokenization.encoding.framing import Framing
 from complex_tokenization.encoding.native import NativeCodec
 from complex_tokenization.reading.jobs import jobs_of
 from complex_tokenization.reading.sections import Needs
-from complex_tokenization.shards.writing import TaskWriter
+from complex_tokenization.shards.job import TaskWriter
 
 from . import encoders
 from .clock import Clock

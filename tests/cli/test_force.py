@@ -84,7 +84,7 @@ def test_shards_replace_no_file_of_the_users(folder, name):
     (folder / name).write_bytes(OWN)
     before = files_in(folder)
     command = "encode model.json text.txt --layout megatron -o ."
-    with pytest.raises(ValueError, match=f"holds {name}.*--force"):
+    with pytest.raises(ValueError, match=f"holds {name}.*`force=True`"):
         run(command)
     assert files_in(folder) == before
     run(f"{command} --force")

@@ -115,7 +115,7 @@ def test_dask_workers_write_the_same_bytes(tmp_path):
 @each_width
 def test_megatron_reads_its_layout_and_writes_the_same_bytes(tmp_path, monkeypatch, is_wide):
     theirs = imported("megatron.core.datasets.indexed_dataset")
-    monkeypatch.setattr(layouts, "_AT_ONCE", 7)
+    monkeypatch.setattr(layouts, "_DOCUMENTS_AT_ONCE", 7)
     manifest, documents = write(tmp_path / "ours", "megatron", is_wide, shard_size=None)
     prefix = tmp_path / "ours" / manifest["shards"][0]["name"]
     dataset = theirs.IndexedDataset(str(prefix))

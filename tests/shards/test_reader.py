@@ -51,7 +51,7 @@ def test_a_bad_argument_is_refused(folder):
     for index in (1.0, "1", slice(2)):
         with pytest.raises(TypeError):
             shards[index]
-    with pytest.raises(TypeError, match="folder must be"):
+    with pytest.raises(TypeError, match="`folder` must be"):
         Shards(None)
     with pytest.raises(ValueError, match=r"has no manifest\.json"):
         Shards(folder.parent)

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import json
 import resource
@@ -88,6 +89,17 @@ def test_a_second_job_in_a_folder_is_refused_unless_the_first_was_killed(model, 
         job.kill()
     ctok("encode", other, SAMPLE, "-o", tmp_path / "killed")
     assert sorted(files_in(tmp_path / "killed")) == ["00000-0000.bounds.npy", "00000-0000.ids.npy", "manifest.json"]
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_gets_a_warning_and_its_shards(model, tmp_path, monkeypatch, code):
+    def flock(*arguments):
+        raise OSError(code, "No locks")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with pytest.warns(UserWarning, match="without locks"):
+        BPETokenizer.load(model).encode_to_shards(Reader(SAMPLE), tmp_path / "shards")
+    assert sorted(files_in(tmp_path / "shards")) == ["00000-0000.bounds.npy", "00000-0000.ids.npy", "manifest.json"]
 
 
 def test_a_worker_that_outlives_its_job_adds_nothing_to_the_next(model, tmp_path):

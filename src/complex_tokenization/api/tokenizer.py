@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-import msgspec
-
 from ..base import _native
 from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.public import public
@@ -407,20 +405,23 @@ class Tokenizer:
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
             force: replace a manifest.json and files named like shards that are not this job's. By default, refuse.
         """
-        from ..encoding.framing import Framing
-        from ..shards.job import ShardJob
-        from ..shards.layouts import LAYOUTS
+        from ..shards.job import encode_to_shards
 
-        if threads is not None and client is not None:
-            warnings.warn("threads has no effect with a client, whose workers do the encoding.", stacklevel=2)
-        framing = Framing.of_shards(self.model, allowed_special, start_of_text, end_of_text)
-        usual_size = LAYOUTS[one_of("layout", layout, tuple(LAYOUTS))].usual_size
-        size = usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
-        job = ShardJob(self.model, Path(folder).absolute(), framing, size, layout)
-        manifest = job.run(
-            self._files_of(texts), model_name, thread_count(threads), progress, client, flag("force", force)
+        return encode_to_shards(
+            self.model,
+            self._files_of(texts),
+            folder,
+            layout,
+            start_of_text,
+            end_of_text,
+            allowed_special,
+            shard_size,
+            model_name,
+            progress,
+            threads,
+            client,
+            force,
         )
-        return dict(msgspec.to_builtins(manifest))
 
     def encode_with_offsets(
         self, text: str, *, allowed_special: AllowedSpecial = ()

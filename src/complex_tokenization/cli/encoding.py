@@ -102,12 +102,9 @@ def encode(
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
         print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
         return
-    if dask:
-        raise ValueError("--dask needs -o FOLDER, where the workers write their shards.")
-    if layout is not None:
-        raise ValueError("--layout needs -o FOLDER, where the shards are written.")
-    if force:
-        raise ValueError("--force needs -o FOLDER, where the shards are written.")
+    for name, is_given in {"--dask": dask, "--layout": layout is not None, "--force": force}.items():
+        if is_given:
+            raise ValueError(f"{name} needs -o FOLDER, where the shards are written.")
     if shard_size is not None:
         warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
     codec = NativeCodec(tokenizer.model)
@@ -163,9 +160,11 @@ def _print(texts: Iterable[Decoded], jsonl: bool, always_ends_lines: bool) -> No
     is_first = True
     last_character = ""
     for text, is_last in texts:
-        last_character = text[-1:] or ("" if is_first else last_character)
+        if text or is_first:
+            last_character = text[-1:]
         if jsonl:
-            output.write(b'{"text":"' * is_first + msgspec.json.encode(text)[1:-1] + b'"}\n' * is_last)
+            escaped = msgspec.json.encode(text)[1:-1]  # Without its quotes.
+            output.write(b'{"text":"' * is_first + escaped + b'"}\n' * is_last)
         else:
             needs_line_end = is_last and (always_ends_lines or last_character != "\n")
             output.write(text.encode() + b"\n" * needs_line_end)

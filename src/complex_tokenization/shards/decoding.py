@@ -50,24 +50,24 @@ def _ids_in(line: str) -> list[int]:
 def holds_shards(path: Path) -> bool:
     if not path.is_dir():
         return False
-    from .files import files_of_ids  # It imports NumPy, which lines of ids do not need.
+    from .folder import files_of_ids  # It imports NumPy, which lines of ids do not need.
 
     return (path / MANIFEST).exists() or (path / PLAN).exists() or bool(files_of_ids(path))
 
 
 def decoded_shards(folder: Path, encoding: str, codec: Codec, skip_special: bool) -> Iterator[Decoded]:
     """Yield the documents without the tokens that were put around them, if the ids are this model's."""
-    from .files import ShardFiles
+    from .folder import ShardFolder
 
     if Options(encoding=encoding) != Options():
-        warnings.warn(f"--encoding has no effect on {folder}, which holds shards.", stacklevel=2)
+        warnings.warn(f"`encoding` has no effect on {folder}, which holds shards.", stacklevel=2)
     manifest = read_manifest(folder)
     if manifest.model.vocabulary_sha256 not in digests_of(codec.model):
         raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
     stream = StreamDecoder(codec.model, skip_special)
     number = 1
     is_first = True
-    for stored, is_last in ShardFiles.listed_in(manifest, folder).in_order(manifest.shards):
+    for stored, is_last in ShardFolder.of(manifest, folder).in_order(manifest.shards):
         start = int(is_first and manifest.start_of_text is not None)
         ids = stored[start : len(stored) - int(is_last and manifest.end_of_text is not None)]
         try:

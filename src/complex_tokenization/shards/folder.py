@@ -1,71 +1,72 @@
-"""A job's hold on its folder: the lock, the plan, and the notes from which a killed job goes on."""
+"""A folder of shards: loading them, and the plan and the notes from which a killed job goes on."""
 
-from __future__ import annotations
-
-import errno
-import fcntl
-import os
 import re
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from ..base.atomic import remove_drafts, replacing
-from ..reading.sections import Skipped
-from .files import ShardFiles, files_of_ids
-from .layouts import LAYOUTS
+from .layouts import LAYOUTS, DType, Ids, Layout, Stored, require
 from .manifest import MANIFEST, PLAN, Manifest, Shard, ends_of, read_manifest
 
 _SHARD_NAME = re.compile(r"[0-9]{5,}(-[0-9]{4,})+")
 _NOTE_NAME = re.compile(r"\.[0-9]{5,}\.done")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
-_LOCK = ".ctok.lock"  # Other programs have a .lock of their own.
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
-
-
-@dataclass
-class Done:
-    """What one task made."""
-
-    shards: list[Shard] = field(default_factory=list)
-    skipped: Skipped = field(default_factory=Skipped)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other jobs out. The system lets go of the lock when its process ends, however it ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / _LOCK
-    busy = ValueError(f"Another job is writing to {folder}. Wait for it to end, or choose another folder.")
-    with path.open("ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise busy from None
-        except OSError as error:
-            if error.errno not in _NO_LOCKS:
-                raise
-            warnings.warn(f"{folder} is on a file system without locks. Start no other job in it.", stacklevel=2)
-        if not path.exists() or not os.path.samestat(path.stat(), os.fstat(file.fileno())):
-            raise busy  # Its holder removed the file between our opening and our locking.
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
 class ShardFolder:
-    files: ShardFiles
-    plan: str  # The digest of the job.
+    path: Path
+    layout: Layout
+    dtype: DType
+    plan: str  # The digest of the job that writes it.
 
-    @property
-    def path(self) -> Path:
-        return self.files.folder
+    @classmethod
+    def of(cls, manifest: Manifest, path: Path) -> "ShardFolder":
+        file = path / MANIFEST
+        layout = LAYOUTS.get(manifest.layout)
+        if layout is None:
+            raise ValueError(f"{file} names the unknown layout {manifest.layout!r}. Upgrade complex_tokenization.")
+        if manifest.dtype not in layout.dtypes:
+            raise ValueError(f"{file} is damaged (its dtype is {manifest.dtype!r}). Encode into another folder.")
+        return cls(path, layout, np.dtype(manifest.dtype).newbyteorder("<"), manifest.plan)
+
+    def paths_of(self, name: str) -> list[Path]:
+        return [self.path / f"{name}{suffix}" for suffix in self.layout.suffixes]
+
+    def load(self, shard: Shard | str, check_all: bool = True) -> Stored:
+        """Load this very shard, or any of this name. Without `check_all`, only the first and last bound are read."""
+        name = shard if isinstance(shard, str) else shard.name
+        try:
+            stored = self.layout.load(self.paths_of(name), self.dtype)
+            require(not check_all or stored.is_in_order(), "its bounds are out of order")
+            sizes = (len(stored.cuts) + 1, len(stored.ids))
+            require(isinstance(shard, str) or sizes == (shard.documents, shard.tokens), "it is not the manifest's")
+        except (ValueError, FileNotFoundError) as error:
+            raise ValueError(
+                f"The shard {self.path / name} is missing or damaged ({error}). Run the command that wrote it again, "
+                "to have it made anew."
+            ) from None
+        return stored
+
+    def has_whole(self, shard: Shard | str) -> bool:
+        try:
+            self.load(shard)
+        except ValueError:
+            return False
+        return True
+
+    def in_order(self, shards: list[Shard]) -> Iterator[tuple[Ids, bool]]:
+        """Yield what each shard has of each document, and whether the document ends with that."""
+        for shard in shards:
+            stored = self.load(shard)
+            for number, (start, end) in enumerate(pairwise(stored.bounds().tolist()), start=1):
+                yield stored.ids[start:end], number < shard.documents or not shard.continues
 
     def begin(self, can_resume: bool, force: bool) -> Manifest | None:
         """Refuse a folder with files that are in this job's way. Return the job's manifest, if it has one already."""
@@ -78,7 +79,10 @@ class ShardFolder:
         if not can_resume or plans != {self.plan}:
             if not force:
                 self._check_is_free()
-            self._clear()
+            # In this order, so that a worker which outlived an earlier job either misses its plan or loses its draft.
+            _remove(self.path / PLAN)
+            remove_drafts(self.path)
+            _remove(self.path / MANIFEST, *self._notes(), *self._named_like_shards())
             manifest = None
         with replacing(self.path / PLAN) as file:
             file.write(self.plan.encode())
@@ -86,16 +90,17 @@ class ShardFolder:
         return manifest
 
     def finish(self, manifest: Manifest) -> None:
-        joined = [ends for shard in manifest.shards if len(set(ends := ends_of(shard.name))) > 1]
-        for path, name in self._named_like_shards().items():
+        """Remove the shards that were joined into others, write the manifest, and leave no trace of the job."""
+        all_ends = [ends_of(shard.name) for shard in manifest.shards]
+        joined = [(first, last) for first, last in all_ends if first != last]
+        for name in set(self._named_like_shards().values()):
             start, end = ends_of(name)
-            is_part = start == end and any(first <= start <= last for first, last in joined)
-            if is_part and path in self.files.paths_of(name):
-                path.unlink(missing_ok=True)
+            if start == end and any(first <= start <= last for first, last in joined):
+                _remove(*self.paths_of(name))
         with replacing(self.path / MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         remove_drafts(self.path)
-        _remove([*self._notes(), self.path / PLAN])
+        _remove(*self._notes(), self.path / PLAN)
 
     def check_held(self) -> None:
         """Call this with a draft open, before it becomes a file."""
@@ -105,16 +110,8 @@ class ShardFolder:
                 "nothing else may change it."
             )
 
-    def note_of(self, task: int) -> Done | None:
-        try:
-            return msgspec.json.decode(self._note_path(task).read_bytes(), type=Done)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
-
-    def write_note(self, task: int, done: Done) -> None:
-        with replacing(self._note_path(task)) as file:
-            self.check_held()
-            file.write(msgspec.json.encode(done))
+    def note_path(self, task: int) -> Path:
+        return self.path / f".{task:05}.done"
 
     def _check_is_free(self) -> None:
         """A job that ended before its first shard leaves nothing of worth. Its plan shows that the rest is ours."""
@@ -124,14 +121,8 @@ class ShardFolder:
         if found := next(filter(Path.exists, paths), None):
             raise ValueError(
                 f"{self.path} holds {found.name}, which may be your own, or of another model, text or options. Choose "
-                f"another folder, or add --force (force=True) to replace {MANIFEST} and all files named like shards."
+                f"another folder, or pass `force=True` to replace {MANIFEST} and all files named like shards."
             )
-
-    def _clear(self) -> None:
-        """In this order, so that a worker which outlived an earlier job either misses its plan or loses its draft."""
-        _remove([self.path / PLAN])
-        remove_drafts(self.path)
-        _remove([self.path / MANIFEST, *self._notes(), *self._named_like_shards()])
 
     def _named_like_shards(self) -> dict[Path, str]:
         """Return the files of any layout, each with its shard's name."""
@@ -142,9 +133,6 @@ class ShardFolder:
     def _notes(self) -> list[Path]:
         return [path for path in self.path.iterdir() if _NOTE_NAME.fullmatch(path.name)]
 
-    def _note_path(self, task: int) -> Path:
-        return self.path / f".{task:05}.done"
-
     def _plan_in_force(self) -> str | None:
         try:
             return (self.path / PLAN).read_text(errors="replace")
@@ -152,6 +140,11 @@ class ShardFolder:
             return None
 
 
-def _remove(paths: Iterable[Path]) -> None:
+def files_of_ids(folder: Path) -> list[Path]:
+    """In any layout, and by any name, as a trainer may take all that end alike."""
+    return [path for layout in LAYOUTS.values() for path in folder.glob(f"*{layout.suffixes[0]}")]
+
+
+def _remove(*paths: Path) -> None:
     for path in paths:
         path.unlink(missing_ok=True)

@@ -1,18 +1,26 @@
-"""Encoding a corpus into shards, so that a killed job can go on."""
+"""Encoding a corpus into shards, so that a killed job can go on.
 
-from __future__ import annotations
+A task is about `size` stored bytes. It begins a new shard after each `size` tokens, as archives need.
+"""
 
+import errno
 import hashlib
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import filelock
 import msgspec
+import numpy as np
 
-from ..base.progress import progress_bar
+from ..base.arguments import flag, one_of, thread_count, whole_number
+from ..base.atomic import replacing
+from ..base.progress import Advance, progress_bar
 from ..base.urls import without_user
 from ..corpus import dask_jobs
 from ..encoding.framing import Framing, needs_of
@@ -20,19 +28,76 @@ from ..encoding.native import NativeCodec
 from ..model.model import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
-from ..reading.sections import Skipped
+from ..reading.sections import Needs, Skipped
 from ..storage.model_record import content_digest
-from .files import ShardFiles
-from .folder import Done, ShardFolder, locked
-from .layouts import LAYOUTS
-from .manifest import DEFAULT_LAYOUT, FORMAT, VERSION, Manifest, ModelName, Shard, ends_of, vocabulary_digest
-from .writing import TaskWriter, joined, without_tiny_shards
+from ..text.specials import AllowedSpecial
+from .folder import ShardFolder
+from .layouts import LAYOUTS, Bounds, Ids
+from .manifest import Manifest, ModelName, Shard, ends_of, vocabulary_digest
+
+_TOKENS_BEFORE_WRITEBACK = 1 << 20
+_IDS_AT_ONCE = 1 << 22
 
 
-def plan_of(model: Model, tasks: list[Task], settings: list[object]) -> str:
+def encode_to_shards(
+    model: Model,
+    inputs: Inputs,
+    path: str | os.PathLike[str],
+    layout_name: str,
+    start_of_text: str | None,
+    end_of_text: str | bool | None,
+    allowed_special: AllowedSpecial,
+    shard_size: int | None,
+    model_name: str | None,
+    progress: bool,
+    threads: int | None,
+    client: Any,
+    force: bool,
+) -> dict[str, Any]:
+    if threads is not None and client is not None:
+        warnings.warn("`threads` has no effect with `client`, whose workers do the encoding.", stacklevel=3)
+    threads = thread_count(threads)
+    force = flag("force", force)
+    framing = Framing.of_shards(model, allowed_special, start_of_text, end_of_text)
+    layout = LAYOUTS[one_of("layout", layout_name, LAYOUTS)]
+    size = layout.usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
+    if size > layout.most_tokens:
+        raise ValueError(f"A {layout.name} shard holds at most {layout.most_tokens:,} tokens. Lower `shard_size`.")
+    dtype = np.dtype(layout.dtype_for(len(model.vocabulary))).newbyteorder("<")
+    tasks = dict(enumerate(tasks_of(inputs.sections, size, needs_of(NativeCodec(model), framing.specials))))
+    settings = [inputs.options, sorted(framing.specials), framing.start_of_text, framing.end_of_text, size, layout.name]
+    folder = ShardFolder(Path(path).absolute(), layout, dtype, _plan_of(model, tasks, settings))
+    job = _Job(model, folder, framing, size)
+    with _locked(folder.path):
+        can_resume = inputs.size is not None  # A stream may give other text each time.
+        manifest = folder.begin(can_resume, force)
+        if manifest:
+            damaged = [ends_of(shard.name) for shard in manifest.shards if not folder.has_whole(shard)]
+            numbers = {number for first, last in damaged for number in range(first[0], last[0] + 1)}
+            tasks = {number: task for number, task in tasks.items() if number in numbers}
+        results = job.run_all(tasks, threads, progress, client)
+        written = [shard for done in results for shard in done.shards]
+        skipped = Skipped()
+        for done in results:
+            skipped.add(done.skipped.count, done.skipped.first)
+        inputs.end_pass(skipped)
+        if manifest:
+            for first, last in damaged:
+                parts = [shard for shard in written if first <= ends_of(shard.name)[0] <= last]
+                if len(parts) > 1:
+                    _joined(parts, folder)
+        else:
+            manifest = job.manifest_of(_without_tiny_shards(written, folder, size), skipped.count, model_name)
+        if not all(map(folder.has_whole, manifest.shards)):
+            raise ValueError(f"The text no longer gives the shards that {folder.path} holds. Use another folder.")
+        folder.finish(manifest)
+    return dict(msgspec.to_builtins(manifest))
+
+
+def _plan_of(model: Model, tasks: dict[int, Task], settings: list[object]) -> str:
     """It depends on what the files are, and not on the names that they were given by."""
     digest = hashlib.sha256(msgspec.json.encode([content_digest(model), *settings]))
-    for number, task in enumerate(tasks):
+    for number, task in tasks.items():
         for section in task:
             file = section.file
             # A password could be guessed from a digest of it.
@@ -42,137 +107,217 @@ def plan_of(model: Model, tasks: list[Task], settings: list[object]) -> str:
     return digest.hexdigest()
 
 
-Tasks = dict[int, Task]  # By number.
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other jobs out. The system lets go of the lock when its process ends, while a soft lock could outlive it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / ".ctok.lock"  # Other programs have a .lock of their own.
+    with ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
+        except filelock.Timeout:
+            raise ValueError(f"Another job is writing to {folder}. Wait for it, or choose another folder.") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            warnings.warn(f"{folder} is on a file system without locks. Start no other job in it.", stacklevel=2)
+        held.callback(path.unlink, missing_ok=True)
+        yield
+
+
+@dataclass
+class _Done:
+    """What one task made. Its note holds this."""
+
+    shards: list[Shard]
+    skipped: Skipped
 
 
 @dataclass(frozen=True)
-class ShardJob:
-    """A task is about `size` stored bytes. It begins a new shard after each `size` tokens, as archives need."""
-
+class _Job:
     model: Model
-    folder: Path
+    folder: ShardFolder
     framing: Framing
     size: int
-    layout: str = DEFAULT_LAYOUT
 
-    def run(
-        self, inputs: Inputs, model_file: str | None, threads: int, progress: bool, client: Any, force: bool
-    ) -> Manifest:
-        files = self._files()
-        needs = needs_of(NativeCodec(self.model), self.framing.specials)
-        planned = list(tasks_of(inputs.sections, self.size, needs))
-        framing = [sorted(self.framing.specials), self.framing.start_of_text, self.framing.end_of_text]
-        folder = ShardFolder(files, plan_of(self.model, planned, [inputs.options, *framing, self.size, self.layout]))
-        with locked(self.folder):
-            can_resume = inputs.size is not None  # A stream may give other text each time.
-            manifest = folder.begin(can_resume, force)
-            damaged = [shard for shard in manifest.shards if not files.is_whole(shard)] if manifest else []
-            numbers = _tasks_behind(damaged) if manifest else range(len(planned))
-            tasks = {number: planned[number] for number in numbers if number < len(planned)}
-            if client is None:
-                results = self._run_here(tasks, folder, threads, progress)
-            else:
-                results = self._run_with_dask(tasks, folder, client, progress)
-            skipped = Skipped()
-            for done in results:
-                skipped.add(done.skipped.count, done.skipped.first)
-            inputs.end_pass(skipped)
-            written = [shard for done in results for shard in done.shards]
-            if manifest is None:
-                manifest = self._manifest(without_tiny_shards(written, files, self.size), skipped, folder, model_file)
-            _join_again(damaged, written, files)
-            if not all(map(files.is_whole, manifest.shards)):
-                raise ValueError(f"The text no longer gives the shards that {self.folder} holds. Use another folder.")
-            folder.finish(manifest)
-        return manifest
+    @cached_property
+    def _encoder(self) -> tuple[NativeCodec, Needs]:
+        """Each of Dask's workers builds it once."""
+        codec = NativeCodec(self.model)
+        return codec, needs_of(codec, self.framing.specials)
 
-    def _files(self) -> ShardFiles:
-        """Refuse what the layout cannot hold, before any work is done."""
-        layout = LAYOUTS[self.layout]
-        layout.check_room(self.size)
-        dtype = layout.dtype_for(len(self.model.vocabulary))
-        return ShardFiles(self.folder, layout, dtype)
-
-    def _run_here(self, tasks: Tasks, folder: ShardFolder, threads: int, progress: bool) -> list[Done]:
-        worker = TaskWorker(self, folder, threads)
-        size = sum(map(size_of, tasks.values()))
-        with progress_bar(progress, "Encoding", "B", size or None) as advance:
-            return [worker.run(task, number, advance) for number, task in tasks.items()]
-
-    def _run_with_dask(self, tasks: Tasks, folder: ShardFolder, client: Any, progress: bool) -> list[Done]:
-        worker = dask_jobs.shared(client, TaskWorker(self, folder, 1))
-        numbers = list(tasks)
+    def run_all(self, tasks: dict[int, Task], threads: int, progress: bool, client: Any) -> list[_Done]:
         in_order = list(tasks.values())
-        futures = dask_jobs.submit_all(client, _run_task, in_order, numbers, [worker] * len(tasks))
+        if client is None:
+            with progress_bar(progress, "Encoding", "B", sum(map(size_of, in_order)) or None) as advance:
+                return [self.run(task, number, threads, advance) for number, task in tasks.items()]
+        job = dask_jobs.shared(client, self)
+        futures = dask_jobs.submit_all(client, _run_task, in_order, list(tasks), [job] * len(tasks))
         dask_jobs.wait_for(client, list(futures), in_order, progress)
         return list(map(dask_jobs.result_of, futures))
 
-    def _manifest(self, shards: list[Shard], skipped: Skipped, folder: ShardFolder, model_file: str | None) -> Manifest:
+    def run(self, task: Task, number: int, threads: int, advance: Advance) -> _Done:
+        folder = self.folder
+        folder.check_held()
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            done = msgspec.json.decode(folder.note_path(number).read_bytes(), type=_Done)
+            if all(map(folder.has_whole, done.shards)):
+                advance(size_of(task))
+                return done
+        # A record stays whole if the layout allows, while a text file may be of any length.
+        most_tokens = folder.layout.most_tokens - 2 * folder.layout.least_tokens  # A tiny shard may join on each side.
+        if any(section.options.is_one_document(section.file) for section in task):
+            most_tokens = min(most_tokens, self.size * 5 // 4)
+        codec, needs = self._encoder
+        skipped = Skipped()
+        with ExitStack() as drafts:
+            writer = TaskWriter(folder, number, min(self.size, most_tokens), most_tokens, drafts)
+            codec.stream_arrays(jobs_of(task, needs, skipped, advance), self.framing, threads, writer.write)
+            writer.finish()
+        done = _Done(writer.shards, skipped)
+        with replacing(folder.note_path(number)) as file:
+            folder.check_held()
+            file.write(msgspec.json.encode(done))
+        return done
+
+    def manifest_of(self, shards: list[Shard], skipped: int, model_name: str | None) -> Manifest:
         return Manifest(
-            format=FORMAT,
-            version=VERSION,
-            model=ModelName(model_file, len(self.model.vocabulary), vocabulary_digest(self.model.vocabulary.tokens)),
-            dtype=folder.files.dtype,
+            model=ModelName(model_name, len(self.model.vocabulary), vocabulary_digest(self.model.vocabulary.tokens)),
+            layout=self.folder.layout.name,
+            dtype=self.folder.dtype.name,
+            start_of_text=self.framing.start_of_text,
             end_of_text=self.framing.end_of_text,
-            plan=folder.plan,
+            plan=self.folder.plan,
             documents=sum(shard.documents - shard.continues for shard in shards),
             tokens=sum(shard.tokens for shard in shards),
-            skipped=skipped.count,
+            skipped=skipped,
             shards=shards,
-            layout=self.layout,
-            start_of_text=self.framing.start_of_text,
         )
 
 
-def _tasks_behind(shards: list[Shard]) -> list[int]:
-    ends = [ends_of(shard.name) for shard in shards]
-    return sorted({number for first, last in ends for number in range(first[0], last[0] + 1)})
+def _run_task(task: Task, number: int, job: dask_jobs.Shared[_Job]) -> _Done:
+    return job.value.run(task, number, threads=1, advance=lambda size: None)
 
 
-def _join_again(damaged: list[Shard], written: list[Shard], files: ShardFiles) -> None:
-    for shard in damaged:
-        first, last = ends_of(shard.name)
-        parts = [each for each in written if first <= ends_of(each.name)[0] <= last]
-        if len(parts) > 1:
-            joined(parts, files)
+class _ShardWriter:
+    """A shard's files appear when `drafts` closes: only whole, and that of the ids last. Without, it only counts."""
+
+    def __init__(self, folder: ShardFolder, name: str, drafts: ExitStack | None) -> None:
+        self.shard = Shard(name, documents=0, tokens=0)
+        self._layout = folder.layout
+        self._dtype = folder.dtype
+        self._files = [drafts.enter_context(replacing(path)) for path in folder.paths_of(name)] if drafts else []
+        self._last_end = 0
+        self._tokens_sent = 0
+        self._write_headers()
+
+    def write(self, ids: Ids, ends: Bounds) -> None:
+        """Add ids, and the ends of the documents among them, which count from the shard's first id."""
+        bounds = np.concatenate([[self._last_end], ends])
+        if self._files:
+            self._files[0].write(ids.astype(self._dtype, copy=False).data)
+            self._files[1].write(self._layout.index_entries(bounds).data)
+        self._last_end = int(bounds[-1])
+        self.shard.documents += len(ends)
+        self.shard.tokens += len(ids)
+        if self.shard.tokens >= self._tokens_sent + _TOKENS_BEFORE_WRITEBACK and hasattr(os, "posix_fadvise"):
+            # Let the disk work while we encode. Otherwise all threads would wait for it at the shard's end.
+            self._tokens_sent = self.shard.tokens
+            for file in self._files:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def finish(self) -> None:
+        if self.shard.tokens > self._last_end:
+            self.shard.continues = True
+            self.write(np.empty(0, self._dtype), np.array([self.shard.tokens], np.int64))
+        if self._files:
+            self._layout.finish_index(self._files[1], self._dtype, self.shard.documents)
+            self._write_headers()
+
+    def _write_headers(self) -> None:
+        headers = self._layout.headers(self._dtype, self.shard.documents, self.shard.tokens)
+        for file, header in zip(self._files, headers, strict=False):
+            file.seek(0)
+            file.write(header)
 
 
-class TaskWorker:
-    """Runs tasks of one job. It builds the encoder once, on first use."""
+class TaskWriter:
+    """A shard ends with the document that brings it to `size` tokens, or in the middle of one at `most_tokens`.
 
-    def __init__(self, job: ShardJob, folder: ShardFolder, threads: int) -> None:
-        self._job = job
+    That does not depend on the batches, so a second run cuts in the same places, and keeps the shards that are there.
+    """
+
+    def __init__(self, folder: ShardFolder, task: int, size: int, most_tokens: int, drafts: ExitStack) -> None:
+        self.shards: list[Shard] = []
         self._folder = folder
-        self._threads = threads
-        self._codec = NativeCodec(job.model)
-        self._needs = needs_of(self._codec, job.framing.specials)
+        self._task = task
+        self._size = size
+        self._most_tokens = most_tokens
+        self._drafts = drafts
+        self._open: _ShardWriter | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TaskWorker, (self._job, self._folder, self._threads)
+    def write(self, ids: Ids, bounds: Bounds) -> None:
+        """The ids after the last bound are of a document that goes on."""
+        start = 0
+        ends = bounds[1:]
+        while start < len(ids) or len(ends):
+            writer = self._open or self._begin()
+            origin = start - writer.shard.tokens  # Where the shard would begin among these ids.
+            before_full = int(np.searchsorted(ends, origin + self._size))
+            limit = origin + self._most_tokens
+            ends_in_time = before_full < len(ends) and ends[before_full] <= limit
+            stop = int(ends[before_full]) if ends_in_time else min(len(ids), limit)
+            count = before_full + int(ends_in_time)
+            writer.write(ids[start:stop], ends[:count] - origin)
+            if ends_in_time or stop < len(ids):
+                self.finish()
+            start = stop
+            ends = ends[count:]
 
-    def run(self, task: Task, number: int, advance: Callable[[int], object]) -> Done:
+    def finish(self) -> None:
+        if self._open:
+            self._open.finish()
+            self._open = None
+            self._drafts.close()
+
+    def _begin(self) -> _ShardWriter:
+        name = f"{self._task:05}-{len(self.shards):04}"
+        self._open = _ShardWriter(self._folder, name, None if self._folder.has_whole(name) else self._drafts)
         self._folder.check_held()
-        note = self._folder.note_of(number)
-        if note is not None and all(map(self._folder.files.is_whole, note.shards)):
-            advance(size_of(task))
-            return note
-        skipped = Skipped()
-        with ExitStack() as drafts:
-            writer = TaskWriter(self._folder, number, self._job.size, self._most_tokens(task), drafts)
-            jobs = jobs_of(task, self._needs, skipped, advance)
-            self._codec.stream_arrays(jobs, self._job.framing, self._threads, writer.write)
-            writer.finish()
-        done = Done(writer.shards, skipped)
-        self._folder.write_note(number, done)
-        return done
-
-    def _most_tokens(self, task: Task) -> int:
-        """A record stays whole if the layout allows, while a text file may be of any length."""
-        layout = self._folder.files.layout
-        most = layout.most_tokens - 2 * layout.least_tokens  # A tiny shard may still join it on each side.
-        has_text_files = any(section.options.is_one_document(section.file) for section in task)
-        return min(most, self._job.size * 5 // 4) if has_text_files else most
+        self.shards.append(self._open.shard)
+        return self._open
 
 
-def _run_task(task: Task, number: int, worker: dask_jobs.Shared[TaskWorker]) -> Done:
-    return worker.value.run(task, number, lambda size: None)
+def _without_tiny_shards(shards: list[Shard], folder: ShardFolder, size: int) -> list[Shard]:
+    """Join tiny shards to their neighbours, as a trainer may need a whole batch from each.
+
+    Tasks are planned by their bytes, so only their results show which has few tokens.
+    """
+    largest = max((shard.tokens for shard in shards), default=0)
+    least = min(folder.layout.least_tokens, max(size // 16, largest // 4))
+    groups: list[list[Shard]] = []
+    held = least
+    for shard in shards:
+        if held >= least:
+            groups.append([])
+            held = 0
+        groups[-1].append(shard)
+        held += shard.tokens
+    if len(groups) > 1 and held < least:
+        groups[-2:] = [groups[-2] + groups[-1]]
+    return [group[0] if len(group) == 1 else _joined(group, folder) for group in groups]
+
+
+def _joined(shards: list[Shard], folder: ShardFolder) -> Shard:
+    """Write one shard with the ids of these. They stay until the folder is finished."""
+    with ExitStack() as drafts:
+        # Its name sorts where they did, and says what to join again if it is damaged.
+        writer = _ShardWriter(folder, f"{shards[0].name}-{shards[-1].name}", drafts)
+        for shard in shards:
+            stored = folder.load(shard)
+            ends = stored.bounds()[1 : -1 if shard.continues else None] + writer.shard.tokens
+            for start in range(0, shard.tokens, _IDS_AT_ONCE):
+                writer.write(stored.ids[start : start + _IDS_AT_ONCE], np.empty(0, np.int64))
+            writer.write(stored.ids[:0], ends)
+        writer.finish()
+    return writer.shard

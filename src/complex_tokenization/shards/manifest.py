@@ -14,8 +14,6 @@ VERSION = 3
 MANIFEST = "manifest.json"
 PLAN = ".plan"  # It is there while a job is unfinished.
 
-DEFAULT_LAYOUT = "npy"
-
 
 class Shard(Record, omit_defaults=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+(-[0-9]+)+\Z")]
@@ -30,19 +28,19 @@ class ModelName(Record):
     vocabulary_sha256: str
 
 
-class Manifest(Record, omit_defaults=True):
-    format: str
-    version: int
+class Manifest(Record, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
     model: ModelName
+    layout: str = "npy"
     dtype: str
+    start_of_text: int | None = None
     end_of_text: int | None
     plan: str
     documents: int
     tokens: int
     skipped: int
     shards: list[Shard]
-    layout: str = DEFAULT_LAYOUT
-    start_of_text: int | None = None
 
     def __post_init__(self) -> None:
         if self.shards and self.shards[-1].continues:
@@ -67,15 +65,6 @@ def digests_of(model: Model) -> Iterator[str]:
         for token_id in special_ids:
             tokens[token_id] = old_of.get(tokens[token_id], tokens[token_id])
         yield vocabulary_digest(tokens)
-
-
-def shard_name(task: int, number: int) -> str:
-    return f"{task:05}-{number:04}"
-
-
-def joined_name(first: str, last: str) -> str:
-    """It sorts where they did, and says what to join again if it is damaged."""
-    return f"{first}-{last}"
 
 
 def ends_of(name: str) -> tuple[tuple[int, ...], tuple[int, ...]]:

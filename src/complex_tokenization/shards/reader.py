@@ -38,13 +38,13 @@ class Shards:
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        from .files import ShardFiles  # It imports NumPy.
+        from .folder import ShardFolder  # It imports NumPy.
 
         if not isinstance(folder, str | os.PathLike):
-            raise TypeError(f"folder must be the path of a folder of shards, not {type(folder).__name__}.")
+            raise TypeError(f"`folder` must be the path of a folder of shards, not {type(folder).__name__}.")
         path = Path(folder)
         manifest = read_manifest(path)
-        self._files = ShardFiles.listed_in(manifest, path.absolute())
+        self._folder = ShardFolder.of(manifest, path.absolute())
         self._shards = manifest.shards
         # The index of each shard's first document, and then the count of all.
         self._starts = [0, *accumulate(shard.documents - shard.continues for shard in manifest.shards)]
@@ -55,7 +55,7 @@ class Shards:
         return self._starts[-1]
 
     def __getitem__(self, index: SupportsIndex) -> Ids:
-        document = _place_among(len(self), index, "document")
+        document = _from_start(index, len(self), "document")
         number = bisect_right(self._starts, document) - 1  # The shard in which it ends.
         parts = [self._stored(number).document(document - self._starts[number])]
         while number and self._starts[number] == document and self._shards[number - 1].continues:
@@ -65,7 +65,7 @@ class Shards:
 
     def __iter__(self) -> Iterator[Ids]:
         parts = []
-        for ids, ends in self._files.in_order(self._shards):
+        for ids, ends in self._folder.in_order(self._shards):
             parts.append(ids)
             if ends:
                 yield _joined(parts)
@@ -81,17 +81,17 @@ class Shards:
         return Windows(self._stored, [shard.tokens for shard in self._shards], length, step)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self._files.folder),)
+        return type(self), (str(self._folder.path),)
 
     def __repr__(self) -> str:
-        return f"Shards({str(self._files.folder)!r})"
+        return f"Shards({str(self._folder.path)!r})"
 
     def _stored(self, number: int) -> Stored:
         stored = self._mapped.get(number)
         if stored is None:
             if len(self._mapped) >= _MOST_MAPPED:
                 self._mapped.clear()
-            stored = self._files.load_listed(self._shards[number], check_all=number not in self._checked)
+            stored = self._folder.load(self._shards[number], check_all=number not in self._checked)
             self._checked.add(number)
             self._mapped[number] = stored
         return stored
@@ -112,7 +112,7 @@ class Windows:
     def __getitem__(self, index: SupportsIndex) -> Ids:
         import numpy as np
 
-        start = _place_among(len(self), index, "window") * self._step
+        start = _from_start(index, len(self), "window") * self._step
         end = start + self._length
         parts = []
         while start < end:
@@ -136,8 +136,7 @@ def _joined(parts: list[Ids]) -> Ids:
     return ids
 
 
-def _place_among(count: int, index: SupportsIndex, noun: str) -> int:
-    place = operator.index(index)
-    if not -count <= place < count:
+def _from_start(index: SupportsIndex, count: int, noun: str) -> int:
+    if not -count <= operator.index(index) < count:
         raise IndexError(f"There is no {noun} {index}, as the shards hold {count:,}.")
-    return place % count
+    return operator.index(index) % count
