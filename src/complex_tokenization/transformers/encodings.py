@@ -1,19 +1,28 @@
-"""Encodings as transformers wants them, for one text and for a batch."""
-
-from __future__ import annotations
+"""From ids to a model's input rows and their columns, as the fast backend of transformers makes them."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, product, starmap
 from typing import Any, NamedTuple
 
 from ..encoding.offsets import offsets_of
 from ..model.model import Model
+from ..model.roles import Slot, Slots, Template
 from ..model.units import Units
 
 Span = tuple[int, int]
+Options = dict[str, Any]  # The keyword arguments of a call, without those that are None.
+
+_TEXTS_ALONE: Slots = [{"Sequence": Slot("A", type_id=0)}, {"Sequence": Slot("B", type_id=1)}]
+# The key in the result, the option that asks for it, and the field of a row.
+_OPTIONAL_COLUMNS = (
+    ("token_type_ids", "return_token_type_ids", "type_ids"),
+    ("attention_mask", "return_attention_mask", "attention_mask"),
+    ("special_tokens_mask", "return_special_tokens_mask", "special_tokens_mask"),
+    ("offset_mapping", "return_offsets_mapping", "offsets"),
+)
 
 
 @dataclass
@@ -23,10 +32,6 @@ class EncodedText:
     is_split: bool
     model: Model
     specials: frozenset[str]
-
-    @property
-    def ids(self) -> list[int]:
-        return list(chain.from_iterable(self.ids_by_text))
 
     @cached_property
     def offsets(self) -> list[Span]:
@@ -58,7 +63,7 @@ class EncodedText:
         word_ends = list(accumulate(self._word_sizes()))
         numbers = []
         start = 0
-        for token in self.model.vocabulary.tokens_of(self.ids):
+        for token in self.model.vocabulary.tokens_of(self.ids_by_text[0]):
             numbers.append(bisect_right(word_ends, start))
             start += len(token)
             if start > word_ends[numbers[-1]]:
@@ -79,23 +84,19 @@ class EncodedText:
 
 
 class Window(NamedTuple):
-    """Some of a text's tokens."""
+    """Some of a text's tokens, or tokens of no text, such as padding."""
 
     ids: list[int]
     text: EncodedText | None = None
     start: int = 0
 
-    def part(self, start: int, end: int) -> Window:
+    def part(self, start: int, end: int) -> "Window":
         return Window(self.ids[start:end], self.text, self.start + start)
 
 
-class _Placed(NamedTuple):
-    window: Window
-    sequence_id: int
-    position: int
-
-
 class Row:
+    """It answers as an `Encoding` of tokenizers does, but finds offsets and words only when asked."""
+
     def __init__(self, names: list[str], n_sequences: int) -> None:
         self.n_sequences = n_sequences
         self.ids: list[int] = []
@@ -103,30 +104,27 @@ class Row:
         self.special_tokens_mask: list[int] = []
         self.attention_mask: list[int] = []
         self._names = names
-        self._placed: list[_Placed] = []
+        self._windows: list[tuple[Window, int | None]] = []  # Each with its sequence id, or None for special tokens.
 
-    def add_text(self, window: Window, sequence_id: int, type_id: int) -> None:
-        self._placed.append(_Placed(window, sequence_id, len(self.ids)))
-        self._add(window.ids, type_id, is_special=False)
-
-    def add_special_tokens(self, ids: list[int], type_id: int) -> None:
-        self._add(ids, type_id, is_special=True)
-
-    def _add(self, ids: list[int], type_id: int, is_special: bool) -> None:
-        self.ids += ids
-        self.type_ids += [type_id] * len(ids)
-        self.special_tokens_mask += [int(is_special)] * len(ids)
-        self.attention_mask += [1] * len(ids)
+    def add(self, window: Window, type_id: int, sequence_id: int | None) -> None:
+        count = len(window.ids)
+        self._windows.append((window, sequence_id))
+        self.ids += window.ids
+        self.type_ids += [type_id] * count
+        self.special_tokens_mask += [1 if sequence_id is None else 0] * count
+        self.attention_mask += [1] * count
 
     def pad(self, length: int, pad_id: int, side: str) -> None:
-        count = max(length - len(self.ids), 0)
+        count = length - len(self.ids)
+        if count <= 0:
+            return
+        padding = [pad_id] * count
+        self._windows.insert(0 if side == "left" else len(self._windows), (Window(padding), None))
         at = 0 if side == "left" else len(self.ids)
-        self.ids[at:at] = [pad_id] * count
+        self.ids[at:at] = padding
         self.type_ids[at:at] = [0] * count
         self.special_tokens_mask[at:at] = [1] * count
         self.attention_mask[at:at] = [0] * count
-        if side == "left":
-            self._placed = [each._replace(position=each.position + count) for each in self._placed]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -134,7 +132,7 @@ class Row:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the answers, and not the model."""
         answers = {name: getattr(self, name) for name in ("tokens", "offsets", "sequence_ids", "_word_ids")}
-        return vars(self) | answers | {"_names": [], "_placed": []}
+        return vars(self) | answers | {"_names": [], "_windows": []}
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -142,14 +140,11 @@ class Row:
 
     @cached_property
     def offsets(self) -> list[Span]:
-        return self._column(lambda text: text.offsets, (0, 0))
+        return self._column("offsets", (0, 0))
 
     @cached_property
     def sequence_ids(self) -> list[int | None]:
-        column: list[int | None] = [None] * len(self)
-        for window, sequence_id, position in self._placed:
-            column[position : position + len(window.ids)] = [sequence_id] * len(window.ids)
-        return column
+        return [sequence_id for window, sequence_id in self._windows for _ in window.ids]
 
     @property
     def word_ids(self) -> list[int | None]:
@@ -161,15 +156,14 @@ class Row:
 
     @cached_property
     def _word_ids(self) -> list[int | None] | None:
-        if any(each.window.text and each.window.text.word_ids is None for each in self._placed):
+        if any(window.text and window.text.word_ids is None for window, _ in self._windows):
             return None
-        return self._column(lambda text: text.word_ids, None)
+        return self._column("word_ids", None)
 
-    def _column(self, values_of: Callable[[EncodedText], Any], filler: object) -> list[Any]:
-        column = [filler] * len(self)
-        for (ids, text, start), _, position in self._placed:
-            if text:
-                column[position : position + len(ids)] = values_of(text)[start : start + len(ids)]
+    def _column(self, field: str, filler: object) -> list[Any]:
+        column: list[Any] = []
+        for (ids, text, start), _ in self._windows:
+            column += getattr(text, field)[start : start + len(ids)] if text else [filler] * len(ids)
         return column
 
     def token_to_sequence(self, token_index: int) -> int | None:
@@ -182,8 +176,8 @@ class Row:
         return self.word_ids[token_index] if token_index < len(self) else None
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> Span | None:
-        places = zip(self.word_ids, self.sequence_ids, strict=True)
-        indices = [index for index, place in enumerate(places) if place == (word_index, sequence_index)]
+        words = zip(self.word_ids, self.sequence_ids, strict=True)
+        indices = [index for index, word in enumerate(words) if word == (word_index, sequence_index)]
         return (indices[0], indices[-1] + 1) if indices else None
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> Span | None:
@@ -201,20 +195,71 @@ class Row:
         return None if index is None else self.word_ids[index]
 
 
-Options = dict[str, Any]  # The keyword arguments of a call, without those that are None.
+@dataclass(frozen=True)
+class RowMaker:
+    """Makes rows of an example, which is one text or a pair."""
 
-# The key in the result, the option that asks for it, and the field of a row.
-_OPTIONAL_COLUMNS = (
-    ("token_type_ids", "return_token_type_ids", "type_ids"),
-    ("attention_mask", "return_attention_mask", "attention_mask"),
-    ("special_tokens_mask", "return_special_tokens_mask", "special_tokens_mask"),
-    ("offset_mapping", "return_offsets_mapping", "offsets"),
-)
+    template: Template | None
+    names: list[str]
+    truncation_side: str
+    options: Options
 
+    def rows(self, example: list[Window]) -> Iterator[Row]:
+        """Yield the example's row, and then those that overflow from it."""
+        sizes = self._kept_lengths([len(text.ids) for text in example])
+        first, *overflow = product(*map(self._windows, example, sizes))
+        yield self.row(*first)
+        # The fast backend ends with the rows in which only the second text has overflowed.
+        overflow.sort(key=lambda windows: windows[0] is first[0])
+        yield from starmap(self.row, overflow)
 
-def plain_options(options: Options) -> Options:
-    """Leave out what is None, and give each enum as its value."""
-    return {key: getattr(value, "value", value) for key, value in options.items() if value is not None}
+    def row(self, *texts: Window) -> Row:
+        slots = _TEXTS_ALONE[: len(texts)]
+        if self.template:
+            slots = self.template.pair if len(texts) == 2 else self.template.single
+        row = Row(self.names, len(texts))
+        for entry in slots:
+            if slot := entry.get("Sequence"):
+                number = "AB".index(slot.id)
+                row.add(texts[number], slot.type_id, number)
+            elif self.template:
+                slot = entry["SpecialToken"]
+                row.add(Window(self.template.special_tokens[slot.id].ids), slot.type_id, None)
+        return row
+
+    def _kept_lengths(self, lengths: list[int]) -> list[int]:
+        truncation = self.options.get("truncation_strategy", "do_not_truncate")
+        max_length = self.options.get("max_length")
+        if truncation == "do_not_truncate" or max_length is None:
+            return lengths
+        template_length = len(self.row(*[Window([])] * len(lengths)))
+        room = max(max_length - template_length, 0)
+        excess = sum(lengths) - room
+        if excess <= 0:
+            return lengths
+        if truncation == "longest_first" and len(lengths) == 1:
+            return [room]
+        if truncation == "longest_first":
+            shorter = min(*lengths, room // 2)
+            return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
+        index = 1 if truncation == "only_second" else 0
+        if index >= len(lengths) or lengths[index] <= excess:
+            raise ValueError(
+                f"truncation={truncation!r} cannot reach max_length={max_length}. Raise max_length, or pass "
+                "truncation='longest_first'."
+            )
+        return [*lengths[:index], lengths[index] - excess, *lengths[index + 1 :]]
+
+    def _windows(self, text: Window, size: int) -> list[Window]:
+        length = len(text.ids)
+        stride = self.options.get("stride", 0)
+        if size in (0, length):
+            return [text.part(0, size)]
+        if stride >= size:
+            raise ValueError(f"stride={stride} must be less than the {size} tokens that fit. Lower it.")
+        if self.truncation_side == "left":
+            return [text.part(max(end - size, 0), end) for end in range(length, stride, stride - size)]
+        return [text.part(start, start + size) for start in range(0, length - stride, size - stride)]
 
 
 def holds_texts(value: Any, in_words: bool) -> bool:
@@ -236,16 +281,12 @@ def examples_of(text: Any, text_pair: Any, in_words: bool) -> list[tuple[Any, ..
     return list(zip(text, text_pair, strict=True))
 
 
-def padded_length(by_example: list[list[Row]], options: Options) -> int | None:
-    """Return the length to pad every row to, if any."""
-    strategy = options.get("padding_strategy", "do_not_pad")
-    if strategy == "do_not_pad" or not by_example:
-        return None
-    longest = max(len(rows[0].ids) for rows in by_example)
-    length: int = options["max_length"] if strategy == "max_length" else longest
-    multiple: int = options.get("pad_to_multiple_of", 1)
-    shortfall = -length % multiple
-    return length + shortfall
+def pad(by_example: list[list[Row]], pad_id: int, side: str, options: Options) -> None:
+    longest = max((len(rows[0]) for rows in by_example), default=0)
+    length = options["max_length"] if options["padding_strategy"] == "max_length" else longest
+    length += -length % options.get("pad_to_multiple_of", 1)
+    for row in chain.from_iterable(by_example):
+        row.pad(length, pad_id, side)
 
 
 def columns_of(
@@ -262,8 +303,5 @@ def columns_of(
     if options.get("return_length"):
         columns["length"] = [len(row.ids) for row in rows]
     if overflows:
-        numbers = []
-        for number, example_rows in enumerate(by_example):
-            numbers += [number] * len(example_rows)
-        columns["overflow_to_sample_mapping"] = numbers
+        columns["overflow_to_sample_mapping"] = [number for number, each in enumerate(by_example) for _ in each]
     return columns

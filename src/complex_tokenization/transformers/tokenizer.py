@@ -1,12 +1,12 @@
 """Our class for transformers, for the models that tokenizer.json cannot express."""
 
-from __future__ import annotations
-
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -15,48 +15,37 @@ from ..base._native import Prefix
 from ..base.arguments import one_or_several
 from ..base.errors import import_extra
 from ..base.public import public_in
+from ..base.token_strings import fallback_name
+from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level
 from ..interop.protocol import with_tokens_around
 from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
+from ..interop.tokenizer_json.tokens import is_found_alike
 from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map, stale_files
 from ..model.model import Model
+from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
 from ..text.normalizers import with_prefix_space
-from ..text.specials import NO_SPECIALS, AllowedSpecial, Matching
-from .encodings import (
-    EncodedText,
-    Options,
-    Row,
-    Window,
-    columns_of,
-    examples_of,
-    holds_texts,
-    padded_length,
-    plain_options,
-)
-from .naming import names_of, with_added_token
-from .rows import RowMaker
-from .stopping import StopAtText, StopStringsBackend
+from ..text.specials import NO_SPECIALS, Alias, AllowedSpecial, Matching
+from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts, pad
 
 _transformers = import_extra("transformers", "transformers")
-if TYPE_CHECKING:
-    _Base = Any
-else:
-    _Base = _transformers.PreTrainedTokenizer
 
 # Options of the other backends, which say how to build a tokenizer.
 _FOREIGN_OPTIONS = (
     *("tokenizer_object", "gguf_file", "vocab", "merges", "post_processor", "tokenizer_padding"),
     *("tokenizer_truncation", "fix_mistral_regex", "special_tokens_pattern", "do_lower_case"),
 )
-_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
+_APART = " "  # No ordinary name has a space, so this tells one from an added token that reads the same.
+_TOKENS_PER_CHARACTER = 256  # More than any character's spelling takes.
 
 
 @public_in("complex_tokenization.transformers")
-class ComplexTokenizer(_Base):  # type: ignore[misc]
+class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-defined,misc]
     """For the models that tokenizer.json cannot express. Pass `handlers` for your own code."""
 
     vocab_files_names = {"model_file": MODEL_FILE}  # noqa: RUF012
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
+    is_fast = True  # To transformers this means that there are offsets and `word_ids`.
     _auto_map = auto_map(OWN_CLASS)
 
     def __init__(self, model_file: str, handlers: Mapping[str, Any] | None = None, **options: Any) -> None:
@@ -85,9 +74,18 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         return self._own.model
 
     def _name_tokens(self) -> None:
-        self._names = names_of(self._model.vocabulary)
+        """Use GPT-2's names, since that is what stop strings and constrained decoders can read."""
+        vocabulary = self._model.vocabulary
+
+        def name_of(token_id: int, token: bytes) -> str:
+            if token in vocabulary.ids and vocabulary.fallback_ids.get(token) == token_id:
+                return fallback_name(token) + _APART
+            name = byte_level_name(token_id, token)
+            return name if vocabulary.specials.ids.get(name, token_id) == token_id else name + _APART
+
+        self._names = vocabulary.names(name_of)
         self._ids = {name: token_id for token_id, name in enumerate(self._names)}
-        self._ids |= self._model.vocabulary.specials.ids
+        self._ids |= vocabulary.specials.ids
         self._prefixing: Tokenizer | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -100,11 +98,6 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         # Pipelines take a `_tokenizer` for one of tokenizers. Older pickles have ours under that name.
         self.__dict__.update({"_own" if key == "_tokenizer" else key: value for key, value in state.items()})
         self._name_tokens()
-
-    @property
-    def is_fast(self) -> bool:
-        """To transformers this means that there are offsets and `word_ids`."""
-        return True
 
     @property
     def add_bos_token(self) -> bool:
@@ -202,25 +195,36 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
                 raise ValueError(f"This tokenizer cannot add {text!r} with single_word. Drop that.")
         old_count = len(self._model.vocabulary.specials.ids)
         for text, token in by_text.items():
-            self._add_token(
-                token, special_tokens or getattr(token, "special", False) or text in self.all_special_tokens
-            )
+            is_special = special_tokens or getattr(token, "special", False) or text in self.all_special_tokens
+            self._add_token(token, is_special)
         self._name_tokens()
         self._update_total_vocab_size()
         return len(self._model.vocabulary.specials.ids) - old_count
 
     def _add_token(self, token: Any, is_special: bool) -> None:
+        """As in the fast backend, the name of an ordinary token keeps that token's id.
+
+        But "é" names a byte too, and the text would no longer decode. It counts as that name only while loading, since
+        a role that was set by its id was saved under that id's name.
+        """
         text = str(token)
+        vocabulary = self._model.vocabulary
         if not isinstance(token, str):
             matching = Matching(token.lstrip, token.rstrip, token.normalized)
-        elif text in self._model.vocabulary.specials.ids:
-            matching = self._model.vocabulary.matching_of(text)
+        elif text in vocabulary.specials.ids:
+            matching = vocabulary.matching_of(text)
         else:
             matching = Matching(normalized=not is_special)
-        # A role that was set by its id was saved under that id's name.
-        model = with_added_token(self._model, text, is_special, matching, may_be_a_name=not self._is_loaded)
-        self._own.model = model
-        token_id = model.vocabulary.specials.ids[text]
+        if not is_found_alike(text, matching, self._model.settings):
+            raise ValueError(f"This tokenizer cannot add {text!r} as normalized with lstrip or rstrip. Drop either.")
+        is_a_name = is_byte_level(text) and (text.isascii() or not self._is_loaded)
+        ordinary_id = vocabulary.ids.get(bytes_of(text)) if is_a_name else None
+        if ordinary_id is None or text in vocabulary.specials.ids:
+            vocabulary = vocabulary.with_special_tokens([text], Kind.SPECIAL if is_special else Kind.ADDED)
+        else:
+            vocabulary = replace(vocabulary, aliases={**vocabulary.aliases, text: Alias(ordinary_id, is_special)})
+        self._own.model = replace(self._model, vocabulary=vocabulary.with_matching({text: matching}))
+        token_id = self._model.vocabulary.specials.ids[text]
         self._added_tokens_encoder[text] = token_id
         self._added_tokens_decoder[token_id] = self._added_token(text)
 
@@ -252,9 +256,6 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
             self._prefixing = Tokenizer.of(self._model.with_settings(normalizer=normalizer))
         return self._prefixing
 
-    def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        return self._row_maker({}).special_token_count(2 if pair else 1)
-
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
@@ -268,42 +269,36 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         return self._row_of(token_ids_0, token_ids_1).special_tokens_mask
 
     def _row_of(self, first: list[int], second: list[int] | None) -> Row:
-        maker = self._row_maker({})
-        return maker.row_of(first) if second is None else maker.row_of(first, second)
+        texts = [first] if second is None else [first, second]
+        return self._row_maker({}).row(*map(Window, texts))
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
-        options = plain_options(options)
-        for name in _SETTINGS:
+        # The strategies come as enums.
+        options = {key: getattr(value, "value", value) for key, value in options.items() if value is not None}
+        for name in ("add_prefix_space", "add_bos_token", "add_eos_token"):
             if name in options and bool(options[name]) != getattr(self, name):
                 raise ValueError(f"{name} belongs to the tokenizer, not to a call. Pass it to from_pretrained.")
         in_words = options.get("is_split_into_words", False)
         examples = examples_of(text, text_pair, in_words)
-        by_example = self._rows_by_example(examples, options)
-        return self._batch(by_example, holds_texts(text, in_words), options)
-
-    def _rows_by_example(self, examples: list[tuple[Any, ...]], options: Options) -> list[list[Row]]:
-        texts = list(chain.from_iterable(examples))
-        encoded = self._encoded(texts, options)
+        encoded = iter(self._encoded(list(chain.from_iterable(examples)), options))
         maker = self._row_maker(options)
         most_rows = None if options.get("return_overflowing_tokens") else 1
-        remaining = iter(encoded)
         by_example = []
         for example in examples:
-            encoded_example = list(islice(remaining, len(example)))
-            rows = maker.rows(encoded_example)
-            by_example.append(list(islice(rows, most_rows)))
-        return by_example
+            windows = list(islice(encoded, len(example)))
+            by_example.append(list(islice(maker.rows(windows), most_rows)))
+        if options.get("padding_strategy", "do_not_pad") != "do_not_pad":
+            pad(by_example, self.pad_token_id, options.get("padding_side") or self.padding_side, options)
+        rows = list(chain.from_iterable(by_example))
+        verbose = options.get("verbose", True)
+        for row in rows:
+            self._eventual_warn_about_too_long_sequence(row.ids, options.get("max_length"), verbose)
+        columns = columns_of(by_example, holds_texts(text, in_words), self.model_input_names, options)
+        return _transformers.BatchEncoding(columns, rows, tensor_type=options.get("return_tensors"))
 
     def _row_maker(self, options: Options) -> RowMaker:
-        adds_special_tokens = options.get("add_special_tokens", True)
-        return RowMaker(
-            template=self._model.roles.post_processor if adds_special_tokens else None,
-            names=self._names,
-            truncation=options.get("truncation_strategy", "do_not_truncate"),
-            max_length=options.get("max_length"),
-            stride=options.get("stride", 0),
-            side=self.truncation_side,
-        )
+        template = self._model.roles.post_processor if options.get("add_special_tokens", True) else None
+        return RowMaker(template, self._names, self.truncation_side, options)
 
     def _encoded(self, texts: list[Any], options: Options) -> list[Window]:
         if options.get("sanitize_control_tokens"):
@@ -317,21 +312,7 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
         by_text = [list(text) if in_words else [text] for text in texts]
         all_ids = iter(encoder.encode_batch(chain.from_iterable(by_text), allowed_special=allowed))
         encoded = [EncodedText(each, list(islice(all_ids, len(each))), in_words, model, found) for each in by_text]
-        return [Window(text.ids, text) for text in encoded]
-
-    def _batch(self, by_example: list[list[Row]], is_batch: bool, options: Options) -> Any:
-        rows = list(chain.from_iterable(by_example))
-        length = padded_length(by_example, options)
-        if length is not None:
-            side = options.get("padding_side") or self.padding_side
-            for row in rows:
-                row.pad(length, self.pad_token_id, side)
-        max_length = options.get("max_length")
-        verbose = options.get("verbose", True)
-        for row in rows:
-            self._eventual_warn_about_too_long_sequence(row.ids, max_length, verbose)
-        columns = columns_of(by_example, is_batch, self.model_input_names, options)
-        return _transformers.BatchEncoding(columns, rows, tensor_type=options.get("return_tensors"))
+        return [Window(list(chain.from_iterable(text.ids_by_text)), text) for text in encoded]
 
     # Decoding
 
@@ -377,13 +358,35 @@ class ComplexTokenizer(_Base):  # type: ignore[misc]
 
     @property
     def backend_tokenizer(self) -> Any:
-        has_parts = bool(self._model.settings.scripts.parts)
-        return StopStringsBackend(has_parts)
+        return _StopStringsBackend(has_parts=bool(self._model.settings.scripts.parts))
 
     def stopping_criteria(self, stop_strings: str | Iterable[str]) -> Any:
         """Return `stopping_criteria` for `generate`. Unlike its `stop_strings`, they see the text of every script."""
         strings = one_or_several("stop_strings", stop_strings)
-        return _transformers.StoppingCriteriaList([StopAtText(self._decode, strings)])
+        return _transformers.StoppingCriteriaList([partial(self._stops, strings)])
+
+    def _stops(self, strings: list[str], input_ids: Any, scores: Any, **options: Any) -> Any:
+        """Stop each row whose last token completes a string."""
+        reach = max(map(len, strings), default=1) * _TOKENS_PER_CHARACTER
+        stops = []
+        for ids in input_ids[:, -reach:].tolist():
+            before, now = self._decode(ids[:-1]), self._decode(ids)
+            stops.append(any(now.count(string) > before.count(string) for string in strings))
+        return input_ids.new_tensor(stops).bool()
+
+
+@dataclass
+class _StopStringsBackend:
+    """All that `stop_strings` asks of a backend: whether names stand for bytes."""
+
+    has_parts: bool
+
+    @property
+    def decoder(self) -> Any:
+        if self.has_parts:
+            message = "stop_strings misses text that a script takes apart. Use tokenizer.stopping_criteria(strings)."
+            warnings.warn(message, stacklevel=2)
+        return import_extra("tokenizers", "huggingface").decoders.ByteLevel()
 
 
 class _Configuration(_transformers.PreTrainedConfig):  # type: ignore[name-defined,misc]
