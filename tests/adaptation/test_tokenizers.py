@@ -85,7 +85,7 @@ def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):
     with warnings.catch_warnings(action="ignore"):
         assert adapt(old, texts, tmp_path / "b", add=99, scripts="all").tokenizer.tokenize(" zxq") == [" zxq"]
     for options, advice in [
-        ({"keep_size": True}, "--keep FILE"),
+        ({"keep_size": True}, "with `keep`"),
         ({"keep": [""]}, "to keep is empty"),
         ({"bits_per_byte": True}, "only a tokenizer"),
     ]:

@@ -50,7 +50,8 @@ def tiny(folder, kind, padding=0, dtype=torch.float32, shard="1GB", **settings):
         ("phi", {}),
     ],
 )
-def test_only_the_new_rows_change(tmp_path, kind, settings, keep_size):
+def test_only_the_new_rows_change(tmp_path, monkeypatch, kind, settings, keep_size):
+    monkeypatch.setattr("complex_tokenization.adaptation.safetensors_file._BLOCK_BYTES", 1100)  # So there are many.
     old, model = tiny(tmp_path / "old", kind, **settings)
     before = files_in(tmp_path / "old")
     result = adapt(tmp_path / "old", NEW_TEXT, tmp_path / "new", add=12, keep=sample_lines()[:9], keep_size=keep_size)
@@ -177,7 +178,7 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
     with pytest.raises(ValueError, match=r"needs code of its own.*--lm-text"):
         score(old, "text", lm=str(old))
     unread = iter(NEW_TEXT)
-    with pytest.raises(ValueError, match=r"needs code of its own.*Leave --bits-per-byte"):
+    with pytest.raises(ValueError, match=r"needs code of its own.*Leave `bits_per_byte`"):
         adapt(old, unread, tmp_path / "new", add=9, bits_per_byte=True)
     assert adapt(old, unread, tmp_path / "new", add=9).added == 9
     assert (tmp_path / "new" / "own.py").read_text() == (old / "own.py").read_text()
@@ -190,5 +191,5 @@ def test_only_a_causal_model_predicts(tmp_path, kind):
     transformers.AutoConfig.for_model(kind, vocab_size=512).save_pretrained(old)
     with pytest.raises(ValueError, match=r"no causal model.*--lm-text"):
         score(old, "text", lm=str(old))
-    with pytest.raises(ValueError, match=r"no causal model.*Leave --bits-per-byte"):
+    with pytest.raises(ValueError, match=r"no causal model.*Leave `bits_per_byte`"):
         adapt(old, NEW_TEXT, tmp_path / "new", add=9, bits_per_byte=True)

@@ -4,8 +4,6 @@ transformers is the authority: we build the model at two sizes on the meta devic
 differs. Only tensors that it does not load, such as those of a model with code of its own, are told by their shapes.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import warnings
@@ -22,12 +20,12 @@ from ..base.errors import import_extra
 from ..interop.side_files import Fields
 
 Shape = tuple[int, ...]
-Place = tuple[str, ...]  # Of a field: the keys that lead to it.
+KeyPath = tuple[str, ...]  # The keys that lead to a field.
 
 _NEAR = 0.1  # Two sizes that differ by a smaller share are taken for those of one vocabulary.
 _TRIAL_GROWTH = 128
 _MOST_LAYERS = 2_000  # A damaged number would take for ever to build.
-_MAPPINGS = ("SEQ_TO_SEQ_CAUSAL_LM_", "SPEECH_SEQ_2_SEQ_", "IMAGE_TEXT_TO_TEXT_", "MASKED_LM_", "CAUSAL_LM_", "")
+_TASKS = ("SEQ_TO_SEQ_CAUSAL_LM", "SPEECH_SEQ_2_SEQ", "IMAGE_TEXT_TO_TEXT", "MASKED_LM", "CAUSAL_LM")
 _INPUT_NAME = re.compile(r"(?:embed(?!_out)\w*|wte|shared)\.weight$")
 _NAMES_IDS = re.compile(
     r"\w*(?:token_ids?|token_index|_tokens|_to_id|(?:words|decoder)_ids|sequence_bias|vocabulary_map)"
@@ -55,9 +53,9 @@ class Architecture:
         self._stored = stored
         model = _meta_model(fields)
         self.fields: Fields = fields if model is None else model.config.to_dict()  # With the class's defaults.
-        self.length, self._places = _size_fields(self.fields, token_count)
-        # An older file may keep the size in another place than today's class does.
-        self._places += [place for place, size in _numbers_in(fields) if "vocab" in place[-1] and size == self.length]
+        self.length, self._paths = _size_fields(self.fields, token_count)
+        # An older file may keep the size under another key than today's class does.
+        self._paths += [path for path, size in _numbers_in(fields) if "vocab" in path[-1] and size == self.length]
         names = {} if model is None else _names_in(model, stored)
         self.sides = {} if model is None else self._loaded_tables(model, names)
         self._add_other_tables([name for name in stored if name not in names], has_own_code=model is None)
@@ -67,7 +65,7 @@ class Architecture:
     def resized(self, length: int) -> Fields:
         """Return the configuration as it was written, but for the vocabulary's size."""
         fields = deepcopy(self._written)
-        for *parents, key in self._places:
+        for *parents, key in self._paths:
             section = fields
             for parent in parents:
                 section = section.get(parent) or {}  # What the class derives from other fields stays unwritten.
@@ -87,20 +85,20 @@ class Architecture:
         sides = {}
         for group in tied_groups.values():
             shape = tuple(tensors[group[0]].shape)
-            roles = {_side_of(model, name, shape) for name in group}
+            group_sides = {_side_of(model, name, shape) for name in group}
             copies = [name for name in names if names[name] in group]
-            if not copies and roles != {Side.BIAS}:
+            if not copies and group_sides != {Side.BIAS}:
                 raise UnadaptableError(f"the weights lack {group[0]}. {_UNQUANTIZED}")
             for name in copies:
                 if self._stored[name] != shape:
                     raise UnadaptableError(f"{name} has the shape {self._stored[name]}, not {shape}. {_UNQUANTIZED}")
-                sides[name] = Side.TIED if len(roles) > 1 else next(iter(roles))
+                sides[name] = Side.TIED if len(group_sides) > 1 else next(iter(group_sides))
         return sides
 
     def _add_other_tables(self, others: list[str], has_own_code: bool) -> None:
         """Other programs may load these, as servers do with the tables of multi-token prediction."""
-        numbers = (place for place, value in _numbers_in(self.fields) if value == self.length)
-        is_ambiguous = any(place not in self._places and re.search("size|dim", place[-1]) for place in numbers)
+        numbers = (path for path, value in _numbers_in(self.fields) if value == self.length)
+        is_ambiguous = any(path not in self._paths and re.search("size|dim", path[-1]) for path in numbers)
         for name in others:
             shape = self._stored[name]
             if not any(_is_near(size, self.length) for size in shape):
@@ -109,7 +107,7 @@ class Architecture:
                 raise UnadaptableError(f"{name} may have a row for each id, and transformers does not know it.")
             kind = Side.INPUT if _INPUT_NAME.search(name) else Side.OUTPUT
             self.sides[name] = Side.BIAS if prod(shape) == self.length else kind
-        ties = {value for place, value in _numbers_in(self.fields) if place[-1] == "tie_word_embeddings"}
+        ties = {value for path, value in _numbers_in(self.fields) if path[-1] == "tie_word_embeddings"}
         has_head = bool({Side.OUTPUT, Side.TIED}.intersection(self.sides.values()))
         if has_own_code and not has_head and (ties == {False} or "quantization_config" in self.fields):
             raise UnadaptableError(f"no output layer has {self.length:,} rows. {_UNQUANTIZED}")
@@ -162,9 +160,8 @@ def quiet_transformers() -> Iterator[Any]:
 
 def _meta_model(fields: Fields) -> Any:
     """Return None for a model that only its own code can build, which we never run."""
-    if any(
-        re.fullmatch(r"n(?:um)?_\w*layers?", place[-1]) and count > _MOST_LAYERS for place, count in _numbers_in(fields)
-    ):
+    layers = (count for path, count in _numbers_in(fields) if re.fullmatch(r"n(?:um)?_\w*layers?", path[-1]))
+    if max(layers, default=0) > _MOST_LAYERS:
         raise UnadaptableError(f"its config.json names more than {_MOST_LAYERS:,} layers.")
     torch = import_extra("torch", "lm")
     with quiet_transformers() as transformers, torch.device("meta"):
@@ -177,7 +174,8 @@ def _meta_model(fields: Fields) -> Any:
                 return None
             if is_known:
                 configuration = _configuration_of(transformers, fields)
-                mappings = (getattr(transformers, f"MODEL_{name and 'FOR_'}{name}MAPPING") for name in _MAPPINGS)
+                mappings = [getattr(transformers, f"MODEL_FOR_{task}_MAPPING") for task in _TASKS]
+                mappings.append(transformers.MODEL_MAPPING)
                 usual_classes = (each[type(configuration)] for each in mappings if type(configuration) in each)
                 return (model_class or next(usual_classes))(configuration)
         except Exception as error:  # Each architecture fails in its own way.
@@ -215,27 +213,27 @@ def _side_of(model: Any, name: str, shape: Shape) -> Side:
     return Side.OUTPUT if isinstance(module, import_extra("torch", "lm").nn.Linear) else Side.INPUT
 
 
-def _size_fields(fields: Fields, token_count: int) -> tuple[int, list[Place]]:
+def _size_fields(fields: Fields, token_count: int) -> tuple[int, list[KeyPath]]:
     """Return the size of the text's vocabulary, and the fields that hold it. A model may have others, as for sounds."""
-    sizes = {place: value for place, value in _numbers_in(fields) if "vocab" in place[-1]}
+    sizes = {path: value for path, value in _numbers_in(fields) if "vocab" in path[-1]}
     candidates = (size for size in sizes.values() if size >= (1 - _NEAR) * token_count)
     length = min(candidates, key=lambda size: abs(size - token_count), default=None)
     if length is None:
         raise UnadaptableError(f"its config.json has no vocabulary for the tokenizer's {token_count:,} tokens.")
-    places = [place for place, size in sizes.items() if _is_near(size, length)]
-    for place in places:
-        if sizes[place] != length or "offset" in place[-1]:
+    paths = [path for path, size in sizes.items() if _is_near(size, length)]
+    for path in paths:
+        if sizes[path] != length or "offset" in path[-1]:
             raise UnadaptableError(
-                f"its {'.'.join(place)} is {sizes[place]:,} beside a vocabulary of {length:,}, so new ids would lack a "
+                f"its {'.'.join(path)} is {sizes[path]:,} beside a vocabulary of {length:,}, so new ids would lack a "
                 "row or mean something other than text."
             )
-    return length, places
+    return length, paths
 
 
-def _numbers_in(fields: Fields) -> Iterator[tuple[Place, int]]:
+def _numbers_in(fields: Fields) -> Iterator[tuple[KeyPath, int]]:
     for key, value in fields.items():
         if isinstance(value, dict) and key != "vocabulary_map":
-            yield from (((str(key), *place), number) for place, number in _numbers_in(value))
+            yield from (((str(key), *path), number) for path, number in _numbers_in(value))
         elif isinstance(value, int):
             yield (str(key),), value
 

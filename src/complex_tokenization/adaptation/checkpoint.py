@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from math import gcd
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -33,7 +34,7 @@ _STALE = re.compile(
 )
 _MODULE_FOLDER = re.compile(r"\d+_\w+")  # A later layer of sentence-transformers, whose weights stay good.
 _VARIANT = re.compile(r"model\.(\w+)(?:-\d+-of-\d+)?\.safetensors")
-_ONLY_THE_TOKENIZER = "To adapt the tokenizer alone, name its file."
+ONLY_THE_TOKENIZER = "To adapt the tokenizer alone, name its file."
 
 
 class _Index(msgspec.Struct):
@@ -42,10 +43,8 @@ class _Index(msgspec.Struct):
 
 class Checkpoint:
     @classmethod
-    def in_folder(cls, folder: Folder | None, token_count: int) -> Checkpoint | None:
+    def in_folder(cls, folder: Folder, token_count: int) -> Checkpoint | None:
         """Return None if there is only a tokenizer."""
-        if folder is None:
-            return None
         if folder.file(_ADAPTER):
             raise ValueError(
                 f"{folder} holds a PEFT adapter, which would not fit the adapted model. Merge it into its base with "
@@ -54,7 +53,7 @@ class Checkpoint:
         if folder.file(_CONFIGURATION) and (folder.file(_WEIGHTS) or folder.file(_INDEX)):
             return cls(folder, token_count)
         if found := next(filter(_ANY_WEIGHTS.fullmatch, folder.names_in("")), None):
-            raise ValueError(f"{folder} has {found}, {_why_unread(folder, found)} {_ONLY_THE_TOKENIZER}")
+            raise ValueError(f"{folder} has {found}, {_why_unread(folder, found)} {ONLY_THE_TOKENIZER}")
         return None
 
     def __init__(self, folder: Folder, token_count: int) -> None:
@@ -62,12 +61,13 @@ class Checkpoint:
         names = [_WEIGHTS] if folder.file(_WEIGHTS) else json_of(folder, _INDEX, _Index).weight_map.values()
         self._files = {name: self._opened(name) for name in sorted(set(names))}
         file_of = {name: file for file in self._files.values() for name in file.entries}
-        shapes = {name: tuple(file.entries[name].shape) for name, file in file_of.items()}
+        shapes = {name: file.entries[name].shape for name, file in file_of.items()}
         try:
             self._architecture = Architecture(json_of(folder, _CONFIGURATION, Fields), shapes, token_count)
         except UnadaptableError as reason:
-            raise ValueError(f"The model in {folder} cannot be adapted: {reason} {_ONLY_THE_TOKENIZER}") from None
+            raise ValueError(f"The model in {folder} cannot be adapted: {reason} {ONLY_THE_TOKENIZER}") from None
         self.tables = {file_of[name].table(name): side for name, side in self._architecture.sides.items()}
+        self.is_tied = Side.TIED in self.tables.values()
         self.length = self._architecture.length
         self._generation: Fields = json_of(folder, _GENERATION, Fields)
 
@@ -76,10 +76,6 @@ class Checkpoint:
         if path is None:
             raise FileNotFoundError(f"{self._folder} lacks {name}, which its {_INDEX} names. Fetch it again.")
         return SafetensorsFile(path)
-
-    @property
-    def is_tied(self) -> bool:
-        return Side.TIED in self.tables.values()
 
     def named_ids(self, add: int) -> set[int]:
         """Return the ids that the configurations name. One past the last row counts if new tokens could reach it."""
@@ -92,8 +88,8 @@ class Checkpoint:
     def length_for(self, old_size: int, new_size: int) -> int:
         """Rows that were padded to a round number stay so."""
         if new_size <= max(self.length, old_size):
-            return max(self.length, new_size) if new_size > old_size else self.length
-        multiple = min(self.length & -self.length, _LARGEST_PADDING) if self.length > old_size else 1
+            return self.length
+        multiple = gcd(self.length, _LARGEST_PADDING) if self.length > old_size else 1
         return new_size + -new_size % multiple
 
     def write(self, folder: Path, changes: Mapping[str, Change], moved_ids: Mapping[int, int]) -> None:
@@ -118,7 +114,8 @@ class Checkpoint:
         stale = [] if _MODULE_FOLDER.fullmatch(subfolder) else list(filter(_STALE.fullmatch, names))
         if subfolder and stale:
             return
-        for name in (str(PurePosixPath(subfolder, name)) for name in names if name not in stale):
+        wanted = [str(PurePosixPath(subfolder, name)) for name in names if name not in stale]
+        for name in wanted:
             path = self._folder.file(name)
             if path and not path.is_dir():
                 yield name, path

@@ -1,12 +1,9 @@
 """From an open model and a text to a folder."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +13,7 @@ from ..api.tokenizer import Tokenizer
 from ..base import _native
 from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
-from ..base.passages import spread_sample, without_lines_holding
+from ..base.passages import without_lines_holding
 from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
@@ -34,10 +31,8 @@ from .extending import Extension, as_ranked, at_old_size, extended, scripts_of_t
 from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
-from .summary import Adaptation, bits_of, check_loadable, compared, loaded_model
+from .summary import Adaptation, check_loadable, compared, predicted, sample_of
 
-ID_MAP_FILE = "id_map.json"
-_PREDICTED_BYTES = 20_000  # Of each text.
 _CHECKED_DOCUMENTS = 200
 
 
@@ -91,14 +86,16 @@ def adapt(
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError(
             "Keeping the size prunes what the texts do not use, which could be all of English. Give text that the "
-            "model must go on serving, with --keep FILE (keep=...)."
+            "model must go on serving, with `keep`."
         )
     original, folder = _opened(source, ReadOptions(family, revision, subfolder))
     if bits_per_byte and folder and folder.file("config.json"):
         check_loadable(folder)
-    checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary))
+    checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary)) if folder else None
     if checkpoint is None and (input_rows or output_rows or bits_per_byte):
-        raise ValueError("The source is only a tokenizer, so leave out the options about rows and bits per byte.")
+        raise ValueError(
+            "The source is only a tokenizer, so leave out `input_rows`, `output_rows` and `bits_per_byte`."
+        )
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
     named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
     own_class = prompting_class(folder) if checkpoint and folder else None
@@ -133,7 +130,7 @@ def adapt(
             tables = checkpoint.tables.items()
             changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
             checkpoint.write(draft, changes, moved_ids)
-        old, new = (Tokenizer.of(each) for each in (original, extension.model))
+        old, new = Tokenizer.of(original), Tokenizer.of(extension.model)
         if own_class and folder:
             write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
         else:
@@ -142,12 +139,13 @@ def adapt(
 
         held_out = [document for source in sources for document in source.held_out]
         judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
-        on_new, on_kept = (compared(old, new, documents(), threads) for documents in judged.values())
+        tokens, _ = compared(old, new, judged["new"](), threads)
+        kept_tokens, kept_share_changed = compared(old, new, judged["keep"](), threads)
         bits = {}
         if bits_per_byte and folder:
-            samples = {name: sample for name, documents in judged.items() if (sample := _sample_of(documents))}
-            before = _predicted(old, folder, samples)
-            after = _predicted(new, LocalFolder(draft), samples)
+            samples = {name: sample for name, documents in judged.items() if (sample := sample_of(documents))}
+            before = predicted(old, folder, samples)
+            after = predicted(new, LocalFolder(draft), samples)
             bits = {name: (before[name], after[name]) for name in samples}
         is_widened = model.phase.pretokenizer != original.phase.pretokenizer
         return Adaptation(
@@ -160,9 +158,9 @@ def adapt(
             stranded=len(stranded_ids(original, model)) if is_widened else 0,
             loses_gguf=is_widened and GGUF.obstacle(original) is None,
             has_weights=checkpoint is not None,
-            tokens=on_new.tokens if on_new else None,
-            kept_tokens=on_kept.tokens if on_kept else None,
-            kept_share_changed=on_kept.share_changed if on_kept else None,
+            tokens=tokens,
+            kept_tokens=kept_tokens,
+            kept_share_changed=kept_share_changed,
             bits_per_byte=bits,
         )
 
@@ -170,7 +168,7 @@ def adapt(
 def _scripts_named(names: str | Iterable[str]) -> list[str]:
     scripts = list(map(script_named, one_or_several("scripts", names)))
     if not scripts:
-        raise ValueError('scripts must name at least one, or be "auto" or "all".')
+        raise ValueError('`scripts` must name at least one, or be "auto" or "all".')
     return scripts
 
 
@@ -178,7 +176,7 @@ def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) ->
     """Return the model, and the folder that was named, if any."""
     if isinstance(source, Tokenizer):
         if options != ReadOptions():
-            raise ValueError("family, revision and subfolder are for opening a source. Leave them out.")
+            raise ValueError("`family`, `revision` and `subfolder` are for opening a source. Leave them out.")
         return as_ranked(source.model), None
     file = located(source, options)
     return as_ranked(read_located(file, options)), None if Path(source).is_file() else file.folder
@@ -197,23 +195,8 @@ def _write_id_map(
     extension: Extension, original_size: int, moved_ids: Mapping[int, int], folder: Path
 ) -> list[int | None]:
     old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(original_size)}
-    old_ids = [
-        None if each in extension.pieces else old_id_of.get(each) for each in range(len(extension.model.vocabulary))
-    ]
+    new_ids = range(len(extension.model.vocabulary))
+    old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in new_ids]
     id_map = {"old_ids": old_ids, "pieces": extension.pieces}
-    (folder / ID_MAP_FILE).write_bytes(msgspec.json.encode(id_map) + b"\n")
+    (folder / "id_map.json").write_bytes(msgspec.json.encode(id_map) + b"\n")
     return old_ids
-
-
-def _sample_of(documents: Callable[[], Iterable[str]]) -> list[str]:
-    characters = sum(map(len, documents()))
-    size = sum(len(text.encode()) for text in documents())
-    return list(spread_sample(documents(), characters, every=ceil(size / _PREDICTED_BYTES) or 1))
-
-
-def _predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:
-    model = loaded_model(folder)
-    roles = tokenizer.model.roles
-    start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
-    sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}
-    return {name: bits_of(model, tokenizer.encode_batch(samples[name]), start_id) / sizes[name] for name in samples}

@@ -1,8 +1,6 @@
 """The ways to start a new token's row. docs/guides/adapting.md has what each one gave."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,7 +34,7 @@ def chosen_starts(input_rows: str | None, output_rows: str | None, is_tied: bool
     given = {"input_rows": input_rows, "output_rows": output_rows}
     names = {one_of(option, name, STARTS) for option, name in given.items() if name is not None}
     if is_tied and len(names) > 1:
-        raise ValueError("This model's input and output share their rows. Give only one of input_rows and output_rows.")
+        raise ValueError("This model's input and output share their rows. Give only `input_rows` or `output_rows`.")
     tied = names.pop() if names else DEFAULT_STARTS[Side.TIED]
     output = output_rows or DEFAULT_STARTS[Side.OUTPUT]
     return {
@@ -68,7 +66,7 @@ class NewRows:
             rows += np.outer(steps, _towards_frequent(sample - average, fitted_ids)).astype(np.float32)
         old_rows = np.arange(length)
         old_rows[list(moved_ids.values())] = list(moved_ids)
-        return Change(old_rows, self._new_ids, rows, average)
+        return Change(old_rows, np.array(self._new_ids, np.int64), rows, average)
 
     def _fitted_ids(self, table: Table) -> list[int]:
         """Return an even sample of the ids that merges made, as special and padding rows may be untrained."""
@@ -76,16 +74,16 @@ class NewRows:
         ids = [token_id for token_id in ids if token_id < table.length] or list(range(table.length))
         return ids[:: len(ids) // _MOST_ROWS_FITTED + 1]
 
-    def _blends(self, start: str) -> Iterator[_Blend]:
+    def _blends(self, start: str) -> list[_Blend]:
         if start == "features":
-            yield from self._by_features
-            return
+            return self._by_features
+        if start == "average":
+            return [_Blend([], [])] * len(self._new_ids)
+        blends = []
         for pieces in self._extension.pieces.values():
-            if start == "average":
-                yield _Blend([], [])
-                continue
             heaviest = len(pieces) - 1 if _GROWTH[start] > 1 else 0
-            yield _Blend(pieces, [_GROWTH[start] ** (place - heaviest) for place in range(len(pieces))])
+            blends.append(_Blend(pieces, [_GROWTH[start] ** (index - heaviest) for index in range(len(pieces))]))
+        return blends
 
     @cached_property
     def _by_features(self) -> list[_Blend]:

@@ -4,8 +4,6 @@ Such a class builds its own pattern, so that cannot be widened. And Whisper tell
 comes first, then the special tokens, and all after them are times.
 """
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,7 +15,7 @@ from ..interop.side_files import Fields, json_of, model_configuration
 from ..interop.sources import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder
 from ..interop.tokenizer_json.writing import to_tokenizer_json
 from .architecture import quiet_transformers
-from .checkpoint import write_json
+from .checkpoint import ONLY_THE_TOKENIZER, write_json
 from .extending import Extension
 
 _LEADING_SPECIALS = 256  # A retrained vocabulary may start with some, which can stay.
@@ -66,7 +64,4 @@ def write_for_class(name: str, tokenizer: Tokenizer, source: Folder, folder: Pat
             raise ValueError(f"{name} does not load with the {CONFIGURATION_FILE} of {source} ({error}).") from None
         has_same_ids = all(loaded.encode(text, add_special_tokens=False) == tokenizer.encode(text) for text in samples)
     if not has_same_ids or not tokenizer.special_tokens.items() <= loaded.get_vocab().items():
-        raise ValueError(
-            f"{source} needs {name}, which gives other ids than the adapted tokenizer. To adapt the tokenizer alone, "
-            "name its file."
-        )
+        raise ValueError(f"{source} needs {name}, whose ids differ from the adapted ones. {ONLY_THE_TOKENIZER}")

@@ -1,59 +1,24 @@
-"""Bits per byte under a pretrained model. Unlike the rest of adapting, this loads the model whole."""
+"""What adapting did: the tokens of a text before and after, and its bits per byte under the model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from math import log
-from typing import Any, NamedTuple
+from math import ceil, log
+from typing import Any
 
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
 from ..base.batches import batched
 from ..base.errors import import_extra
-from ..base.passages import excerpts_of
+from ..base.passages import excerpts_of, spread_sample
 from ..base.public import public_in
 from ..evaluation.scoring import causal_model, check_is_causal
 from ..interop.sources import Folder, HubFolder
 
-_CONTEXT = 512
-_REMEDY = "Leave --bits-per-byte (bits_per_byte) out. Adapting works without running the model."
-
-
-def check_loadable(folder: Folder) -> None:
-    """So that a refusal costs no adapting."""
-    import_extra("torch", "lm")
-    check_is_causal(remedy=_REMEDY, **_place_of(folder))
-
-
-def loaded_model(source: Folder | str) -> Any:
-    torch = import_extra("torch", "lm")
-    has_gpu = torch.cuda.is_available()
-    model = causal_model(remedy=_REMEDY, dtype="auto" if has_gpu else torch.float32, **_place_of(source))
-    return model.to("cuda" if has_gpu else "cpu")
-
-
-def _place_of(source: Folder | str) -> dict[str, Any]:
-    if isinstance(source, HubFolder):
-        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
-    return {"name": str(source)}
-
-
-def bits_of(model: Any, documents: Iterable[list[int]], start_id: int) -> float:
-    """Each document follows the start token, and a long one is taken in windows."""
-    torch = import_extra("torch", "lm")
-    context = min(getattr(model.config, "max_position_embeddings", _CONTEXT), _CONTEXT)
-    nats = 0.0
-    with torch.inference_mode():
-        for document in documents:
-            ids = torch.tensor([start_id, *document], device=model.device)
-            for start in range(0, len(document), context):
-                window = ids[start : start + context + 1]
-                logits = model(window[None, :-1]).logits[0].float()
-                nats += torch.nn.functional.cross_entropy(logits, window[1:], reduction="sum").item()
-    return nats / log(2)
-
-
 _CHARACTERS_PER_CALL = 2_000_000
+_PREDICTED_BYTES = 20_000  # Of each text.
+_CONTEXT = 512
+_REMEDY = "Leave `bits_per_byte` out. Adapting works without running the model."
 
 
 @public_in("complex_tokenization.adaptation")
@@ -99,7 +64,7 @@ class Adaptation:
         if before != after:
             lines.append(f"Widened the pattern from {before} to {after}, which strands {self.stranded:,} old tokens.")
         if self.loses_gguf:
-            lines.append("That costs the GGUF export, as llama.cpp lacks this pattern. --keep-pattern would keep it.")
+            lines.append("That costs the GGUF export, as llama.cpp lacks this pattern. `keep_pattern` would keep it.")
         if self.tokens:
             lines.append(f"Held-out new text: {_change(*self.tokens)}.")
         else:
@@ -118,27 +83,73 @@ def _change(before: int, after: int) -> str:
     return f"{before:,} tokens before, {after:,} now ({after / max(before, 1):.1%})"
 
 
-class Comparison(NamedTuple):
-    tokens: tuple[int, int]
-    share_changed: float
-
-
-def compared(old: Tokenizer, new: Tokenizer, texts: Iterable[str], threads: int) -> Comparison | None:
-    """Return None if there is no text."""
+def compared(
+    old: Tokenizer, new: Tokenizer, texts: Iterable[str], threads: int
+) -> tuple[tuple[int, int] | None, float | None]:
+    """Return the tokens before and after, and the share of the bytes whose token changed. Without text, both None."""
     old_sizes, new_sizes = (np.array(list(map(len, each.model.vocabulary.tokens))) for each in (old, new))
     old_count = new_count = size = changed = 0
     excerpts = (excerpt for text in texts for excerpt in excerpts_of(text))
     for batch in batched(excerpts, _CHARACTERS_PER_CALL, len):
         before, _ = old.encode_to_numpy(batch, threads=threads)
         after, _ = new.encode_to_numpy(batch, threads=threads)
-        has_stayed = np.isin(_placed(before, old_sizes), _placed(after, new_sizes), assume_unique=True)
+        has_stayed = np.isin(_with_ends(before, old_sizes), _with_ends(after, new_sizes), assume_unique=True)
         old_count += len(before)
         new_count += len(after)
         size += int(old_sizes[before].sum())
         changed += int(old_sizes[before[~has_stayed]].sum())
-    return Comparison((old_count, new_count), changed / size) if size else None
+    return ((old_count, new_count), changed / size) if size else (None, None)
 
 
-def _placed(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:
+def _with_ends(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:
     """Return a number for each token, which says both its id and the byte at which it ends."""
     return np.asarray(np.cumsum(token_sizes[ids]) << 32 | ids)
+
+
+def check_loadable(folder: Folder) -> None:
+    """So that a refusal costs no adapting."""
+    import_extra("torch", "lm")
+    check_is_causal(remedy=_REMEDY, **_place_of(folder))
+
+
+def loaded_model(source: Folder | str) -> Any:
+    torch = import_extra("torch", "lm")
+    has_gpu = torch.cuda.is_available()
+    model = causal_model(remedy=_REMEDY, dtype="auto" if has_gpu else torch.float32, **_place_of(source))
+    return model.to("cuda" if has_gpu else "cpu")
+
+
+def _place_of(source: Folder | str) -> dict[str, Any]:
+    if isinstance(source, HubFolder):
+        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
+    return {"name": str(source)}
+
+
+def bits_of(model: Any, documents: Iterable[list[int]], start_id: int) -> float:
+    """Each document follows the start token, and a long one is taken in windows."""
+    torch = import_extra("torch", "lm")
+    context = min(getattr(model.config, "max_position_embeddings", _CONTEXT), _CONTEXT)
+    nats = 0.0
+    with torch.inference_mode():
+        for document in documents:
+            ids = torch.tensor([start_id, *document], device=model.device)
+            for start in range(0, len(document), context):
+                window = ids[start : start + context + 1]
+                logits = model(window[None, :-1]).logits[0].float()
+                nats += torch.nn.functional.cross_entropy(logits, window[1:], reduction="sum").item()
+    return nats / log(2)
+
+
+def sample_of(documents: Callable[[], Iterable[str]]) -> list[str]:
+    characters = sum(map(len, documents()))
+    size = sum(len(text.encode()) for text in documents())
+    return list(spread_sample(documents(), characters, every=ceil(size / _PREDICTED_BYTES) or 1))
+
+
+def predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:
+    """Return each sample's bits per byte. Unlike the rest of adapting, this loads the model whole."""
+    model = loaded_model(folder)
+    roles = tokenizer.model.roles
+    start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
+    sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}
+    return {name: bits_of(model, tokenizer.encode_batch(samples[name]), start_id) / sizes[name] for name in samples}

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
+from .application import with_flags
 from .models import FOREIGN_FILES, SourceOptions, report_places
 from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
 from .training import BanOption
@@ -72,7 +73,7 @@ def adapt(
         threads=threads,
         **asdict(within),
     )
-    print(*map(printable, str(result).splitlines()), sep="\n")
+    print(*map(printable, with_flags(result).splitlines()), sep="\n")
     contents = "the model and its tokenizer" if result.has_weights else "the tokenizer alone, and id_map.json"
     print(f"Wrote {printable(str(output))}: {contents}.", file=sys.stderr)
     report_places(result.tokenizer)
