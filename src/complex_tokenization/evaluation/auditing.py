@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from ..base import _native
 from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
 from ..corpus.corpus import Corpus
-from ..corpus.texts import IN_PASSAGES, Texts, counts_of
 from ..corpus.mixture import Mixture, Sources
+from ..corpus.texts import IN_PASSAGES, Texts, counts_of
 from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
