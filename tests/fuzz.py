@@ -24,7 +24,7 @@ from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, 
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.base import _native
 from complex_tokenization.evaluation import audit
-from complex_tokenization.interop.rank_file.writing import to_rank_file
+from complex_tokenization.interop.rank_file import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
 from complex_tokenization.text.normalizers import native_nfc

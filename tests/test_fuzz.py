@@ -22,11 +22,14 @@ def test_a_little_fuzzing(name, tmp_path):
         TARGETS[name](Random(seed), tmp_path)
 
 
-@pytest.mark.parametrize(("name", "seed"), [("open_models", 383), ("checkpoints", 18)])
-def test_a_lone_surrogate_in_a_configuration_is_refused(name, seed, tmp_path):
-    for module in _NEEDS[name]:
-        pytest.importorskip(module)
-    TARGETS[name](Random(seed), tmp_path)
+@pytest.mark.parametrize("name", ["tokenizer_config.json", "special_tokens_map.json", "config.json"])
+def test_a_lone_surrogate_in_a_configuration_is_refused(name, tmp_path):
+    Tokenizer().save_pretrained(tmp_path)
+    (tmp_path / name).write_text(r'{"eos_token": "\ud83d\ude00"}')
+    Tokenizer.from_pretrained(tmp_path)
+    (tmp_path / name).write_text(r'{"eos_token": "\ud83d"}')
+    with pytest.raises(ValueError, match=f"The {name} of .* cannot be read .*surrogates not allowed"):
+        Tokenizer.from_pretrained(tmp_path)
 
 
 def test_a_sentencepiece_model_that_only_its_own_parser_takes_is_refused(tmp_path):

@@ -44,4 +44,4 @@ def test_only_the_command_line_spells_flags():
         and isinstance(node.value, str)
         and re.search(r"(?<![\w-])--[a-z]", node.value)
     }
-    assert spelling == {"interop/gguf/files.py: --outfile"}  # That one is llama.cpp's.
+    assert spelling == {"interop/gguf.py: --outfile"}  # That one is llama.cpp's.

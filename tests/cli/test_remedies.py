@@ -44,7 +44,6 @@ def files(tmp_path_factory):
     tokenizer.save(folder / "ours.json")
     tokenizer.count(["a"]).save(folder / "a.counts")
     tokenizer.to_huggingface().save(str(folder / "theirs.json"))
-    small(BoundlessBPETokenizer()).save_pretrained(folder / "own-class")
     (folder / "ranks").write_bytes(b"".join(base64.b64encode(bytes([n])) + b" %d\n" % n for n in range(256)))
     (folder / "tekken.json").write_text(json.dumps({"config": {"default_vocab_size": 9}, "vocab": []}))
     (folder / "a.gguf").write_bytes(b"GGUF" + struct.pack("<IQQ", 3, 0, 0))
@@ -70,7 +69,7 @@ READERS = {
 @pytest.mark.parametrize(
     ("name", "kind", "readers"),
     [
-        ("ours.json", "a model of ours", ["load", "evaluate"]),
+        ("ours.json", "a model of ours", ["load", "huggingface", "evaluate"]),
         ("theirs.json", "a tokenizer.json", ["huggingface", "evaluate"]),
         ("ranks", "a tiktoken rank file", ["tiktoken"]),
         ("a.counts", "a counts file", []),
@@ -122,7 +121,7 @@ def test_the_advised_commands_make_a_model(files, tmp_path):
         Tokenizer.load(tmp_path / f"{name}.made")
     assert "--pretokenizer NAME" in error_of("import", files / "ranks", "-o", tmp_path / "x", "--special", "a=300")
     assert "leave them out" in error_of("import", files / "theirs.json", "-o", tmp_path / "x", "--pretokenizer", "gpt4")
-    Tokenizer.load(refusal(Tokenizer.from_huggingface, files / "own-class").partition(" is a model of ours")[0])
+    Tokenizer.load(refusal(READERS["tiktoken"], files / "ours.json").partition(" is a model of ours")[0])
 
 
 def test_only_a_broken_file_is_to_be_fetched_again(files, tmp_path):
@@ -214,12 +213,13 @@ def test_the_advised_export_command_works(tokenizer, tmp_path):
 
 
 def test_a_role_needs_a_special_token(files, tmp_path):
-    assert "ctok train --special" in error_of("export", files / "ours.json", "-o", tmp_path / "f", "--eos-token", "<e>")
+    message = error_of("export", files / "ours.json", "-o", tmp_path / "f", "--eos-token", "<e>")
+    assert "as --special when you train" in message
     ctok("train", SAMPLE, "--from", files / "ours.json", "-o", tmp_path / "m", "--vocab-size", 320, "--special", "<e>")
     ctok("export", tmp_path / "m", "-o", tmp_path / "f", "--eos-token", "<e>")
 
 
-@pytest.mark.parametrize("name", ["x.ggml", "x.model", "X.SafeTensors", "x.tar.gz", "tekken.json"])
+@pytest.mark.parametrize("name", ["x.model", "X.Model", "tekken.json", "vocab.json"])
 def test_the_name_of_another_format_is_refused(files, tmp_path, name):
     assert "--format transformers" in error_of("export", files / "ours.json", "-o", tmp_path / name)
     assert list(tmp_path.iterdir()) == []

@@ -7,7 +7,7 @@ import pytest
 import regex
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, Tokenizer
-from complex_tokenization.interop.rank_file.writing import to_rank_file
+from complex_tokenization.interop.rank_file import to_rank_file
 from tests.support import (
     CORPORA,
     GPT2,
@@ -201,5 +201,5 @@ def test_the_commands_export_and_import(tmp_path):
     assert b"--pretokenizer" in ctok("import", tmp_path / "a.tiktoken", "-o", model, check=False).stderr
     BoundlessBPETokenizer().save(model)
     before = (tmp_path / "a.json").read_bytes()
-    assert b"--format transformers" in ctok("export", model, "-o", tmp_path / "a.json", check=False).stderr
+    assert b"`ctok export MODEL -o FOLDER`" in ctok("export", model, "-o", tmp_path / "a.json", check=False).stderr
     assert (tmp_path / "a.json").read_bytes() == before

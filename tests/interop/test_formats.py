@@ -110,12 +110,14 @@ def test_from_pretrained_names_what_a_folder_lacks_or_has_wrong(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["models/bpe.json", "folders/boundless"])
-def test_a_model_of_ours_needs_no_import(tmp_path, source):
-    assert b"of ours" in ctok("import", STORED / source, "-o", tmp_path / "model", check=False).stderr
+def test_importing_a_model_of_ours_keeps_it(tmp_path, source):
+    ctok("import", STORED / source, "-o", tmp_path / "imported")
+    assert (tmp_path / "imported").read_bytes() == saved_bytes(Tokenizer.from_pretrained(STORED / source), tmp_path)
 
 
 def test_starting_the_command_loads_no_reader_or_writer():
     program = "import sys, complex_tokenization.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "numpy" not in modules
-    assert [name for name in modules if ".interop." in name and name.endswith((".reading", ".writing"))] == []
+    loaded = {name.partition(".interop.")[2] for name in modules if ".interop." in name}
+    assert loaded <= {"formats", "protocol", "rank_families", "sources"}

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from complex_tokenization import BNETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.interop.gguf.keys import EXACT_PRE, PRE
+from complex_tokenization.interop.gguf import EXACT_PRE, PRE
 from tests.interop import llama_cpp
 from tests.interop.makers import AWKWARD, LLAMA3, MISTRAL, MISTRAL_V7, real_texts
 from tests.support import GPT2, SAMPLE, SMOLLM, ctok, hub_file, makers_file, random_texts, sample_lines, trained
@@ -79,7 +79,7 @@ def small(kind=BPETokenizer, **settings):
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: small(pretokenizer="gpt4o"), "gpt4o: the one of that name.*--pretokenizer qwen35"),
+        (lambda: small(pretokenizer="gpt4o"), "gpt4o: the one of that name.*`pretokenizer='qwen35'`"),
         (lambda: small(pretokenizer="gpt4"), "lacks its pattern, gpt4"),
         (lambda: small(normalizer="nfc"), "NFC"),
         (lambda: small(units="characters"), "characters"),

@@ -41,7 +41,7 @@ def test_a_file_is_replaced_only_by_its_own_kind(tmp_path, name):
     with_weights = b"GGUF\3\0\0\0\7" + bytes(15)
     for content in (path.read_bytes(), b"a corpus\n", b'{"model": "mine"}\n{}\n', with_weights):
         path.write_bytes(content)
-        with pytest.raises(FileExistsError, match="--force"):
+        with pytest.raises(FileExistsError, match="`force=True`"):
             TOKENIZER.export(path)
         assert path.read_bytes() == content
     TOKENIZER.export(path, force=True)

@@ -20,8 +20,7 @@ from ..base.passages import spread_sample, without_lines_holding
 from ..corpus.countable import Texts, Uncounted, counts_of, readable_again, weighted_documents
 from ..corpus.counting import Counts
 from ..editing.repatterning import stranded_ids
-from ..interop.formats import read_located
-from ..interop.gguf import GGUF
+from ..interop.formats import GGUF, read_located
 from ..interop.protocol import ReadOptions
 from ..interop.sources import Folder, LocalFolder, located
 from ..interop.transformers_folder import write_folder

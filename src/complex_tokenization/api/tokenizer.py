@@ -711,10 +711,8 @@ class Tokenizer:
             subfolder: where the tokenizer lies within the folder or the repository.
         """
         from ..interop.formats import read_source
-        from ..interop.protocol import ReadOptions
 
-        model = read_source(source, ReadOptions(family, revision, subfolder))
-        return cls.of(model)
+        return cls.of(read_source(source, family=family, revision=revision, subfolder=subfolder))
 
     def export(
         self,
@@ -757,11 +755,9 @@ class Tokenizer:
             ('tiktoken', {'<end>': 256})
         """
         from ..interop.formats import export
-        from ..interop.protocol import WriteOptions
 
         roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
-        options = WriteOptions(*roles, add_prefix_space, weights, llama_cpp, force)
-        return dict(export(self.model, Path(path), format, options))
+        return export(self.model, Path(path), format, *roles, add_prefix_space, weights, llama_cpp, force)
 
     def save_pretrained(
         self,
@@ -796,42 +792,28 @@ class Tokenizer:
     @classmethod
     def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
         """Import a BPE tokenizer from the hub, a folder or a tokenizer.json, as `from_pretrained` does."""
-        from ..interop.formats import read_source
-        from ..interop.protocol import ReadOptions
-
-        model = read_source(name_or_path, ReadOptions(is_import=True))
-        return cls.of(model)
+        return cls.from_pretrained(name_or_path)
 
     @classmethod
     def from_tiktoken(
         cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
     ) -> Self:
         """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
-        from ..interop.protocol import ReadOptions
-        from ..interop.rank_file.reading import read
-        from ..interop.sources import Located
+        from ..interop.rank_file import read_with_pattern
 
-        if not isinstance(special_tokens or {}, Mapping):
-            raise TypeError("special_tokens must map each text to its id, as in {'<|endoftext|>': 100257}.")
-        options = ReadOptions(pretokenizer=Pretokenizer.of(pretokenizer), special_tokens=special_tokens)
-        model = read(Located(str(path), path), options)
-        return cls.of(model)
+        return cls.of(read_with_pattern(path, pretokenizer, special_tokens))
 
     def to_huggingface(self) -> Any:
         """Return a `tokenizers.Tokenizer` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.formats import explaining_refusal
-        from ..interop.tokenizer_json import TOKENIZER_JSON
+        from ..interop.formats import in_library
 
-        with explaining_refusal(TOKENIZER_JSON, self.model):
-            return TOKENIZER_JSON.in_its_library(self.model)
+        return in_library(self.model, "huggingface")
 
     def to_tiktoken(self) -> Any:
         """Return a `tiktoken.Encoding` that gives the same ids, or raise ValueError if none can."""
-        from ..interop.formats import explaining_refusal
-        from ..interop.rank_file import RANK_FILE
+        from ..interop.formats import in_library
 
-        with explaining_refusal(RANK_FILE, self.model):
-            return RANK_FILE.in_its_library(self.model)
+        return in_library(self.model, "tiktoken")
 
     # What the other rooms build on. None of it is promised to users.
 

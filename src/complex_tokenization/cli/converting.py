@@ -11,11 +11,11 @@ import typer
 
 from ..api.tokenizer import Tokenizer
 from ..display.readable import printable
-from ..interop.formats import EXPORT_FORMATS, read_source
-from ..interop.protocol import ReadOptions
-from ..interop.transformers_folder import tokenizer_files_in
+from ..interop.formats import BY_EXTENSION, EXPORT_FORMATS, read_source
+from ..interop.sources import tokenizer_files_in
 from ..storage.lookalikes import Output
 from ..text.splitters import Pretokenizer
+from .application import with_flags
 from .models import FOREIGN_FILES, ModelArgument, SourceOptions, warn_if_slow
 from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable
 from .settings import PRETOKENIZER_HELP, splitters_of
@@ -37,14 +37,9 @@ def import_(
     """
     check_outputs([output], [source, *tokenizer_files_in(Path(source, within.subfolder or ""))])
     check_replaceable({Output.MODEL: output}, force)
-    options = ReadOptions(
-        **asdict(within),
-        pretokenizer=Pretokenizer.of(splitters_of(pretokenizer)) if pretokenizer else None,
-        special_tokens=dict(map(_special_token, special or ())),
-        is_import=True,
-    )
-    model = read_source(source, options)
-    tokenizer = Tokenizer.of(model)
+    pattern = Pretokenizer.of(splitters_of(pretokenizer)) if pretokenizer else None
+    special_ids = dict(map(_special_token, special or ()))
+    tokenizer = Tokenizer.of(read_source(source, **asdict(within), pretokenizer=pattern, special_tokens=special_ids))
     tokenizer.save(output)
     warn_if_slow(tokenizer)
     print(f"Wrote {printable(str(output))}: {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
@@ -58,7 +53,7 @@ def _special_token(option: str) -> tuple[str, int]:
 
 
 _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
-_FILE_NAMES = ", ".join(f"NAME{format.extension}" for format in EXPORT_FORMATS.values() if format.extension)
+_FILE_NAMES = ", ".join(f"NAME{extension}" for extension in BY_EXTENSION)
 _Role = Annotated[
     str | None,
     typer.Option(
@@ -115,7 +110,7 @@ def export(
         llama_cpp=llama_cpp,
         force=force,
     )
-    report = f"Wrote {printable(str(output))}. {exported['note']}"
+    report = f"Wrote {printable(str(output))}. {with_flags(exported['note'])}"
     if exported["arguments"]:
         print(json.dumps(exported["arguments"]))
         report += " Those are printed."

@@ -9,8 +9,13 @@ import typer
 
 from ..api.tokenizer import Tokenizer
 from ..display.readable import printable
-from ..interop.formats import place_lines
-from ..interop.rank_file.families import FAMILIES
+from ..interop.formats import EXPORT_FORMATS, obstacles_of
+from ..interop.protocol import ReadOptions
+from ..interop.rank_families import FAMILIES
+from ..interop.sources import located
+from ..model.model import Model
+from ..storage.lookalikes import FileKind
+from .application import with_flags
 
 
 def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
@@ -51,10 +56,6 @@ class SourceOptions:
 
     def tokenizers(self, model: str, other: str) -> list[Tokenizer]:
         """The family goes to whichever is a rank file. The other options are the first model's."""
-        from ..interop.protocol import ReadOptions
-        from ..interop.sources import located
-        from ..storage.lookalikes import FileKind
-
         if self.family is None or located(other, ReadOptions()).kind is not FileKind.RANKS:
             return [self.tokenizer(model), Tokenizer.from_pretrained(other)]
         has_ranks = located(model, ReadOptions(None, self.revision, self.subfolder)).kind is FileKind.RANKS
@@ -73,6 +74,15 @@ def warn_if_slow(tokenizer: Tokenizer) -> None:
     else:
         advice = "The patterns that have a name, such as gpt4o, run natively"
     warnings.warn(f"This pattern runs slowly, in Python and on one thread. {advice}.", stacklevel=1)
+
+
+def place_lines(model: Model) -> list[str]:
+    """Say where the model runs."""
+    obstacles = obstacles_of(model)
+    answers = {"transformers": "only with this package, so not in most servers" if obstacles["huggingface"] else "yes"}
+    for name, obstacle in obstacles.items():
+        answers[EXPORT_FORMATS[name].title] = f"no: {with_flags(obstacle)}" if obstacle else "yes"
+    return ["Where it runs:", *(f"  {title:<16}{answer}" for title, answer in answers.items())]
 
 
 def report_places(tokenizer: Tokenizer) -> None:

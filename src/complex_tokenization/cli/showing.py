@@ -14,11 +14,10 @@ import typer
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable, setting_lines, vocabulary_lines
 from ..encoding.framing import encodable
-from ..interop.formats import place_lines
 from ..model.model import Model
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
-from .models import ModelArgument, SourceOptions
+from .models import ModelArgument, SourceOptions, place_lines
 from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
 
 if TYPE_CHECKING:

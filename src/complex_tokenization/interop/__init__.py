@@ -1,1 +1,1 @@
-"""Other libraries' files. table.py lists the formats, and each has a module or a folder here."""
+"""Other libraries' files. formats.py lists the formats, and each has one or two modules here."""

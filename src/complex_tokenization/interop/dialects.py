@@ -1,11 +1,12 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from ..base.errors import InexactError, import_extra
+from ..base.errors import import_extra
 from ..text.patterns import CATALOGUE, after_digits
 from ..text.splitters import (
     HuggingFacePreTokenizer,
@@ -16,7 +17,7 @@ from ..text.splitters import (
     SpaceCuts,
 )
 from .newer_characters import fitted_to, spelled_out
-from .portable_patterns import Dialect, another_pretokenizer, portable_pattern
+from .portable_patterns import Dialect, pattern_refusal, portable_pattern
 
 Step = dict[str, Any]
 
@@ -54,10 +55,8 @@ def isolating_step(pattern: str) -> Step:
 def _checked_to_cut(step: Step) -> Step:
     cutting = cutting_step(step)
     if cutting is None:
-        raise InexactError(
-            f"its pretokenizer {step['type']} would drop or change text there",
-            another_pretokenizer("a pattern such as gpt4o"),
-        )
+        reason = f"its pretokenizer {step['type']} would drop or change text there"
+        raise pattern_refusal(reason, "a pattern such as gpt4o")
     return cutting
 
 
@@ -112,37 +111,26 @@ def to_tiktoken_pattern(pretokenizer: Pretokenizer, newer: frozenset[int] = froz
             if step["type"] == "Split" and step["behavior"] == "Isolated" and "Regex" in step["pattern"]:
                 splitter.split("")  # Compiles it, so that only a valid pattern is rewritten.
                 return _covering(portable_pattern(step["pattern"]["Regex"], Dialect.ONIGURUMA, Dialect.FANCY_REGEX))
-    raise InexactError(
-        "its pretokenizer is not one single pattern", another_pretokenizer("a single pattern such as gpt4o")
-    )
+    raise pattern_refusal("its pretokenizer is not one single pattern", "a single pattern such as gpt4o")
 
 
 def _covering(pattern: str) -> str:
     covering = rf"{pattern}|(?:(?!{pattern})[\s\S])+"
-    _check_size(covering)
-    return covering
-
-
-def _check_size(pattern: str) -> None:
-    """fancy-regex unrolls counts up to a size that only it can tell. A rank file can be written without it."""
-    try:
+    # fancy-regex unrolls counts up to a size that only it can tell. A rank file can be written without it.
+    with suppress(ImportError):
         tiktoken = import_extra("tiktoken", "tiktoken")
-    except ImportError:
-        return
-    try:
-        tiktoken.Encoding("trial", pat_str=pattern, mergeable_ranks={b"a": 0}, special_tokens={})
-    except ValueError as error:
-        raise InexactError(
-            f"tiktoken cannot compile its pattern ({error})", another_pretokenizer("a pattern with smaller counts")
-        ) from None
+        try:
+            tiktoken.Encoding("trial", pat_str=covering, mergeable_ranks={b"a": 0}, special_tokens={})
+        except ValueError as error:
+            reason = f"tiktoken cannot compile its pattern ({error})"
+            raise pattern_refusal(reason, "a pattern with smaller counts") from None
+    return covering
 
 
 def _portable(splitter: RegexPattern, target: Dialect) -> str:
     import regex
 
     if splitter.compiled.flags & ~(regex.UNICODE | regex.VERSION0):
-        raise InexactError(
-            "its pattern has flags, which other regex engines read differently",
-            another_pretokenizer("a pattern without flags"),
-        )
+        reason = "its pattern has flags, which other regex engines read differently"
+        raise pattern_refusal(reason, "a pattern without flags")
     return portable_pattern(splitter.pattern, Dialect.REGEX, target)

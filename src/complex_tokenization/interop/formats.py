@@ -1,58 +1,85 @@
-"""The table of formats: importing, exporting, and where a model runs."""
+"""The table of formats: importing, exporting, and why a model does not export.
+
+Every command loads this table, so a format's own module is imported only when it is used.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..base.arguments import flag, one_of
 from ..base.errors import InexactError
 from ..model.model import Model
+from ..model.roles import TOKEN_ROLES, Roles
 from ..storage.lookalikes import FileKind
 from ..storage.model_file import model_from_json
-from .gguf import GGUF
-from .protocol import (
-    ROLE_OPTIONS,
-    Exported,
-    Format,
-    ReadOptions,
-    Source,
-    UnsupportedError,
-    WriteOptions,
-    with_chosen_roles,
-)
-from .rank_file import RANK_FILE
-from .sources import TOKENIZER_FILE, Located, located
-from .targets import check_fits_weights, check_replaceable
-from .tokenizer_json import TOKENIZER_JSON
-from .transformers_folder import TRANSFORMERS_FOLDER
+from .protocol import ReadOptions, Source, UnsupportedError, WriteOptions, with_tokens_around
+from .sources import CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Located, located
 
-# Each of these modules has `read(file: Located, options: ReadOptions) -> Model`, and is imported when it is used.
+# Each of these modules has `read(file: Located, options: ReadOptions) -> Model`.
 READERS = {
-    FileKind.TOKENIZER_JSON: "tokenizer_json.reading",
-    FileKind.RANKS: "rank_file.reading",
-    FileKind.TEKKEN: "tekken.reading",
-    FileKind.SENTENCEPIECE: "sentencepiece.reading",
-    FileKind.GGUF: "gguf.reading",
-}
-
-EXPORT_FORMATS: dict[str, Format] = {
-    format.name: format for format in (TOKENIZER_JSON, RANK_FILE, TRANSFORMERS_FOLDER, GGUF)
+    FileKind.TOKENIZER_JSON: ".tokenizer_json.reading",
+    FileKind.RANKS: ".rank_file",
+    FileKind.TEKKEN: ".tekken",
+    FileKind.SENTENCEPIECE: ".sentencepiece",
+    FileKind.GGUF: ".gguf",
 }
 
 
-_RUN_BY_THEIR_LIBRARY = (FileKind.TOKENIZER_JSON, FileKind.SENTENCEPIECE)
+class Format(NamedTuple):
+    """A format to export. Its module has two functions, which raise InexactError for a model that does not fit.
+
+    `convert(model)` makes a file's content. `write(model, path, options)` returns an export's note and arguments.
+    """
+
+    name: str
+    title: str  # As messages call it.
+    module: str
+    extension: str | None = None  # Of the output names that ask for it.
+    options: tuple[str, ...] = ()  # The fields of WriteOptions that it honours.
+
+    def obstacle(self, model: Model) -> InexactError | None:
+        """Return why the model does not fit, or None if it does."""
+        try:
+            if self is not FOLDER:  # There, our own class runs whatever tokenizer.json cannot express.
+                import_module(self.module, __package__).convert(model)
+        except InexactError as error:
+            return error
+        return None
 
 
-def read_source(source: Source, options: ReadOptions) -> Model:
+_ROLES = ("bos_token", "eos_token", "pad_token", "chat_template")
+_ROLE_OPTIONS = (*_ROLES, "add_bos_token", "add_eos_token")
+
+TOKENIZER_JSON = Format("huggingface", "tokenizer.json", ".tokenizer_json.writing", ".json")
+RANK_FILE = Format("tiktoken", "tiktoken", ".rank_file", ".tiktoken")
+FOLDER = Format("transformers", "A folder", ".transformers_folder", None, (*_ROLE_OPTIONS, "add_prefix_space"))
+GGUF = Format("gguf", "llama.cpp", ".gguf", ".gguf", (*_ROLE_OPTIONS, "weights", "llama_cpp"))
+EXPORT_FORMATS = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, FOLDER, GGUF)}
+BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
+# Other programs would take what we wrote under these names for another format.
+_MISLEADING_NAMES = ("*.model", "tekken.json", "vocab.json", "encoder.json", CONFIGURATION_FILE, ROLES_FILE)
+
+
+def read_source(source: Source, **given: Any) -> Model:
+    options = ReadOptions(**given)
     return read_located(located(source, options), options)
 
 
 def read_located(file: Located, options: ReadOptions) -> Model:
     try:
-        model = _model_in(file, options)  # First, as no change of options mends a wrong file.
+        if file.kind is FileKind.MODEL:
+            model = model_from_json(file.data, file.name, {}, {})
+        elif file.kind in READERS:
+            model = import_module(READERS[file.kind], __package__).read(file, options)
+        else:
+            raise file.kind.refusal(file.name)
+        # After reading, as no change of options mends a wrong file.
         if file.kind is not FileKind.RANKS and (options.describe_ranks or options.special_tokens):
-            given = "A family is" if options.family is not None else "--pretokenizer and --special are"
+            given = "A family is" if options.family is not None else "`pretokenizer` and `special_tokens` are"
             raise ValueError(f"{given} for rank files. {file.name} has its own pattern and tokens, so leave them out.")
         if file.folder is None:
             return model
@@ -60,55 +87,55 @@ def read_located(file: Located, options: ReadOptions) -> Model:
 
         return with_side_files(model, file, file.folder)
     except UnsupportedError as error:
-        if file.kind in _RUN_BY_THEIR_LIBRARY:
+        if file.kind in (FileKind.TOKENIZER_JSON, FileKind.SENTENCEPIECE):
             advice = "`ctok evaluate` and `ctok score` need no import, and take it as it is"
         else:
             advice = "Pass the model's tokenizer.json instead, or its name on the hub"
         raise ValueError(f"{file.name} cannot be imported, because of {error}. {advice}.") from None
 
 
-def _model_in(file: Located, options: ReadOptions) -> Model:
-    if file.kind is FileKind.MODEL and not options.is_import:
-        return model_from_json(file.data, file.name, {}, {})
-    if file.kind not in READERS:
-        raise file.kind.refusal(file.name)
-    reader = import_module(f".{READERS[file.kind]}", __package__)
-    model: Model = reader.read(file, options)
-    return model
+def export(model: Model, path: Path, name: str | None, *given: Any) -> dict[str, Any]:
+    """`given` are the fields of WriteOptions."""
+    from .targets import check_fits_weights, check_replaceable
 
-
-_BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
-# They are listed, because a folder's name may have a dot too, as Qwen2.5-0.5B and whisper.en do.
-_FILE_EXTENSIONS = (
-    *(".ggml", ".llamafile", ".model", ".spm", ".sentencepiece", ".vocab", ".merges", ".bpe", ".tekken"),
-    *(".safetensors", ".onnx", ".tflite", ".mlmodel", ".bin", ".ckpt", ".pt", ".pth", ".pb", ".proto", ".h5", ".nemo"),
-    *(".pkl", ".pickle", ".joblib", ".npy", ".npz", ".msgpack", ".parquet", ".arrow", ".sqlite", ".db", ".counts"),
-    *(".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".json5", ".yaml", ".yml", ".toml", ".xml", ".html", ".jinja"),
-    *(".md", ".py", ".js", ".wasm", ".dat", ".pdf", ".png", ".svg"),
-    *(".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z"),
-)
-_OTHER_NAMES = ("tekken.json", "vocab.json", "encoder.json", "tokenizer_config.json", "special_tokens_map.json")
-
-
-def export(model: Model, path: Path, format_name: str | None, options: WriteOptions) -> Exported:
-    if format_name is None:
-        format = _format_named_by(path)
-    else:
-        format = EXPORT_FORMATS[one_of("format", format_name, EXPORT_FORMATS)]
+    format = _format_named_by(path) if name is None else EXPORT_FORMATS[one_of("format", name, EXPORT_FORMATS)]
+    options = WriteOptions(*given)
     _check_options(options, format)
-    model = with_chosen_roles(model, options)
-    _check_target(model, path, format, options)
-    with explaining_refusal(format, model):
-        return format.write(model, path, options)
-
-
-def _check_target(model: Model, path: Path, format: Format, options: WriteOptions) -> None:
-    if format is TRANSFORMERS_FOLDER:
+    model = _with_chosen_roles(model, options)
+    if format is FOLDER:
         check_fits_weights(model, path)
     elif not options.force:
         check_replaceable(path, format.name, has_weights=options.weights is not None)
     if path.name == TOKENIZER_FILE:
         check_fits_weights(model, path.parent)
+    with _explaining_refusal(format, model):
+        note, arguments = import_module(format.module, __package__).write(model, path, options)
+    return {"format": format.name, "note": note, "arguments": arguments}
+
+
+def in_library(model: Model, name: str) -> Any:
+    """Return the object with which "huggingface" or "tiktoken" runs the model."""
+    format = EXPORT_FORMATS[name]
+    with _explaining_refusal(format, model):
+        return import_module(format.module, __package__).in_library(model)
+
+
+def obstacles_of(model: Model) -> dict[str, str | None]:
+    """Return, for each format, why it cannot express the model and what to do, or None if it can."""
+    obstacles = {format.name: format.obstacle(model) for format in (TOKENIZER_JSON, GGUF, RANK_FILE)}
+    return {name: f"{error}. {error.remedy}".rstrip() if error else None for name, error in obstacles.items()}
+
+
+def _format_named_by(path: Path) -> Format:
+    name = Path(path.name.lower())
+    if any(map(name.match, _MISLEADING_NAMES)) and not path.is_dir():
+        names = ", ".join(f"NAME{format.extension} for {format.title}" for format in BY_EXTENSION.values())
+        raise ValueError(
+            f"{path} names a file of a format that this package does not write. Use {names}, or a folder's name. "
+            "To keep this name, say what to write, such as `format='transformers'` for a folder."
+        )
+    is_folder = name.suffix == GGUF.extension and path.is_dir()
+    return FOLDER if is_folder else BY_EXTENSION.get(name.suffix, FOLDER)
 
 
 def _check_options(options: WriteOptions, format: Format) -> None:
@@ -118,62 +145,45 @@ def _check_options(options: WriteOptions, format: Format) -> None:
             flag(name, value)
         if value is None or name in (*format.options, "force"):
             continue
-        if name in ROLE_OPTIONS:
+        if name in _ROLE_OPTIONS:
             raise ValueError(
                 "Only a folder or a GGUF file holds the roles of tokens and a chat template. Leave those options out, "
-                "or write a folder with `save_pretrained` (-o FOLDER --format transformers)."
+                "or write a folder, with `format='transformers'`."
             )
         taker = next(each for each in EXPORT_FORMATS.values() if name in each.options)
-        option = name.replace("_", "-")
-        raise ValueError(f"{name} (--{option}) is only for the format {taker.name}. Leave it out, or write that.")
+        raise ValueError(f"`{name}` is only for the format {taker.name}. Leave it out, or write that.")
 
 
-def _format_named_by(path: Path) -> Format:
-    extension = path.suffix.lower()
-    has_other_extension = extension in _FILE_EXTENSIONS and extension not in _BY_EXTENSION
-    has_other_name = path.name.lower() in _OTHER_NAMES
-    if (has_other_extension or has_other_name) and not path.is_dir():
-        names = ", ".join(f"NAME{format.extension} for {format.title}" for format in _BY_EXTENSION.values())
-        raise ValueError(
-            f"{path} names a file of a format that this package does not write. Use {names}, or a folder's name. "
-            "To keep this name, say what to write, such as --format transformers (format='transformers' in Python) "
-            "for a folder."
-        )
-    is_folder = extension == GGUF.extension and path.is_dir()
-    return TRANSFORMERS_FOLDER if is_folder else _BY_EXTENSION.get(extension, TRANSFORMERS_FOLDER)
+def _with_chosen_roles(model: Model, options: WriteOptions) -> Model:
+    specials = model.vocabulary.specials.ids
+    chosen = {role: getattr(options, role) for role in _ROLES}
+    for role, text in chosen.items():
+        if role in TOKEN_ROLES and text is not None and text not in specials:
+            raise ValueError(
+                f"{text!r} cannot be the {role}, as it is not among the special tokens, {list(specials)[:20]}. "
+                "Add it with add_special_tokens in Python, or pass it as `special_tokens` when you train."
+            )
+    roles = model.roles.overlaid(Roles(**chosen))
+    if options.add_bos_token is not None or options.add_eos_token is not None:
+        before, after = model.roles.ids_around()
+        adds_bos = bool(before) if options.add_bos_token is None else options.add_bos_token
+        adds_eos = bool(after) if options.add_eos_token is None else options.add_eos_token
+        for role, is_added in (("bos_token", adds_bos), ("eos_token", adds_eos)):
+            if is_added and getattr(roles, role) is None:
+                raise ValueError(f"There is no {role} to add. Name one with `{role}`.")
+        roles = with_tokens_around(roles, specials, adds_bos, adds_eos)
+    return replace(model, roles=roles)
 
 
 @contextmanager
-def explaining_refusal(format: Format, model: Model) -> Iterator[None]:
+def _explaining_refusal(format: Format, model: Model) -> Iterator[None]:
     """Turn an InexactError into a whole message: the reason, its remedy, and a format that takes the model."""
     try:
         yield
     except InexactError as error:
-        reason = f"{format.title} cannot express this model exactly: {error}."
-        sentences = filter(None, (reason, error.remedy, _other_way(format, model)))
-        raise ValueError(" ".join(sentences)) from None
-
-
-def _other_way(refused: Format, model: Model) -> str | None:
-    for format in EXPORT_FORMATS.values():
-        if format is not refused and format.advice and format.obstacle(model) is None:
-            return f"As it is, {format.advice}."
-    return None
-
-
-_FORMATS = {"tokenizer.json": TOKENIZER_JSON, "llama.cpp": GGUF, "tiktoken": RANK_FILE}
-
-
-def obstacles_of(model: Model) -> dict[str, str | None]:
-    """Return, for each format, why it cannot express the model and what to do, or None if it can."""
-    obstacles = {format.name: format.obstacle(model) for format in _FORMATS.values()}
-    return {name: f"{error}. {error.remedy}".rstrip() if error else None for name, error in obstacles.items()}
-
-
-def place_lines(model: Model) -> list[str]:
-    obstacles = obstacles_of(model)
-    is_standard = obstacles[TOKENIZER_JSON.name] is None
-    answers = {"transformers": "yes" if is_standard else "only with this package, so not in most servers"}
-    for place, format in _FORMATS.items():
-        answers[place] = f"no: {obstacles[format.name]}" if obstacles[format.name] else "yes"
-    return ["Where it runs:", *(f"  {place:<16}{answer}" for place, answer in answers.items())]
+        reason = f"{format.title} cannot express this model exactly: {error}. {error.remedy}".rstrip()
+        if format is TOKENIZER_JSON or TOKENIZER_JSON.obstacle(model):
+            advice = "`save_pretrained` (`ctok export MODEL -o FOLDER`) serves it to transformers"
+        else:
+            advice = "`to_huggingface` (`ctok export MODEL -o NAME.json`) gives a tokenizer.json of it"
+        raise ValueError(f"{reason} As it is, {advice}.") from None

@@ -1,17 +1,18 @@
-"""From the names that other libraries give tokens to a model."""
+"""The names that other libraries give tokens: from those to a model, and back."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from ..base._native import is_utf8
+from ..base._native import Prefix, is_utf8
+from ..base.errors import InexactError
 from ..base.token_strings import fallback_byte, fallback_name
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..rules.rank import Rank
-from ..storage.model_file import checked
 from ..text.normalizers import SPACE_MARKER
 from ..text.specials import PLAINLY, Alias, Matching
 from .protocol import UnsupportedError
@@ -26,6 +27,8 @@ UNUSED = "<unused id {}>"  # No text reaches it, as a space has another name.
 
 _ALL_LETTERS = frozenset(LETTERS.values())
 _BYTES_OF_LETTERS = {ord(letter): byte for byte, letter in LETTERS.items()}
+_ANOTHER_SPECIAL = "Give the special token another text, such as '<|end|>'."
+_NO_BYTE_FALLBACK = "Train it with utf8_characters units."
 
 
 def byte_level_name(token_id: int, token: bytes) -> str:
@@ -40,16 +43,6 @@ def is_byte_level(name: str) -> bool:
 
 def bytes_of(name: str) -> bytes:
     return name.translate(_BYTES_OF_LETTERS).encode("latin-1")
-
-
-def character_name(token_id: int, token: bytes) -> str:
-    if not token:
-        return UNUSED.format(token_id)
-    return token.decode() if is_utf8(token) else fallback_name(token)
-
-
-def marked_name(token_id: int, token: bytes) -> str:
-    return character_name(token_id, token.replace(b" ", SPACE_MARKER.encode()))
 
 
 def token_named(name: str, settings: Settings) -> bytes | None:
@@ -71,6 +64,15 @@ class Added(NamedTuple):
     matching: Matching = PLAINLY
 
 
+def is_found_alike(text: str, matching: Matching, settings: Settings) -> bool:
+    """We find a late token where the marker reads as a space, and tokenizers where the two differ."""
+    if not (matching.is_late and settings.has_space_marker):
+        return True
+    is_metaspace = settings.prefix in (Prefix.unless_space, Prefix.at_start)
+    has_space = " " in text or SPACE_MARKER in text
+    return not (matching.lstrip or matching.rstrip or (is_metaspace and has_space))
+
+
 def named_bpe(
     names: Mapping[str, int],
     merges: Sequence[tuple[str, str]],
@@ -80,7 +82,7 @@ def named_bpe(
     size: int = 0,
 ) -> Model:
     """Raise KeyError for a merge of unknown names. Ids under `size` that have no name are unused."""
-    merged = _merged_among(added, merges)
+    merged = set(added).intersection(chain(chain.from_iterable(merges), map("".join, merges)))
     aliased = {text for text in added if text in merged or _is_ordinary_too(text, names, settings)}
     apart = {text: token for text, token in added.items() if text not in aliased}
     ordinary = {name: token_id for name, token_id in names.items() if name not in apart}
@@ -98,29 +100,11 @@ def named_bpe(
         fallback_ids=[token_id for name, token_id in ordinary.items() if by_character and fallback_byte(name)],
     )
     aliases = {text: Alias(token.id, token.special) for text, token in added.items() if text in aliased}
-    vocabulary = replace(vocabulary, aliases=aliases).with_matching(
-        {text: each.matching for text, each in added.items()}
-    )
+    matching = {text: token.matching for text, token in added.items()}
+    vocabulary = replace(vocabulary, aliases=aliases).with_matching(matching)
     id_merges = tuple((names[left], names[right]) for left, right in merges)
-    alphabet = _alphabet_of(vocabulary) if by_character else ()
+    alphabet = tuple(token_id for token, token_id in vocabulary.ids.items() if by_character and _is_character(token))
     return Model(settings, vocabulary, Rank(id_merges, ignore_merges), alphabet, trained=True)
-
-
-def sound(model: Model) -> Model:
-    try:
-        return checked(model)
-    except ValueError as error:
-        raise cannot_hold(error) from None
-
-
-def cannot_hold(error: Exception) -> UnsupportedError:
-    reason = str(error).rstrip(".")
-    return UnsupportedError(f"what a model of ours cannot hold ({reason})")
-
-
-def _merged_among(texts: Iterable[str], merges: Sequence[tuple[str, str]]) -> set[str]:
-    """Return those that merges make or use."""
-    return set(texts).intersection(chain(chain.from_iterable(merges), map("".join, merges)))
 
 
 def _is_ordinary_too(text: str, names: Mapping[str, int], settings: Settings) -> bool:
@@ -140,9 +124,64 @@ def _token(name: str, token_id: int, settings: Settings) -> bytes:
     return token
 
 
-def _alphabet_of(vocabulary: Vocabulary) -> tuple[int, ...]:
-    return tuple(token_id for token, token_id in vocabulary.ids.items() if 1 < len(token) <= 4 and _is_character(token))
-
-
 def _is_character(token: bytes) -> bool:
-    return len(token.decode()) == 1
+    return 1 < len(token) <= 4 and len(token.decode()) == 1
+
+
+def names_of(model: Model) -> list[str]:
+    """Return a name for each id, or raise InexactError."""
+    names = _character_names(model) if model.settings.units == "characters" else _byte_level_names(model)
+    last_ids = {name: token_id for token_id, name in enumerate(names)}
+    if len(last_ids) < len(names):
+        twice = next(name for token_id, name in enumerate(names) if last_ids[name] != token_id)
+        raise InexactError(
+            f"two of its tokens would both be named {twice!r} there, and share an id", _remedy_for(twice, model)
+        )
+    return names
+
+
+def _remedy_for(name: str, model: Model) -> str:
+    return _ANOTHER_SPECIAL if name in model.vocabulary.specials.ids else _NO_BYTE_FALLBACK
+
+
+def _byte_level_names(model: Model) -> list[str]:
+    vocabulary = model.vocabulary
+    if vocabulary.fallback_ids:
+        raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
+    for text, token_id in vocabulary.specials.ids.items():
+        if not text.isascii() and is_byte_level(text) and token_id in vocabulary.kinds:
+            raise InexactError(
+                f"its special token {text!r} would be decoded there as if its letters stood for bytes", _ANOTHER_SPECIAL
+            )
+    names = vocabulary.names(byte_level_name)
+    if vocabulary.tokens.count(b"") == 1:  # Whisper's empty token.
+        names[vocabulary.tokens.index(b"")] = ""
+    return names
+
+
+def _character_names(model: Model) -> list[str]:
+    vocabulary = model.vocabulary
+    for merge in model.merges:
+        if not all(map(is_utf8, vocabulary.tokens_of(merge))):
+            raise InexactError(
+                "it merges the bytes of a character outside its alphabet, which byte fallback cannot", _NO_BYTE_FALLBACK
+            )
+    for token in vocabulary.tokens:
+        if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
+            name = token.decode()
+            raise InexactError(f"its token {name} would be decoded there as a byte", _remedy_for(name, model))
+    space = SPACE_MARKER.encode() if model.settings.has_space_marker else b" "
+
+    def name_of(token_id: int, token: bytes) -> str:
+        if not token:
+            return UNUSED.format(token_id)
+        token = token.replace(b" ", space)
+        return token.decode() if is_utf8(token) else fallback_name(token)
+
+    names = vocabulary.names(name_of)
+    for byte, token_id in vocabulary.fallback_ids.items():
+        names[token_id] = fallback_name(byte)
+    for text, matching in vocabulary.matching.items():
+        if matching.user_defined:
+            names[vocabulary.specials.ids[text]] = text.replace(" ", SPACE_MARKER)
+    return names

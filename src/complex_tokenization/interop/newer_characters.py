@@ -6,7 +6,6 @@ A pattern keeps its usual form, which other programs know, unless the vocabulary
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import groupby
 
 from ..base.errors import InexactError
 from ..model.vocabulary import Vocabulary
@@ -55,8 +54,12 @@ _DIGITS = {r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
 
 
 def _categories_in(table: dict[str, str]) -> dict[int, str]:
-    spans = ((category, span.split("-")) for category, listed in table.items() for span in listed.split())
-    return {point: category for category, ends in spans for point in range(int(ends[0], 16), int(ends[-1], 16) + 1)}
+    categories: dict[int, str] = {}
+    for category, spans in table.items():
+        for span in spans.split():
+            ends = [int(end, 16) for end in span.split("-")]
+            categories |= dict.fromkeys(range(ends[0], ends[-1] + 1), category)
+    return categories
 
 
 @cache
@@ -106,9 +109,10 @@ def _changes(name: str, dialect: Dialect | None) -> tuple[frozenset[int], frozen
     return frozenset(now - before), frozenset(before - now)
 
 
-def _ranges(points: Iterable[int]) -> str:
-    runs = ([point for _, point in run] for _, run in groupby(enumerate(sorted(points)), lambda at: at[1] - at[0]))
-    return "".join(code_range(run[0], run[-1]) for run in runs)
+def _ranges(points: frozenset[int]) -> str:
+    firsts = sorted(point for point in points if point - 1 not in points)
+    lasts = sorted(point for point in points if point + 1 not in points)
+    return "".join(map(code_range, firsts, lasts))
 
 
 def check_known_to_llama_cpp(vocabulary: Vocabulary, patterns: Iterable[str]) -> None:

@@ -45,7 +45,8 @@ NO_CHARACTER = r"[^\x{0}-\x{10ffff}]"
 
 def portable_class(syntax: str, dialect: Dialect) -> str:
     """Rewrite what matches one character: a literal, a dot, an escape or brackets."""
-    if _has_opposites(syntax):
+    # `regex` takes negated brackets that hold a class and its opposite for any character, instead of none.
+    if syntax.startswith("[^") and re.search(r"\\[sdwp]", syntax) and re.search(r"\\[SDWP]", syntax):
         return as_ranges(syntax, dialect)
     if _SHARED.fullmatch(syntax):
         return syntax
@@ -53,13 +54,6 @@ def portable_class(syntax: str, dialect: Dialect) -> str:
     if dialect is Dialect.REGEX and _SHARED.fullmatch(with_shared_classes):
         return _ESCAPE.sub(lambda escape: _WORD_CLASSES.get(escape[0], escape[0]), syntax)
     return as_ranges(syntax, dialect)
-
-
-def _has_opposites(syntax: str) -> bool:
-    """`regex` takes negated brackets that hold a class and its opposite for any character, instead of none."""
-    has_class = re.search(r"\\[sdwp]", syntax)
-    has_negated_class = re.search(r"\\[SDWP]", syntax)
-    return syntax.startswith("[^") and bool(has_class and has_negated_class)
 
 
 @lru_cache(maxsize=256)
@@ -141,46 +135,41 @@ def portable_pattern(pattern: str, dialect: Dialect, target: Dialect) -> str:
     """Return the rewritten pattern, or raise InexactError. The pattern must be valid in its own dialect."""
     whole = _Parser(pattern, dialect, target).whole()
     if whole.shortest == 0:
-        raise InexactError(
-            "its pattern can match nothing at all, where other engines cut",
-            another_pretokenizer("a pattern in which every branch takes at least one character"),
-        )
+        better = "a pattern in which every branch takes at least one character"
+        raise pattern_refusal("its pattern can match nothing at all, where other engines cut", better)
     return whole.text
 
 
-def another_pretokenizer(kind: str) -> str:
-    """Return the remedy for a pretokenizer that cannot be exported."""
-    return f"Train it with {kind}, or give it that with `with_pretokenizer` in Python."
+def pattern_refusal(reason: str, better: str) -> InexactError:
+    return InexactError(reason, f"Train it with {better}, or give it that with `with_pretokenizer` in Python.")
 
 
 def _unportable(what: str) -> InexactError:
-    return InexactError(
-        f"its pattern has {what}, which other regex engines may read differently",
-        another_pretokenizer("a pattern without that"),
-    )
+    reason = f"its pattern has {what}, which other regex engines may read differently"
+    return pattern_refusal(reason, "a pattern without that")
 
 
+@dataclass
 class _Parser:
-    def __init__(self, pattern: str, dialect: Dialect, target: Dialect) -> None:
-        self._pattern = pattern
-        self._dialect = dialect
-        self._target = target
-        self._position = 0
+    pattern: str
+    dialect: Dialect
+    target: Dialect
+    position: int = 0
 
     def whole(self) -> _Fragment:
         fragment = self._branches(depth=0)
-        if self._position < len(self._pattern):
+        if self.position < len(self.pattern):
             raise self._unknown_syntax()
         return fragment
 
     def _take(self, syntax: re.Pattern[str]) -> re.Match[str] | None:
-        match = syntax.match(self._pattern, self._position)
+        match = syntax.match(self.pattern, self.position)
         if match:
-            self._position = match.end()
+            self.position = match.end()
         return match
 
     def _unknown_syntax(self) -> InexactError:
-        rest = self._pattern[self._position :]
+        rest = self.pattern[self.position :]
         return _unportable(f"the syntax at the start of `{rest[:20]}`")
 
     def _branches(self, depth: int) -> _Fragment:
@@ -191,7 +180,7 @@ class _Parser:
             branches.append(self._sequence(depth))
         either = _either(branches)
         all_vary = len(branches) > 1 and all(branch.shortest < branch.longest for branch in branches)
-        if all_vary and depth > 0 and self._target is Dialect.FANCY_REGEX:
+        if all_vary and depth > 0 and self.target is Dialect.FANCY_REGEX:
             # It would factor out a beginning that all branches share, and so try them in another order.
             return replace(either, text=f"{either.text}|{NO_CHARACTER}")
         return either
@@ -204,19 +193,17 @@ class _Parser:
         return _in_turn(fragments)
 
     def _item(self, depth: int) -> _Fragment | None:
-        character = self._take(_ONE_CHARACTER)
-        if character:
-            return _Fragment(portable_class(character[0], self._dialect))
-        contractions = self._take(_CONTRACTIONS)
-        if contractions:
-            return _without_case(contractions[1], self._dialect)
+        if character := self._take(_ONE_CHARACTER):
+            return _Fragment(portable_class(character[0], self.dialect))
+        if contractions := self._take(_CONTRACTIONS):
+            return _without_case(contractions[1], self.dialect)
         opening = self._take(_OPENING)
         if not opening:
             return None
         inner = self._branches(depth + 1)
         if not self._take(_CLOSING):
             raise self._unknown_syntax()
-        return _group(opening[0], inner, self._target)
+        return _group(opening[0], inner, self.target)
 
 
 def _either(branches: list[_Fragment]) -> _Fragment:

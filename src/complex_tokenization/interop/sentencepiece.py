@@ -15,9 +15,8 @@ from ..model.vocabulary import Kind
 from ..rules.rank import Rank
 from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
 from ..text.specials import Matching
-from .named_bpe import Added, named_bpe, sound
-from .protocol import ReadOptions, UnsupportedError, loses_text, roles_with_start_token
-from .rank_file.ranks import LONGEST_TOKEN
+from .named_bpe import Added, named_bpe
+from .protocol import LONGEST_TOKEN, ReadOptions, UnsupportedError, checked_import, loses_text, roles_with_start_token
 from .sources import Located
 
 
@@ -38,7 +37,9 @@ def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, in
     pairs = _native.last_pairs_by_token(tokens, ranks, True)
     made = {token_id: pair for token_id in in_order if (pair := pairs[token_id])}
     for _, tied in groupby(made, scores.__getitem__):
-        _check_ties([tokens[token_id].decode() for token_id in tied])
+        texts = [tokens[token_id].decode() for token_id in tied]
+        if len(texts) > 1 and any(len(set(text)) > 1 for text in texts):
+            raise UnsupportedError(f"its tokens {texts[0]!r} and {texts[1]!r}, which have the same score")
     return tuple(made.values())
 
 
@@ -54,15 +55,9 @@ def _check_tokens(model: Model, scores: Sequence[float]) -> None:
             raise UnsupportedError(f"its tokens with {character!r}, which is no token itself")
 
 
-def _check_ties(tied: list[str]) -> None:
-    if len(tied) > 1 and any(len(set(text)) > 1 for text in tied):
-        raise UnsupportedError(f"its tokens {tied[0]!r} and {tied[1]!r}, which have the same score")
-
-
 def read(file: Located, options: ReadOptions) -> Model:
     proto = proto_in(file)
-    _check_keeps_text(proto)
-    _check_plain_bpe(proto)
+    _check_is_lossless_bpe(proto)
     piece_types = proto.SentencePiece
     names: dict[str, int] = {}
     added: dict[str, Added] = {}
@@ -79,7 +74,7 @@ def read(file: Located, options: ReadOptions) -> Model:
     trainer = proto.trainer_spec
     texts = {f"{role}_token": getattr(trainer, f"{role}_piece") for role in ("bos", "eos", "unk", "pad")}
     named = {role: text for role, text in texts.items() if text in added}
-    return sound(replace(model, roles=roles_with_start_token(named, model.vocabulary.specials.ids)))
+    return checked_import(replace(model, roles=roles_with_start_token(named, model.vocabulary.specials.ids)))
 
 
 def processor_of(file: Located) -> Any:
@@ -110,21 +105,18 @@ def _damaged(file: Located) -> ValueError:
     return ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
 
 
-def _check_keeps_text(proto: Any) -> None:
+def _check_is_lossless_bpe(proto: Any) -> None:
+    trainer = proto.trainer_spec
     normalizer = proto.normalizer_spec
     if normalizer.precompiled_charsmap:
         raise loses_text(f"its {normalizer.name} normalizer", "XLM-R, T5 and NLLB")
     if normalizer.remove_extra_whitespaces:
         raise loses_text("its remove_extra_whitespaces")
-    if not proto.trainer_spec.byte_fallback:
+    if not trainer.byte_fallback:
         raise loses_text("its lack of byte fallback")
-
-
-def _check_plain_bpe(proto: Any) -> None:
-    trainer = proto.trainer_spec
     if trainer.model_type != trainer.BPE:
         raise UnsupportedError(f"its {trainer.ModelType.Name(trainer.model_type).title()} model")
     if trainer.treat_whitespace_as_suffix:
         raise UnsupportedError("its treat_whitespace_as_suffix")
-    if not proto.normalizer_spec.escape_whitespaces or proto.denormalizer_spec.precompiled_charsmap:
+    if not normalizer.escape_whitespaces or proto.denormalizer_spec.precompiled_charsmap:
         raise UnsupportedError("its unescaped spaces, or its denormalizer")

@@ -15,8 +15,8 @@ from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
 from ..text.specials import Alias
 from ..text.splitters import Pretokenizer
 from .dialects import Step
-from .named_bpe import sound, token_named
-from .protocol import UnsupportedError, with_tokens_around
+from .named_bpe import token_named
+from .protocol import UnsupportedError, checked_import, with_tokens_around
 from .sentencepiece import proto_in
 from .sources import (
     ADDED_TOKENS_FILE,
@@ -27,21 +27,14 @@ from .sources import (
     Folder,
     Located,
 )
-from .tokenizer_json.reading import model_of_file
-from .tokenizer_json.steps import DOUBLE_FIRST_SPACE, MARK_SPACES, SCHEMES, AddedToken, File, isolating_as_transformers
-from .tokenizer_json.tokens import matching_of
+from .tokenizer_json.reading import DOUBLE_FIRST_SPACE, AddedToken, File, matching_of, model_of_file
+from .tokenizer_json.writing import MARK_SPACES, SCHEMES, isolating_as_transformers, metaspace
 
 _END = "<|endoftext|>"
 _GPT2 = {"bos_token": _END, "eos_token": _END, "unk_token": _END}
 _LLAMA = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
 _ROBERTA = {**_LLAMA, "sep_token": "</s>", "cls_token": "<s>", "pad_token": "<pad>", "mask_token": "<mask>"}
-_GEMMA = {
-    "bos_token": "<bos>",
-    "eos_token": "<eos>",
-    "unk_token": "<unk>",
-    "pad_token": "<pad>",
-    "mask_token": "<mask>",
-}
+_GEMMA = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "unk", "pad", "mask")}
 _QWEN = {"eos_token": _END, "unk_token": _END, "pad_token": _END}
 
 GENERIC = "TokenizersBackend"  # It runs a tokenizer.json as it is, and has no defaults.
@@ -92,7 +85,7 @@ CLASSES = {model_type: name for name, types in _TYPES.items() for model_type in 
 OVERRULING = ("hyperclovax_vision_v2", "qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp", "siglip2")
 
 
-def class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level: bool) -> str:
+def _class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level: bool) -> str:
     """Return the empty text if nothing tells."""
     declared = declared.removesuffix("Fast").replace("PreTrainedTokenizer", GENERIC)
     of_type = CLASSES.get(model_type, "")
@@ -103,10 +96,6 @@ def class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level:
     if of_type == GENERIC or model_type in OVERRULING:
         return of_type
     return GENERIC if declared == "LlamaTokenizer" and is_byte_level else declared
-
-
-def defaults_of(class_name: str) -> dict[str, Any]:
-    return {"padding_side": "left"} if class_name in LEFT_PADDING else DEFAULTS.get(class_name, {})
 
 
 # transformers' own defaults, which a model need not keep.
@@ -166,7 +155,23 @@ class Configuration:
         return with_tokens_around(roles, model.vocabulary.specials.ids, adds_bos, adds_eos)
 
 
-def read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
+def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
+    """Lay what the side files say over the model, as transformers does."""
+    is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
+    try:
+        configuration = _read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
+        if _is_converted(file, configuration):
+            model, configuration = _as_converted(model, file, configuration)
+        elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL):
+            model = _with_configured_steps(model, configuration)
+        model = _with_configured_tokens(model, configuration)
+        roles = configuration.roles_over(model, has_post_processor=is_tokenizer_json)
+    except msgspec.ValidationError as error:
+        raise _damaged(folder, CONFIGURATION_FILE, error) from None
+    return checked_import(replace(model, roles=roles))
+
+
+def _read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
     fields = json_of(folder, CONFIGURATION_FILE, Fields)
     msgspec.convert(fields.get("model_specific_special_tokens"), Fields | None)
     if isinstance(fields.get("chat_template"), dict):
@@ -176,8 +181,8 @@ def read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
     of_model = model_configuration(folder)
     model_type = of_model.model_type or ""
     declared = str(fields.get("tokenizer_class") or of_model.tokenizer_class or "")
-    class_name = class_for(declared, model_type, bool(fields.get("auto_map")), is_byte_level)
-    defaults = defaults_of(class_name)
+    class_name = _class_for(declared, model_type, bool(fields.get("auto_map")), is_byte_level)
+    defaults = {"padding_side": "left"} if class_name in LEFT_PADDING else DEFAULTS.get(class_name, {})
     if "added_tokens_decoder" in fields:
         by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
         listed = [by_id[token_id] for token_id in sorted(by_id)]
@@ -222,7 +227,7 @@ def json_of(folder: Folder, name: str, type: Any) -> Any:
         json.dumps(value, ensure_ascii=False).encode()  # It also takes lone surrogates, which no file of ours can hold.
         return msgspec.convert(value, type)
     except (json.JSONDecodeError, UnicodeError, msgspec.ValidationError, RecursionError) as error:
-        raise damaged(folder, name, error) from None
+        raise _damaged(folder, name, error) from None
 
 
 def _text(folder: Folder, name: str) -> str | None:
@@ -230,14 +235,14 @@ def _text(folder: Folder, name: str) -> str | None:
     try:
         return path.read_text(encoding="utf-8-sig") if path else None
     except UnicodeError as error:
-        raise damaged(folder, name, error) from None
+        raise _damaged(folder, name, error) from None
 
 
-def damaged(folder: Folder, name: str, error: Exception) -> ValueError:
+def _damaged(folder: Folder, name: str, error: Exception) -> ValueError:
     return ValueError(f"The {name} of {folder} cannot be read ({error}). Mend it, or remove it to go on without it.")
 
 
-def with_configured_tokens(model: Model, configuration: Configuration) -> Model:
+def _with_configured_tokens(model: Model, configuration: Configuration) -> Model:
     """As in tokenizers, a token has the id of its name in the vocabulary, or else the next."""
     vocabulary = model.vocabulary
     known = vocabulary.specials.ids
@@ -267,19 +272,16 @@ def _tokens_to_set(model: Model, configuration: Configuration) -> dict[str, Adde
     for token in (*configuration.unlisted, *configuration.by_role.values(), *configuration.extra):
         if token.content not in vocabulary.specials.ids:
             tokens.setdefault(token.content, token)
-
-    def is_user_defined(text: str) -> bool:
-        """SentencePiece finds these in a way that no flag can say."""
-        return vocabulary.matching_of(text.replace(SPACE_MARKER, " ")).user_defined
-
-    return {text: token for text, token in tokens.items() if not is_user_defined(text)}
+    # SentencePiece finds these in a way that no flag can say.
+    user_defined = {text for text, matching in vocabulary.matching.items() if matching.user_defined}
+    return {text: token for text, token in tokens.items() if text.replace(SPACE_MARKER, " ") not in user_defined}
 
 
 _LLAMA_CLASSES = ("LlamaTokenizer", "CodeLlamaTokenizer")
 _MISTRAL_TYPES = ("", "mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
 
 
-def with_configured_steps(model: Model, configuration: Configuration) -> Model:
+def _with_configured_steps(model: Model, configuration: Configuration) -> Model:
     """A tokenizer.json decides, but for the two options that say that it is not to be run as it is."""
     fields = configuration.fields
     is_byte_level = model.settings.units != "characters"
@@ -305,14 +307,14 @@ def _scheme_of_llama(configuration: Configuration) -> str:
     return "always" if configuration.fields.get("legacy") else "first"
 
 
-def is_converted(file: Located, configuration: Configuration) -> bool:
+def _is_converted(file: Located, configuration: Configuration) -> bool:
     """Whether a folder has only a SentencePiece file, which AutoTokenizer would convert in a way that we know."""
     is_known = configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer")
     is_found = not file.is_named and file.path.name == "tokenizer.model"
     return is_known and is_found and file.kind is FileKind.SENTENCEPIECE
 
 
-def as_converted(model: Model, file: Located, configuration: Configuration) -> tuple[Model, Configuration]:
+def _as_converted(model: Model, file: Located, configuration: Configuration) -> tuple[Model, Configuration]:
     """Read the tokenizer.json that transformers would make of the file. `model` is what sentencepiece makes of it."""
     proto = proto_in(file)
     if configuration.class_name == GENERIC:
@@ -338,7 +340,7 @@ def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
     if proto.normalizer_spec.add_dummy_prefix:
         is_legacy = configuration.fields.get("legacy", True)
         normalizers += [DOUBLE_FIRST_SPACE] if is_legacy else []
-        steps.insert(0, _metaspace("always" if is_legacy else "first"))
+        steps.insert(0, metaspace("always" if is_legacy else "first"))
     added = _added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN))
     added += [AddedToken(token.content, token.special) for token in configuration.listed if token.content in symbols]
     return File(
@@ -366,12 +368,8 @@ def _by_its_own_class(proto: Any, configuration: Configuration) -> File:
     return File(
         model=_bpe(proto, [piece.piece for piece in proto.pieces if piece.type != kinds.BYTE]),
         added_tokens=_added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN, kinds.USER_DEFINED)),
-        pre_tokenizer=_metaspace(scheme),
+        pre_tokenizer=metaspace(scheme),
     )
-
-
-def _metaspace(scheme: str) -> Step:
-    return {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": False}
 
 
 def _added_tokens(proto: Any, kinds: tuple[int, ...]) -> list[AddedToken]:
@@ -386,19 +384,3 @@ def _bpe(proto: Any, in_order: list[str]) -> dict[str, Any]:
     merges = [pair for pair in pairs if known.issuperset(pair)]
     vocab = {piece.piece: token_id for token_id, piece in enumerate(proto.pieces)}
     return {"type": "BPE", "vocab": vocab, "merges": merges, "byte_fallback": True}
-
-
-def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
-    """Lay what the side files say over the model, as transformers does."""
-    is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
-    try:
-        configuration = read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
-        if is_converted(file, configuration):
-            model, configuration = as_converted(model, file, configuration)
-        elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL):
-            model = with_configured_steps(model, configuration)
-        model = with_configured_tokens(model, configuration)
-        roles = configuration.roles_over(model, has_post_processor=is_tokenizer_json)
-    except msgspec.ValidationError as error:
-        raise damaged(folder, CONFIGURATION_FILE, error) from None
-    return sound(replace(model, roles=roles))

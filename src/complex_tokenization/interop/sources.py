@@ -25,9 +25,19 @@ CHAT_TEMPLATES_FOLDER = "additional_chat_templates"
 # Older folders have these two in place of the configuration's added_tokens_decoder.
 ROLES_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
+# What other programs take for part of a folder's tokenizer.
+_TOKENIZER_FILES = (
+    *MAIN_FILES,
+    *("tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt", "vocab.txt"),
+    *(ROLES_FILE, ADDED_TOKENS_FILE, CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATES_FOLDER}/*.jinja"),
+)
+# A missing file with one of these is not looked for on the hub.
+_FILE_EXTENSIONS = (".json", ".model", ".gguf", ".tiktoken", ".txt", ".counts", ".gz", ".xz", ".zst", ".bz2")
 
-_NOT_FOUND = 404
-_FORBIDDEN = (401, 403)
+
+def tokenizer_files_in(folder: Path) -> list[Path]:
+    """Return the files that writing a tokenizer there replaces or removes."""
+    return [path for name in _TOKENIZER_FILES for path in folder.glob(name) if not path.is_dir()]
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,10 @@ class LocalFolder:
 
 @dataclass(frozen=True)
 class HubFolder:
-    """Only the hub's "not found" means that a file is absent. In offline mode, the cache stands for the hub."""
+    """Only the hub's "not found" means that a file is absent. In offline mode, the cache stands for the hub.
+
+    snapshot_download would not do: when the hub fails, it gives whichever files happen to be cached.
+    """
 
     hub: Any  # The huggingface_hub package.
     repository: str
@@ -57,7 +70,7 @@ class HubFolder:
     subfolder: str | None
 
     def file(self, name: str) -> Path | None:
-        name = self._in_subfolder(name)
+        name = str(PurePosixPath(self.subfolder or "", name))
         try:
             return Path(self.hub.hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:  # The hub's errors have no common base.
@@ -66,8 +79,9 @@ class HubFolder:
 
     def names_in(self, subfolder: str) -> list[str]:
         if self.is_offline:
-            return self._cached_names_in(subfolder)
-        subfolder = self._in_subfolder(subfolder)
+            main_file = next(filter(None, map(self.file, MAIN_FILES)))
+            return LocalFolder(main_file.parent).names_in(subfolder)
+        subfolder = str(PurePosixPath(self.subfolder or "", subfolder))
         try:
             entries = list(self.hub.list_repo_tree(self.repository, subfolder, revision=self.revision))
         except Exception as error:
@@ -78,13 +92,6 @@ class HubFolder:
     @property
     def is_offline(self) -> bool:
         return bool(self.hub.constants.HF_HUB_OFFLINE)
-
-    def _cached_names_in(self, subfolder: str) -> list[str]:
-        main_file = next(filter(None, map(self.file, MAIN_FILES)))
-        return LocalFolder(main_file.parent).names_in(subfolder)
-
-    def _in_subfolder(self, name: str) -> str:
-        return str(PurePosixPath(self.subfolder or "", name))
 
     def _check_is_absent(self, name: str, error: Exception) -> None:
         errors = self.hub.errors
@@ -104,10 +111,10 @@ class HubFolder:
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
         status = getattr(getattr(cause, "response", None), "status_code", None)
         is_not_cached = self.is_offline and isinstance(error, errors.LocalEntryNotFoundError)
-        if status == _NOT_FOUND or is_not_cached:
+        if status == 404 or is_not_cached:
             return
         reason = f"status {status}" if status else type(cause or error).__name__
-        advice = "Check the name and your token" if status in _FORBIDDEN else "Try again"
+        advice = "Check the name and your token" if status in (401, 403) else "Try again"
         raise OSError(
             f"{self.repository} is no file or folder, and the hub gave no {name} for it ({reason}). {advice}, or set "
             "HF_HUB_OFFLINE=1 to go by what is cached."
@@ -118,9 +125,6 @@ class HubFolder:
 
 
 Folder = LocalFolder | HubFolder
-
-
-_FILE_EXTENSIONS = (".json", ".model", ".gguf", ".tiktoken", ".txt", ".counts", ".gz", ".xz", ".zst", ".bz2")
 
 
 @dataclass(frozen=True)
@@ -146,19 +150,16 @@ class Located:
         """Go by the content. A URL or a compressed file shows none, so its name and the options decide."""
         if kind := kind_of_file(self.path):
             return kind
-        extension = self.path.suffix.lower()
-        has_rank_name = ".tiktoken" in self.path.name.lower() and (self.path.exists() or "://" in str(self.location))
-        if has_rank_name or (self.may_be_ranks and extension != ".json"):
+        is_url = "://" in str(self.location)
+        has_rank_name = ".tiktoken" in self.path.name.lower() and (is_url or self.path.exists())
+        if has_rank_name or self.may_be_ranks:
             return FileKind.RANKS
-        if "://" in str(self.location):
+        if is_url:
             raise ValueError(f"{self.name} is a URL, and only a rank file is read from one. Download it first.")
         if self.path.is_file() and is_model_file(self.path):
             return FileKind.MODEL
-        if kind := kind_of_data(self.data):  # It is a pipe.
-            return kind
-        # The fields of a tokenizer.json may come in any order, and its reader says what else a file is.
-        is_binary_model = extension == ".model" and not self.data.lstrip().startswith(b"{")
-        return FileKind.SENTENCEPIECE if is_binary_model else FileKind.TOKENIZER_JSON
+        # A pipe shows its content only now. The fields of a tokenizer.json may come in any order.
+        return kind_of_data(self.data) or FileKind.TOKENIZER_JSON
 
 
 def located(source: Source, options: ReadOptions) -> Located:

@@ -1,15 +1,13 @@
 """What lies where an export is to go: files that it would replace, and a model that it must fit."""
 
 import json
-import re
 from pathlib import Path
 
 from ..model.model import Model
+from ..storage.lookalikes import FileKind, kind_of_data
 from .side_files import Fields, json_of
 from .sources import LocalFolder
 
-_START = 4096  # Bytes.
-_RANK_LINE = re.compile(rb"[A-Za-z0-9+/]+=* \d+\r?\n")
 _GGUF_TENSOR_COUNT = slice(8, 16)
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _TEXT_PARTS = ("text_config", "llm_config", "language_config", "decoder")
@@ -20,17 +18,17 @@ def check_replaceable(path: Path, format_name: str, has_weights: bool = False) -
     if not path.is_file():
         return
     with path.open("rb") as file:
-        start = file.read(_START)
+        start = file.read(4096)
     if format_name == "gguf":
         is_alike = start.startswith(b"GGUF") and (has_weights or not any(start[_GGUF_TENSOR_COUNT]))
     elif format_name == "tiktoken":
-        is_alike = bool(_RANK_LINE.match(start))
+        is_alike = kind_of_data(start) is FileKind.RANKS
     else:
         is_alike = start.lstrip().startswith(b"{") and _is_tokenizer_json(path)
     if start and not is_alike:
         raise FileExistsError(
-            f"{path} holds something else than this export writes. Choose another name, or pass --force (force=True "
-            "in Python) to replace it."
+            f"{path} holds something else than this export writes. Choose another name, or pass `force=True` to "
+            "replace it."
         )
 
 

@@ -7,9 +7,8 @@ import msgspec
 from ..base import _native
 from ..model.model import Model
 from ..text.splitters import Pretokenizer, RegexPattern
-from .named_bpe import sound
-from .protocol import ReadOptions, roles_with_start_token
-from .rank_file.ranks import LONGEST_TOKEN, model_of_ranks
+from .protocol import LONGEST_TOKEN, ReadOptions, checked_import, roles_with_start_token
+from .rank_file import model_of_ranks
 from .sources import Located
 
 _Size = Annotated[int, msgspec.Meta(ge=0, le=_native.MAX_VOCABULARY)]
@@ -47,7 +46,7 @@ class _File(msgspec.Struct):
 
 def read(file: Located, options: ReadOptions) -> Model:
     try:
-        return sound(_model_of(msgspec.json.decode(file.data, type=_File)))
+        return checked_import(_model_of(msgspec.json.decode(file.data, type=_File)))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         reason = str(error).rstrip(".")
         raise ValueError(f"{file.name} is not a whole tekken.json in UTF-8: {reason}. Fetch it again.") from None
@@ -62,7 +61,7 @@ def _model_of(file: _File) -> Model:
     by_id = {len(special_ids) + token.rank: token.token_bytes for token in used}
     pretokenizer = Pretokenizer.of(RegexPattern(file.config.pattern, 0).compiled)
     named = {role: text for role, text in _ROLES.items() if text in special_ids}
-    return model_of_ranks(by_id, special_ids, pretokenizer, roles=roles_with_start_token(named, special_ids))
+    return model_of_ranks(by_id, special_ids, pretokenizer, roles_with_start_token(named, special_ids))
 
 
 def _special_ids(file: _File) -> dict[str, int]:

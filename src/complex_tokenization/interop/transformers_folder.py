@@ -1,9 +1,17 @@
-"""Writing a folder that transformers loads."""
+"""Writing a folder that transformers loads.
+
+Beside the config.json of some architectures, AutoTokenizer builds that architecture's usual tokenizer on our
+vocabulary, unless tokenizer_config.json has an auto_map. So even a standard folder has one. When transformers saves the
+tokenizer again, it keeps that map, so the copy is right beside any config.json. But it does not keep the file that the
+map names, and the copy fails under trust_remote_code=True. So copies lose the map where the folder's own architecture
+is known to need none.
+"""
 
 import errno
 import json
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -16,25 +24,21 @@ from ..rules.rank import Rank
 from ..storage.model_file import model_to_json
 from .dialects import to_steps
 from .newer_characters import newer_in
-from .protocol import ROLE_OPTIONS, Exported, Format, WriteOptions
+from .protocol import WriteOptions
 from .side_files import PLAIN_SETTINGS, Fields, model_configuration
 from .sources import (
-    ADDED_TOKENS_FILE,
     CHAT_TEMPLATE_FILE,
-    CHAT_TEMPLATES_FOLDER,
     CONFIGURATION_FILE,
-    MAIN_FILES,
     MODEL_FILE,
     ROLES_FILE,
     TOKENIZER_FILE,
     LocalFolder,
+    tokenizer_files_in,
 )
 from .targets import check_replaceable
-from .tokenizer_json import TOKENIZER_JSON
 from .tokenizer_json.writing import to_tokenizer_json
 
 SHIM_FILE = "tokenization_complex.py"
-
 OWN_CLASS = "ComplexTokenizer"
 OWN_SHIM = f"""import complex_tokenization.transformers
 
@@ -43,14 +47,7 @@ class {OWN_CLASS}(complex_tokenization.transformers.{OWN_CLASS}):
     pass
 """
 
-
-def auto_map(class_name: str) -> dict[str, list[str | None]]:
-    module = SHIM_FILE.removesuffix(".py")
-    return {"AutoTokenizer": [f"{module}.{class_name}", None]}
-
-
-# What the auto_map of a standard folder names; own_pipeline.py says why it has one. It only runs under
-# trust_remote_code=True, which such a folder does not need, and it needs nothing of ours.
+# A standard folder's auto_map names this. It runs only under trust_remote_code=True, and needs nothing of ours.
 STANDARD_CLASS = "StandardTokenizer"
 STANDARD_SHIM = f'''from tokenizers.pre_tokenizers import Metaspace, Sequence
 from transformers import PreTrainedTokenizerFast
@@ -77,47 +74,7 @@ class WithPrefixSpace(PreTrainedTokenizerFast):
 class {STANDARD_CLASS}(WithPrefixSpace):
     pass
 '''
-
-
-_NAMES = (
-    *MAIN_FILES,
-    *("tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt", "vocab.txt"),
-    *(ROLES_FILE, ADDED_TOKENS_FILE, CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATES_FOLDER}/*.jinja"),
-)
 _CLASSES = {TOKENIZER_FILE: STANDARD_CLASS, MODEL_FILE: OWN_CLASS}
-
-
-def tokenizer_files_in(folder: Path) -> list[Path]:
-    """Return the files that writing a tokenizer there replaces or removes."""
-    return [path for name in _NAMES for path in folder.glob(name) if not path.is_dir()]
-
-
-def stale_files(folder: Path, written: Collection[str], force: bool) -> list[Path]:
-    """Return what to remove once these names are written. Without `force`, all of it must be of our writing."""
-    stale = [path for path in tokenizer_files_in(folder) if path.relative_to(folder).as_posix() not in written]
-    foreign = [str(path.relative_to(folder)) for path in stale if not _is_ours(path)]
-    if foreign and not force:
-        raise FileExistsError(
-            f"{folder} has {', '.join(foreign)}, which other programs would take for part of the new tokenizer. "
-            "Choose another folder, or pass --force (force=True in Python) to delete that."
-        )
-    return stale
-
-
-def _is_ours(path: Path) -> bool:
-    if path.name == ROLES_FILE:
-        return path.is_file() and path.read_bytes() == WITHOUT_MAP
-    shim = path.with_name(SHIM_FILE)
-    return path.name in _CLASSES and shim.is_file() and f"class {_CLASSES[path.name]}(".encode() in shim.read_bytes()
-
-
-# Keeping AutoTokenizer from replacing a standard folder's pattern.
-#
-# Beside the config.json of some architectures, it builds that architecture's usual tokenizer on our vocabulary, unless
-# tokenizer_config.json has an auto_map. When transformers saves the tokenizer again, it keeps that map, so the copy is
-# right beside any config.json. But it does not keep the file that the map names, and the copy fails under
-# trust_remote_code=True. So copies lose the map where the folder's own architecture is known to need none.
-
 
 # The beginnings of the types in MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS of transformers.
 OVERRIDING_TYPES = (
@@ -129,26 +86,10 @@ OVERRIDING_TYPES = (
 WITHOUT_MAP = b'{"auto_map": {}}\n'
 
 
-def guards_for(model: Model, folder: Path) -> tuple[Fields, bytes | None]:
-    """Return fields for tokenizer_config.json, and special_tokens_map.json if there is to be one."""
-    fields: Fields = {"auto_map": auto_map(STANDARD_CLASS)}
-    if _has_a_class_of_its_own(model):
-        return fields, None
-    fields["model"] = None  # Copies keep this. A class that would build its own pipeline refuses it.
-    model_type = model_configuration(LocalFolder(folder)).model_type
-    needs_no_map = model_type and not model_type.startswith(OVERRIDING_TYPES)
-    return fields, WITHOUT_MAP if needs_no_map else None
-
-
-def _has_a_class_of_its_own(model: Model) -> bool:
-    """Such as GPT2Tokenizer, which users may name."""
-    is_usual = model.settings.has_space_marker or str(model.phase.pretokenizer) in ("gpt2", "qwen2", "qwen35")
-    return isinstance(model.rule, Rank) and is_usual and not _spells_its_pattern_out(model)
-
-
-def _spells_its_pattern_out(model: Model) -> bool:
-    newer = newer_in(model.vocabulary)
-    return bool(newer) and to_steps(model.phase.pretokenizer, newer) != to_steps(model.phase.pretokenizer)
+def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
+    is_standard = write_folder(model, path, options.add_prefix_space, options.force)
+    note = "Its files are standard." if is_standard else "It needs this package, and trust_remote_code=True."
+    return note, {}
 
 
 def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = None, force: bool = False) -> bool:
@@ -162,14 +103,15 @@ def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = Non
         configuration.setdefault(key, PLAIN_SETTINGS[key])
     try:
         files = {TOKENIZER_FILE: to_tokenizer_json(model, bool(add_prefix_space)), SHIM_FILE: STANDARD_SHIM.encode()}
-        guards, overruling = guards_for(model, folder)
-        configuration |= {"tokenizer_class": "PreTrainedTokenizerFast", **guards}
-        if overruling:
-            files[ROLES_FILE] = overruling
+        configuration |= {"tokenizer_class": "PreTrainedTokenizerFast", "auto_map": auto_map(STANDARD_CLASS)}
+        if not _has_a_class_of_its_own(model):
+            configuration["model"] = None  # Copies keep this. A class that would build its own pipeline refuses it.
+            model_type = model_configuration(LocalFolder(folder)).model_type
+            if model_type and not model_type.startswith(OVERRIDING_TYPES):
+                files[ROLES_FILE] = WITHOUT_MAP
     except InexactError:
         files = {MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
-        configuration["tokenizer_class"] = OWN_CLASS
-        configuration["auto_map"] = auto_map(OWN_CLASS)
+        configuration |= {"tokenizer_class": OWN_CLASS, "auto_map": auto_map(OWN_CLASS)}
     if isinstance(configuration.get("chat_template"), str):
         files[CHAT_TEMPLATE_FILE] = configuration.pop("chat_template").encode()
     files[CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
@@ -184,12 +126,27 @@ def _configuration_of(roles: Roles) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def auto_map(class_name: str) -> dict[str, list[str | None]]:
+    module = SHIM_FILE.removesuffix(".py")
+    return {"AutoTokenizer": [f"{module}.{class_name}", None]}
+
+
+def _has_a_class_of_its_own(model: Model) -> bool:
+    """Such as GPT2Tokenizer, which users may name. It has the pattern's usual form, with nothing spelled out."""
+    pretokenizer = model.phase.pretokenizer
+    is_usual = model.settings.has_space_marker or str(pretokenizer) in ("gpt2", "qwen2", "qwen35")
+    if not (is_usual and isinstance(model.rule, Rank)):
+        return False
+    newer = newer_in(model.vocabulary)
+    return not newer or to_steps(pretokenizer, newer) == to_steps(pretokenizer)
+
+
 def _write_files(folder: Path, files: dict[str, bytes], force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(errno.EEXIST, "Is a file, so choose another name for the folder", str(folder))
     stale = stale_files(folder, files, force)
     if not force:
-        check_replaceable(folder / TOKENIZER_FILE, TOKENIZER_JSON.name)
+        check_replaceable(folder / TOKENIZER_FILE, "huggingface")
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         with replacing(folder / name) as file:
@@ -198,19 +155,20 @@ def _write_files(folder: Path, files: dict[str, bytes], force: bool) -> None:
         path.unlink()
 
 
-class TransformersFolder(Format):
-    name = "transformers"
-    title = "A folder for transformers"
-    advice = "`save_pretrained` (`ctok export MODEL -o FOLDER --format transformers`) serves it to transformers"
-    options = (*ROLE_OPTIONS, "add_prefix_space")
-
-    def check(self, model: Model) -> None:
-        """Our own class runs whatever else tokenizer.json cannot express."""
-
-    def write(self, model: Model, path: Path, options: WriteOptions) -> Exported:
-        is_standard = write_folder(model, path, options.add_prefix_space, options.force)
-        note = "Its files are standard." if is_standard else "It needs this package, and trust_remote_code=True."
-        return Exported(format=self.name, note=note, arguments={})
+def stale_files(folder: Path, written: Collection[str], force: bool) -> list[Path]:
+    """Return what to remove once these names are written. Without `force`, all of it must be of our writing."""
+    stale = [path for path in tokenizer_files_in(folder) if path.relative_to(folder).as_posix() not in written]
+    foreign = [str(path.relative_to(folder)) for path in stale if not _is_ours(path)]
+    if foreign and not force:
+        raise FileExistsError(
+            f"{folder} has {', '.join(foreign)}, which other programs would take for part of the new tokenizer. "
+            "Choose another folder, or pass `force=True` to delete that."
+        )
+    return stale
 
 
-TRANSFORMERS_FOLDER = TransformersFolder()
+def _is_ours(path: Path) -> bool:
+    if path.name == ROLES_FILE:
+        return path.is_file() and path.read_bytes() == WITHOUT_MAP
+    shim = path.with_name(SHIM_FILE)
+    return path.name in _CLASSES and shim.is_file() and f"class {_CLASSES[path.name]}(".encode() in shim.read_bytes()

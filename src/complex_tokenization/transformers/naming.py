@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ..base.token_strings import fallback_name
-from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level
-from ..interop.tokenizer_json.tokens import is_found_alike
+from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..model.model import Model
 from ..model.vocabulary import Kind, Vocabulary
 from ..text.specials import Alias, Matching

@@ -20,9 +20,7 @@ from ..corpus.countable import Uncounted, added_up, readable_again, weighted_doc
 from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
 from ..evaluation.subjects import OwnSubject
-from ..interop.gguf import GGUF
-from ..interop.protocol import Format
-from ..interop.tokenizer_json import TOKENIZER_JSON
+from ..interop.formats import GGUF, TOKENIZER_JSON, Format
 from ..scripts import Script
 from ..scripts.records import scripts_worth_trying
 from ..text.bans import Ban

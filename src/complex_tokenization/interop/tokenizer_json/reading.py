@@ -1,39 +1,75 @@
 """Reading a tokenizer.json, with every id as it is."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
-from ...base._native import Prefix
+from ...base._native import MAX_VOCABULARY, Prefix, is_utf8
 from ...model.model import Model
-from ...model.roles import Roles
+from ...model.roles import Roles, Side, Template, Trimming
 from ...model.safe_cuts import with_harmless_cuts
-from ...text.normalizers import SPACE_MARKER
+from ...model.settings import Settings
+from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
+from ...text.normalizers import NFC, SPACE_MARKER, WITH_SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
-from ..dialects import pretokenizer_of_steps
-from ..named_bpe import Added, cannot_hold, named_bpe, sound
-from ..protocol import ReadOptions, UnsupportedError
+from ..dialects import Step, cutting_step, flattened, pretokenizer_of_steps
+from ..named_bpe import Added, bytes_of, is_byte_level, is_found_alike, named_bpe
+from ..protocol import ReadOptions, UnsupportedError, checked_import, loses_text
 from ..sources import Located
-from .steps import (
-    DOUBLE_FIRST_SPACE,
-    Bpe,
-    File,
-    Sided,
-    has_prefix_space,
-    isolating_as_transformers,
-    normalizer_steps,
-    obstacle_to_isolating,
-    roles_of,
-    steps_of,
-)
-from .tokens import added_tokens_of, check_out_of_reach
-from .unigram import is_unigram_on_bytes, unigram_model_of
+from . import writing
+from .writing import MARK_SPACES, PREPEND, TO_LETTERS, TO_NFC
+
+# With this, a Metaspace puts a space before a text that has one too, as SentencePiece does.
+DOUBLE_FIRST_SPACE = {"type": "Replace", "pattern": {"Regex": rf"\A{SPACE_MARKER}"}, "content": 2 * SPACE_MARKER}
+_BEFORE_METASPACE: list[list[Step]] = [[], [MARK_SPACES], [MARK_SPACES, DOUBLE_FIRST_SPACE]]
+_KNOWN_FROM = {"Precompiled": "XLM-R, T5 and NLLB", "BertNormalizer": "BERT"}
+_Id = Annotated[int, msgspec.Meta(ge=0, lt=MAX_VOCABULARY)]
+_ScoredNames = Annotated[list[tuple[str, float]], msgspec.Meta(max_length=MAX_VOCABULARY)]
+
+
+class AddedToken(msgspec.Struct):
+    """tokenizers does not read its id."""
+
+    content: Annotated[str, msgspec.Meta(min_length=1)]
+    special: bool = False
+    normalized: bool = False
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+
+
+class Sided(msgspec.Struct):
+    """Of padding and truncation, transformers keeps only this."""
+
+    direction: str = "Right"
+    pad_token: str | None = None
+
+    @property
+    def side(self) -> Side | None:
+        return "left" if self.direction == "Left" else None
+
+
+class File(msgspec.Struct):
+    model: dict[str, Any]
+    added_tokens: list[AddedToken] = []
+    normalizer: Step | None = None
+    pre_tokenizer: Step | None = None
+    post_processor: Step | None = None
+    padding: Sided | None = None
+    truncation: Sided | None = None
+
+
+class Bpe(msgspec.Struct):
+    vocab: dict[str, _Id]
+    merges: list[str | tuple[str, str]]
+    ignore_merges: bool = False
 
 
 def read(file: Located, options: ReadOptions) -> Model:
-    data = file.data
+    data = file.data  # Outside the block, as a file that is too large has its own error.
     try:
         return model_of_file(msgspec.json.decode(data, type=File))
     except UnsupportedError:
@@ -59,36 +95,56 @@ def unreadable(file: Located, reason: str) -> ValueError:
 
 
 def model_of_file(file: File) -> Model:
-    if has_prefix_space(file.pre_tokenizer):
+    if _has_prefix_space(file.pre_tokenizer):
         raise UnsupportedError("its add_prefix_space, which changes the text")
-    model = unigram_model_of(file) if is_unigram_on_bytes(file) else _bpe_model_of(file)
-    return sound(replace(model, roles=_roles(file, model)))
+    normalizers = flattened(file.normalizer, "normalizers")
+    if file.model.get("type") == "Unigram" and normalizers in ([TO_LETTERS], [TO_NFC, TO_LETTERS]):
+        model = _unigram_model_of(file)
+    else:
+        _check_keep_text(normalizers)  # First, since no other model would mend a loss of text.
+        model = _bpe_model_of(file, normalizers)
+    return checked_import(replace(model, roles=_roles(file, model)))
 
 
-def _bpe_model_of(file: File) -> Model:
-    normalizers = normalizer_steps(file.normalizer)  # First, since no other model would mend a loss of text.
+def _has_prefix_space(pre_tokenizer: Step | None) -> bool:
+    """Whether it was exported with `add_prefix_space`."""
+    steps = flattened(pre_tokenizer)
+    if not steps or steps[0] is pre_tokenizer:  # The export always writes a Sequence.
+        return False
+    return steps[0]["type"] == "Metaspace" and steps[0].get("replacement") in (" ", "Ġ")
+
+
+def _check_keep_text(normalizers: list[Step]) -> None:
+    for step in sorted(normalizers, key=lambda step: step["type"] not in _KNOWN_FROM):
+        if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE):
+            raise loses_text(f"its {step['type']} normalizer", _KNOWN_FROM.get(step["type"]))
+
+
+def _bpe_model_of(file: File, normalizers: list[Step]) -> Model:
     _check_plain_bpe(file.model)
-    settings, user_defined = steps_of(normalizers, file.pre_tokenizer, bool(file.model.get("byte_fallback")))
+    has_byte_fallback = bool(file.model.get("byte_fallback"))
+    settings, user_defined = _settings_of(normalizers, flattened(file.pre_tokenizer), has_byte_fallback)
     bpe = msgspec.convert(file.model, Bpe)
-    added = added_tokens_of(file.added_tokens, bpe, settings)
-    check_out_of_reach(added, bpe, settings)
-    if DOUBLE_FIRST_SPACE in normalizers and (late := [text for text in added if added[text].matching.is_late]):
+    added = _added_tokens_of(file.added_tokens, bpe.vocab, settings)
+    _check_out_of_reach(added, bpe, settings)
+    late = [text for text in added if added[text].matching.is_late]
+    if late and DOUBLE_FIRST_SPACE in normalizers:
         raise UnsupportedError(f"its added token {late[0]!r}, which is `normalized` and has a space put after it")
     symbols = [name for name in user_defined if name not in added]  # The others are found before the Split runs.
     if symbols and settings.prefix in (Prefix.unless_space, Prefix.at_start):
         # A user-defined symbol of ours would get no space before it here, so the Split stays.
         if SPACE_MARKER in "".join(symbols):
             raise UnsupportedError("its Split pre-tokenizer")
-        settings = replace(settings, pretokenizer=pretokenizer_of_steps([isolating_as_transformers(symbols)]))
-        return named_bpe(bpe.vocab, _merges(bpe), added, settings, bpe.ignore_merges)
+        split = pretokenizer_of_steps([writing.isolating_as_transformers(symbols)])
+        return named_bpe(bpe.vocab, _merges(bpe), added, replace(settings, pretokenizer=split), bpe.ignore_merges)
     for name in symbols:
         added[name.replace(SPACE_MARKER, " ")] = Added(bpe.vocab.pop(name), False, Matching(user_defined=True))
-    model = named_bpe(bpe.vocab, _merges(bpe), added, settings, bpe.ignore_merges and not user_defined)
-    if user_defined and (not bpe.ignore_merges or obstacle_to_isolating(sound(model))):
+    ignore_merges = bpe.ignore_merges and not user_defined
+    model = named_bpe(bpe.vocab, _merges(bpe), added, settings, ignore_merges)
+    if user_defined and (not bpe.ignore_merges or writing.obstacle_to_isolating(checked_import(model))):
         raise UnsupportedError("its Split pre-tokenizer")
-    if model.settings.has_space_marker and settings.pretokenizer == Pretokenizer.of("none"):
-        model = model if bpe.ignore_merges and not user_defined else with_harmless_cuts(model)
-    return model
+    is_uncut = settings.has_space_marker and settings.pretokenizer == Pretokenizer.of("none")
+    return with_harmless_cuts(model) if is_uncut and not ignore_merges else model
 
 
 def _check_plain_bpe(model: dict[str, Any]) -> None:
@@ -107,12 +163,157 @@ def _merges(bpe: Bpe) -> list[tuple[str, str]]:
     return list(reversed(last_first))
 
 
-def _roles(file: File, model: Model) -> Roles:
+def _unigram_model_of(file: File) -> Model:
+    """Take back what `unigram_model` wrote."""
+    entries: _ScoredNames = msgspec.convert(file.model["vocab"], _ScoredNames)
+    names = {name: token_id for token_id, (name, _) in enumerate(entries)}
+    if len(names) < len(entries):
+        raise UnsupportedError("its Unigram model, which has a token twice")
+    settings = Settings("utf8", normalizer=None if file.normalizer == TO_LETTERS else NFC)
+    added = _added_tokens_of(file.added_tokens, names, settings)
+    model = named_bpe(names, (), added, settings)
+    costs = [-TOKEN_COST - score for _, score in entries]
+    costs += [HIGHEST_COST] * (len(model.vocabulary) - len(costs))
+    for token_id in model.vocabulary.kinds:
+        costs[token_id] = HIGHEST_COST
+    scores = tuple(-cost / COSTS_PER_BIT for cost in costs)
+    model = with_harmless_cuts(replace(model, rule=Unigram(), vocabulary=replace(model.vocabulary, scores=scores)))
+    if not _gives_back(model, file, entries):
+        raise UnsupportedError("its Unigram model, which is not one that this package wrote")
+    return model
+
+
+def _gives_back(model: Model, file: File, entries: _ScoredNames) -> bool:
     try:
-        roles = roles_of(file.post_processor)
-    except msgspec.ValidationError as error:
-        raise cannot_hold(error) from None
+        model.rule.check(model)
+        _, pre_tokenizer = writing.steps_before_unigram(model)
+    except ValueError:
+        return False
+    names = [name for name, _ in entries]
+    names += [""] * (len(model.vocabulary) - len(names))
+    is_same_search = writing.unigram_model(model, names)["vocab"][: len(entries)] == entries
+    return is_same_search and file.pre_tokenizer in (None, pre_tokenizer)
+
+
+def _added_tokens_of(tokens: list[AddedToken], vocab: Mapping[str, int], settings: Settings) -> dict[str, Added]:
+    """A token has the id of its name in the vocabulary, or else the next."""
+    added: dict[str, Added] = {}
+    next_id = len(vocab)
+    for token in tokens:
+        if token.content not in added:
+            token_id = vocab.get(token.content, next_id)
+            added[token.content] = Added(token_id, token.special, matching_of(token, settings))
+            next_id = max(next_id, token_id + 1)
+    return added
+
+
+def matching_of(token: AddedToken, settings: Settings) -> Matching:
+    matching = Matching(token.lstrip, token.rstrip, token.normalized)
+    if token.single_word:
+        raise UnsupportedError(f"the single_word of its added token {token.content!r}")
+    if not is_found_alike(token.content, matching, settings):
+        raise UnsupportedError(f"its added token {token.content!r}, which is `normalized` and touches spaces")
+    return matching
+
+
+def _check_out_of_reach(added: Mapping[str, Added], bpe: Bpe, settings: Settings) -> None:
+    """Refuse an added token that the BPE model also gives for another text, since ours never would."""
+    if not bpe.ignore_merges or settings.units == "characters":
+        return
+    for text in added:
+        if text in bpe.vocab and len(text) > 1 and is_byte_level(text) and _names_other_text(text, settings):
+            raise UnsupportedError(f"its added token {text!r}, which other text gets the id of too")
+
+
+def _names_other_text(name: str, settings: Settings) -> bool:
+    if not name.isascii():  # Its letters stand for other bytes.
+        return is_utf8(bytes_of(name))
+    is_made_late = bool(settings.normalizer) and writing.may_come_from_nfc(name)
+    return is_made_late and writing.can_be_a_word(name, settings.pretokenizer)
+
+
+def _settings_of(normalizers: list[Step], steps: list[Step], has_byte_fallback: bool) -> tuple[Settings, list[str]]:
+    """Return the settings, and the user-defined symbols that the pre-tokenizer's steps set apart."""
+    last_type = steps[-1]["type"] if steps else None
+    is_plain = all(step["type"] == "NFC" for step in normalizers)
+    normalizer = NFC if normalizers else None
+    if last_type == "ByteLevel" and is_plain:
+        return Settings("utf8", pretokenizer=_before_byte_level(steps), normalizer=normalizer), []
+    if not has_byte_fallback:
+        last = f"its {last_type} pre-tokenizer" if last_type else "its lack of a ByteLevel pre-tokenizer"
+        raise loses_text(f"{last} without byte fallback")
+    if steps and steps[0]["type"] == "Metaspace" and normalizers in _BEFORE_METASPACE:
+        return _of_metaspace(normalizers, *steps)
+    if is_plain:
+        pretokenizer = pretokenizer_of_steps(list(map(_cutting, steps)))
+        return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer), []
+    return _of_marked_spaces(normalizers, steps)
+
+
+def _before_byte_level(steps: list[Step]) -> Pretokenizer:
+    *first, byte_level = steps
+    cutting = list(map(_cutting, first))
+    if byte_level.get("add_prefix_space", True):
+        raise UnsupportedError("its add_prefix_space, which changes the text")
+    return pretokenizer_of_steps(cutting, ["gpt2"] if byte_level.get("use_regex", True) else [])
+
+
+def _cutting(step: Step) -> Step:
+    cutting = cutting_step(step)
+    if cutting is None:
+        behavior = " with Removed" if "behavior" in step else ""
+        raise UnsupportedError(f"its {step['type']} pre-tokenizer{behavior}")
+    return cutting
+
+
+def _of_metaspace(normalizers: list[Step], step: Step, *later: Step) -> tuple[Settings, list[str]]:
+    if step["replacement"] != SPACE_MARKER:
+        raise UnsupportedError(f"its Metaspace with {step['replacement']!r} for a space")
+    scheme = step.get("prepend_scheme", "always") if step.get("add_prefix_space", True) else "never"
+    is_cut = step.get("split", True)
+    prefix = writing.SCHEMES[scheme]
+    if DOUBLE_FIRST_SPACE in normalizers:
+        if is_cut or prefix is not Prefix.unless_space:
+            raise UnsupportedError("its Metaspace pre-tokenizer after a doubled first space")
+        prefix = Prefix.always
+    user_defined = writing.isolated_by(later[0]) if len(later) == 1 and not is_cut else []
+    if later and not user_defined:
+        raise UnsupportedError(f"its {later[0]['type']} pre-tokenizer after a Metaspace")
+    pretokenizer = writing.BEFORE_EACH_SPACE if is_cut else Pretokenizer.of("none")
+    return Settings("characters", pretokenizer=pretokenizer, normalizer=WITH_SPACE_MARKER[prefix]), user_defined
+
+
+def _of_marked_spaces(normalizers: list[Step], steps: list[Step]) -> tuple[Settings, list[str]]:
+    if normalizers not in ([MARK_SPACES], [PREPEND, MARK_SPACES], [MARK_SPACES, PREPEND]):
+        raise UnsupportedError(f"its normalizers {', '.join(step['type'] for step in normalizers)} in turn")
+    normalizer = WITH_SPACE_MARKER[Prefix.always if PREPEND in normalizers else Prefix.never]
+    # Gemma cuts at spaces, of which none are left.
+    active = [step for step in steps if step.get("pattern") != {"String": " "} or step.get("invert")]
+    user_defined = writing.isolated_by(active[0]) if len(active) == 1 else []
+    if active and not user_defined:
+        raise UnsupportedError(f"its {active[0]['type']} pre-tokenizer after spaces have become {SPACE_MARKER}")
+    return Settings("characters", pretokenizer=Pretokenizer.of("none"), normalizer=normalizer), user_defined
+
+
+def _roles(file: File, model: Model) -> Roles:
+    templates = []
+    trimming = None
+    for step in flattened(file.post_processor, "processors"):
+        is_roberta = step["type"] == "RobertaProcessing"
+        if step["type"] == "TemplateProcessing":
+            templates.append(msgspec.convert(step, Template))
+            continue
+        if is_roberta:
+            start, end = msgspec.convert([step["cls"], step["sep"]], list[tuple[str, int]])
+            templates.append(writing.roberta_template(start, end))
+        elif step["type"] != "ByteLevel":
+            raise UnsupportedError(f"its {step['type']} post-processor")
+        if step.get("trim_offsets", True):
+            trimming = Trimming(bool(step.get("add_prefix_space", True)), is_roberta)
+    if len(templates) > 1:
+        raise UnsupportedError("its several post-processors that add tokens")
     padding = file.padding or Sided()
     truncation = file.truncation or Sided()
     pad_token = padding.pad_token if padding.pad_token in model.vocabulary.specials.ids else None
-    return roles.overlaid(Roles(pad_token=pad_token, padding_side=padding.side, truncation_side=truncation.side))
+    roles = Roles(pad_token=pad_token, padding_side=padding.side, truncation_side=truncation.side)
+    return roles.overlaid(Roles(post_processor=templates[0] if templates else None, trimming=trimming))

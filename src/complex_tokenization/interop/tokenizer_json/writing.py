@@ -1,115 +1,116 @@
-"""Writing tokenizer.json."""
+"""Writing a tokenizer.json. Reading knows a file's steps by comparing them with these."""
 
+import re
+from collections.abc import Iterable
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ...base._native import Prefix
-from ...base.errors import InexactError
+from ...base._native import Prefix, last_pairs_by_merge
+from ...base.atomic import replacing
+from ...base.errors import InexactError, import_extra
 from ...model.model import Model
-from ...model.safe_cuts import cuts_nothing_that_matters
-from ...rules.unigram import Unigram
+from ...model.roles import Roles, Slot, Slots, Template, TemplateToken
+from ...model.rule import RankedPairs
+from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
+from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
 from ...text.normalizers import NFC, SPACE_MARKER
-from ...text.splitters import HuggingFacePreTokenizer, Pretokenizer
-from ..dialects import Step, to_steps
-from ..named_bpe import LETTERS
+from ...text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer
+from ..dialects import Step, flattened, isolating_step, to_steps
+from ..named_bpe import LETTERS, is_found_alike, names_of
 from ..newer_characters import newer_in
-from .steps import (
-    BEFORE_EACH_SPACE,
-    MARK_SPACES,
-    PREPEND,
-    SCHEMES,
-    isolated_by,
-    isolating,
-    obstacle_to_isolating,
-    step_of,
-    with_prefix_space,
-)
-from .tokens import check_distinct, is_found_alike, names_of, safe_vocabulary_size
-from .unigram import steps_before_unigram, unigram_model
+from ..protocol import WriteOptions
 
+TO_NFC = {"type": "NFC"}
+TO_LETTERS = {"type": "ByteLevel"}  # As a normalizer.
+PREPEND = {"type": "Prepend", "prepend": SPACE_MARKER}
+MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARKER}
+SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
+_BEFORE_EACH_SPACE = {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithNext", "invert": False}
+BEFORE_EACH_SPACE = Pretokenizer((HuggingFacePreTokenizer(msgspec.json.encode(_BEFORE_EACH_SPACE).decode()),))
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
 _UNMARK_SPACES = {"type": "Replace", "pattern": {"String": SPACE_MARKER}, "content": " "}
 _STRIP_PREFIX = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
+_ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FEF.
+_NEIGHBOURS = ("", " ", "\n", "a", "A", "1", ".", "林")
+
+
+def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
+    with replacing(path) as file:
+        file.write(to_tokenizer_json(model))
+    return "Load it with tokenizers.Tokenizer.from_file.", {}
+
+
+def in_library(model: Model) -> Any:
+    content = to_tokenizer_json(model)
+    return import_extra("tokenizers", "huggingface").Tokenizer.from_buffer(content)
+
 
 def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
-    parts = _unigram_parts(model) if isinstance(model.rule, Unigram) else _bpe_parts(model)
+    if isinstance(model.rule, Unigram):
+        pairs = None
+        normalizer, pre_tokenizer = steps_before_unigram(model)
+        normal_space = LETTERS[ord(" ")]
+    else:
+        pairs = model.rule.as_ranked_pairs(model)
+        normalizer, pre_tokenizer = (
+            _steps_with_marker(model, pairs) if model.settings.has_space_marker else _steps(model)
+        )
+        normal_space = SPACE_MARKER if normalizer == MARK_SPACES else " "
+    names = names_of(model)
+    if isolated := _isolated(model):
+        pre_tokenizer = _isolating(names[token_id] for token_id in isolated)
     if add_prefix_space and model.settings.prefix is Prefix.never:
-        parts["pre_tokenizer"] = with_prefix_space(parts["pre_tokenizer"], _normal_space(model, parts["normalizer"]))
+        prefix = metaspace("always", space=normal_space)
+        pre_tokenizer = {"type": "Sequence", "pretokenizers": [prefix, *flattened(pre_tokenizer)]}
     file = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": parts["added_tokens"],
-        "normalizer": parts["normalizer"],
-        "pre_tokenizer": parts["pre_tokenizer"],
-        "post_processor": step_of(model.roles),
+        "added_tokens": [each for each in _added_tokens(model, names) if each["id"] not in isolated],
+        "normalizer": normalizer,
+        "pre_tokenizer": pre_tokenizer,
+        "post_processor": _post_processor(model.roles),
         "decoder": _character_decoder(model) if model.settings.units == "characters" else _BYTE_LEVEL,
-        "model": parts["model"],
+        "model": unigram_model(model, names) if pairs is None else _bpe_model(model, names, pairs, bool(isolated)),
     }
     return msgspec.json.encode(file)
 
 
-def _normal_space(model: Model, normalizer: Step | None) -> str:
-    if isinstance(model.rule, Unigram):
-        return LETTERS[ord(" ")]
-    return SPACE_MARKER if normalizer == MARK_SPACES else " "
+convert = to_tokenizer_json
 
 
-def _unigram_parts(model: Model) -> dict[str, Any]:
-    normalizer, pre_tokenizer = steps_before_unigram(model)
-    names = names_of(model)
-    check_distinct(names, model)
+def _bpe_model(model: Model, names: list[str], pairs: RankedPairs, has_isolated: bool) -> dict[str, Any]:
+    size = _safe_vocabulary_size(model, pairs.ignore_merges)
     return {
-        "added_tokens": _added_tokens(model, names),
-        "normalizer": normalizer,
-        "pre_tokenizer": pre_tokenizer,
-        "model": unigram_model(model, names),
+        "type": "BPE",
+        "byte_fallback": model.settings.units == "characters",
+        "ignore_merges": pairs.ignore_merges or has_isolated,
+        "vocab": {name: token_id for token_id, name in enumerate(names[:size])},
+        "merges": [[names[left], names[right]] for left, right in pairs.merges],
     }
 
 
-def _bpe_parts(model: Model) -> dict[str, Any]:
-    merges, ignore_merges = model.rule.as_ranked_pairs(model)
-    by_character = model.settings.units == "characters"
-    if model.settings.has_space_marker:
-        normalizer, pre_tokenizer = _steps_with_marker(model, ignore_merges)
-    else:
-        normalizer = {"type": "NFC"} if model.settings.normalizer is NFC else None
-        pre_tokenizer = _pre_tokenizer(model, by_character)
-    names = names_of(model)
-    isolated = _isolated(model)
-    return {
-        "added_tokens": [each for each in _added_tokens(model, names) if each["id"] not in isolated],
-        "normalizer": normalizer,
-        "pre_tokenizer": isolating(names[token_id] for token_id in isolated) if isolated else pre_tokenizer,
-        "model": {
-            "type": "BPE",
-            "byte_fallback": by_character,
-            "ignore_merges": ignore_merges or bool(isolated),
-            "vocab": _vocab(model, names, ignore_merges),
-            "merges": [[names[left], names[right]] for left, right in merges],
-        },
-    }
-
-
-def _pre_tokenizer(model: Model, by_character: bool) -> Step:
+def _steps(model: Model) -> tuple[Step | None, Step | None]:
+    """Return the normalizer and the pre-tokenizer."""
     steps = to_steps(model.phase.pretokenizer, newer_in(model.vocabulary))
-    if not by_character:
+    if model.settings.units != "characters":
         # ByteLevel has GPT-2's pattern built in, and other readers of the file know it only in that form.
         ends_with_gpt2 = steps[-1:] == to_steps(Pretokenizer.of("gpt2"))
         if ends_with_gpt2:
             steps.pop()
         steps.append(_BYTE_LEVEL | {"use_regex": ends_with_gpt2})
-    if len(steps) == 1:
-        return steps[0]
-    return {"type": "Sequence", "pretokenizers": steps}
+    normalizer = TO_NFC if model.settings.normalizer is NFC else None
+    return normalizer, steps[0] if len(steps) == 1 else {"type": "Sequence", "pretokenizers": steps}
 
 
-def _steps_with_marker(model: Model, ignore_merges: bool) -> tuple[Step | None, Step | None]:
-    """Return the normalizer and the pre-tokenizer, in the shapes that other readers of the file know."""
+def _steps_with_marker(model: Model, pairs: RankedPairs) -> tuple[Step | None, Step | None]:
+    """Likewise, in the shapes that other readers of the file know."""
     pretokenizer = model.phase.pretokenizer
-    is_uncut = pretokenizer == Pretokenizer.of("none") if ignore_merges else cuts_nothing_that_matters(model)
+    is_uncut = pretokenizer == Pretokenizer.of("none") if pairs.ignore_merges else cuts_nothing_that_matters(model)
     is_cut_at_spaces = pretokenizer == BEFORE_EACH_SPACE and model.settings.prefix is not Prefix.always
     isolating_steps = _isolating_after_metaspace(model)
     if model.settings.units != "characters" or not (is_uncut or is_cut_at_spaces or isolating_steps):
@@ -119,9 +120,12 @@ def _steps_with_marker(model: Model, ignore_merges: bool) -> tuple[Step | None, 
     if model.settings.prefix is Prefix.never and is_uncut:
         return MARK_SPACES, None
     scheme = next(name for name, prefix in SCHEMES.items() if prefix is model.settings.prefix)
-    is_cut = is_cut_at_spaces and not is_uncut
-    metaspace = {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": scheme, "split": is_cut}
-    return None, {"type": "Sequence", "pretokenizers": [metaspace, *isolating_steps]} if isolating_steps else metaspace
+    first = metaspace(scheme, split=is_cut_at_spaces and not is_uncut)
+    return None, {"type": "Sequence", "pretokenizers": [first, *isolating_steps]} if isolating_steps else first
+
+
+def metaspace(scheme: str, split: bool = False, space: str = SPACE_MARKER) -> Step:
+    return {"type": "Metaspace", "replacement": space, "prepend_scheme": scheme, "split": split}
 
 
 def _isolating_after_metaspace(model: Model) -> list[Step]:
@@ -140,15 +144,27 @@ def _character_decoder(model: Model) -> Step:
     return {"type": "Sequence", "decoders": [*first, {"type": "ByteFallback"}, {"type": "Fuse"}, *last]}
 
 
-def _isolated(model: Model) -> set[int]:
-    """Return the ids of the user-defined symbols that cannot be added tokens."""
-    vocabulary = model.vocabulary
-    if model.settings.prefix is not Prefix.always:
-        return set()
-    ids = {vocabulary.specials.ids[text] for text, matching in vocabulary.matching.items() if matching.user_defined}
-    if ids and (obstacle := obstacle_to_isolating(model)):
-        raise InexactError(f"it has user-defined symbols, and {obstacle}")
-    return ids
+def _post_processor(roles: Roles) -> object:
+    template = roles.post_processor
+    trimming = roles.trimming
+    if trimming is None:
+        return template
+    options = {"add_prefix_space": trimming.add_prefix_space, "trim_offsets": True}
+    byte_level = {"type": "ByteLevel", **options, "use_regex": True}
+    if template is None:
+        return byte_level
+    tokens = [(text, token.ids[0]) for text, token in template.special_tokens.items() if token.ids]
+    if trimming.is_roberta and tokens and template == roberta_template(tokens[0], tokens[-1]):
+        return {"type": "RobertaProcessing", "sep": tokens[-1], "cls": tokens[0], **options}
+    return {"type": "Sequence", "processors": [byte_level, template]}
+
+
+def roberta_template(start: tuple[str, int], end: tuple[str, int]) -> Template:
+    tokens = {text: TemplateToken(id=text, ids=[token_id], tokens=[text]) for text, token_id in (start, end)}
+    opening: Slots = [{"SpecialToken": Slot(start[0], 0)}]
+    closing: Slots = [{"SpecialToken": Slot(end[0], 0)}]
+    single: Slots = [*opening, {"Sequence": Slot("A", 0)}, *closing]
+    return Template("TemplateProcessing", single, [*single, *closing, {"Sequence": Slot("B", 0)}, *closing], tokens)
 
 
 def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
@@ -166,7 +182,137 @@ def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
     return tokens
 
 
-def _vocab(model: Model, names: list[str], ignore_merges: bool) -> dict[str, int]:
-    check_distinct(names, model)
-    size = safe_vocabulary_size(model, ignore_merges)
-    return {name: token_id for token_id, name in enumerate(names[:size])}
+def _safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
+    """Return how many ids the BPE model may hold, or raise InexactError.
+
+    tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
+    """
+    specials = model.vocabulary.specials.ids
+    apart = {text: token_id for text, token_id in specials.items() if token_id in model.vocabulary.kinds}
+    reachable = {token_id: text for text, token_id in apart.items() if _is_reachable(text, model, ignore_merges)}
+    if not reachable:
+        return len(model.vocabulary)
+    first = min(reachable)
+    later_ids = range(first, len(model.vocabulary))
+    if not set(specials.values()).issuperset(later_ids):
+        raise InexactError(
+            f"ordinary text could get the id of its special token {reachable[first]!r} there",
+            "Use a text of several characters that is no single word, such as '<|end|>', or add this one after "
+            "training, with `add_special_tokens` in Python.",
+        )
+    return first
+
+
+def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
+    is_made_late = model.settings.normalizer is NFC and may_come_from_nfc(text)
+    if text in model.vocabulary.specials.added and not is_made_late:  # It is found before the model sees the text.
+        return False
+    if model.settings.units == "characters":
+        return len(text) == 1
+    is_own_byte_level_name = all("!" <= character <= "~" for character in text)
+    if not (ignore_merges and is_own_byte_level_name):
+        return False
+    splitters = model.phase.pretokenizer.splitters
+    if is_made_late and not all(isinstance(splitter, NamedPattern) for splitter in splitters):
+        return True  # Another pattern may make it a word only among neighbours that are not tried here.
+    return can_be_a_word(text, model.phase.pretokenizer)
+
+
+def may_come_from_nfc(text: str) -> bool:
+    """Whether normalizing can make this text, which is then too late for it to be found as an added token."""
+    return not text.isascii() or not _ASCII_FROM_NFC.isdisjoint(text)
+
+
+def can_be_a_word(text: str, pretokenizer: Pretokenizer) -> bool:
+    surrounded = (before + text + after for before, after in product(_NEIGHBOURS, repeat=2))
+    return any(text in pretokenizer.split(each) for each in surrounded)
+
+
+# SentencePiece's user-defined symbols, in a model that puts a space in front. As added tokens, they would each be
+# followed by one more space. So a Split sets them apart instead, and `ignore_merges` looks each up as a whole word.
+
+_SYNTAX = re.compile(r"[\\.^$*+?()\[\]{}|]")
+_BRANCH = re.compile(r"((?:\\.|[^\\|])+)\|", re.DOTALL)
+# A word that reads like a fallback token must not be looked up, so it is cut in two.
+_FALLBACK_GUARD = "(?<=<)(?=0x[0-9A-F]{2}>)"
+
+
+def _isolated(model: Model) -> set[int]:
+    """Return the ids of the user-defined symbols that cannot be added tokens."""
+    vocabulary = model.vocabulary
+    if model.settings.prefix is not Prefix.always:
+        return set()
+    ids = {vocabulary.specials.ids[text] for text, matching in vocabulary.matching.items() if matching.user_defined}
+    if ids and (obstacle := obstacle_to_isolating(model)):
+        raise InexactError(f"it has user-defined symbols, and {obstacle}")
+    return ids
+
+
+def _isolating(names: Iterable[str]) -> Step:
+    longest_first = sorted(names, key=lambda name: (-len(name), name))
+    branches = [_SYNTAX.sub(r"\\\g<0>", name) for name in longest_first]
+    return isolating_step("|".join([*branches, _FALLBACK_GUARD]))
+
+
+def isolating_as_transformers(names: Iterable[str]) -> Step:
+    return isolating_step("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+
+
+def isolated_by(step: Step) -> list[str]:
+    """Return the names, if this is such a step of ours or of transformers."""
+    pattern = step.get("pattern", {}).get("Regex", "").removesuffix(f"|{_FALLBACK_GUARD}")
+    names = [re.sub(r"(?s)\\(.)", r"\1", branch) for branch in _BRANCH.findall(f"{pattern}|")]
+    return names if step in (_isolating(names), isolating_as_transformers(names)) else []
+
+
+def obstacle_to_isolating(model: Model) -> str | None:
+    """Return why `ignore_merges` or the guard would change another text's ids, or None if neither would."""
+    tokens = model.vocabulary.ordinary_tokens
+    pairs = last_pairs_by_merge(tokens, model.merges, True)
+    for token, pair in zip(tokens, pairs, strict=True):
+        text = token.decode(errors="replace")
+        if pair is None and len(text) > 1:
+            return f"merges never give its token {text!r}"
+        if "<0" in text:
+            return f"its token {text!r} has the beginning of a fallback token's name"
+    return None
+
+
+# The unigram rule. tokenizers 1.0 runs a Unigram model on bytes only if ByteLevel is its normalizer. What comes after
+# that sees a letter for each byte, so it can cut at spaces, but run no pattern.
+
+
+def steps_before_unigram(model: Model) -> tuple[Step | None, Step | None]:
+    """Return the normalizer and the pre-tokenizer."""
+    if not cuts_nothing_that_matters(model):
+        raise InexactError(
+            "no pattern can run before a Unigram model there", "Take it away with with_pretokenizer('none') in Python."
+        )
+    if model.settings.has_space_marker or model.vocabulary.aliases:
+        raise InexactError("it finds tokens in a way that a Unigram model cannot")
+    for text, matching in model.vocabulary.matching.items():
+        if matching.is_late and (matching.lstrip or matching.rstrip):
+            raise InexactError(f"its added token {text!r} would not take the spaces beside it there")
+    has_nfc = model.settings.normalizer is NFC
+    normalizer: Step = {"type": "Sequence", "normalizers": [TO_NFC, TO_LETTERS]} if has_nfc else TO_LETTERS
+    return normalizer, _cutting_step(model)
+
+
+def _cutting_step(model: Model) -> Step | None:
+    """It changes no id. It gives `word_ids`, and lets tokenizers remember words."""
+    cuts = harmless_cuts(model)
+    if cuts is None:
+        return None
+    space = LETTERS[ord(" ")]
+    uncut = re.sub(r"[-\\\[\]^&~]", r"\\\g<0>", cuts.except_after.translate(LETTERS))
+    return isolating_step(f"(?<=[^{space}{uncut}])(?={space})")
+
+
+def unigram_model(model: Model, names: list[str]) -> dict[str, Any]:
+    """Its scores are whole numbers, which every JSON reader takes exactly."""
+    vocabulary = model.vocabulary
+    scores = [-TOKEN_COST - cost_of(score) for score in vocabulary.scores]
+    for token_id in vocabulary.kinds:  # The search sees these too, so each must lose to its bytes.
+        scores[token_id] = -(len(vocabulary.tokens[token_id]) + 1) * (TOKEN_COST + HIGHEST_COST)
+    vocab = list(zip(names, map(float, scores), strict=True))
+    return {"type": "Unigram", "unk_id": None, "vocab": vocab, "byte_fallback": False}

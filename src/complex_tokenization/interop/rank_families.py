@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ...text.normalizers import NFC, Normalizer
+from ..text.normalizers import NFC, Normalizer
 
 
 @dataclass(frozen=True)
@@ -16,19 +16,15 @@ class Family:
     normalizer: Normalizer | None = None
 
     def special_ids(self, next_id: int) -> dict[str, int]:
-        return {**self.fixed, **{text: token_id for token_id, text in enumerate(self.following, next_id)}}
+        return {**self.fixed, **_from(next_id, self.following)}
 
 
 def _tokens(names: str) -> tuple[str, ...]:
     return tuple(f"<|{name}|>" for name in names.split())
 
 
-def _numbered(name: str, numbers: Iterable[int]) -> tuple[str, ...]:
-    return tuple(f"<|{name}_{number}|>" for number in numbers)
-
-
-def _reserved(purpose: str, start: int, stop: int) -> tuple[str, ...]:
-    return _numbered(f"{purpose}reserved_special_token", range(start, stop))
+def _numbered(name: str, start: int, stop: int) -> tuple[str, ...]:
+    return tuple(f"<|{name}_{number}|>" for number in range(start, stop))
 
 
 def _from(first_id: int, texts: Iterable[str]) -> dict[str, int]:
@@ -37,26 +33,26 @@ def _from(first_id: int, texts: Iterable[str]) -> dict[str, int]:
 
 _LLAMA3 = (
     *_tokens("begin_of_text end_of_text"),
-    *_reserved("", 0, 2),
+    *_numbered("reserved_special_token", 0, 2),
     *_tokens("finetune_right_pad_id step_id start_header_id end_header_id eom_id eot_id python_tag image"),
-    *_reserved("", 2, 246),
+    *_numbered("reserved_special_token", 2, 246),
 )
 _LLAMA4 = (
     *_tokens("begin_of_text end_of_text fim_prefix fim_middle fim_suffix header_start header_end eom eot step"),
-    *_reserved("text_post_train_", 0, 6),
+    *_numbered("text_post_train_reserved_special_token", 0, 6),
     *_tokens("python_start python_end finetune_right_pad"),
-    *_reserved("text_post_train_", 8, 69),
+    *_numbered("text_post_train_reserved_special_token", 8, 69),
     *_tokens("image_start image_end"),
-    *_reserved("vision_", 0, 2),
+    *_numbered("vision_reserved_special_token", 0, 2),
     *_tokens("tile_x_separator tile_y_separator"),
-    *_reserved("vision_", 2, 6),
+    *_numbered("vision_reserved_special_token", 2, 6),
     *_tokens("image vision_reserved_special_token_6 patch"),
-    *_reserved("vision_", 7, 1048),
-    *_reserved("reasoning_", 0, 8),
+    *_numbered("vision_reserved_special_token", 7, 1048),
+    *_numbered("reasoning_reserved_special_token", 0, 8),
     *_tokens("reasoning_thinking_start reasoning_thinking_end"),
-    *_reserved("", 0, 904),
+    *_numbered("reserved_special_token", 0, 904),
 )
-_QWEN2 = (*_tokens("endoftext im_start im_end"), *_numbered("extra", range(205)))
+_QWEN2 = (*_tokens("endoftext im_start im_end"), *_numbered("extra", 0, 205))
 _FILL_IN = _tokens("fim_prefix fim_middle fim_suffix")
 _END = "<|endoftext|>"
 _O200K = {_END: 199_999, "<|endofprompt|>": 200_018}
@@ -65,7 +61,7 @@ _HARMONY = {
     "<|startoftext|>": 199_998,
     **_from(200_000, _tokens("reserved_200000 reserved_200001 return constrain reserved_200004 channel start end")),
     **_from(200_008, _tokens("message reserved_200009 reserved_200010 reserved_200011 call")),
-    **_from(200_013, _numbered("reserved", range(200_013, 201_088))),
+    **_from(200_013, _numbered("reserved", 200_013, 201_088)),
 }
 _CL100K = {**_from(100_257, (_END, *_FILL_IN)), "<|endofprompt|>": 100_276}
 

@@ -1,0 +1,207 @@
+"""tiktoken's rank files: a token in Base64 and its id on each line. It joins any two tokens that make a third."""
+
+import base64
+import codecs
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ..base import _native
+from ..base.arguments import one_of, whole_number
+from ..base.atomic import replacing
+from ..base.errors import InexactError, import_extra
+from ..base.urls import redacted
+from ..model.model import Model
+from ..model.roles import Roles
+from ..model.rule import IdMerge, RankedPairs
+from ..model.settings import Settings
+from ..model.vocabulary import Vocabulary
+from ..reading.reader import Reader
+from ..rules.rank import Rank
+from ..storage.lookalikes import FileKind, kind_of_file
+from ..text.normalizers import Normalizer
+from ..text.specials import Alias
+from ..text.splitters import Pretokenizer
+from .dialects import to_tiktoken_pattern
+from .newer_characters import newer_in
+from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, roles_with_start_token
+from .rank_families import FAMILIES, Family
+from .sources import Located
+
+
+def read_with_pattern(source: Source, pretokenizer: object, special_tokens: Mapping[str, int] | None) -> Model:
+    """Read what must be a rank file, whatever it looks like."""
+    if not isinstance(special_tokens or {}, Mapping):
+        raise TypeError("`special_tokens` must map each text to its id, as in {'<|endoftext|>': 100257}.")
+    options = ReadOptions(pretokenizer=Pretokenizer.of(pretokenizer), special_tokens=special_tokens)
+    return read(Located(redacted(str(source)), source), options)
+
+
+def read(file: Located, options: ReadOptions) -> Model:
+    if not options.describe_ranks:
+        raise FileKind.RANKS.refusal(file.name)
+    if options.family is not None and options.pretokenizer is not None:
+        raise ValueError("A family has its own pattern. Give only one of `family` and `pretokenizer`.")
+    name = None if options.family is None else one_of("family", options.family, FAMILIES)
+    by_id = _tokens_in(file)
+    tokens = list(filter(None, by_id.values()))
+    if not tokens or len(set(tokens)) < len(tokens):
+        raise ValueError(f"{file.name} has no token, or has one twice. Pass a tiktoken rank file.")
+    family = _checked_family(name, by_id, file) if name else Family(len(by_id), "none")
+    special_ids = family.special_ids(max(by_id) + 1)
+    taken = {*by_id, *special_ids.values()}
+    for text, number in (options.special_tokens or {}).items():
+        token_id = whole_number("A special token's id", number, 0, _native.MAX_VOCABULARY - 1)
+        if token_id in taken or not _native.to_utf8(text, "A special token") or text in special_ids:
+            raise ValueError(f"The special token {text!r} needs a text, and an id of its own instead of {token_id}.")
+        special_ids[text] = token_id
+    pretokenizer = options.pretokenizer or Pretokenizer.of(family.pattern)
+    roles = roles_with_start_token(family.roles, special_ids)
+    return model_of_ranks(by_id, special_ids, pretokenizer, roles, family.normalizer)
+
+
+def _checked_family(name: str, by_id: Mapping[int, bytes], file: Located) -> Family:
+    """A file that was trained further has a size of its own, and still belongs to its family."""
+    family = FAMILIES[name]
+    fitting = [other for other, each in FAMILIES.items() if each.size == len(by_id)]
+    if fitting and name not in fitting:
+        raise ValueError(f"{file.name} has the size of {fitting[0]}, and not of {name}. Name that family instead.")
+    if not by_id.keys().isdisjoint(family.fixed.values()):
+        raise ValueError(
+            f"{file.name} uses ids that {name} has for special tokens. In place of a family, give "
+            f"`pretokenizer={family.pattern!r}` and `special_tokens` to `ctok import` or Tokenizer.from_tiktoken."
+        )
+    return family
+
+
+def _tokens_in(file: Located) -> dict[int, bytes]:
+    by_id: dict[int, bytes] = {}
+    for number, line in enumerate(_lines_of(file), start=1):
+        if not line.strip():
+            continue
+        try:
+            encoded, rank = line.split()
+            token = b"" if encoded == "=" else base64.b64decode(encoded, validate=True)  # Whisper has an empty one.
+            token_id = int(rank)
+            is_valid = token_id not in by_id and 0 <= token_id < _native.MAX_VOCABULARY and len(token) <= LONGEST_TOKEN
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise ValueError(
+                f"{file.name}, line {number}: expected a token of at most {LONGEST_TOKEN} bytes in Base64, a space "
+                f"and a new id under {_native.MAX_VOCABULARY:,}, not {line[:40]!r}. Pass a tiktoken rank file."
+            )
+        by_id[token_id] = token
+    return by_id
+
+
+def _lines_of(file: Located) -> Iterator[str]:
+    kind = kind_of_file(file.path)
+    if kind not in (None, FileKind.RANKS):
+        raise kind.refusal(file.name)
+    # Latin-1 takes any bytes, so that a wrong file is refused as no rank file, and not for its encoding.
+    lines = iter(Reader(file.location, format="text", documents="line", encoding="latin-1"))
+    try:
+        yield next(lines, "").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
+        yield from lines
+    except ValueError:  # The reader's remedies are options that an import lacks.
+        raise ValueError(f"{file.name} cannot be read as lines of text. Pass a whole tiktoken rank file.") from None
+
+
+def model_of_ranks(
+    by_id: Mapping[int, bytes],
+    special_ids: Mapping[str, int],
+    pretokenizer: Pretokenizer,
+    roles: Roles,
+    normalizer: Normalizer | None = None,
+) -> Model:
+    """Of two special tokens with one id, the first is what it decodes as."""
+    texts = {token_id: text for text, token_id in reversed(list(special_ids.items()))}
+    every = {**by_id, **{token_id: text.encode() for token_id, text in texts.items()}}
+    tokens = [every.get(token_id, b"") for token_id in range(max(every) + 1)]
+    aliases = {text: Alias(token_id, True) for text, token_id in special_ids.items() if texts[token_id] != text}
+    vocabulary = replace(Vocabulary.of(tokens, special_ids.values()), aliases=aliases)
+    if len(vocabulary.ids) + len(vocabulary.kinds) < len(vocabulary):
+        raise ValueError("it has a token twice")
+    settings = Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer)
+    rule = Rank(tuple(_implied_merges(vocabulary)), ignore_merges=True)
+    return Model(settings, vocabulary, rule, trained=True, roles=roles)
+
+
+def _implied_merges(vocabulary: Vocabulary) -> list[IdMerge]:
+    pairs = _native.last_pairs_by_token(vocabulary.ordinary_tokens, range(len(vocabulary)), False)
+    return [pair for pair in pairs if pair]
+
+
+def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
+    with replacing(path) as file:
+        arguments = convert(model)
+        file.write(to_rank_file(arguments.pop("mergeable_ranks")))
+    return "A rank file holds no pattern or special tokens.", arguments
+
+
+def in_library(model: Model) -> Any:
+    arguments = convert(model)
+    return import_extra("tiktoken", "tiktoken").Encoding("complex_tokenization", **arguments)
+
+
+def to_rank_file(ranks: Mapping[bytes, int]) -> bytes:
+    return b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks.items())
+
+
+def convert(model: Model) -> dict[str, Any]:
+    """Return the arguments of `tiktoken.Encoding`."""
+    pairs = model.rule.as_ranked_pairs(model)
+    _check_starts_from_bytes(model)
+    _check_special_tokens(model.vocabulary)
+    if not _merges_as_tiktoken_does(pairs, model.vocabulary):
+        raise InexactError("tiktoken joins any two tokens that make a third, which its merges do not")
+    return {
+        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary)),
+        "mergeable_ranks": dict(model.vocabulary.ids),
+        "special_tokens": dict(model.vocabulary.specials.ids),
+    }
+
+
+def _check_starts_from_bytes(model: Model) -> None:
+    is_imported = isinstance(model.rule, Rank)  # It keeps its settings.
+    if model.settings.units == "characters":
+        remedy = "" if is_imported else "Train it with utf8_characters units."
+        raise InexactError("its units are characters, and tiktoken starts from bytes", remedy)
+    if model.settings.normalizer:
+        raise InexactError("it has a normalizer", "" if is_imported else "Train it without one.")
+    if model.vocabulary.fallback_ids:
+        raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
+    if not model.vocabulary.has_every_byte:
+        raise InexactError("it lacks some bytes")
+
+
+def _check_special_tokens(vocabulary: Vocabulary) -> None:
+    early = [text for text in vocabulary.specials.ids if not vocabulary.matching_of(text).is_late]
+    for text, matching in vocabulary.matching.items():
+        if matching.lstrip or matching.rstrip:
+            raise InexactError(f"its added token {text!r} takes the spaces beside it")
+        if any(_can_overlap(text, other) for other in early):
+            raise InexactError(f"its added token {text!r} is found only after the others")
+    for shorter, longer in pairwise(sorted(vocabulary.specials.ids)):
+        if longer.startswith(shorter):
+            raise InexactError(
+                f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either",
+                "Give one of them another text.",
+            )
+
+
+def _can_overlap(late: str, early: str) -> bool:
+    endings = (late[start:] for start in range(1, len(late)))
+    return early in late or any(early.startswith(ending) for ending in endings)
+
+
+def _merges_as_tiktoken_does(pairs: RankedPairs, vocabulary: Vocabulary) -> bool:
+    last_pairs = _native.last_pairs_by_merge(vocabulary.ordinary_tokens, pairs.merges, False)
+    used = {pair for pair in last_pairs if pair}
+    # tiktoken would give a token that merging never does, for a whole word.
+    if not pairs.ignore_merges and len(used) < sum(len(token) > 1 for token in vocabulary.ids):
+        return False
+    return [merge for merge in pairs.merges if merge in used] == _implied_merges(vocabulary)
