@@ -45,7 +45,7 @@ def test_export_writes_what_the_command_writes(tmp_path, name, format):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("a", {"format": "model"}, "format must be one of 'huggingface', 'tiktoken', 'transformers'"),
+        ("a", {"format": "model"}, "`format` must be one of 'huggingface', 'tiktoken', 'transformers'"),
         ("a.model", {}, "format='transformers'"),
         ("a.json", {"add_prefix_space": True}, "only for the format transformers"),
         ("a", {"weights": "."}, "only for the format gguf"),

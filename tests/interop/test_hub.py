@@ -13,6 +13,7 @@ from complex_tokenization import Tokenizer
 from tests.support import STORED, files_in, sample_lines
 
 hub = pytest.importorskip("huggingface_hub")
+pytest.importorskip("huggingface_hub.hf_api")  # The package loads its modules only when asked.
 
 NAME = "someone/model"
 COMMITS = {"main": "a" * 40, "old": "b" * 40}

@@ -74,7 +74,7 @@ def test_a_missing_byte_is_an_error_until_training_adds_it(engine):
     ours = on_engine(from_hub(SMOLLM)[1], engine)
     with pytest.raises(ValueError, match="no token for the byte 0x04"):
         ours.encode("a\x04")
-    ours.train(["\x04\x04"], vocab_size=ours.vocab_size + 2)
+    ours.train(["\x04\x04"], vocab_size=ours.vocab_size + 2, min_frequency=1)
     assert ours.decode(ours.encode("a\x04")) == "a\x04"
 
 
