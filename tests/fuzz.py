@@ -24,7 +24,7 @@ from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, 
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.base import _native
 from complex_tokenization.evaluation import audit
-from complex_tokenization.interop.rank_file.writing import to_rank_file
+from complex_tokenization.interop.rank_file import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
 from complex_tokenization.text.normalizers import native_nfc
@@ -107,7 +107,7 @@ def exercise(random, tokenizer, folder):
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
     with may_refuse():
-        to_tokenizer_json(tokenizer.truncated(tokenizer.vocab_size - 3, rule="fewest").model)
+        to_tokenizer_json(tokenizer.truncated(tokenizer.vocab_size - 3).model)
     with may_refuse():
         tokenizer.refined([TEXT], tokenizer.vocab_size - 3, rule="fewest").encode(TEXT)
     with may_refuse():

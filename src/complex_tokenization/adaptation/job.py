@@ -17,8 +17,7 @@ from ..base.passages import without_lines_holding
 from ..corpus.texts import Texts, counts_of, readable_again, weighted_documents
 from ..editing.extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, with_unused_ids
 from ..editing.repatterning import stranded_ids
-from ..interop.formats import read_located
-from ..interop.gguf import GGUF
+from ..interop.formats import GGUF, read_located
 from ..interop.protocol import ReadOptions
 from ..interop.sources import Folder, LocalFolder, located
 from ..interop.transformers_folder import write_folder

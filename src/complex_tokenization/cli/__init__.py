@@ -53,7 +53,8 @@ def _options(
 
 
 def _report(kind: str, message: object) -> None:
-    print(f"ctok: {kind}: {printable(redacted(with_flags(message)))}", file=sys.stderr)
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    print(f"ctok: {kind}: {printable(redacted(with_flags(message, command)))}", file=sys.stderr)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The application, and how it words the library's messages, which name Python's arguments in backticks."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 import typer
 
@@ -26,14 +26,15 @@ _FLAGS = {
 }
 
 
-def with_flags(message: object) -> str:
+def with_flags(message: object, command: str = "") -> str:
     """Turn `field` into --field, `force=True` into --force, `header=False` into --no-header, `n=1` into --n 1."""
-    return _ARGUMENT.sub(_as_flag, str(message))
+    flags = _FLAGS | {"scripts": "--new-script"} if command == "adapt" else _FLAGS
+    return _ARGUMENT.sub(partial(_as_flag, flags), str(message))
 
 
-def _as_flag(argument: re.Match[str]) -> str:
+def _as_flag(flags: dict[str, str], argument: re.Match[str]) -> str:
     name, value = argument["name"], argument["value"]
-    flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+    flag = flags.get(name, "--" + name.replace("_", "-"))
     if value == "False":
         flag = "--no-" + flag.removeprefix("--")
     if flag not in _all_flags():

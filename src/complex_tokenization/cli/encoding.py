@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ import msgspec
 import typer
 
 from ..base.arguments import thread_count
+from ..base.errors import warn
 from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
@@ -105,7 +105,7 @@ def encode(
         if is_given:
             raise ValueError(f"{name} needs -o FOLDER, where the shards are written.")
     if shard_size is not None:
-        warnings.warn("--shard-size has no effect without -o FOLDER.", stacklevel=1)
+        warn("--shard-size has no effect without -o FOLDER.")
     codec = NativeCodec(tokenizer.model)
     framing = Framing.of(codec.model, allowed, start_of_text, end_of_text)
     inputs = reader if reading.documents else reader.by_line()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from itertools import chain, cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,15 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..base.batches import batched
+from ..base.errors import warn
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable, setting_lines, vocabulary_lines
 from ..encoding.codec import encodable
-from ..interop.formats import place_lines
 from ..model.model import Model
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
-from .application import with_flags
-from .models import ModelArgument, SourceOptions
+from .models import ModelArgument, SourceOptions, place_lines
 from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
 
 if TYPE_CHECKING:
@@ -52,7 +50,7 @@ def show(
     if (explain or compare) and not texts and not file:
         raise ValueError("--explain and --compare need a text, or --file.")
     if texts and not compare and texts[0].endswith(".json") and os.path.isfile(texts[0]):  # noqa: PTH113
-        warnings.warn(f"{texts[0]} is taken as a text. For a second model, put --compare before it.", stacklevel=1)
+        warn(f"{texts[0]} is taken as a text. For a second model, put --compare before it.")
     names = [model, compare] if compare else [model]
     tokenizers = source.tokenizers(model, compare) if compare else [source.tokenizer(model)]
     if not texts and not file:

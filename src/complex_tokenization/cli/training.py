@@ -2,7 +2,6 @@
 
 import re
 import sys
-import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,6 +14,7 @@ import typer
 from ..api.tokenizer import Tokenizer
 from ..base.arguments import thread_count, whole_number
 from ..base.atomic import replacing
+from ..base.errors import warn
 from ..corpus.dask_jobs import dask_client
 from ..corpus.mixture import Mixture, Sources
 from ..corpus.texts import counts_of
@@ -96,7 +96,7 @@ class CountingOptions:
     def sources(self, names: list[str], reading: ReadingOptions) -> Sources:
         weights = dict(_weight(each, names) for each in self.weight or ())
         if self.dask and self.threads:
-            warnings.warn("--threads has no effect on the counting, which Dask's workers do.", stacklevel=1)
+            warn("--threads has no effect on the counting, which Dask's workers do.")
         return Sources(names, reading.checked(), weights)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ..base.batches import batched
+from ..base.errors import warn
 from ..base.progress import Advance, progress_bar
 from ..embeddings import Features, compose
 from .transformer_lm import HEADS, TransformerLM
@@ -155,10 +155,9 @@ class TrainedTransformer:
                     self.best_pass = number
                 if (number - last_gain) * steps_per_pass >= _PATIENCE_STEPS:
                     return
-        warnings.warn(
+        warn(
             f"The transformer for {title} was still improving after pass {settings.passes}, so its bits per byte are "
-            "too high. Allow it more `passes`.",
-            stacklevel=4,
+            "too high. Allow it more `passes`."
         )
 
     def nats(self, text: Arrays) -> float:

@@ -1,6 +1,5 @@
 """An interpolated modified Kneser-Ney language model (Chen and Goodman, 1998) over token ids."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..base import _native
 from ..base.arguments import whole_number
+from ..base.errors import warn
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
@@ -116,7 +116,7 @@ class NgramModel:
 
 def warn_of_unused_order(order: int) -> None:
     if order != DEFAULT_ORDER:
-        warnings.warn(f"`order={order}` has no effect, as no n-gram model is fitted.", stacklevel=3)
+        warn(f"`order={order}` has no effect, as no n-gram model is fitted.")
 
 
 def _discounts(counts: Integers) -> tuple[float, ...]:

@@ -7,11 +7,11 @@ import os
 import posixpath
 import re
 import stat
-import warnings
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ..base.errors import warn
 from ..base.urls import WEB, redacted, split_chain
 from .files import File, file_system_of, forget_listings, version_in
 from .sections import FORMAT_OF_EXTENSION, Options
@@ -134,7 +134,7 @@ def _corpus_among(files: list[File], options: Options) -> list[File]:
     left_out = {name for name, file in about.items() if is_data or file.extension == ".json"}
     left_out |= {file.name for file in files if file.extension in _MEDIA}
     if left_out:
-        warnings.warn(f"Left out {len(left_out)} file(s) such as {min(left_out)}. Name one to read it.", stacklevel=2)
+        warn(f"Left out {len(left_out)} file(s) such as {min(left_out)}. Name one to read it.")
     return [file for file in files if file.name not in left_out]
 
 

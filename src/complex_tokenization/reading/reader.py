@@ -1,7 +1,6 @@
 """The public reader, and a pass over its files."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +8,7 @@ from itertools import chain
 
 from ..base.arguments import items_of, one_or_several
 from ..base.batches import Jobs, each_job, texts_in
+from ..base.errors import warn
 from ..base.progress import progress_bar
 from .files import File, forget_listings
 from .jobs import jobs_of
@@ -54,7 +54,7 @@ class Inputs:
         self.skipped = skipped.count
         if skipped.count:
             reasons = "; ".join(fault.described(self.files[fault.file_number]) for fault in skipped.first)
-            warnings.warn(f"Skipped {skipped.count:,} bad line(s), row(s) or file(s): {reasons}.", stacklevel=3)
+            warn(f"Skipped {skipped.count:,} bad line(s), row(s) or file(s): {reasons}.")
 
 
 class Reader(Inputs):

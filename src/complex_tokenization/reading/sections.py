@@ -3,13 +3,13 @@
 import codecs
 import re
 import threading
-import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from ..base import _native
 from ..base.arguments import flag, one_of
+from ..base.errors import warn
 from ..base.progress import Advance
 from .files import BadFileError, File
 
@@ -71,7 +71,7 @@ class Options:
         for option, (is_set, scope) in scopes.items():
             if is_set and formats.isdisjoint(scope):
                 reason = f"{files[0].name} is read as {self.format_of(files[0])}" if files else "none is read"
-                warnings.warn(f"{option} has no effect: it is for {', '.join(scope)}, and {reason}.", stacklevel=3)
+                warn(f"{option} has no effect: it is for {', '.join(scope)}, and {reason}.")
 
 
 class Section(NamedTuple):

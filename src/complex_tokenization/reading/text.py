@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -11,6 +10,7 @@ from typing import Any
 
 from ..base._native import MAX_DOCUMENT_BYTES, count_lines, is_utf8
 from ..base.batches import Block, Passage
+from ..base.errors import warn
 from . import files
 from .files import BadFileError
 from .sections import LastCut, Needs, Place, Section
@@ -117,7 +117,7 @@ def text_blocks(place: Place) -> Iterator[Block]:
     if documents == "file":
         return _passage_blocks(chunks, place)
     if b"\n" not in head and b"\r" in head.rstrip():
-        warnings.warn(f"{place.section.file.name} has CR alone, and only LF or CRLF ends a line.", stacklevel=2)
+        warn(f"{place.section.file.name} has CR alone, and only LF or CRLF ends a line.")
     return line_blocks(chunks, last_cut, place, _sound_lines if documents == "line" else _paragraphs)
 
 

@@ -1,6 +1,5 @@
 """The built-in scripts by name and by the text that they suit, and any script as a model file holds it."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
@@ -9,6 +8,7 @@ from typing import Any
 from msgspec.structs import asdict, astuple
 
 from ..base.arguments import Record
+from ..base.errors import warn
 from . import ids_table
 from .grids import Hangul, SignWriting
 from .han import Han
@@ -126,10 +126,9 @@ def scripts_for_features(clusters: Counter[str], own_scripts: Sequence[Script]) 
     if _has_han(clusters):
         if table := ids_table.table_at_hand():
             return [*scripts, Han(table, rare_below=None)]
-        warnings.warn(
+        warn(
             "The components of Han characters were left out of the features, as no table of them is at hand. "
-            "Name one in the variable CTOK_IDS, or fetch it once with complex_tokenization.scripts.Han().",
-            stacklevel=5,
+            "Name one in the variable CTOK_IDS, or fetch it once with complex_tokenization.scripts.Han()."
         )
     return scripts
 

@@ -1,11 +1,11 @@
 """Text from stored ids: from a folder of shards, or from lines of ids."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ..base.batches import each_job, texts_in
+from ..base.errors import warn
 from ..encoding.codec import Codec
 from ..encoding.stream import StreamDecoder
 from ..reading.reader import Inputs, Reader
@@ -60,7 +60,7 @@ def decoded_shards(folder: Path, encoding: str, codec: Codec, skip_special: bool
     from .folder import ShardFolder
 
     if Options(encoding=encoding) != Options():
-        warnings.warn(f"`encoding` has no effect on {folder}, which holds shards.", stacklevel=2)
+        warn(f"`encoding` has no effect on {folder}, which holds shards.")
     manifest = read_manifest(folder)
     if manifest.model.vocabulary_sha256 not in digests_of(codec.model):
         raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")

@@ -6,7 +6,6 @@ A task is about `size` stored bytes. It begins a new shard after each `size` tok
 import errno
 import hashlib
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -20,9 +19,11 @@ import numpy as np
 
 from ..base.arguments import flag, one_of, thread_count, whole_number
 from ..base.atomic import replacing
+from ..base.errors import warn
 from ..base.progress import Advance, progress_bar
 from ..base.urls import without_user
 from ..corpus import dask_jobs
+from ..corpus.texts import files_of
 from ..encoding.codec import Framing, NativeCodec, needs_of
 from ..model.model import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
@@ -40,7 +41,7 @@ _IDS_AT_ONCE = 1 << 22
 
 def encode_to_shards(
     model: Model,
-    inputs: Inputs,
+    texts: Inputs,
     path: str | os.PathLike[str],
     layout_name: str,
     start_of_text: str | None,
@@ -54,7 +55,8 @@ def encode_to_shards(
     force: bool,
 ) -> dict[str, Any]:
     if threads is not None and client is not None:
-        warnings.warn("`threads` has no effect with `client`, whose workers do the encoding.", stacklevel=3)
+        warn("`threads` has no effect with `client`, whose workers do the encoding.")
+    inputs = files_of(texts)
     threads = thread_count(threads)
     force = flag("force", force)
     framing = Framing.of_shards(model, allowed_special, start_of_text, end_of_text)
@@ -119,7 +121,7 @@ def _locked(folder: Path) -> Iterator[None]:
         except OSError as error:
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 raise
-            warnings.warn(f"{folder} is on a file system without locks. Start no other job in it.", stacklevel=2)
+            warn(f"{folder} is on a file system without locks. Start no other job in it.")
         held.callback(path.unlink, missing_ok=True)
         yield
 

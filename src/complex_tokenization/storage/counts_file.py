@@ -74,7 +74,7 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSetti
         )
     try:
         header = msgspec.json.decode(line, type=_Header)
-        splits = {Pretokenizer.of_records(split.pretokenizer): split.documents for split in header.splits}
+        splits = {Pretokenizer.of(split.pretokenizer): split.documents for split in header.splits}
         settings = CountSettings(splits, header.special_tokens, normalizer_of(header.normalizer))
         count = _ARRAYS * len(header.splits) * (2 if header.weighted else 1)
         arrays = list(_checked_arrays(file, size, count, zlib.crc32(line)))

@@ -245,7 +245,7 @@ def _settings_of(saved: _Settings, units_handlers: Handlers, script_handlers: Ha
         units=saved.units if isinstance(saved.units, str) else _handler(units_handlers, saved.units.function),
         merge_size=saved.merge_size,
         connected=saved.connected,
-        pretokenizer=Pretokenizer.of_records(saved.pretokenizer),
+        pretokenizer=Pretokenizer.of(saved.pretokenizer),
         tie_break=saved.tie_break,
         normalizer=normalizer_of(saved.normalizer),
         second_phase=SecondPhase(*msgspec.structs.astuple(saved.superbpe)) if saved.superbpe else None,

@@ -1,11 +1,11 @@
 """Text that training must not learn from."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from ..base.arguments import items_of
+from ..base.errors import warn
 from .splitters import RegexPattern
 
 NAMED_BANS = {
@@ -57,4 +57,4 @@ def _warn_if_nearly_a_name(pattern: str) -> None:
     letters = pattern.lower().replace("-", "").replace("_", "").replace(" ", "").removesuffix("s")
     for name in NAMED_BANS:
         if pattern != name and letters == name.replace("_", ""):
-            warnings.warn(f"{pattern!r} bans only that very text. The ready-made pattern is {name!r}.", stacklevel=5)
+            warn(f"{pattern!r} bans only that very text. The ready-made pattern is {name!r}.")

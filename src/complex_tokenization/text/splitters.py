@@ -166,10 +166,6 @@ class Pretokenizer:
         values = value if isinstance(value, list | tuple) else [value]
         return cls(tuple(map(_splitter_of, values or ["none"])))
 
-    @classmethod
-    def of_records(cls, records: list[SplitterRecord]) -> Pretokenizer:
-        return cls.of(records)
-
     def records(self) -> list[SplitterRecord]:
         return list(map(_record_of, self.splitters))
 

@@ -1,6 +1,5 @@
 """Our class for transformers, for the models that tokenizer.json cannot express."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,13 +12,12 @@ import msgspec
 from ..api.tokenizer import Tokenizer
 from ..base._native import Prefix
 from ..base.arguments import one_or_several
-from ..base.errors import import_extra
+from ..base.errors import import_extra, warn
 from ..base.public import public_in
 from ..base.token_strings import fallback_name
-from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level
+from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..interop.protocol import with_tokens_around
 from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
-from ..interop.tokenizer_json.tokens import is_found_alike
 from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map, stale_files
 from ..model.model import Model
 from ..model.vocabulary import Kind
@@ -385,7 +383,7 @@ class _StopStringsBackend:
     def decoder(self) -> Any:
         if self.has_parts:
             message = "stop_strings misses text that a script takes apart. Use tokenizer.stopping_criteria(strings)."
-            warnings.warn(message, stacklevel=2)
+            warn(message)
         return import_extra("tokenizers", "huggingface").decoders.ByteLevel()
 
 
