@@ -76,7 +76,7 @@ class Tokenizer:
         'Any text at all, 任何文字'
     """
 
-    _last_codec: Codec | None
+    _last_codec: Codec | None = None
 
     def __init__(
         self,
@@ -110,7 +110,8 @@ class Tokenizer:
         if eos_token is not None:
             model = model.with_eos_token(eos_token)
         model = model.with_special_tokens(reserved_tokens(reserved)).with_tokens(settings.scripts.parts)
-        self._start(Learner(model), one_of("engine", engine, ENGINES))
+        self.learner = Learner(model)
+        self.engine = one_of("engine", engine, ENGINES)
 
     def __repr__(self) -> str:
         settings = self.model.settings
@@ -781,7 +782,8 @@ class Tokenizer:
     @classmethod
     def of(cls, model: Model, engine: str = "native", history: Iterable[Run] = ()) -> Self:
         tokenizer = cls.__new__(cls)
-        tokenizer._start(Learner(model, history), engine)
+        tokenizer.learner = Learner(model, history)
+        tokenizer.engine = engine
         return tokenizer
 
     @property
@@ -801,11 +803,6 @@ class Tokenizer:
             self._last_codec = codec
         return codec
 
-    def _start(self, learner: Learner, engine: str) -> None:
-        self.learner = learner
-        self.engine = engine
-        self._last_codec = None
-
     def _derived(self, model: Model) -> Self:
         """Return a tokenizer for a model whose merges are the first of this one's."""
         return self.of(model, self.engine, self.learner.history)
@@ -818,7 +815,7 @@ class Tokenizer:
     def __setstate__(self, state: Any) -> None:
         from .pickles import from_state
 
-        self._start(*from_state(state))
+        self.learner, self.engine = from_state(state)
 
     def __copy__(self) -> Self:
         return self._derived(self.model)

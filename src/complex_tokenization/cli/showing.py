@@ -17,6 +17,7 @@ from ..encoding.codec import encodable
 from ..model.model import Model
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
+from .application import with_flags
 from .models import ModelArgument, SourceOptions, place_lines
 from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
 

@@ -50,8 +50,9 @@ def _refined_with_donors(
     size_of_pool()  # What refinement would refuse costs no training.
     corpus = Corpus(counts_for(parent.model, texts, asked))
     training: dict[str, Any] = options | {"vocab_size": larger, "required": (), "cover": ()}
+    after_counting: dict[str, Any] = training | {"banned": (), "min_count": 1, "client": None}
     with warnings.catch_warnings(action="ignore"):  # They need not reach that size.
-        parent.train(corpus, **training | {"banned": (), "min_count": 1, "client": None})
+        parent.train(corpus, **after_counting)
         for donor in donors:
             donor.train(texts, **training)
             parent.model = parent.model.with_tokens(donor.model.vocabulary.ids)
