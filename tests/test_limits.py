@@ -38,7 +38,7 @@ def test_a_vocabulary_of_a_million_works(tmp_path):
     program = f"""
 texts = [bytes(97 + byte % 26 for byte in random.Random(number).randbytes(8000)).decode() for number in range(500)]
 tokenizer = BPETokenizer(pretokenizer="none")
-tokenizer.train(texts, vocab_size=10**6, max_token_bytes=12, threads=2)
+tokenizer.train(texts, vocab_size=10**6, min_frequency=1, max_token_bytes=12, threads=2)
 tokenizer.save({str(tmp_path / "m.json")!r})
 loaded = Tokenizer.load({str(tmp_path / "m.json")!r})
 print(loaded.vocab_size, loaded.decode(loaded.encode(texts[0])) == texts[0])

@@ -96,5 +96,6 @@ def test_a_required_word_is_judged_under_the_pattern_that_the_text_gets():
 
 def test_refining_widens_too(tmp_path):
     (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:50]), encoding="utf-8")
-    ctok("train", "hi.txt", "--from", hub_file(GPT2), "--vocab-size", 17_000, "--refine", "-o", "m.json", cwd=tmp_path)
+    refining = ["--refine", "--no-exportable"]  # The unigram rule keeps no pattern.
+    ctok("train", "hi.txt", "--from", hub_file(GPT2), "--vocab-size", 17_000, *refining, "-o", "m.json", cwd=tmp_path)
     assert pattern_of(Tokenizer.load(tmp_path / "m.json")) == "gpt2_marks"

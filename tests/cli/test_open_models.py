@@ -41,7 +41,10 @@ def test_a_tokenizer_that_loses_text_is_refused_but_evaluated(name, file, reason
         theirs = pytest.importorskip("tokenizers").Tokenizer.from_file(path)
         ids = [each.ids for each in theirs.encode_batch(sample_lines(), add_special_tokens=False)]
     [row] = evaluate({"theirs": path}, {"sample": sample_lines()}).rows
-    assert row["tokens"] == sum(map(len, ids))
+    count = sum(map(len, ids))
+    lost_bytes = round(row["lost_text"] * len("".join(sample_lines()).encode()))
+    assert lost_bytes > 0
+    assert row["tokens"] == count - round(row["unknown_tokens"] * count) + lost_bytes
     assert row["round_trips"] < 1
 
 

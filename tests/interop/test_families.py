@@ -86,7 +86,7 @@ def test_a_sentencepiece_model_learns_characters_and_both_engines_agree():
     lines = [*corpus("signwriting")[:3], "a\tb\n" * 9]
     native, reference = (on_engine(ours, engine) for engine in ("native", "reference"))
     for each in (native, reference):
-        each.train(lines, vocab_size=ours.vocab_size + 30)
+        each.train(lines, vocab_size=ours.vocab_size + 30, min_frequency=1)
     assert native.model.rule == reference.model.rule
     assert len(native.model.alphabet) == len(ours.model.alphabet) + 15
     assert native.encode("a\tb\n") == ours.encode("a\tb\n")
