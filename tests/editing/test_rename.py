@@ -3,7 +3,7 @@
 import pytest
 
 from complex_tokenization import Reader, Tokenizer
-from complex_tokenization.shards.decoding import decoded_shards
+from complex_tokenization.shards.reader import decoded_shards
 from tests.support import STORED, ctok
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hm<end>Yes"}]
@@ -58,7 +58,7 @@ def test_a_token_that_a_template_puts_together_is_refused(tmp_path, old, printed
 
 
 def decoded(folder, tokenizer):
-    return [each.text for each in decoded_shards(folder, "utf-8", tokenizer.codec, False)]
+    return [text for text, _ in decoded_shards(folder, tokenizer.codec, False)]
 
 
 def test_old_shards_are_decoded_after_renamings(tmp_path):

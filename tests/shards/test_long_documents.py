@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import Reader, Shards, Tokenizer
 from complex_tokenization.reading import files
-from complex_tokenization.shards import decoding
+from complex_tokenization.shards import reader as shards_reader
 from complex_tokenization.shards.folder import ShardFolder
 from complex_tokenization.shards.layouts import LAYOUTS
 from tests.reading.test_documents import CODE
@@ -83,10 +83,10 @@ def test_a_long_file_goes_on_in_the_next_shard(layout, corpus, tmp_path, monkeyp
     "path", [STORED / "models/scripts.json", *STORED.glob("version2/[as]*.json")], ids=lambda path: path.stem
 )
 def test_a_long_document_is_decoded_bit_by_bit(path, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "_IDS_AT_ONCE", 3)
+    monkeypatch.setattr(shards_reader, "_IDS_AT_ONCE", 3)
     tokenizer = Tokenizer.load(path)
     tokenizer.encode_to_shards(corpus, tmp_path / "shards", end_of_text=False, shard_size=900)
-    decoded = decoding.decoded_shards(tmp_path / "shards", "utf-8", tokenizer.codec, skip_special=False)
+    decoded = shards_reader.decoded_shards(tmp_path / "shards", tokenizer.codec, skip_special=False)
     assert "".join(text + "|" * is_last for text, is_last in decoded) == "|".join(corpus) + "|"
 
 

@@ -15,7 +15,7 @@ from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.errors import warn
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.codec import ENGINES, Dropout, codec_for, graph_of
+from ..encoding.codec import ENGINES, Dropout, Framing, codec_for, graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
 from ..model.count_settings import CountSettings
@@ -373,23 +373,11 @@ class Tokenizer:
             shard_size: about how many bytes of input make a shard. By default 64 MB for "npy", and otherwise 1 GB.
             force: replace a manifest.json and files named like shards that are not this job's. By default, refuse.
         """
-        from ..shards.job import encode_to_shards
+        from ..shards.job import ShardJob
 
-        return encode_to_shards(
-            self.model,
-            texts,
-            folder,
-            layout,
-            start_of_text,
-            end_of_text,
-            allowed_special,
-            shard_size,
-            model_name,
-            progress,
-            threads,
-            client,
-            force,
-        )
+        framing = Framing.of(self.model, allowed_special, start_of_text, end_of_text)
+        job = ShardJob(self.model, framing, Path(folder), layout, shard_size)
+        return job.run(texts, model_name=model_name, progress=progress, threads=threads, client=client, force=force)
 
     def encode_with_offsets(
         self, text: str, *, allowed_special: AllowedSpecial = ()

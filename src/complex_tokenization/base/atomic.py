@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched, and keeping other jobs out of a folder."""
 
 import errno
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from .errors import warn
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FOLDER_DRAFT = ".ctok-draft"
@@ -68,9 +70,9 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise FileExistsError(errno.EEXIST, "Is there already. Choose a new name, or an empty folder", str(path))
     beside = target.parent / f".{target.name}{_FOLDER_DRAFT}"
     if target.exists() and beside.exists():  # From a job that began before the folder was there.
-        with _claimed(beside):
+        with _claimed(beside, target):
             pass
-    with _claimed(inside if target.exists() else beside) as draft:
+    with _claimed(inside if target.exists() else beside, target) as draft:
         yield draft
         if draft.parent == beside:
             draft.replace(target)
@@ -80,24 +82,32 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[Path]:
-    """Give an empty draft within a folder that other jobs are kept out of. A killed job's lock ended with it."""
+def _claimed(folder: Path, target: Path) -> Iterator[Path]:
+    """Give an empty draft within a locked folder, which is removed afterwards."""
     import shutil
-
-    from filelock import FileLock
 
     if folder.is_symlink():
         raise FileExistsError(errno.EEXIST, "Is a link, so remove it", str(folder))
     draft = folder / "files"
-    with ExitStack() as cleanup:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            cleanup.enter_context(FileLock(folder / "lock", blocking=False))
-        except TimeoutError:
-            raise OSError(errno.EBUSY, "Another job is writing it. Choose another name", str(folder)) from None
-        except OSError:
-            pass  # The file system has no locks.
-        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    with locked(folder / "lock", target) as before_unlocking:
+        before_unlocking.callback(shutil.rmtree, folder, ignore_errors=True)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         yield draft
+
+
+def locked(lock: Path, target: Path) -> ExitStack:
+    """Keep other jobs out of `target`. The system's lock ends with its process, while a soft lock could outlive it."""
+    from filelock import FileLock
+
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    held = ExitStack()
+    try:
+        held.enter_context(FileLock(lock, blocking=False, fallback_to_soft=False))
+    except TimeoutError:
+        raise OSError(errno.EBUSY, "Another job is writing it. Wait, or choose another folder", str(target)) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        warn(f"{target} is on a file system without locks. Start no other job in it.")
+    return held

@@ -6,19 +6,22 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, SupportsIndex
 
 import msgspec
 import typer
 
 from ..base.arguments import thread_count
+from ..base.batches import each_job, texts_in
 from ..base.errors import warn
 from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
 from ..display.readable import printable
-from ..encoding.codec import Framing, NativeCodec, needs_of
-from ..shards.decoding import Decoded, decoded_lines, decoded_shards, holds_shards
+from ..encoding.codec import Codec, Framing, NativeCodec, needs_of
+from ..reading.reader import Inputs, Reader
+from ..reading.sections import Needs, Options
 from ..shards.manifest import MANIFEST
+from ..shards.reader import decoded_shards, holds_shards
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import (
@@ -147,13 +150,38 @@ def decode(
     codec = source.tokenizer(model).codec
     for file in files or ["-"]:
         if holds_shards(Path(file)):
-            _print(decoded_shards(Path(file), encoding, codec, skip_special), jsonl, always_ends_lines=False)
-        else:
-            for texts in decoded_lines(file, encoding, codec, skip_special):
-                _print(texts, jsonl, always_ends_lines=True)
+            if Options(encoding=encoding) != Options():
+                warn(f"--encoding has no effect on {Path(file)}, which holds shards.")
+            _print(decoded_shards(Path(file), codec, skip_special), jsonl, always_ends_lines=False)
+            continue
+        for lines in _batches_of_lines(Reader(file, documents="line", encoding=encoding, format="text")):
+            texts = ((_decoded_line(line, place, codec, skip_special), True) for line, place in lines)
+            _print(texts, jsonl, always_ends_lines=True)
 
 
-def _print(texts: Iterable[Decoded], jsonl: bool, always_ends_lines: bool) -> None:
+def _batches_of_lines(reader: Reader) -> Iterator[Iterator[tuple[str, str]]]:
+    """Yield lines as soon as they have come, each with its file and number."""
+    for file in reader.files:
+        done = 0
+        with Inputs([file], reader.options).jobs(Needs(offered=["encoding"])) as jobs:
+            for lines in (texts_in(block.parse()) for job in each_job(jobs) for block in job):
+                yield ((line, f"{file.name}, line {number}") for number, line in enumerate(lines, done + 1))
+                done += len(lines)
+
+
+def _decoded_line(line: str, place: str, codec: Codec, skip_special: bool) -> str:
+    try:
+        ids: list[SupportsIndex] = list(map(int, line.split()))
+    except ValueError:
+        problem = f"Expected ids between spaces, as `ctok encode` writes them, not {line[:40]!r}."
+        raise ValueError(f"{place}: {problem}") from None
+    try:
+        return codec.join(ids, skip_special).decode(errors="replace")
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+def _print(texts: Iterable[tuple[str, bool]], jsonl: bool, always_ends_lines: bool) -> None:
     """A file's own last line end is not doubled, so that it comes back from its shards byte for byte."""
     output = sys.stdout.buffer
     is_first = True

@@ -75,14 +75,7 @@ class Framing(NamedTuple):
     end_of_text: int | None = None
 
     @classmethod
-    def of(cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | None) -> Framing:
-        specials = model.vocabulary.specials
-        start = None if start_of_text is None else specials.id_of(start_of_text)
-        end = None if end_of_text is None else specials.id_of(end_of_text)
-        return cls(specials.to_find(allowed), start, end)
-
-    @classmethod
-    def of_shards(
+    def of(
         cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | bool | None
     ) -> Framing:
         """With True, documents end in the model's own end token, unless that already stands before each."""
@@ -95,15 +88,15 @@ class Framing(NamedTuple):
                 )
             if end_of_text == start_of_text:
                 end_of_text = None
-        return cls.of(model, allowed, start_of_text, None if end_of_text is False else end_of_text)
+        specials = model.vocabulary.specials
+        start = None if start_of_text is None else specials.id_of(start_of_text)
+        end = None if end_of_text is None or end_of_text is False else specials.id_of(end_of_text)
+        return cls(specials.to_find(allowed), start, end)
 
-    @property
-    def before(self) -> list[int]:
-        return [] if self.start_of_text is None else [self.start_of_text]
-
-    @property
-    def after(self) -> list[int]:
-        return [] if self.end_of_text is None else [self.end_of_text]
+    def ids_around(self) -> tuple[list[int], list[int]]:
+        before = [] if self.start_of_text is None else [self.start_of_text]
+        after = [] if self.end_of_text is None else [self.end_of_text]
+        return before, after
 
 
 def as_arrays(documents: list[list[int]]) -> Arrays:
@@ -116,8 +109,7 @@ def as_arrays(documents: list[list[int]]) -> Arrays:
 
 def unmerged_graph(document: str, model: Model) -> Graph:
     words = map(Units(model).graph, model.phase.pretokenizer.split(document))
-    graph: Graph = NodesSequence(words) if model.phase.connected else UnconnectedGraphs(words)
-    return graph
+    return NodesSequence(words) if model.phase.connected else UnconnectedGraphs(words)
 
 
 def stages_of(graph: Graph, model: Model) -> Iterator[Graph]:
@@ -200,17 +192,13 @@ class NativeCodec:
         self._units = Units(model).native_arguments()
         self._splitter = model.rule.native_splitter(model)
         self._late_marks = model.settings.scripts.late_marks
-
-        @lru_cache(REMEMBERED_CHOICES)
-        def stages(specials: frozenset[str]) -> _native.Stages:
-            return model.stages(specials).native
+        self._stages = lru_cache(REMEMBERED_CHOICES)(lambda specials: model.stages(specials).native)
 
         @cache
         def decoder(skip_special_tokens: bool) -> _native.Decoder:
             tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
             return _native.Decoder(tokens, starts_prefixed(model), list(prefixed_after(model)))
 
-        self._stages = stages
         self._decoder = decoder
 
     @cached_property
@@ -249,13 +237,11 @@ class NativeCodec:
 
     def stream_arrays(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[Any, Any], object]) -> None:
         """Hand on each job's ids and bounds while later ones are read and encoded: in order, but from any thread."""
-        stages = self._stages(framing.specials)
-        self.encoder.stream_arrays(jobs, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_arrays(jobs, self._stages(framing.specials), *framing.ids_around(), threads, take)
 
     def stream_lines(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[bytes], object]) -> None:
         """Likewise, with each document as a line of ids between spaces."""
-        stages = self._stages(framing.specials)
-        self.encoder.stream_lines(jobs, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_lines(jobs, self._stages(framing.specials), *framing.ids_around(), threads, take)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)

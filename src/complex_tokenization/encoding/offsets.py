@@ -16,14 +16,14 @@ from ..scripts.protocol import part
 from ..text.normalizers import Normalizer
 from ..text.stages import Stretch
 
-Places = NDArray[np.int64]
+Offsets = NDArray[np.int64]
 
 _SIZES = struct.Struct("qq")  # Bytes are joined many times as fast as numbers are yielded.
 
 
 def offsets_of(
     texts: Iterable[str], ids: Sequence[int], model: Model, specials: frozenset[str]
-) -> tuple[Places, Places]:
+) -> tuple[Offsets, Offsets]:
     """Return where each token starts and ends among the characters of the texts, taken one after another.
 
     A token that holds some of a character, or of a claimed cluster, spans all of it.
@@ -54,7 +54,7 @@ def _spelled(stretch: Stretch, model: Model) -> Stretch:
     return stretch._replace(text=token.decode() if _native.is_utf8(token) else "?" * len(token))
 
 
-def _normalized_offsets(stretches: list[Stretch], spelled: list[Stretch]) -> Places:
+def _normalized_offsets(stretches: list[Stretch], spelled: list[Stretch]) -> Offsets:
     """Return where each offset in the tokens' text lies in the normalized text, which has no prefixes."""
     widths = np.ones(1 + sum(len(each.text) for each in spelled), np.int64)
     widths[0] = 0
@@ -84,9 +84,9 @@ def _origins(stretches: list[Stretch], normalizer: Normalizer) -> Iterator[tuple
             start = end
 
 
-def _spelled_offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Places, Places]:
+def _spelled_offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Offsets, Offsets]:
     character_bounds, byte_bounds = _bounds(stretches, model)
-    lengths: Places = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
+    lengths: Offsets = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
     byte_ends = np.cumsum(lengths)
     byte_starts = byte_ends - lengths
     starts = character_bounds[np.searchsorted(byte_bounds, byte_starts, side="right") - 1]
@@ -94,7 +94,7 @@ def _spelled_offsets(stretches: list[Stretch], ids: Sequence[int], model: Model)
     return starts, ends
 
 
-def _bounds(stretches: list[Stretch], model: Model) -> tuple[Places, Places]:
+def _bounds(stretches: list[Stretch], model: Model) -> tuple[Offsets, Offsets]:
     """Return where an offset may lie, in characters and in the bytes of tokens."""
     if model.settings.scripts:
         sizes = np.frombuffer(b"".join([_SIZES.pack(0, 0), *_sizes(stretches, model)]), np.int64)

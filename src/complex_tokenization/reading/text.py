@@ -118,13 +118,13 @@ def text_blocks(place: Place) -> Iterator[Block]:
         return _passage_blocks(chunks, place)
     if b"\n" not in head and b"\r" in head.rstrip():
         warn(f"{place.section.file.name} has CR alone, and only LF or CRLF ends a line.")
-    return line_blocks(chunks, last_cut, place, _sound_lines if documents == "line" else _paragraphs)
+    return line_blocks(chunks, last_cut, place, _valid_lines if documents == "line" else _paragraphs)
 
 
 def _passage_blocks(chunks: Iterator[bytes], place: Place) -> Iterator[Block]:
     section = place.section
     if section.options.on_error == "skip":  # Bad lines go first, as a safe cut depends on the text around it.
-        chunks = (block.parse() for block in line_blocks(chunks, last_line_end, place, _sound_lines))
+        chunks = (block.parse() for block in line_blocks(chunks, last_line_end, place, _valid_lines))
     is_first = section.start == 0
     try:
         for data, is_last in cut_anew(chunks, place.needs.safe_cut, files.BLOCK_BYTES):
@@ -139,14 +139,14 @@ def _passage_blocks(chunks: Iterator[bytes], place: Place) -> Iterator[Block]:
 
 
 def _checked(passage: Passage, place: Place) -> Passage:
-    return passage._replace(text=_sound_lines(passage.text, place))
+    return passage._replace(text=_valid_lines(passage.text, place))
 
 
 def _paragraphs(data: bytes, place: Place) -> list[str]:
-    return [paragraph.removesuffix("\r") for paragraph in _PARAGRAPH.findall(_sound_lines(data, place).decode())]
+    return [paragraph.removesuffix("\r") for paragraph in _PARAGRAPH.findall(_valid_lines(data, place).decode())]
 
 
-def _sound_lines(data: bytes, place: Place) -> bytes:
+def _valid_lines(data: bytes, place: Place) -> bytes:
     if is_utf8(data, place.needs.suspect_bytes):
         return data
     line_end = "\r\n" if place.section.options.documents == "line" else ""  # It is then no part of the text.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ..base.atomic import remove_drafts, replacing
-from .layouts import LAYOUTS, DType, Ids, Layout, Stored, require
+from .layouts import LAYOUTS, Ids, Layout, Stored, require
 from .manifest import MANIFEST, PLAN, Manifest, Shard, ends_of, read_manifest
 
 _SHARD_NAME = re.compile(r"[0-9]{5,}(-[0-9]{4,})+")
@@ -19,12 +18,12 @@ _NOTE_NAME = re.compile(r"\.[0-9]{5,}\.done")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
-@dataclass(frozen=True)
 class ShardFolder:
-    path: Path
-    layout: Layout
-    dtype: DType
-    plan: str  # The digest of the job that writes it.
+    def __init__(self, path: Path, layout: Layout, dtype: str) -> None:
+        self.path = path
+        self.layout = layout
+        self.dtype = np.dtype(dtype).newbyteorder("<")
+        self.plan = ""  # The digest of the job that has begun in it.
 
     @classmethod
     def of(cls, manifest: Manifest, path: Path) -> "ShardFolder":
@@ -34,7 +33,7 @@ class ShardFolder:
             raise ValueError(f"{file} names the unknown layout {manifest.layout!r}. Upgrade complex_tokenization.")
         if manifest.dtype not in layout.dtypes:
             raise ValueError(f"{file} is damaged (its dtype is {manifest.dtype!r}). Encode into another folder.")
-        return cls(path, layout, np.dtype(manifest.dtype).newbyteorder("<"), manifest.plan)
+        return cls(path, layout, manifest.dtype)
 
     def paths_of(self, name: str) -> list[Path]:
         return [self.path / f"{name}{suffix}" for suffix in self.layout.suffixes]
@@ -48,10 +47,8 @@ class ShardFolder:
             sizes = (len(stored.cuts) + 1, len(stored.ids))
             require(isinstance(shard, str) or sizes == (shard.documents, shard.tokens), "it is not the manifest's")
         except (ValueError, FileNotFoundError) as error:
-            raise ValueError(
-                f"The shard {self.path / name} is missing or damaged ({error}). Run the command that wrote it again, "
-                "to have it made anew."
-            ) from None
+            remedy = "Run the command that wrote it again, to have it made anew."
+            raise ValueError(f"The shard {self.path / name} is missing or damaged ({error}). {remedy}") from None
         return stored
 
     def has_whole(self, shard: Shard | str) -> bool:
@@ -68,15 +65,16 @@ class ShardFolder:
             for number, (start, end) in enumerate(pairwise(stored.bounds().tolist()), start=1):
                 yield stored.ids[start:end], number < shard.documents or not shard.continues
 
-    def begin(self, can_resume: bool, force: bool) -> Manifest | None:
+    def begin(self, plan: str, can_resume: bool, force: bool) -> Manifest | None:
         """Refuse a folder with files that are in this job's way. Return the job's manifest, if it has one already."""
+        self.plan = plan
         manifest = None
         with suppress(ValueError):
             manifest = read_manifest(self.path)
         plans = {self._plan_in_force()} - {None}
         if (self.path / MANIFEST).exists():
             plans.add(manifest.plan if manifest else None)
-        if not can_resume or plans != {self.plan}:
+        if not can_resume or plans != {plan}:
             if not force:
                 self._check_is_free()
             # In this order, so that a worker which outlived an earlier job either misses its plan or loses its draft.
@@ -85,7 +83,7 @@ class ShardFolder:
             _remove(self.path / MANIFEST, *self._notes(), *self._named_like_shards())
             manifest = None
         with replacing(self.path / PLAN) as file:
-            file.write(self.plan.encode())
+            file.write(plan.encode())
         remove_drafts(self.path)
         return manifest
 
@@ -105,10 +103,8 @@ class ShardFolder:
     def check_held(self) -> None:
         """Call this with a draft open, before it becomes a file."""
         if self._plan_in_force() != self.plan:
-            raise ValueError(
-                f"{self.path} is not the folder that this job began in. All workers must share that folder, and "
-                "nothing else may change it."
-            )
+            remedy = "All workers must share that folder, and nothing else may change it."
+            raise ValueError(f"{self.path} is not the folder that this job began in. {remedy}")
 
     def note_path(self, task: int) -> Path:
         return self.path / f".{task:05}.done"

@@ -3,22 +3,19 @@
 A task is about `size` stored bytes. It begins a new shard after each `size` tokens, as archives need.
 """
 
-import errno
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
 import msgspec
 import numpy as np
 
 from ..base.arguments import flag, one_of, thread_count, whole_number
-from ..base.atomic import replacing
+from ..base.atomic import locked, replacing
 from ..base.errors import warn
 from ..base.progress import Advance, progress_bar
 from ..base.urls import without_user
@@ -30,100 +27,12 @@ from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Needs, Skipped
 from ..storage.model_file import content_digest
-from ..text.specials import AllowedSpecial
 from .folder import ShardFolder
 from .layouts import LAYOUTS, Bounds, Ids
 from .manifest import Manifest, ModelName, Shard, ends_of, vocabulary_digest
 
 _TOKENS_BEFORE_WRITEBACK = 1 << 20
 _IDS_AT_ONCE = 1 << 22
-
-
-def encode_to_shards(
-    model: Model,
-    texts: Inputs,
-    path: str | os.PathLike[str],
-    layout_name: str,
-    start_of_text: str | None,
-    end_of_text: str | bool | None,
-    allowed_special: AllowedSpecial,
-    shard_size: int | None,
-    model_name: str | None,
-    progress: bool,
-    threads: int | None,
-    client: Any,
-    force: bool,
-) -> dict[str, Any]:
-    if threads is not None and client is not None:
-        warn("`threads` has no effect with `client`, whose workers do the encoding.")
-    inputs = files_of(texts)
-    threads = thread_count(threads)
-    force = flag("force", force)
-    framing = Framing.of_shards(model, allowed_special, start_of_text, end_of_text)
-    layout = LAYOUTS[one_of("layout", layout_name, LAYOUTS)]
-    size = layout.usual_size if shard_size is None else whole_number("shard_size", shard_size, 1)
-    if size > layout.most_tokens:
-        raise ValueError(f"A {layout.name} shard holds at most {layout.most_tokens:,} tokens. Lower `shard_size`.")
-    dtype = np.dtype(layout.dtype_for(len(model.vocabulary))).newbyteorder("<")
-    tasks = dict(enumerate(tasks_of(inputs.sections, size, needs_of(NativeCodec(model), framing.specials))))
-    settings = [inputs.options, sorted(framing.specials), framing.start_of_text, framing.end_of_text, size, layout.name]
-    folder = ShardFolder(Path(path).absolute(), layout, dtype, _plan_of(model, tasks, settings))
-    job = _Job(model, folder, framing, size)
-    with _locked(folder.path):
-        can_resume = inputs.size is not None  # A stream may give other text each time.
-        manifest = folder.begin(can_resume, force)
-        if manifest:
-            damaged = [ends_of(shard.name) for shard in manifest.shards if not folder.has_whole(shard)]
-            numbers = {number for first, last in damaged for number in range(first[0], last[0] + 1)}
-            tasks = {number: task for number, task in tasks.items() if number in numbers}
-        results = job.run_all(tasks, threads, progress, client)
-        written = [shard for done in results for shard in done.shards]
-        skipped = Skipped()
-        for done in results:
-            skipped.add(done.skipped.count, done.skipped.first)
-        inputs.end_pass(skipped)
-        if manifest:
-            for first, last in damaged:
-                parts = [shard for shard in written if first <= ends_of(shard.name)[0] <= last]
-                if len(parts) > 1:
-                    _joined(parts, folder)
-        else:
-            manifest = job.manifest_of(_without_tiny_shards(written, folder, size), skipped.count, model_name)
-        if not all(map(folder.has_whole, manifest.shards)):
-            raise ValueError(f"The text no longer gives the shards that {folder.path} holds. Use another folder.")
-        folder.finish(manifest)
-    return dict(msgspec.to_builtins(manifest))
-
-
-def _plan_of(model: Model, tasks: dict[int, Task], settings: list[object]) -> str:
-    """It depends on what the files are, and not on the names that they were given by."""
-    digest = hashlib.sha256(msgspec.json.encode([content_digest(model), *settings]))
-    for number, task in tasks.items():
-        for section in task:
-            file = section.file
-            # A password could be guessed from a digest of it.
-            location = without_user(file.location) if "://" in file.location else os.path.realpath(file.location)
-            identity = [os.fsencode(location), file.size, file.version, file.compression]
-            digest.update(msgspec.json.encode([number, *identity, section.options.format_of(file), section.start]))
-    return digest.hexdigest()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Keep other jobs out. The system lets go of the lock when its process ends, while a soft lock could outlive it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / ".ctok.lock"  # Other programs have a .lock of their own.
-    with ExitStack() as held:
-        try:
-            held.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
-        except filelock.Timeout:
-            raise ValueError(f"Another job is writing to {folder}. Wait for it, or choose another folder.") from None
-        except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                raise
-            warn(f"{folder} is on a file system without locks. Start no other job in it.")
-        held.callback(path.unlink, missing_ok=True)
-        yield
 
 
 @dataclass
@@ -134,12 +43,69 @@ class _Done:
     skipped: Skipped
 
 
-@dataclass(frozen=True)
-class _Job:
-    model: Model
-    folder: ShardFolder
-    framing: Framing
-    size: int
+class ShardJob:
+    """What to write, and where. Each of Dask's workers gets a copy."""
+
+    def __init__(self, model: Model, framing: Framing, path: Path, layout_name: str, size: int | None) -> None:
+        layout = LAYOUTS[one_of("layout", layout_name, LAYOUTS)]
+        self.model = model
+        self.framing = framing
+        self.size = layout.usual_size if size is None else whole_number("shard_size", size, 1)
+        if self.size > layout.most_tokens:
+            raise ValueError(f"A {layout.name} shard holds at most {layout.most_tokens:,} tokens. Lower `shard_size`.")
+        self.folder = ShardFolder(path.absolute(), layout, layout.dtype_for(len(model.vocabulary)))
+
+    def run(
+        self, texts: Inputs, *, model_name: str | None, progress: bool, threads: int | None, client: Any, force: bool
+    ) -> dict[str, Any]:
+        if threads is not None and client is not None:
+            warn("`threads` has no effect with `client`, whose workers do the encoding.")
+        inputs = files_of(texts)
+        threads = thread_count(threads)
+        force = flag("force", force)
+        folder = self.folder
+        needs = needs_of(NativeCodec(self.model), self.framing.specials)
+        tasks = dict(enumerate(tasks_of(inputs.sections, self.size, needs)))
+        lock = folder.path / ".ctok.lock"  # Other programs have a .lock of their own.
+        with locked(lock, folder.path) as before_unlocking:
+            before_unlocking.callback(lock.unlink, missing_ok=True)
+            can_resume = inputs.size is not None  # A stream may give other text each time.
+            manifest = folder.begin(self._plan(inputs, tasks), can_resume, force)
+            if manifest:
+                damaged = [ends_of(shard.name) for shard in manifest.shards if not folder.has_whole(shard)]
+                numbers = {number for first, last in damaged for number in range(first[0], last[0] + 1)}
+                tasks = {number: task for number, task in tasks.items() if number in numbers}
+            written = []
+            skipped = Skipped()
+            for done in self._run_all(tasks, threads, progress, client):
+                written += done.shards
+                skipped.add(done.skipped.count, done.skipped.first)
+            inputs.end_pass(skipped)
+            if manifest:
+                for first, last in damaged:
+                    parts = [shard for shard in written if first <= ends_of(shard.name)[0] <= last]
+                    if len(parts) > 1:
+                        _joined(parts, folder)
+            else:
+                manifest = self._manifest(_without_tiny_shards(written, folder, self.size), skipped.count, model_name)
+            if not all(map(folder.has_whole, manifest.shards)):
+                raise ValueError(f"The text no longer gives the shards that {folder.path} holds. Use another folder.")
+            folder.finish(manifest)
+        return dict(msgspec.to_builtins(manifest))
+
+    def _plan(self, inputs: Inputs, tasks: dict[int, Task]) -> str:
+        """It depends on what the files are, and not on the names that they were given by."""
+        specials, start_of_text, end_of_text = self.framing
+        settings = [inputs.options, sorted(specials), start_of_text, end_of_text, self.size, self.folder.layout.name]
+        digest = hashlib.sha256(msgspec.json.encode([content_digest(self.model), *settings]))
+        for number, task in tasks.items():
+            for section in task:
+                file = section.file
+                # A password could be guessed from a digest of it.
+                location = without_user(file.location) if "://" in file.location else os.path.realpath(file.location)
+                identity = [os.fsencode(location), file.size, file.version, file.compression]
+                digest.update(msgspec.json.encode([number, *identity, section.options.format_of(file), section.start]))
+        return digest.hexdigest()
 
     @cached_property
     def _encoder(self) -> tuple[NativeCodec, Needs]:
@@ -147,17 +113,17 @@ class _Job:
         codec = NativeCodec(self.model)
         return codec, needs_of(codec, self.framing.specials)
 
-    def run_all(self, tasks: dict[int, Task], threads: int, progress: bool, client: Any) -> list[_Done]:
+    def _run_all(self, tasks: dict[int, Task], threads: int, progress: bool, client: Any) -> list[_Done]:
         in_order = list(tasks.values())
         if client is None:
             with progress_bar(progress, "Encoding", "B", sum(map(size_of, in_order)) or None) as advance:
-                return [self.run(task, number, threads, advance) for number, task in tasks.items()]
+                return [self.run_task(task, number, threads, advance) for number, task in tasks.items()]
         job = dask_jobs.shared(client, self)
         futures = dask_jobs.submit_all(client, _run_task, in_order, list(tasks), [job] * len(tasks))
         dask_jobs.wait_for(client, list(futures), in_order, progress)
         return list(map(dask_jobs.result_of, futures))
 
-    def run(self, task: Task, number: int, threads: int, advance: Advance) -> _Done:
+    def run_task(self, task: Task, number: int, threads: int, advance: Advance) -> _Done:
         folder = self.folder
         folder.check_held()
         with suppress(FileNotFoundError, msgspec.DecodeError):
@@ -181,7 +147,7 @@ class _Job:
             file.write(msgspec.json.encode(done))
         return done
 
-    def manifest_of(self, shards: list[Shard], skipped: int, model_name: str | None) -> Manifest:
+    def _manifest(self, shards: list[Shard], skipped: int, model_name: str | None) -> Manifest:
         return Manifest(
             model=ModelName(model_name, len(self.model.vocabulary), vocabulary_digest(self.model.vocabulary.tokens)),
             layout=self.folder.layout.name,
@@ -196,8 +162,8 @@ class _Job:
         )
 
 
-def _run_task(task: Task, number: int, job: dask_jobs.Shared[_Job]) -> _Done:
-    return job.value.run(task, number, threads=1, advance=lambda size: None)
+def _run_task(task: Task, number: int, job: dask_jobs.Shared[ShardJob]) -> _Done:
+    return job.value.run_task(task, number, threads=1, advance=lambda size: None)
 
 
 class _ShardWriter:

@@ -1,5 +1,6 @@
 """The list of a folder's shards, whatever their layout. docs/formats.md describes it."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -49,8 +50,6 @@ class Manifest(Record, kw_only=True):
 
 def vocabulary_digest(tokens: Iterable[bytes]) -> str:
     """It names what the ids mean, and does not depend on how a release writes a model file."""
-    import hashlib
-
     after_lengths = [len(token).to_bytes(4, "little") + token for token in tokens]
     return hashlib.sha256(b"".join(after_lengths)).hexdigest()
 

@@ -1,4 +1,4 @@
-"""The public reader of shards."""
+"""Reading shards back: as ids for a trainer, or as text."""
 
 from __future__ import annotations
 
@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from ..base.arguments import whole_number
 from ..base.public import public
-from .manifest import read_manifest
+from ..encoding.codec import Codec
+from ..encoding.stream import StreamDecoder
+from .manifest import MANIFEST, PLAN, digests_of, read_manifest
 
 if TYPE_CHECKING:
     from .layouts import Ids, Stored
 
+_IDS_AT_ONCE = 1 << 18
 _MOST_MAPPED = 64  # Shards. Each map keeps a file open, and a process may be allowed as few as 256.
 
 
@@ -140,3 +143,37 @@ def _from_start(index: SupportsIndex, count: int, noun: str) -> int:
     if not -count <= operator.index(index) < count:
         raise IndexError(f"There is no {noun} {index}, as the shards hold {count:,}.")
     return operator.index(index) % count
+
+
+def holds_shards(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    from .folder import files_of_ids  # It imports NumPy, which lines of ids do not need.
+
+    return (path / MANIFEST).exists() or (path / PLAN).exists() or bool(files_of_ids(path))
+
+
+def decoded_shards(folder: Path, codec: Codec, skip_special: bool) -> Iterator[tuple[str, bool]]:
+    """Yield each document's text, a long one in parts, and whether it ends there. The tokens around it are left out."""
+    from .folder import ShardFolder
+
+    manifest = read_manifest(folder)
+    if manifest.model.vocabulary_sha256 not in digests_of(codec.model):
+        raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")
+    stream = StreamDecoder(codec.model, skip_special)
+    number = 1
+    is_first = True
+    for stored, is_last in ShardFolder.of(manifest, folder).in_order(manifest.shards):
+        start = int(is_first and manifest.start_of_text is not None)
+        ids = stored[start : len(stored) - int(is_last and manifest.end_of_text is not None)]
+        try:
+            if is_first and is_last and len(ids) <= _IDS_AT_ONCE:
+                yield codec.join(ids.tolist(), skip_special).decode(errors="replace"), True
+            else:
+                for first in range(0, len(ids), _IDS_AT_ONCE):
+                    yield stream.steps(ids[first : first + _IDS_AT_ONCE].tolist()), False
+                yield (stream.flush() if is_last else ""), is_last
+        except ValueError as error:
+            raise ValueError(f"{folder}, document {number}: {error}") from None
+        number += is_last
+        is_first = is_last

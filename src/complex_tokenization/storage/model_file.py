@@ -101,9 +101,7 @@ def model_to_json(model: Model) -> bytes:
     lines = [b'"%s": %s' % (name.encode(), bytes(value)) for name, value in values.items()]
     data = b"{\n%s\n}\n" % b",\n".join(lines)
     if len(data) > LARGEST_FILE:  # It could never be loaded.
-        raise ValueError(
-            f"A model file may have at most {LARGEST_FILE:,} bytes. Train a smaller one, or save it truncated."
-        )
+        raise ValueError(f"A model file may have at most {LARGEST_FILE:,} bytes. Train a smaller one, or truncate it.")
     return data
 
 
