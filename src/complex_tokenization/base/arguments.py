@@ -50,9 +50,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 def items_of(name: str, items: Iterable[Item]) -> Iterator[Item]:
     """Iterate over a collection, refusing a bare string, which would silently give its characters."""
     if isinstance(items, str | bytes | os.PathLike):
-        raise TypeError(
-            f"{_spelled(name)} must be a list or another iterable, not a bare {type(items).__name__}. Put it in [ ]."
-        )
+        raise TypeError(f"{_spelled(name)} must be a list, not a bare {type(items).__name__}. Put it in [ ].")
     try:
         return iter(items)
     except TypeError:

@@ -22,10 +22,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise ImportError(
-            f"This needs {module}, which comes with the {extra} extra. "
-            f"In the project's folder, run: pip install '.[{extra}]'"
-        ) from error
+        remedy = f"In the project's folder, run: pip install '.[{extra}]'"
+        raise ImportError(f"This needs {module}, which comes with the {extra} extra. {remedy}") from error
 
 
 def warn(message: str) -> None:

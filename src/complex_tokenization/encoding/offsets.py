@@ -32,7 +32,11 @@ def offsets_of(
     texts = list(texts)
     stretches = [stretch for text in texts for stretch in stages.cut(text)]
     spelled = [_spelled(stretch, model) for stretch in stretches]
-    starts, ends = _spelled_offsets(spelled, ids, model)
+    character_bounds, byte_bounds = _bounds(spelled, model)
+    lengths: Offsets = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
+    byte_ends = np.cumsum(lengths)
+    starts = character_bounds[np.searchsorted(byte_bounds, byte_ends - lengths, side="right") - 1]
+    ends = character_bounds[np.searchsorted(byte_bounds, byte_ends)]
     if any(stretch.has_prefix or stretch.text != each.text for stretch, each in zip(stretches, spelled, strict=True)):
         normalized = _normalized_offsets(stretches, spelled)
         starts, ends = normalized[starts], normalized[ends]
@@ -82,16 +86,6 @@ def _origins(stretches: list[Stretch], normalizer: Normalizer) -> Iterator[tuple
             else:
                 yield from [(start, end)] * len(normal)
             start = end
-
-
-def _spelled_offsets(stretches: list[Stretch], ids: Sequence[int], model: Model) -> tuple[Offsets, Offsets]:
-    character_bounds, byte_bounds = _bounds(stretches, model)
-    lengths: Offsets = np.fromiter(map(len, model.vocabulary.tokens_of(ids)), np.int64, len(ids))
-    byte_ends = np.cumsum(lengths)
-    byte_starts = byte_ends - lengths
-    starts = character_bounds[np.searchsorted(byte_bounds, byte_starts, side="right") - 1]
-    ends = character_bounds[np.searchsorted(byte_bounds, byte_ends)]
-    return starts, ends
 
 
 def _bounds(stretches: list[Stretch], model: Model) -> tuple[Offsets, Offsets]:

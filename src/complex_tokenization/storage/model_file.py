@@ -232,10 +232,8 @@ def _check_header(data: bytes, path: object) -> None:
             raise ValueError(f"{path} is not a model file. It is {kind.value}")
         raise ValueError(f"{path} {problem}. Pass a file that `ctok train`, `ctok import` or `Tokenizer.save` wrote.")
     if isinstance(header.version, int) and header.version > VERSION:
-        raise ValueError(
-            f"{path} has format version {header.version}, and this release reads up to version {VERSION}. "
-            "Upgrade complex_tokenization."
-        )
+        problem = f"has format version {header.version}, and this release reads up to version {VERSION}"
+        raise ValueError(f"{path} {problem}. Upgrade complex_tokenization.")
 
 
 def _settings_of(saved: _Settings, units_handlers: Handlers, script_handlers: Handlers) -> Settings:
