@@ -15,8 +15,7 @@ from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.errors import warn
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.codec import ENGINES, Dropout, Framing, codec_for, graph_of
-from ..encoding.stream import StreamDecoder
+from ..encoding.codec import ENGINES, Dropout, Framing, StreamDecoder, codec_for, graph_of
 from ..graph import Graph
 from ..model.count_settings import CountSettings
 from ..model.model import Model

@@ -19,9 +19,8 @@ from ..base.batches import batched
 from ..base.errors import import_extra
 from ..display.readable import printable, readable
 from ..embeddings.features import Features, features, features_of_texts
-from ..encoding.codec import as_arrays, encodable
+from ..encoding.codec import as_arrays, encodable, prefixed_after, starts_prefixed
 from ..encoding.offsets import offsets_of
-from ..encoding.stream import prefixed_after, starts_prefixed
 from ..interop.formats import read_located
 from ..interop.protocol import ReadOptions
 from ..interop.sentencepiece import processor_of

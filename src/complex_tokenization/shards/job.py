@@ -6,7 +6,7 @@ A task is about `size` stored bytes. It begins a new shard after each `size` tok
 import hashlib
 import os
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -208,20 +208,20 @@ class _ShardWriter:
             file.write(header)
 
 
-@dataclass
 class TaskWriter:
     """A shard ends with the document that brings it to `size` tokens, or in the middle of one at `most_tokens`.
 
     That does not depend on the batches, so a second run cuts in the same places, and keeps the shards that are there.
     """
 
-    _folder: ShardFolder
-    _task: int
-    _size: int
-    _most_tokens: int
-    _drafts: ExitStack
-    shards: list[Shard] = field(default_factory=list)
-    _open: _ShardWriter | None = None
+    def __init__(self, folder: ShardFolder, task: int, size: int, most_tokens: int, drafts: ExitStack) -> None:
+        self.shards: list[Shard] = []
+        self._folder = folder
+        self._task = task
+        self._size = size
+        self._most_tokens = most_tokens
+        self._drafts = drafts
+        self._open: _ShardWriter | None = None
 
     def write(self, ids: Ids, bounds: Bounds) -> None:
         """The ids after the last bound are of a document that goes on."""

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from ..base.arguments import whole_number
 from ..base.public import public
-from ..encoding.codec import Codec
-from ..encoding.stream import StreamDecoder
+from ..encoding.codec import Codec, StreamDecoder
 from .manifest import MANIFEST, PLAN, digests_of, read_manifest
 
 if TYPE_CHECKING:
