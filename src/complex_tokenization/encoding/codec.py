@@ -1,10 +1,12 @@
-"""The two engines' encoders and decoders for one model. Their `specials` are the special tokens to find in the text.
+"""The two engines' encoders and decoders for one model, and decoding bit by bit.
 
 The reference builds the graph, lets the rule merge it, and reads the leaves. The native one gives the same ids.
+Their `specials` are the special tokens to find in the text.
 """
 
 from __future__ import annotations
 
+import codecs
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,12 +16,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from ..base import _native
+from ..base._native import Prefix
 from ..base.arguments import whole_number
 from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import Units
 from ..text.specials import REMEMBERED_CHOICES, AllowedSpecial
-from .stream import TokenBytes, prefixed_after, starts_prefixed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -75,14 +77,7 @@ class Framing(NamedTuple):
     end_of_text: int | None = None
 
     @classmethod
-    def of(cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | None) -> Framing:
-        specials = model.vocabulary.specials
-        start = None if start_of_text is None else specials.id_of(start_of_text)
-        end = None if end_of_text is None else specials.id_of(end_of_text)
-        return cls(specials.to_find(allowed), start, end)
-
-    @classmethod
-    def of_shards(
+    def of(
         cls, model: Model, allowed: AllowedSpecial, start_of_text: str | None, end_of_text: str | bool | None
     ) -> Framing:
         """With True, documents end in the model's own end token, unless that already stands before each."""
@@ -95,15 +90,15 @@ class Framing(NamedTuple):
                 )
             if end_of_text == start_of_text:
                 end_of_text = None
-        return cls.of(model, allowed, start_of_text, None if end_of_text is False else end_of_text)
+        specials = model.vocabulary.specials
+        start = None if start_of_text is None else specials.id_of(start_of_text)
+        end = None if end_of_text is None or end_of_text is False else specials.id_of(end_of_text)
+        return cls(specials.to_find(allowed), start, end)
 
-    @property
-    def before(self) -> list[int]:
-        return [] if self.start_of_text is None else [self.start_of_text]
-
-    @property
-    def after(self) -> list[int]:
-        return [] if self.end_of_text is None else [self.end_of_text]
+    def ids_around(self) -> tuple[list[int], list[int]]:
+        before = [] if self.start_of_text is None else [self.start_of_text]
+        after = [] if self.end_of_text is None else [self.end_of_text]
+        return before, after
 
 
 def as_arrays(documents: list[list[int]]) -> Arrays:
@@ -116,8 +111,7 @@ def as_arrays(documents: list[list[int]]) -> Arrays:
 
 def unmerged_graph(document: str, model: Model) -> Graph:
     words = map(Units(model).graph, model.phase.pretokenizer.split(document))
-    graph: Graph = NodesSequence(words) if model.phase.connected else UnconnectedGraphs(words)
-    return graph
+    return NodesSequence(words) if model.phase.connected else UnconnectedGraphs(words)
 
 
 def stages_of(graph: Graph, model: Model) -> Iterator[Graph]:
@@ -200,17 +194,13 @@ class NativeCodec:
         self._units = Units(model).native_arguments()
         self._splitter = model.rule.native_splitter(model)
         self._late_marks = model.settings.scripts.late_marks
-
-        @lru_cache(REMEMBERED_CHOICES)
-        def stages(specials: frozenset[str]) -> _native.Stages:
-            return model.stages(specials).native
+        self._stages = lru_cache(REMEMBERED_CHOICES)(lambda specials: model.stages(specials).native)
 
         @cache
         def decoder(skip_special_tokens: bool) -> _native.Decoder:
             tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
             return _native.Decoder(tokens, starts_prefixed(model), list(prefixed_after(model)))
 
-        self._stages = stages
         self._decoder = decoder
 
     @cached_property
@@ -249,13 +239,11 @@ class NativeCodec:
 
     def stream_arrays(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[Any, Any], object]) -> None:
         """Hand on each job's ids and bounds while later ones are read and encoded: in order, but from any thread."""
-        stages = self._stages(framing.specials)
-        self.encoder.stream_arrays(jobs, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_arrays(jobs, self._stages(framing.specials), *framing.ids_around(), threads, take)
 
     def stream_lines(self, jobs: Jobs, framing: Framing, threads: int, take: Callable[[bytes], object]) -> None:
         """Likewise, with each document as a line of ids between spaces."""
-        stages = self._stages(framing.specials)
-        self.encoder.stream_lines(jobs, stages, framing.before, framing.after, threads, take)
+        self.encoder.stream_lines(jobs, self._stages(framing.specials), *framing.ids_around(), threads, take)
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)
@@ -296,3 +284,85 @@ def _suspect_bytes(codec: Codec) -> bytes:
     lacking = bytes(sorted(codec.model.vocabulary.lacking_bytes.intersection(_IN_UTF8)))
     normalizing_may_make_one = codec.model.settings.normalizer and not lacking.isascii()
     return lacking + _LEAD_BYTES if normalizing_may_make_one else lacking
+
+
+def starts_prefixed(model: Model) -> bool:
+    return model.settings.prefix is not Prefix.never
+
+
+def prefixed_after(model: Model) -> set[int]:
+    """Return the ids after which text gets a space too."""
+    if model.settings.prefix in (Prefix.never, Prefix.at_start):
+        return set()
+    vocabulary = model.vocabulary
+    ids = vocabulary.specials.ids
+    if model.settings.prefix is not Prefix.unless_space:
+        ids = {text: token_id for text, token_id in ids.items() if not vocabulary.matching_of(text).is_late}
+    # An id that merging gives too says nothing of what follows it.
+    return set(ids.values()).intersection(vocabulary.kinds)
+
+
+class TokenBytes:
+    """Gives the bytes of one id after another, without the spaces that the normalizer put in front."""
+
+    def __init__(self, model: Model, skip_special_tokens: bool) -> None:
+        self.tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
+        self.has_prefixes = starts_prefixed(model)
+        self.may_be_prefixed = True
+        self._prefixed_after = prefixed_after(model)
+        self._checked_id = model.vocabulary.checked_id
+
+    def step(self, id: SupportsIndex) -> bytes:
+        token_id = self._checked_id(id)
+        token = self.tokens[token_id]
+        if not self.has_prefixes or not token:  # A token that is skipped has no bytes, and changes nothing.
+            return token
+        is_before_prefix = token_id in self._prefixed_after
+        has_prefix = self.may_be_prefixed and not is_before_prefix
+        self.may_be_prefixed = is_before_prefix
+        return token.removeprefix(b" ") if has_prefix else token
+
+
+class StreamDecoder:
+    """Gives text as soon as it is certain. The steps and the flush join to what `decode` gives."""
+
+    def __init__(self, model: Model, skip_special_tokens: bool) -> None:
+        self._bytes = TokenBytes(model, skip_special_tokens)
+        self._scripts = model.settings.scripts
+        self._restorer = self._scripts.restorer
+        # Each stage holds back the end that the next token could still change.
+        self._open_group = b""
+        self._open_spelling = b""
+        self._open_word = b""
+        self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def step(self, id: int) -> str:
+        return self._decode(self._bytes.step(id), final=False)
+
+    def steps(self, ids: list[SupportsIndex]) -> str:
+        """Return what a `step` for each would give, far faster."""
+        if self._bytes.has_prefixes:
+            return self._decode(b"".join(map(self._bytes.step, ids)), final=False)
+        return self._decode(self._joiner.decode_bytes(ids, None), final=False)
+
+    @cached_property
+    def _joiner(self) -> _native.Decoder:
+        return _native.Decoder(self._bytes.tokens, False, [])
+
+    def flush(self) -> str:
+        """Return what was held back, and start afresh."""
+        self._bytes.may_be_prefixed = True
+        return self._decode(b"", final=True)
+
+    def _decode(self, data: bytes, final: bool) -> str:
+        if self._scripts:
+            data, self._open_group = self._restorer.sort_groups(self._open_group + data, final)
+            data, self._open_spelling = self._restorer.unspell(self._open_spelling + data, final)
+        if self._scripts.late_marks:
+            data, self._open_word = self._scripts.late_marks.restore(self._open_word + data, final)
+        return self._utf8.decode(data, final)
+
+
+# The two engines' encoders and decoders for one model. Their `specials` are the special tokens to find in the text.
+#
+# The reference builds the graph, lets the rule merge it, and reads the leaves. The native one gives the same ids.
