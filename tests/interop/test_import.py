@@ -187,7 +187,7 @@ def test_the_engines_extend_alike(tmp_path):
     assert saved_bytes(pair[0], tmp_path) == saved_bytes(pair[1], tmp_path)
 
 
-@pytest.mark.parametrize(("options", "most"), [(["--keep-pattern"], 1 / 2), ([], 1 / 3)])
+@pytest.mark.parametrize(("options", "most"), [(["--keep-pattern", "--min-frequency", 1], 1 / 2), ([], 1 / 3)])
 def test_gpt2_learns_hindi(tmp_path, options, most):
     original, size = from_hub(GPT2)[1], 50_257
     files = ["-o", tmp_path / "m.json", "--spellings", tmp_path / "s.json"]

@@ -22,6 +22,7 @@ from complex_tokenization.text.normalizers import NORMALIZERS
 from complex_tokenization.text.patterns import PATTERNS
 from complex_tokenization.text.specials import Matching
 from complex_tokenization.text.splitters import Pretokenizer, SpaceCuts
+from complex_tokenization.training.options import TrainingOptions
 from tests.support import GPT2, SMOLLM, VARIANTS, hub_file, makers_file, parallel, trained, with_model
 
 # Few enough that tokens span every kind of place.
@@ -147,7 +148,7 @@ def test_counts_are_those_of_the_whole_text(name, tmp_path):
 def test_uses_and_losses_in_a_long_document_are_those_of_its_whole_text():
     text = text_of(Random(0), 100_000)
     tokenizer = trained(Tokenizer(connected=True), [text], 100)
-    pool = as_pool(tokenizer.model, "fewest")
+    pool = as_pool(tokenizer.model, "fewest", TrainingOptions(0))
     counts = tokenizer.count([text]).counts
     expected = np.bincount(Tokenizer.of(pool).encode(text), minlength=tokenizer.vocab_size).tolist()
     assert uses_of(pool, counts, "native", 2).tolist() == expected

@@ -97,7 +97,7 @@ def refined(kind=BoundlessBPETokenizer, **settings):
 def test_scripts_and_other_rules_are_refused():
     with pytest.raises(ValueError, match="without scripts"):
         BPETokenizer(scripts=["hangul"]).refined([], 400, rule="unigram")
-    with pytest.raises(ValueError, match="rule must be one of"):
+    with pytest.raises(ValueError, match="`rule` must be one of"):
         BPETokenizer().refined([], 256, rule="rank")
 
 

@@ -49,10 +49,13 @@ def test_a_checkpoint_has_the_same_ids_beside_any_config(tmp_path, kind, pretoke
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Of a pattern that cuts at marks.
-def test_an_extended_gpt2_keeps_its_ids_beside_qwen2(tmp_path):
-    tokenizer = trained(Tokenizer.from_pretrained(hub_file(GPT2)), sample_lines() * 2, vocab_size=50357)
+@pytest.mark.parametrize("keep_pattern", [False, True])
+def test_an_extended_gpt2_keeps_its_ids_beside_qwen2(keep_pattern, tmp_path):
+    gpt2 = Tokenizer.from_pretrained(hub_file(GPT2))
+    tokenizer = trained(gpt2, sample_lines() * 2, vocab_size=50357, keep_pattern=keep_pattern)
     (tmp_path / "export").mkdir()
-    tokenizer.save_pretrained(beside(tmp_path / "export", "gpt2"))
+    # Under a wider pattern, a copy that was made beside another config.json is refused, as the next test shows.
+    tokenizer.save_pretrained(beside(tmp_path / "export", "gpt2") if keep_pattern else tmp_path / "export")
     load(tmp_path / "export").save_pretrained(tmp_path / "copy")
     texts = [TEXT, *sample_lines()]
     assert load(beside(tmp_path / "copy", "qwen2"))(texts).input_ids == tokenizer.encode_batch(texts)

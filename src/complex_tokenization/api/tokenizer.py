@@ -68,7 +68,7 @@ class Tokenizer:
 
     Examples:
         >>> tokenizer = Tokenizer(special_tokens=["<|end|>"])
-        >>> merges = tokenizer.train(["שלום עולם", "שלום לכם"], vocab_size=267)
+        >>> merges = tokenizer.train(["שלום עולם", "שלום לכם"], vocab_size=264)
         >>> tokenizer.tokenize("שלום")
         ['שלום']
         >>> tokenizer.decode(tokenizer.encode("Any text at all, 任何文字"))
