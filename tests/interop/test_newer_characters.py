@@ -8,7 +8,7 @@ import pytest
 import regex
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.interop.newer_characters import _IN_UNICODE_16, _categories_in, _newer, spelled_out
+from complex_tokenization.interop.dialects import _IN_UNICODE_16, _categories_in, _newer, spelled_out
 from complex_tokenization.interop.portable_patterns import SHARED_PROPERTIES, Dialect
 from complex_tokenization.text.patterns import PATTERNS
 from tests.interop import llama_cpp

@@ -82,8 +82,8 @@ def place_lines(model: Model) -> list[str]:
     answers = {"transformers": "only with this package, so not in most servers" if obstacles["huggingface"] else "yes"}
     for name, obstacle in obstacles.items():
         answers[EXPORT_FORMATS[name].title] = f"no: {with_flags(obstacle)}" if obstacle else "yes"
-    return ["Where it runs:", *(f"  {title:<16}{answer}" for title, answer in answers.items())]
+    return ["Where it runs:", *(f"  {title:<16}{printable(answer)}" for title, answer in answers.items())]
 
 
 def report_places(tokenizer: Tokenizer) -> None:
-    print(*map(printable, place_lines(tokenizer.model)), sep="\n", file=sys.stderr)
+    print(*place_lines(tokenizer.model), sep="\n", file=sys.stderr)

@@ -1,28 +1,23 @@
 """The commands that show tokens and graphs."""
 
-from __future__ import annotations
-
 import os
 from itertools import chain, cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..base.batches import batched
 from ..base.errors import warn
 from ..display.explanation import Explainer
-from ..display.readable import printable, readable, setting_lines, vocabulary_lines
+from ..display.readable import printable, readable
 from ..encoding.codec import encodable
 from ..model.model import Model
+from ..model.vocabulary import BYTES
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
-from .application import with_flags
 from .models import ModelArgument, SourceOptions, place_lines
 from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
 
@@ -55,7 +50,8 @@ def show(
     names = [model, compare] if compare else [model]
     tokenizers = source.tokenizers(model, compare) if compare else [source.tokenizer(model)]
     if not texts and not file:
-        _print_model(console, tokenizers[0].model, limit)
+        _print_settings(console, tokenizers[0].model)
+        _print_vocabulary(console, tokenizers[0].model, limit)
     explainers = [Explainer(each.codec) if explain else None for each in tokenizers]
     allowed: AllowedSpecial = "all" if allow_special else ()
     documents = encodable(reading.reader([file] if file else []), [each.codec for each in tokenizers])
@@ -75,7 +71,7 @@ def show(
                 console.out(*explainer.explain(text, found), sep="\n")
 
 
-def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
+def _print_tokens(console: Any, model: Model, ids: list[int]) -> None:
     from rich.text import Text
 
     has_colour = console.color_system and not console.no_color
@@ -87,12 +83,39 @@ def _print_tokens(console: Console, model: Model, ids: list[int]) -> None:
         console.print()
 
 
-def _print_model(console: Console, model: Model, limit: int) -> None:
-    console.print(*setting_lines(model), "", *map(printable, map(with_flags, place_lines(model))), sep="\n")
-    lines = vocabulary_lines(model, limit or None)
-    console.out("", *lines, sep="\n")
+def _print_settings(console: Any, model: Model) -> None:
+    settings = model.settings
+    values: dict[str, object] = {
+        "variant": settings.variant,
+        "units": settings.units_name,
+        "pretokenizer": settings.pretokenizer,
+        "scripts": ", ".join(map(repr, settings.scripts)) or "none",
+        "merge size": settings.merge_size,
+        "normalizer": settings.normalizer or "none",
+        "rule": model.rule.name,
+        "tie break": settings.tie_break,
+    }
+    if phase := settings.second_phase:
+        joins = "whole words" if phase.whole_words else f"fragments of up to {phase.max_words} words"
+        values["second phase"] = f"{joins}, after {phase.start} merges"
+    values["vocabulary"] = f"{len(model.vocabulary):,}"
+    values["merges"] = f"{len(model.merges):,}"
+    values["special tokens"] = " ".join(model.vocabulary.specials.ids) or "none"
+    values["end token"] = model.roles.eos_token or "none"
+    for name, value in values.items():
+        console.print(f"{name:<16}{printable(str(value))}")
+    console.print("", *place_lines(model), sep="\n")
+
+
+def _print_vocabulary(console: Any, model: Model, limit: int) -> None:
+    vocabulary = model.vocabulary
+    ids = list(range(len(vocabulary)))
     if limit:
-        console.print(f"{len(lines):,} of {len(model.vocabulary):,} tokens, without the bytes. --limit 0 lists all.")
+        byte_ids = {vocabulary.ids.get(byte) for byte in BYTES}
+        ids = [token_id for token_id in ids if token_id not in byte_ids][:limit]
+    console.out("", *(f'{token_id:>8}  "{readable(vocabulary.tokens[token_id], model)}"' for token_id in ids), sep="\n")
+    if limit:
+        console.print(f"{len(ids):,} of {len(vocabulary):,} tokens, without the bytes. --limit 0 lists all.")
 
 
 def draw(

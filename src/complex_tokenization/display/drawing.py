@@ -17,7 +17,6 @@ from ..scripts.protocol import has_part
 from .readable import readable
 
 _MOST_LEAVES = {"svg": 1000, "png": 1000, "dot": 1000, "gif": 200}  # By format.
-_FRAME_MILLISECONDS = 700
 _TEXT_COLOUR = "#dbeafe"
 _PART_COLOUR = "#fde68a"
 _BYTES_COLOUR = "#e5e7eb"
@@ -111,10 +110,8 @@ def _picture(graph: Graph, format: str, model: Model | None = None) -> bytes:
     try:
         return bytes(dot.pipe(format, quiet=True))
     except graphviz.ExecutableNotFound:
-        raise OSError(
-            "Drawing needs Graphviz's `dot` program, which pip does not install. Install your system's package "
-            "graphviz, or write .dot."
-        ) from None
+        advice = "Install your system's package graphviz, or write .dot"
+        raise OSError(f"Drawing needs Graphviz's `dot` program, which pip does not install. {advice}.") from None
     except graphviz.CalledProcessError as error:
         raise OSError(f"Graphviz failed: {error.stderr.decode(errors='replace').strip()}") from None
 
@@ -132,7 +129,7 @@ def _animation(graphs: Iterator[Graph], model: Model) -> bytes:
         top = (height - image.height) // 2
         frame.paste(image, (left, top))
         frames.append(frame)
-    durations = [_FRAME_MILLISECONDS] * len(frames)
+    durations = [700] * len(frames)  # In milliseconds.
     durations[-1] *= 3
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

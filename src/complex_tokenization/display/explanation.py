@@ -1,7 +1,5 @@
 """The merges that made each token of a text, as trees."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,7 +18,7 @@ class Explanation:
     token: str
     id: int
     step: int | None = None
-    parts: tuple[Explanation, ...] = field(default=(), repr=False)
+    parts: tuple["Explanation", ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         lines = []

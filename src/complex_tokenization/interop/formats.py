@@ -3,29 +3,31 @@
 Every command loads this table, so a format's own module is imported only when it is used.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ..base.arguments import flag, one_of
-from ..base.errors import InexactError
+from ..base.errors import InexactError, import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles
-from ..storage.lookalikes import FileKind
+from ..storage.lookalikes import FileKind, kind_of_data
 from ..storage.model_file import model_from_json
 from .protocol import ReadOptions, Source, UnsupportedError, WriteOptions, with_tokens_around
 from .sources import CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Located, located
 
-# Each of these modules has `read(file: Located, options: ReadOptions) -> Model`.
+# Each of these functions takes a Located and ReadOptions, and returns a Model.
 READERS = {
-    FileKind.TOKENIZER_JSON: ".tokenizer_json.reading",
-    FileKind.RANKS: ".rank_file",
-    FileKind.TEKKEN: ".tekken",
-    FileKind.SENTENCEPIECE: ".sentencepiece",
-    FileKind.GGUF: ".gguf",
+    FileKind.TOKENIZER_JSON: "tokenizer_json.reading:read",
+    FileKind.RANKS: "rank_file:read",
+    FileKind.TEKKEN: "rank_file:read_tekken",
+    FileKind.SENTENCEPIECE: "sentencepiece:read",
+    FileKind.GGUF: "gguf:read",
 }
 
 
@@ -74,7 +76,7 @@ def read_located(file: Located, options: ReadOptions) -> Model:
         if file.kind is FileKind.MODEL:
             model = model_from_json(file.data, file.name, {}, {})
         elif file.kind in READERS:
-            model = import_module(READERS[file.kind], __package__).read(file, options)
+            model = resolve_name(f"{__package__}.{READERS[file.kind]}")(file, options)
         else:
             raise file.kind.refusal(file.name)
         # After reading, as no change of options mends a wrong file.
@@ -96,7 +98,7 @@ def read_located(file: Located, options: ReadOptions) -> Model:
 
 def export(model: Model, path: Path, name: str | None, *given: Any) -> dict[str, Any]:
     """`given` are the fields of WriteOptions."""
-    from .targets import check_fits_weights, check_replaceable
+    from .transformers_folder import check_fits_weights
 
     format = _format_named_by(path) if name is None else EXPORT_FORMATS[one_of("format", name, EXPORT_FORMATS)]
     options = WriteOptions(*given)
@@ -104,8 +106,10 @@ def export(model: Model, path: Path, name: str | None, *given: Any) -> dict[str,
     model = _with_chosen_roles(model, options)
     if format is FOLDER:
         check_fits_weights(model, path)
-    elif not options.force:
-        check_replaceable(path, format.name, has_weights=options.weights is not None)
+    target = path / TOKENIZER_FILE if format is FOLDER else path
+    if not options.force and not _may_replace(target, format, options):
+        advice = "Choose another name, or pass `force=True` to replace it"
+        raise FileExistsError(f"{target} holds something else than this export writes. {advice}.")
     if path.name == TOKENIZER_FILE:
         check_fits_weights(model, path.parent)
     with _explaining_refusal(format, model):
@@ -117,7 +121,10 @@ def in_library(model: Model, name: str) -> Any:
     """Return the object with which "huggingface" or "tiktoken" runs the model."""
     format = EXPORT_FORMATS[name]
     with _explaining_refusal(format, model):
-        return import_module(format.module, __package__).in_library(model)
+        content = import_module(format.module, __package__).convert(model)
+    if format is RANK_FILE:
+        return import_extra("tiktoken", "tiktoken").Encoding("complex_tokenization", **content)
+    return import_extra("tokenizers", "huggingface").Tokenizer.from_buffer(content)
 
 
 def obstacles_of(model: Model) -> dict[str, str | None]:
@@ -138,6 +145,23 @@ def _format_named_by(path: Path) -> Format:
     return FOLDER if is_folder else BY_EXTENSION.get(name.suffix, FOLDER)
 
 
+def _may_replace(path: Path, format: Format, options: WriteOptions) -> bool:
+    """Whether there is nothing to lose, or a file of the very kind that the export writes."""
+    if not path.is_file() or not path.stat().st_size:
+        return True
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if format is GGUF:
+        tensor_count = int.from_bytes(start[8:16], "little")
+        return start.startswith(b"GGUF") and (options.weights is not None or tensor_count == 0)
+    if format is RANK_FILE:
+        return kind_of_data(start) is FileKind.RANKS
+    try:
+        return start.lstrip().startswith(b"{") and "vocab" in json.loads(path.read_bytes())["model"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
 def _check_options(options: WriteOptions, format: Format) -> None:
     flag("force", options.force)
     for name, value in options._asdict().items():
@@ -146,10 +170,7 @@ def _check_options(options: WriteOptions, format: Format) -> None:
         if value is None or name in (*format.options, "force"):
             continue
         if name in _ROLE_OPTIONS:
-            raise ValueError(
-                "Only a folder or a GGUF file holds the roles of tokens and a chat template. Leave those options out, "
-                "or write a folder, with `format='transformers'`."
-            )
+            raise ValueError(f"Only a folder or a GGUF file holds `{name}`. Leave it out, or write one of those.")
         taker = next(each for each in EXPORT_FORMATS.values() if name in each.options)
         raise ValueError(f"`{name}` is only for the format {taker.name}. Leave it out, or write that.")
 

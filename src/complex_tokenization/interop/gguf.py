@@ -20,7 +20,7 @@ from ..base.atomic import replacing, replacing_path
 from ..base.errors import InexactError, import_extra
 from ..model.model import Model
 from ..model.roles import Roles, chat_template_of
-from ..model.rule import IdMerge, RankedPairs
+from ..model.rule import RankedPairs
 from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..model.settings import Settings
 from ..model.vocabulary import Kind
@@ -30,8 +30,8 @@ from ..text.patterns import PATTERNS
 from ..text.specials import Matching
 from ..text.splitters import Pretokenizer
 from . import gguf_converter
+from .dialects import check_known_to_llama_cpp
 from .named_bpe import Added, named_bpe, names_of
-from .newer_characters import check_known_to_llama_cpp
 from .protocol import ReadOptions, UnsupportedError, WriteOptions, checked_import, loses_text, with_tokens_around
 from .sentencepiece import pairs_by_score, scored_bpe
 from .sources import Located
@@ -257,13 +257,10 @@ _USE_QWEN35 = "Train BPE with `pretokenizer='qwen35'`, which keeps marks with th
 
 
 def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
-    from .targets import check_fits_weights, end_ids_of_weights
+    from .transformers_folder import check_fits_weights, end_ids_of_weights
 
     if (options.weights is None) != (options.llama_cpp is None):
-        raise ValueError(
-            "llama.cpp's own code converts the weights, so give both folders: `weights`, and llama.cpp's source as "
-            "`llama_cpp`."
-        )
+        raise ValueError("llama.cpp's own code converts the weights, so give both folders: `weights` and `llama_cpp`.")
     keys = convert(model)
     if options.weights is None or options.llama_cpp is None:
         _write_without_weights(keys, path)
@@ -316,16 +313,18 @@ def _write_with_weights(keys: dict[str, Any], path: Path, weights: Path, llama_c
 def convert(model: Model) -> dict[str, Any]:
     """Return the keys without their prefix, and `chat_template` beside them."""
     if not model.merges:
-        raise InexactError(
-            "it has no merges, and each search by scores there loses some text or breaks ties another way", _USE_QWEN35
-        )
+        raise InexactError("it has no merges, and searches by scores there lose text or differ on ties", _USE_QWEN35)
     pairs = model.rule.as_ranked_pairs(model)
     if model.settings.normalizer is NFC:
         remedy = "" if isinstance(model.rule, Rank) else "Train it without a normalizer."
         raise InexactError("it brings text to NFC, which llama.cpp does not", remedy)
     keys = _sentencepiece_keys(model, pairs) if model.settings.has_space_marker else _byte_level_keys(model, pairs)
     _check_found_alike(model, keys["tokens"])
-    return {**keys, "token_type": _types(model), **_role_keys(model)}
+    vocabulary = model.vocabulary
+    types = [_TYPES[vocabulary.kinds.get(token_id, Kind.ORDINARY)] for token_id in range(len(vocabulary))]
+    for alias in vocabulary.aliases.values():
+        types[alias.id] = TokenType.CONTROL if alias.special else TokenType.USER_DEFINED
+    return {**keys, "token_type": list(map(int, types)), **_role_keys(model)}
 
 
 def _with_end_ids(keys: dict[str, Any], end_ids: list[int]) -> dict[str, Any]:
@@ -333,10 +332,8 @@ def _with_end_ids(keys: dict[str, Any], end_ids: list[int]) -> dict[str, Any]:
     own = [keys["eos_token_id"]] if "eos_token_id" in keys else []
     ends = list(dict.fromkeys(own + end_ids))
     if len(ends) > len(_END_KEYS):
-        raise ValueError(
-            f"The model has {len(ends)} end tokens, and a GGUF file holds {len(_END_KEYS)}. List fewer as eos_token_id "
-            "in the weights' generation_config.json."
-        )
+        advice = "List fewer as eos_token_id in the weights' generation_config.json"
+        raise ValueError(f"The model has {len(ends)} end tokens, and a GGUF file holds {len(_END_KEYS)}. {advice}.")
     start = {"bos_token_id": ends[0]} if ends else {}
     return start | keys | dict(zip(_END_KEYS, ends, strict=False))
 
@@ -373,9 +370,7 @@ def _sentencepiece_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
     vocabulary = model.vocabulary
     prefix = model.settings.prefix
     if prefix not in (Prefix.never, Prefix.always):
-        raise InexactError(
-            "it puts no space before a text that has one, and llama.cpp does", "Export its tokenizer.model instead."
-        )
+        raise InexactError("llama.cpp would double a text's first space", "Export its tokenizer.model instead.")
     if model.settings.units != "characters" or pairs.ignore_merges or not cuts_nothing_that_matters(model):
         raise InexactError("it cuts a text into words, and llama.cpp merges a SentencePiece text whole")
     if vocabulary.lacking_bytes:
@@ -383,21 +378,14 @@ def _sentencepiece_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
     names = names_of(model)
     for token_id in vocabulary.ids_of_kind(Kind.ADDED):  # llama.cpp finds these before it marks the spaces.
         names[token_id] = vocabulary.tokens[token_id].decode()
-    scores = _scores_for(model, pairs)
-    return {"model": "llama", "tokens": names, "scores": scores, "add_space_prefix": prefix is Prefix.always}
-
-
-def _scores_for(model: Model, pairs: RankedPairs) -> list[float]:
-    """Return scores under which joining any two neighbours that make a token comes to these merges."""
-    tokens = model.vocabulary.ordinary_tokens
-    used = set(last_pairs_by_merge(tokens, pairs.merges, True))
-    merges: list[IdMerge] = [merge for merge in pairs.merges if merge in used]
-    scores = [-float(len(merges))] * len(tokens)
+    used = set(last_pairs_by_merge(vocabulary.ordinary_tokens, pairs.merges, True))
+    merges = tuple(merge for merge in pairs.merges if merge in used)
+    scores = [-float(len(merges))] * len(vocabulary.ordinary_tokens)
     for rank, merge in enumerate(merges):
         scores[model.id_of(merge)] = -float(rank)
     with suppress(UnsupportedError):
-        if pairs_by_score(model, scores) == tuple(merges):
-            return scores
+        if pairs_by_score(model, scores) == merges:
+            return {"model": "llama", "tokens": names, "scores": scores, "add_space_prefix": prefix is Prefix.always}
     raise InexactError("llama.cpp joins any two tokens that make a third, which its merges do not")
 
 
@@ -413,19 +401,14 @@ def _check_found_alike(model: Model, names: list[str]) -> None:
             raise InexactError(f"llama.cpp would put a space after its added token {text!r}")
         if names[token_id] != text or "\0" in text:
             raise InexactError(f"its added token {text!r} would not be found there")
-    if overlapping := _overlapping(specials):
-        first, second = overlapping
-        raise InexactError(
-            f"its special token {second!r} can begin within {first!r}, and llama.cpp finds the longer one first",
-            "Give one of them another text.",
-        )
+    _check_no_overlap(specials)
     for token_id, name in enumerate(names):
         if token_id not in vocabulary.kinds and name not in specials and _TAKEN_FOR_SPECIAL.fullmatch(name):
             raise InexactError(f"llama.cpp would take its ordinary token {name!r} for a special one")
 
 
-def _overlapping(texts: Collection[str]) -> tuple[str, str] | None:
-    """Return a text that ends as another, no shorter, begins. Among runs of one character that changes nothing."""
+def _check_no_overlap(texts: Collection[str]) -> None:
+    """Refuse a text that ends as another, no shorter, begins. Among runs of one character that changes nothing."""
     by_beginning: dict[str, list[str]] = {}
     for text in texts:
         for end in range(1, len(text)):
@@ -434,16 +417,8 @@ def _overlapping(texts: Collection[str]) -> tuple[str, str] | None:
         for start in range(1, len(first)):
             for second in by_beginning.get(first[start:], ()):
                 if second != first and len(second) >= len(first) and len({*first, *second}) > 1:
-                    return first, second
-    return None
-
-
-def _types(model: Model) -> list[int]:
-    vocabulary = model.vocabulary
-    types = [_TYPES[vocabulary.kinds.get(token_id, Kind.ORDINARY)] for token_id in range(len(vocabulary))]
-    for alias in vocabulary.aliases.values():
-        types[alias.id] = TokenType.CONTROL if alias.special else TokenType.USER_DEFINED
-    return list(map(int, types))
+                    reason = f"its special token {second!r} can begin within {first!r}, and llama.cpp takes the longer"
+                    raise InexactError(reason, "Give one of them another text.")
 
 
 def _role_keys(model: Model) -> dict[str, Any]:
@@ -454,10 +429,8 @@ def _role_keys(model: Model) -> dict[str, Any]:
         if added:
             keys.setdefault(f"{role}_token_id", added[0])
         if added and added != [keys[f"{role}_token_id"]]:
-            raise InexactError(
-                f"it puts other tokens around a text than its {role}_token",
-                f"Say what to add, with `add_{role}_token=True` or `add_{role}_token=False`.",
-            )
+            remedy = f"Say what to add, with `add_{role}_token=True` or `add_{role}_token=False`."
+            raise InexactError(f"it puts other tokens around a text than its {role}_token", remedy)
         keys[f"add_{role}_token"] = bool(added)
     if "eos_token_id" in keys:  # Or llama.cpp would take id 11 for the start of a text.
         keys.setdefault("bos_token_id", keys["eos_token_id"])

@@ -103,7 +103,8 @@ def named_bpe(
     matching = {text: token.matching for text, token in added.items()}
     vocabulary = replace(vocabulary, aliases=aliases).with_matching(matching)
     id_merges = tuple((names[left], names[right]) for left, right in merges)
-    alphabet = tuple(token_id for token, token_id in vocabulary.ids.items() if by_character and _is_character(token))
+    short = {token: token_id for token, token_id in vocabulary.ids.items() if by_character and 1 < len(token) <= 4}
+    alphabet = tuple(token_id for token, token_id in short.items() if len(token.decode()) == 1)
     return Model(settings, vocabulary, Rank(id_merges, ignore_merges), alphabet, trained=True)
 
 
@@ -124,19 +125,13 @@ def _token(name: str, token_id: int, settings: Settings) -> bytes:
     return token
 
 
-def _is_character(token: bytes) -> bool:
-    return 1 < len(token) <= 4 and len(token.decode()) == 1
-
-
 def names_of(model: Model) -> list[str]:
     """Return a name for each id, or raise InexactError."""
     names = _character_names(model) if model.settings.units == "characters" else _byte_level_names(model)
     last_ids = {name: token_id for token_id, name in enumerate(names)}
     if len(last_ids) < len(names):
         twice = next(name for token_id, name in enumerate(names) if last_ids[name] != token_id)
-        raise InexactError(
-            f"two of its tokens would both be named {twice!r} there, and share an id", _remedy_for(twice, model)
-        )
+        raise InexactError(f"two of its tokens would both be named {twice!r} there", _remedy_for(twice, model))
     return names
 
 
@@ -150,9 +145,7 @@ def _byte_level_names(model: Model) -> list[str]:
         raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
     for text, token_id in vocabulary.specials.ids.items():
         if not text.isascii() and is_byte_level(text) and token_id in vocabulary.kinds:
-            raise InexactError(
-                f"its special token {text!r} would be decoded there as if its letters stood for bytes", _ANOTHER_SPECIAL
-            )
+            raise InexactError(f"its special token {text!r} would decode as if it stood for bytes", _ANOTHER_SPECIAL)
     names = vocabulary.names(byte_level_name)
     if vocabulary.tokens.count(b"") == 1:  # Whisper's empty token.
         names[vocabulary.tokens.index(b"")] = ""
@@ -163,9 +156,7 @@ def _character_names(model: Model) -> list[str]:
     vocabulary = model.vocabulary
     for merge in model.merges:
         if not all(map(is_utf8, vocabulary.tokens_of(merge))):
-            raise InexactError(
-                "it merges the bytes of a character outside its alphabet, which byte fallback cannot", _NO_BYTE_FALLBACK
-            )
+            raise InexactError("it merges the bytes of a character, which byte fallback cannot", _NO_BYTE_FALLBACK)
     for token in vocabulary.tokens:
         if re.fullmatch(rb"<0x[0-9A-Fa-f+][0-9A-Fa-f]>", token):
             name = token.decode()

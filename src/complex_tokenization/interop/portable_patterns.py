@@ -39,7 +39,6 @@ _SHARED_BRACKETS = rf"\[\^?+-?(?:{_SHARED_CLASS}|{_MEMBER}(?:-{_MEMBER})?)*+-?\]
 _SHARED = re.compile(rf"{_SHARED_CLASS}|{_SHARED_ESCAPE}|{_SHARED_BRACKETS}|[^\\]")
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 
-_SURROGATES = range(0xD800, 0xE000)
 NO_CHARACTER = r"[^\x{0}-\x{10ffff}]"
 
 
@@ -70,9 +69,7 @@ def as_ranges(syntax: str, dialect: Dialect) -> str:
 @cache
 def _all_characters() -> tuple[str, str]:
     """Return those before the surrogates, and those after."""
-    before = range(_SURROGATES.start)
-    after = range(_SURROGATES.stop, sys.maxunicode + 1)
-    return "".join(map(chr, before)), "".join(map(chr, after))
+    return "".join(map(chr, range(0xD800))), "".join(map(chr, range(0xE000, sys.maxunicode + 1)))
 
 
 def _runs(syntax: str, dialect: Dialect, characters: str) -> list[tuple[int, int]]:
@@ -133,7 +130,7 @@ class _Fragment:
 
 def portable_pattern(pattern: str, dialect: Dialect, target: Dialect) -> str:
     """Return the rewritten pattern, or raise InexactError. The pattern must be valid in its own dialect."""
-    whole = _Parser(pattern, dialect, target).whole()
+    whole = _Parser(pattern, dialect, target).branches(depth=0)
     if whole.shortest == 0:
         better = "a pattern in which every branch takes at least one character"
         raise pattern_refusal("its pattern can match nothing at all, where other engines cut", better)
@@ -156,28 +153,22 @@ class _Parser:
     target: Dialect
     position: int = 0
 
-    def whole(self) -> _Fragment:
-        fragment = self._branches(depth=0)
-        if self.position < len(self.pattern):
-            raise self._unknown_syntax()
-        return fragment
-
     def _take(self, syntax: re.Pattern[str]) -> re.Match[str] | None:
         match = syntax.match(self.pattern, self.position)
         if match:
             self.position = match.end()
         return match
 
-    def _unknown_syntax(self) -> InexactError:
-        rest = self.pattern[self.position :]
-        return _unportable(f"the syntax at the start of `{rest[:20]}`")
-
-    def _branches(self, depth: int) -> _Fragment:
+    def branches(self, depth: int) -> _Fragment:
+        """Read to the end of a group, or at depth 0 to the end of the pattern."""
         if depth > _DEEPEST:
             raise _unportable(f"groups more than {_DEEPEST} deep")
         branches = [self._sequence(depth)]
         while self._take(_BAR):
             branches.append(self._sequence(depth))
+        is_closed = self._take(_CLOSING) if depth else self.position == len(self.pattern)
+        if not is_closed:
+            raise _unportable(f"the syntax at the start of `{self.pattern[self.position :][:20]}`")
         either = _either(branches)
         all_vary = len(branches) > 1 and all(branch.shortest < branch.longest for branch in branches)
         if all_vary and depth > 0 and self.target is Dialect.FANCY_REGEX:
@@ -190,20 +181,23 @@ class _Parser:
         while fragment := self._item(depth):
             repeat = self._take(_REPEAT)
             fragments.append(_repeated(fragment, repeat) if repeat else fragment)
-        return _in_turn(fragments)
+        shortest = sum(fragment.shortest for fragment in fragments)
+        return _Fragment(
+            text="".join(fragment.text for fragment in fragments),
+            shortest=shortest,
+            longest=sum(fragment.longest for fragment in fragments),
+            tries_nothing_early=shortest == 0 and any(fragment.tries_nothing_early for fragment in fragments),
+            is_plain=all(fragment.is_plain for fragment in fragments),
+        )
 
     def _item(self, depth: int) -> _Fragment | None:
         if character := self._take(_ONE_CHARACTER):
             return _Fragment(portable_class(character[0], self.dialect))
         if contractions := self._take(_CONTRACTIONS):
             return _without_case(contractions[1], self.dialect)
-        opening = self._take(_OPENING)
-        if not opening:
-            return None
-        inner = self._branches(depth + 1)
-        if not self._take(_CLOSING):
-            raise self._unknown_syntax()
-        return _group(opening[0], inner, self.target)
+        if opening := self._take(_OPENING):
+            return _group(opening[0], self.branches(depth + 1), self.target)
+        return None
 
 
 def _either(branches: list[_Fragment]) -> _Fragment:
@@ -217,21 +211,14 @@ def _either(branches: list[_Fragment]) -> _Fragment:
     )
 
 
-def _in_turn(fragments: list[_Fragment]) -> _Fragment:
-    shortest = sum(fragment.shortest for fragment in fragments)
-    return _Fragment(
-        text="".join(fragment.text for fragment in fragments),
-        shortest=shortest,
-        longest=sum(fragment.longest for fragment in fragments),
-        tries_nothing_early=shortest == 0 and any(fragment.tries_nothing_early for fragment in fragments),
-        is_plain=all(fragment.is_plain for fragment in fragments),
-    )
-
-
 def _group(opening: str, inner: _Fragment, target: Dialect) -> _Fragment:
     text = f"{opening}{inner.text})"
     if opening in _LOOKBEHINDS and not inner.is_plain:
-        _check_lookbehind(opening, inner, target)
+        if inner.shortest != inner.longest or inner.longest == 0:  # `regex` alone matches it backwards.
+            raise _unportable("a lookaround, an atomic group or a possessive repeat in a lookbehind of no fixed length")
+        unsupported = (*_LOOKAHEADS, "(?<!") if opening == "(?<=" else _LOOKAHEADS
+        if target is Dialect.ONIGURUMA and any(each in inner.text for each in unsupported):
+            raise _unportable("a lookaround inside a lookbehind")
     elif opening in _LOOKBEHINDS and inner.shortest == 0:  # It always matches, and Oniguruma cannot compile some.
         text = f"{opening})"
     if opening in _LOOKAHEADS + _LOOKBEHINDS:
@@ -239,15 +226,6 @@ def _group(opening: str, inner: _Fragment, target: Dialect) -> _Fragment:
     if opening == "(?>":
         return replace(inner, text=text, is_plain=False)
     return replace(inner, text=f"(?:{inner.text})")  # Oniguruma takes no capture in a negative lookbehind.
-
-
-def _check_lookbehind(opening: str, inner: _Fragment, target: Dialect) -> None:
-    """Check one that holds a lookaround, an atomic group or a possessive repeat."""
-    if inner.shortest != inner.longest or inner.longest == 0:  # `regex` alone matches it backwards.
-        raise _unportable("a lookaround, an atomic group or a possessive repeat in a lookbehind of no fixed length")
-    unsupported = (*_LOOKAHEADS, "(?<!") if opening == "(?<=" else _LOOKAHEADS
-    if target is Dialect.ONIGURUMA and any(each in inner.text for each in unsupported):
-        raise _unportable("a lookaround inside a lookbehind")
 
 
 def _counts(repeat: re.Match[str]) -> tuple[float, float]:

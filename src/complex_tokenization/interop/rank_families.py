@@ -1,22 +1,18 @@
 """What a rank file does not hold, for the families whose makers keep that in their code."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..text.normalizers import NFC, Normalizer
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     size: int  # Of the maker's own file.
     pattern: str
     following: tuple[str, ...] = ()  # The special tokens whose ids follow the file's last.
-    fixed: Mapping[str, int] = field(default_factory=dict)  # Those with ids of their own.
-    roles: Mapping[str, str] = field(default_factory=dict)
+    fixed: Mapping[str, int] = {}  # Those with ids of their own.
+    roles: Mapping[str, str] = {}
     normalizer: Normalizer | None = None
-
-    def special_ids(self, next_id: int) -> dict[str, int]:
-        return {**self.fixed, **_from(next_id, self.following)}
 
 
 def _tokens(names: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""tiktoken's rank files: a token in Base64 and its id on each line. It joins any two tokens that make a third."""
+"""tiktoken's rank files, with a token in Base64 and its id on each line, and Mistral's tekken.json."""
 
 import base64
 import codecs
@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from ..base import _native
 from ..base.arguments import one_of, whole_number
 from ..base.atomic import replacing
-from ..base.errors import InexactError, import_extra
+from ..base.errors import InexactError
 from ..base.urls import redacted
 from ..model.model import Model
 from ..model.roles import Roles
@@ -23,10 +25,9 @@ from ..rules.rank import Rank
 from ..storage.lookalikes import FileKind, kind_of_file
 from ..text.normalizers import Normalizer
 from ..text.specials import Alias
-from ..text.splitters import Pretokenizer
-from .dialects import to_tiktoken_pattern
-from .newer_characters import newer_in
-from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, roles_with_start_token
+from ..text.splitters import Pretokenizer, RegexPattern
+from .dialects import newer_in, to_tiktoken_pattern
+from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, checked_import, roles_with_start_token
 from .rank_families import FAMILIES, Family
 from .sources import Located
 
@@ -50,7 +51,8 @@ def read(file: Located, options: ReadOptions) -> Model:
     if not tokens or len(set(tokens)) < len(tokens):
         raise ValueError(f"{file.name} has no token, or has one twice. Pass a tiktoken rank file.")
     family = _checked_family(name, by_id, file) if name else Family(len(by_id), "none")
-    special_ids = family.special_ids(max(by_id) + 1)
+    following = {text: token_id for token_id, text in enumerate(family.following, max(by_id) + 1)}
+    special_ids = {**family.fixed, **following}
     taken = {*by_id, *special_ids.values()}
     for text, number in (options.special_tokens or {}).items():
         token_id = whole_number("A special token's id", number, 0, _native.MAX_VOCABULARY - 1)
@@ -131,6 +133,7 @@ def model_of_ranks(
 
 
 def _implied_merges(vocabulary: Vocabulary) -> list[IdMerge]:
+    """tiktoken joins any two tokens that make a third."""
     pairs = _native.last_pairs_by_token(vocabulary.ordinary_tokens, range(len(vocabulary)), False)
     return [pair for pair in pairs if pair]
 
@@ -142,11 +145,6 @@ def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[st
     return "A rank file holds no pattern or special tokens.", arguments
 
 
-def in_library(model: Model) -> Any:
-    arguments = convert(model)
-    return import_extra("tiktoken", "tiktoken").Encoding("complex_tokenization", **arguments)
-
-
 def to_rank_file(ranks: Mapping[bytes, int]) -> bytes:
     return b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks.items())
 
@@ -154,18 +152,6 @@ def to_rank_file(ranks: Mapping[bytes, int]) -> bytes:
 def convert(model: Model) -> dict[str, Any]:
     """Return the arguments of `tiktoken.Encoding`."""
     pairs = model.rule.as_ranked_pairs(model)
-    _check_starts_from_bytes(model)
-    _check_special_tokens(model.vocabulary)
-    if not _merges_as_tiktoken_does(pairs, model.vocabulary):
-        raise InexactError("tiktoken joins any two tokens that make a third, which its merges do not")
-    return {
-        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary)),
-        "mergeable_ranks": dict(model.vocabulary.ids),
-        "special_tokens": dict(model.vocabulary.specials.ids),
-    }
-
-
-def _check_starts_from_bytes(model: Model) -> None:
     is_imported = isinstance(model.rule, Rank)  # It keeps its settings.
     if model.settings.units == "characters":
         remedy = "" if is_imported else "Train it with utf8_characters units."
@@ -176,6 +162,14 @@ def _check_starts_from_bytes(model: Model) -> None:
         raise InexactError("it has fallback tokens for bytes, which would be taken for ordinary ones there")
     if not model.vocabulary.has_every_byte:
         raise InexactError("it lacks some bytes")
+    _check_special_tokens(model.vocabulary)
+    if not _merges_as_tiktoken_does(pairs, model.vocabulary):
+        raise InexactError("tiktoken joins any two tokens that make a third, which its merges do not")
+    return {
+        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary)),
+        "mergeable_ranks": dict(model.vocabulary.ids),
+        "special_tokens": dict(model.vocabulary.specials.ids),
+    }
 
 
 def _check_special_tokens(vocabulary: Vocabulary) -> None:
@@ -183,19 +177,13 @@ def _check_special_tokens(vocabulary: Vocabulary) -> None:
     for text, matching in vocabulary.matching.items():
         if matching.lstrip or matching.rstrip:
             raise InexactError(f"its added token {text!r} takes the spaces beside it")
-        if any(_can_overlap(text, other) for other in early):
+        endings = tuple(text[start:] for start in range(1, len(text)))
+        if any(other in text or other.startswith(endings) for other in early):
             raise InexactError(f"its added token {text!r} is found only after the others")
     for shorter, longer in pairwise(sorted(vocabulary.specials.ids)):
         if longer.startswith(shorter):
-            raise InexactError(
-                f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either",
-                "Give one of them another text.",
-            )
-
-
-def _can_overlap(late: str, early: str) -> bool:
-    endings = (late[start:] for start in range(1, len(late)))
-    return early in late or any(early.startswith(ending) for ending in endings)
+            reason = f"its special token {longer!r} begins with {shorter!r}, and tiktoken may find either"
+            raise InexactError(reason, "Give one of them another text.")
 
 
 def _merges_as_tiktoken_does(pairs: RankedPairs, vocabulary: Vocabulary) -> bool:
@@ -205,3 +193,63 @@ def _merges_as_tiktoken_does(pairs: RankedPairs, vocabulary: Vocabulary) -> bool
     if not pairs.ignore_merges and len(used) < sum(len(token) > 1 for token in vocabulary.ids):
         return False
     return [merge for merge in pairs.merges if merge in used] == _implied_merges(vocabulary)
+
+
+_Size = Annotated[int, msgspec.Meta(ge=0, le=_native.MAX_VOCABULARY)]
+
+# The first files do not list theirs.
+_FIRST_SPECIAL_TOKENS = (
+    *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]", "[TOOL_RESULTS]"),
+    *("[/TOOL_RESULTS]", "[TOOL_CALLS]", "[IMG]", "<pad>", "[IMG_BREAK]", "[IMG_END]", "[PREFIX]", "[MIDDLE]"),
+    *("[SUFFIX]", "[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]", "[TOOL_CONTENT]"),
+)
+_TEKKEN_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+
+
+class _TekkenConfig(msgspec.Struct):
+    pattern: str
+    default_vocab_size: _Size
+    default_num_special_tokens: _Size
+
+
+class _TekkenToken(msgspec.Struct):
+    rank: int
+    token_bytes: Annotated[bytes, msgspec.Meta(min_length=1, max_length=LONGEST_TOKEN)]
+
+
+class _TekkenSpecialToken(msgspec.Struct):
+    rank: int
+    token_str: Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class _TekkenFile(msgspec.Struct):
+    config: _TekkenConfig
+    vocab: list[_TekkenToken]
+    special_tokens: list[_TekkenSpecialToken] | None = None
+
+
+def read_tekken(file: Located, options: ReadOptions) -> Model:
+    try:
+        return checked_import(_tekken_model(msgspec.json.decode(file.data, type=_TekkenFile)))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        reason = str(error).rstrip(".")
+        raise ValueError(f"{file.name} is not a whole tekken.json in UTF-8: {reason}. Fetch it again.") from None
+
+
+def _tekken_model(file: _TekkenFile) -> Model:
+    count = file.config.default_num_special_tokens
+    if file.special_tokens is None:
+        texts = dict(enumerate(_FIRST_SPECIAL_TOKENS))
+    else:
+        texts = {token.rank: token.token_str for token in file.special_tokens}
+    special_ids = {texts.get(token_id, f"<SPECIAL_{token_id}>"): token_id for token_id in range(count)}
+    if len(special_ids) < count or not all(0 <= token_id < count for token_id in texts):
+        raise ValueError(f"its special tokens are not {count} different ones")
+    size = file.config.default_vocab_size - count
+    used = file.vocab[: max(size, 0)]  # The file has more.
+    if [token.rank for token in used] != list(range(size)):
+        raise ValueError(f"it lacks the ranks up to {size} in their order")
+    by_id = {count + token.rank: token.token_bytes for token in used}
+    pretokenizer = Pretokenizer.of(RegexPattern(file.config.pattern, 0).compiled)
+    named = {role: text for role, text in _TEKKEN_ROLES.items() if text in special_ids}
+    return model_of_ranks(by_id, special_ids, pretokenizer, roles_with_start_token(named, special_ids))

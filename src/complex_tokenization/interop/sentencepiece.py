@@ -29,8 +29,16 @@ def scored_bpe(
 
 
 def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, int], ...]:
-    tokens = model.vocabulary.ordinary_tokens
-    _check_tokens(model, scores)
+    vocabulary = model.vocabulary
+    if any(map(isnan, scores)) or any(len(token) > LONGEST_TOKEN for token in vocabulary.ids):
+        raise UnsupportedError(f"a score that is no number, or a token of over {LONGEST_TOKEN} bytes")
+    if not all(map(_native.is_utf8, vocabulary.ids)):
+        raise UnsupportedError("its tokens that hold only a part of a character")
+    known = {*vocabulary.ids, *vocabulary.tokens_of(vocabulary.ids_of_kind(Kind.ADDED))}
+    for character in sorted(set(b"".join(vocabulary.ids).decode())):
+        if character.encode() not in known:
+            raise UnsupportedError(f"its tokens with {character!r}, which is no token itself")
+    tokens = vocabulary.ordinary_tokens
     # Of equal scores the leftmost pair merges. In a run of one character, that is the pair that makes the longest.
     in_order = sorted(range(len(tokens)), key=lambda token_id: (-scores[token_id], -len(tokens[token_id])))
     ranks = sorted(range(len(tokens)), key=in_order.__getitem__)
@@ -41,18 +49,6 @@ def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, in
         if len(texts) > 1 and any(len(set(text)) > 1 for text in texts):
             raise UnsupportedError(f"its tokens {texts[0]!r} and {texts[1]!r}, which have the same score")
     return tuple(made.values())
-
-
-def _check_tokens(model: Model, scores: Sequence[float]) -> None:
-    vocabulary = model.vocabulary
-    if any(map(isnan, scores)) or any(len(token) > LONGEST_TOKEN for token in vocabulary.ids):
-        raise UnsupportedError(f"a score that is no number, or a token of over {LONGEST_TOKEN} bytes")
-    if not all(map(_native.is_utf8, vocabulary.ids)):
-        raise UnsupportedError("its tokens that hold only a part of a character")
-    known = {*vocabulary.ids, *vocabulary.tokens_of(vocabulary.ids_of_kind(Kind.ADDED))}
-    for character in sorted(set(b"".join(vocabulary.ids).decode())):
-        if character.encode() not in known:
-            raise UnsupportedError(f"its tokens with {character!r}, which is no token itself")
 
 
 def read(file: Located, options: ReadOptions) -> Model:

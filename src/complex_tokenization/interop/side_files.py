@@ -14,19 +14,12 @@ from ..storage.lookalikes import FileKind
 from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
 from ..text.specials import Alias
 from ..text.splitters import Pretokenizer
+from . import sources
 from .dialects import Step
 from .named_bpe import token_named
 from .protocol import UnsupportedError, checked_import, with_tokens_around
 from .sentencepiece import proto_in
-from .sources import (
-    ADDED_TOKENS_FILE,
-    CHAT_TEMPLATE_FILE,
-    CHAT_TEMPLATES_FOLDER,
-    CONFIGURATION_FILE,
-    ROLES_FILE,
-    Folder,
-    Located,
-)
+from .sources import CONFIGURATION_FILE, Folder, Located
 from .tokenizer_json.reading import DOUBLE_FIRST_SPACE, AddedToken, File, matching_of, model_of_file
 from .tokenizer_json.writing import MARK_SPACES, SCHEMES, isolating_as_transformers, metaspace
 
@@ -160,7 +153,9 @@ def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
     is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
     try:
         configuration = _read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
-        if _is_converted(file, configuration):
+        # AutoTokenizer converts a folder's lone SentencePiece file, and we know how these classes do.
+        is_lone = file.kind is FileKind.SENTENCEPIECE and not file.is_named and file.path.name == "tokenizer.model"
+        if is_lone and configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer"):
             model, configuration = _as_converted(model, file, configuration)
         elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL):
             model = _with_configured_steps(model, configuration)
@@ -187,12 +182,12 @@ def _read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
         by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
         listed = [by_id[token_id] for token_id in sorted(by_id)]
         return Configuration(defaults | fields, listed, [], class_name, model_type)
-    old_roles = json_of(folder, ROLES_FILE, Fields)
+    old_roles = json_of(folder, sources.ROLES_FILE, Fields)
     if fields.get(_OLD_EXTRA):
         old_roles.pop(_OLD_EXTRA, None)
     roles = Configuration(defaults | fields | old_roles, [], [])
     special = {token.content for token in (*roles.by_role.values(), *roles.extra)}
-    ids = json_of(folder, ADDED_TOKENS_FILE, dict[str, int])
+    ids = json_of(folder, sources.ADDED_TOKENS_FILE, dict[str, int])
     texts = sorted(filter(None, ids), key=ids.__getitem__)
     unlisted = [AddedToken(text, special=text in special, normalized=text not in special) for text in texts]
     return Configuration(roles.fields, [], unlisted, class_name, model_type)
@@ -214,9 +209,9 @@ def model_configuration(folder: Folder) -> ModelConfiguration:
 
 
 def _chat_templates(folder: Folder) -> dict[str, str]:
-    names = [name for name in folder.names_in(CHAT_TEMPLATES_FOLDER) if name.endswith(".jinja")]
-    files = {name.removesuffix(".jinja"): f"{CHAT_TEMPLATES_FOLDER}/{name}" for name in names}
-    texts = {name: _text(folder, file) for name, file in {"default": CHAT_TEMPLATE_FILE, **files}.items()}
+    names = [name for name in folder.names_in(sources.CHAT_TEMPLATES_FOLDER) if name.endswith(".jinja")]
+    files = {name.removesuffix(".jinja"): f"{sources.CHAT_TEMPLATES_FOLDER}/{name}" for name in names}
+    texts = {name: _text(folder, file) for name, file in {"default": sources.CHAT_TEMPLATE_FILE, **files}.items()}
     return {name: text for name, text in texts.items() if text}
 
 
@@ -295,23 +290,13 @@ def _with_configured_steps(model: Model, configuration: Configuration) -> Model:
         return model.with_settings(normalizer=WITH_SPACE_MARKER[SCHEMES[_scheme_of_llama(configuration)]])
     if has_prefix:
         return model
-    raise UnsupportedError(
-        f"the add_prefix_space of its {CONFIGURATION_FILE}, which changes the text. Set that to false to go on "
-        "without the space"
-    )
+    raise UnsupportedError(f"the add_prefix_space of its {CONFIGURATION_FILE}, which changes text. Set that to false")
 
 
 def _scheme_of_llama(configuration: Configuration) -> str:
     if configuration.fields.get("add_prefix_space") is False:
         return "never"
     return "always" if configuration.fields.get("legacy") else "first"
-
-
-def _is_converted(file: Located, configuration: Configuration) -> bool:
-    """Whether a folder has only a SentencePiece file, which AutoTokenizer would convert in a way that we know."""
-    is_known = configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer")
-    is_found = not file.is_named and file.path.name == "tokenizer.model"
-    return is_known and is_found and file.kind is FileKind.SENTENCEPIECE
 
 
 def _as_converted(model: Model, file: Located, configuration: Configuration) -> tuple[Model, Configuration]:

@@ -96,18 +96,15 @@ class HubFolder:
     def _check_is_absent(self, name: str, error: Exception) -> None:
         errors = self.hub.errors
         if isinstance(error, errors.GatedRepoError):
-            raise PermissionError(
-                f"{self.repository} is gated. Accept its terms on the hub, and log in with `hf auth login`."
-            ) from None
+            raise PermissionError(f"{self.repository} is gated. Accept its terms, and run `hf auth login`.") from None
         if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
             raise FileNotFoundError(
                 f"{self.repository} is no file or folder, and the hub has no repository of that name that you may "
                 "see. Check the name. For a private one, log in with `hf auth login`."
             ) from None
         if isinstance(error, errors.RevisionNotFoundError):
-            raise FileNotFoundError(
-                f"{self.repository} has no revision {self.revision!r}. Name one of its branches, tags or commits."
-            ) from None
+            advice = "Name one of its branches, tags or commits"
+            raise FileNotFoundError(f"{self.repository} has no revision {self.revision!r}. {advice}.") from None
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
         status = getattr(getattr(cause, "response", None), "status_code", None)
         is_not_cached = self.is_offline and isinstance(error, errors.LocalEntryNotFoundError)

@@ -1,4 +1,4 @@
-"""Writing a folder that transformers loads.
+"""Writing a folder that transformers loads, and checking a tokenizer against the weights in one.
 
 Beside the config.json of some architectures, AutoTokenizer builds that architecture's usual tokenizer on our
 vocabulary, unless tokenizer_config.json has an auto_map. So even a standard folder has one. When transformers saves the
@@ -19,23 +19,13 @@ from ..base._native import Prefix
 from ..base.atomic import replacing
 from ..base.errors import InexactError
 from ..model.model import Model
-from ..model.roles import Roles
 from ..rules.rank import Rank
 from ..storage.model_file import model_to_json
-from .dialects import to_steps
-from .newer_characters import newer_in
+from . import sources
+from .dialects import newer_in, to_steps
 from .protocol import WriteOptions
-from .side_files import PLAIN_SETTINGS, Fields, model_configuration
-from .sources import (
-    CHAT_TEMPLATE_FILE,
-    CONFIGURATION_FILE,
-    MODEL_FILE,
-    ROLES_FILE,
-    TOKENIZER_FILE,
-    LocalFolder,
-    tokenizer_files_in,
-)
-from .targets import check_replaceable
+from .side_files import PLAIN_SETTINGS, Fields, json_of, model_configuration
+from .sources import TOKENIZER_FILE, LocalFolder, tokenizer_files_in
 from .tokenizer_json.writing import to_tokenizer_json
 
 SHIM_FILE = "tokenization_complex.py"
@@ -74,7 +64,7 @@ class WithPrefixSpace(PreTrainedTokenizerFast):
 class {STANDARD_CLASS}(WithPrefixSpace):
     pass
 '''
-_CLASSES = {TOKENIZER_FILE: STANDARD_CLASS, MODEL_FILE: OWN_CLASS}
+_CLASSES = {TOKENIZER_FILE: STANDARD_CLASS, sources.MODEL_FILE: OWN_CLASS}
 
 # The beginnings of the types in MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS of transformers.
 OVERRIDING_TYPES = (
@@ -84,6 +74,8 @@ OVERRIDING_TYPES = (
 )
 # As special_tokens_map.json. AutoTokenizer does not read it, and the tokenizer saves this in the map's place.
 WITHOUT_MAP = b'{"auto_map": {}}\n'
+_WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+_TEXT_PARTS = ("text_config", "llm_config", "language_config", "decoder")
 
 
 def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
@@ -96,7 +88,10 @@ def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = Non
     """Return whether the files are the standard ones."""
     if add_prefix_space is False and model.settings.prefix is not Prefix.never:
         raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
-    configuration = _configuration_of(model.roles)
+    fields = msgspec.structs.asdict(model.roles)
+    del fields["post_processor"], fields["trimming"]  # The tokenizer's own file holds them.
+    fields |= fields.pop("named_tokens") or {}
+    configuration = {name: value for name, value in fields.items() if value is not None}
     if add_prefix_space:
         configuration["add_prefix_space"] = True
     for key in ("clean_up_tokenization_spaces", "model_input_names"):
@@ -108,27 +103,19 @@ def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = Non
             configuration["model"] = None  # Copies keep this. A class that would build its own pipeline refuses it.
             model_type = model_configuration(LocalFolder(folder)).model_type
             if model_type and not model_type.startswith(OVERRIDING_TYPES):
-                files[ROLES_FILE] = WITHOUT_MAP
+                files[sources.ROLES_FILE] = WITHOUT_MAP
     except InexactError:
-        files = {MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
+        files = {sources.MODEL_FILE: model_to_json(model), SHIM_FILE: OWN_SHIM.encode()}
         configuration |= {"tokenizer_class": OWN_CLASS, "auto_map": auto_map(OWN_CLASS)}
     if isinstance(configuration.get("chat_template"), str):
-        files[CHAT_TEMPLATE_FILE] = configuration.pop("chat_template").encode()
-    files[CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
+        files[sources.CHAT_TEMPLATE_FILE] = configuration.pop("chat_template").encode()
+    files[sources.CONFIGURATION_FILE] = json.dumps(configuration, indent=2, ensure_ascii=False).encode() + b"\n"
     _write_files(folder, files, force)
     return TOKENIZER_FILE in files
 
 
-def _configuration_of(roles: Roles) -> Fields:
-    fields = msgspec.structs.asdict(roles)
-    del fields["post_processor"], fields["trimming"]  # The tokenizer's own file holds them.
-    fields |= fields.pop("named_tokens") or {}
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def auto_map(class_name: str) -> dict[str, list[str | None]]:
-    module = SHIM_FILE.removesuffix(".py")
-    return {"AutoTokenizer": [f"{module}.{class_name}", None]}
+    return {"AutoTokenizer": [f"{Path(SHIM_FILE).stem}.{class_name}", None]}
 
 
 def _has_a_class_of_its_own(model: Model) -> bool:
@@ -145,8 +132,6 @@ def _write_files(folder: Path, files: dict[str, bytes], force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(errno.EEXIST, "Is a file, so choose another name for the folder", str(folder))
     stale = stale_files(folder, files, force)
-    if not force:
-        check_replaceable(folder / TOKENIZER_FILE, "huggingface")
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         with replacing(folder / name) as file:
@@ -168,7 +153,40 @@ def stale_files(folder: Path, written: Collection[str], force: bool) -> list[Pat
 
 
 def _is_ours(path: Path) -> bool:
-    if path.name == ROLES_FILE:
+    if path.name == sources.ROLES_FILE:
         return path.is_file() and path.read_bytes() == WITHOUT_MAP
     shim = path.with_name(SHIM_FILE)
     return path.name in _CLASSES and shim.is_file() and f"class {_CLASSES[path.name]}(".encode() in shim.read_bytes()
+
+
+def check_fits_weights(model: Model, folder: Path) -> None:
+    if not any(path for pattern in _WEIGHTS for path in folder.glob(pattern)):
+        return
+    rows = _text_configuration(folder).get("vocab_size")
+    size = len(model.vocabulary)
+    if isinstance(rows, int) and rows < size:
+        raise ValueError(
+            f"The weights in {folder} have rows for {rows:,} tokens, and the tokenizer has {size:,}. Save them there "
+            f"after resize_token_embeddings({size}), or let `ctok adapt` extend a model together with its tokenizer."
+        )
+
+
+def end_ids_of_weights(model: Model, folder: Path) -> list[int]:
+    """Return the ids at which `generate` stops. Chat models have several, of which a tokenizer names only one."""
+    ends = json_of(LocalFolder(folder), "generation_config.json", Fields).get("eos_token_id")
+    if ends is None:
+        ends = _text_configuration(folder).get("eos_token_id")
+    if isinstance(ends, list):
+        return [each for each in ends if isinstance(each, int) and 0 <= each < len(model.vocabulary)]
+    # A single ordinary id is the architecture's default, which was meant for another tokenizer.
+    return [ends] if ends in model.vocabulary.specials.ids.values() else []
+
+
+def _text_configuration(folder: Path) -> Fields:
+    """The part that writes text overrules the whole, except in where to stop."""
+    whole: Fields = json_of(LocalFolder(folder), "config.json", Fields)
+    fields = whole
+    while parts := [fields[name] for name in _TEXT_PARTS if isinstance(fields.get(name), dict)]:
+        fields = parts[0]
+    ends = {"eos_token_id": whole["eos_token_id"]} if whole.get("eos_token_id") is not None else {}
+    return whole | fields | ends

@@ -95,29 +95,20 @@ def unreadable(file: Located, reason: str) -> ValueError:
 
 
 def model_of_file(file: File) -> Model:
-    if _has_prefix_space(file.pre_tokenizer):
+    steps = flattened(file.pre_tokenizer)
+    is_sequence = bool(steps) and steps[0] is not file.pre_tokenizer  # As an export with add_prefix_space writes it.
+    if is_sequence and steps[0]["type"] == "Metaspace" and steps[0].get("replacement") in (" ", "Ġ"):
         raise UnsupportedError("its add_prefix_space, which changes the text")
     normalizers = flattened(file.normalizer, "normalizers")
     if file.model.get("type") == "Unigram" and normalizers in ([TO_LETTERS], [TO_NFC, TO_LETTERS]):
         model = _unigram_model_of(file)
     else:
-        _check_keep_text(normalizers)  # First, since no other model would mend a loss of text.
+        # First, since no other model would mend a loss of text.
+        for step in sorted(normalizers, key=lambda step: step["type"] not in _KNOWN_FROM):
+            if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE):
+                raise loses_text(f"its {step['type']} normalizer", _KNOWN_FROM.get(step["type"]))
         model = _bpe_model_of(file, normalizers)
     return checked_import(replace(model, roles=_roles(file, model)))
-
-
-def _has_prefix_space(pre_tokenizer: Step | None) -> bool:
-    """Whether it was exported with `add_prefix_space`."""
-    steps = flattened(pre_tokenizer)
-    if not steps or steps[0] is pre_tokenizer:  # The export always writes a Sequence.
-        return False
-    return steps[0]["type"] == "Metaspace" and steps[0].get("replacement") in (" ", "Ġ")
-
-
-def _check_keep_text(normalizers: list[Step]) -> None:
-    for step in sorted(normalizers, key=lambda step: step["type"] not in _KNOWN_FROM):
-        if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE):
-            raise loses_text(f"its {step['type']} normalizer", _KNOWN_FROM.get(step["type"]))
 
 
 def _bpe_model_of(file: File, normalizers: list[Step]) -> Model:
@@ -238,7 +229,11 @@ def _settings_of(normalizers: list[Step], steps: list[Step], has_byte_fallback: 
     is_plain = all(step["type"] == "NFC" for step in normalizers)
     normalizer = NFC if normalizers else None
     if last_type == "ByteLevel" and is_plain:
-        return Settings("utf8", pretokenizer=_before_byte_level(steps), normalizer=normalizer), []
+        cutting = list(map(_cutting, steps[:-1]))
+        if steps[-1].get("add_prefix_space", True):
+            raise UnsupportedError("its add_prefix_space, which changes the text")
+        pretokenizer = pretokenizer_of_steps(cutting, ["gpt2"] if steps[-1].get("use_regex", True) else [])
+        return Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer), []
     if not has_byte_fallback:
         last = f"its {last_type} pre-tokenizer" if last_type else "its lack of a ByteLevel pre-tokenizer"
         raise loses_text(f"{last} without byte fallback")
@@ -248,14 +243,6 @@ def _settings_of(normalizers: list[Step], steps: list[Step], has_byte_fallback: 
         pretokenizer = pretokenizer_of_steps(list(map(_cutting, steps)))
         return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer), []
     return _of_marked_spaces(normalizers, steps)
-
-
-def _before_byte_level(steps: list[Step]) -> Pretokenizer:
-    *first, byte_level = steps
-    cutting = list(map(_cutting, first))
-    if byte_level.get("add_prefix_space", True):
-        raise UnsupportedError("its add_prefix_space, which changes the text")
-    return pretokenizer_of_steps(cutting, ["gpt2"] if byte_level.get("use_regex", True) else [])
 
 
 def _cutting(step: Step) -> Step:

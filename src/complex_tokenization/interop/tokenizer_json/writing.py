@@ -10,7 +10,7 @@ import msgspec
 
 from ...base._native import Prefix, last_pairs_by_merge
 from ...base.atomic import replacing
-from ...base.errors import InexactError, import_extra
+from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.roles import Roles, Slot, Slots, Template, TemplateToken
 from ...model.rule import RankedPairs
@@ -18,9 +18,8 @@ from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
 from ...text.normalizers import NFC, SPACE_MARKER
 from ...text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer
-from ..dialects import Step, flattened, isolating_step, to_steps
+from ..dialects import Step, flattened, isolating_step, newer_in, to_steps
 from ..named_bpe import LETTERS, is_found_alike, names_of
-from ..newer_characters import newer_in
 from ..protocol import WriteOptions
 
 TO_NFC = {"type": "NFC"}
@@ -44,11 +43,6 @@ def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[st
     return "Load it with tokenizers.Tokenizer.from_file.", {}
 
 
-def in_library(model: Model) -> Any:
-    content = to_tokenizer_json(model)
-    return import_extra("tokenizers", "huggingface").Tokenizer.from_buffer(content)
-
-
 def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
     if isinstance(model.rule, Unigram):
         pairs = None
@@ -56,9 +50,7 @@ def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
         normal_space = LETTERS[ord(" ")]
     else:
         pairs = model.rule.as_ranked_pairs(model)
-        normalizer, pre_tokenizer = (
-            _steps_with_marker(model, pairs) if model.settings.has_space_marker else _steps(model)
-        )
+        normalizer, pre_tokenizer = _steps_before_bpe(model, pairs)
         normal_space = SPACE_MARKER if normalizer == MARK_SPACES else " "
     names = names_of(model)
     if isolated := _isolated(model):
@@ -94,8 +86,10 @@ def _bpe_model(model: Model, names: list[str], pairs: RankedPairs, has_isolated:
     }
 
 
-def _steps(model: Model) -> tuple[Step | None, Step | None]:
+def _steps_before_bpe(model: Model, pairs: RankedPairs) -> tuple[Step | None, Step | None]:
     """Return the normalizer and the pre-tokenizer."""
+    if model.settings.has_space_marker:
+        return _steps_with_marker(model, pairs)
     steps = to_steps(model.phase.pretokenizer, newer_in(model.vocabulary))
     if model.settings.units != "characters":
         # ByteLevel has GPT-2's pattern built in, and other readers of the file know it only in that form.
@@ -285,9 +279,7 @@ def obstacle_to_isolating(model: Model) -> str | None:
 def steps_before_unigram(model: Model) -> tuple[Step | None, Step | None]:
     """Return the normalizer and the pre-tokenizer."""
     if not cuts_nothing_that_matters(model):
-        raise InexactError(
-            "no pattern can run before a Unigram model there", "Take it away with with_pretokenizer('none') in Python."
-        )
+        raise InexactError("a Unigram model there takes no pattern", "Call with_pretokenizer('none') in Python.")
     if model.settings.has_space_marker or model.vocabulary.aliases:
         raise InexactError("it finds tokens in a way that a Unigram model cannot")
     for text, matching in model.vocabulary.matching.items():
@@ -295,17 +287,12 @@ def steps_before_unigram(model: Model) -> tuple[Step | None, Step | None]:
             raise InexactError(f"its added token {text!r} would not take the spaces beside it there")
     has_nfc = model.settings.normalizer is NFC
     normalizer: Step = {"type": "Sequence", "normalizers": [TO_NFC, TO_LETTERS]} if has_nfc else TO_LETTERS
-    return normalizer, _cutting_step(model)
-
-
-def _cutting_step(model: Model) -> Step | None:
-    """It changes no id. It gives `word_ids`, and lets tokenizers remember words."""
-    cuts = harmless_cuts(model)
+    cuts = harmless_cuts(model)  # They change no id. They give `word_ids`, and let tokenizers remember words.
     if cuts is None:
-        return None
+        return normalizer, None
     space = LETTERS[ord(" ")]
     uncut = re.sub(r"[-\\\[\]^&~]", r"\\\g<0>", cuts.except_after.translate(LETTERS))
-    return isolating_step(f"(?<=[^{space}{uncut}])(?={space})")
+    return normalizer, isolating_step(f"(?<=[^{space}{uncut}])(?={space})")
 
 
 def unigram_model(model: Model, names: list[str]) -> dict[str, Any]:
