@@ -6,7 +6,7 @@ import re
 import pytest
 
 from complex_tokenization import Reader
-from complex_tokenization.cli.application import with_flags
+from complex_tokenization.cli.options import with_flags
 from tests.support import ROOT, ctok
 
 

@@ -1,6 +1,6 @@
 """The errors that several rooms raise.
 
-Every message names Python's arguments in backticks, as in `field` or `force=True`. cli/application.py makes flags
+Every message names Python's arguments in backticks, as in `field` or `force=True`. cli/options.py makes flags
 of them.
 """
 

@@ -13,8 +13,7 @@ import typer
 from ..base.urls import redacted
 from ..display.readable import printable
 from . import adapt, converting, encoding, evaluating, showing, training
-from .application import app, with_flags
-from .options import Command, with_option_groups
+from .options import Command, app, with_flags, with_option_groups
 
 _COMMANDS: list[Callable[..., None]] = [
     training.train,
@@ -70,10 +69,8 @@ def main() -> None:
         else:
             _report("error", error.strerror or error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or flushing at exit could fail once more.
-        sys.exit(1)
     except MemoryError:
         _report("error", "Out of memory. Use less text, or a larger machine.")
-        sys.exit(1)
     except (ValueError, ImportError) as error:
         _report("error", error)
-        sys.exit(1)
+    sys.exit(1)  # The application never returns, so only an error gets here.

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from ..display.readable import printable
-from .application import with_flags
 from .models import FOREIGN_FILES, SourceOptions, report_places
-from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress
+from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress, with_flags
 from .training import BanOption
 
 _STARTS = "mean, first, last, features or average, each with or without +frequency.  [default: the best measured]"

@@ -15,9 +15,8 @@ from ..interop.formats import BY_EXTENSION, EXPORT_FORMATS, read_source
 from ..interop.sources import tokenizer_files_in
 from ..storage.lookalikes import Output
 from ..text.splitters import Pretokenizer
-from .application import with_flags
 from .models import FOREIGN_FILES, ModelArgument, SourceOptions, warn_if_slow
-from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable
+from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable, with_flags
 from .settings import PRETOKENIZER_HELP, splitters_of
 
 

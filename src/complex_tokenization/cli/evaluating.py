@@ -1,11 +1,10 @@
 """The commands that judge a model: evaluate, score and audit."""
 
 import json
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -19,8 +18,6 @@ from ..storage.lookalikes import Output
 from .models import MODEL_HELP, FamilyOption, ModelArgument, SourceOptions, print_table
 from .options import (
     ForceOption,
-    LmTextOption,
-    OrderOption,
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
@@ -29,10 +26,8 @@ from .options import (
     shows_progress,
 )
 
-
-class LanguageModel(StrEnum):
-    ngram = "ngram"
-    transformer = "transformer"
+LmTextOption = Annotated[list[str] | None, typer.Option(metavar="FILE...", help="Text to fit the language model on.")]
+OrderOption = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="The n of the n-gram model.")]
 
 
 def _transformer_option(text: str, metavar: str = "N") -> Any:
@@ -64,7 +59,7 @@ def evaluate(
     ] = None,
     family: FamilyOption = None,
     lm_text: LmTextOption = None,
-    lm: Annotated[LanguageModel, typer.Option(help="The model that gives bits per byte.")] = LanguageModel.ngram,
+    lm: Annotated[Literal["ngram", "transformer"], typer.Option(help="The model that gives bits per byte.")] = "ngram",
     order: OrderOption = 5,
     compose: Annotated[bool, typer.Option("--compose", help="Give the transformer composed embeddings.")] = False,
     progress: ProgressOption = None,
@@ -84,12 +79,11 @@ def evaluate(
     if force and not report:
         raise ValueError("--force needs --report, as nothing else is written.")
     given = {name: value for name, value in asdict(transformer).items() if value is not None}
-    if given and lm is not LanguageModel.transformer:
+    if given and lm != "transformer":
         raise ValueError(f"`{next(iter(given))}` is for the transformer. Add --lm transformer.")
     check_outputs([report], [*models, *text, *(lm_text or ())])
     check_replaceable({Output.REPORT: report}, force)
-    with ExitStack() as drafts:
-        page = report and drafts.enter_context(replacing(report))
+    with replacing(report) if report else nullcontext() as page:
         result = comparison.evaluate(
             models,
             reading.reader(text),
@@ -97,7 +91,7 @@ def evaluate(
             lm_text=reading.reader(lm_text) if lm_text else None,
             family=family,
             order=order,
-            lm=TransformerLM(**given) if lm is LanguageModel.transformer else lm.value,
+            lm=TransformerLM(**given) if lm == "transformer" else lm,
             compose=compose,
             progress=shows_progress(progress),
         )
@@ -155,9 +149,7 @@ def audit(
         list[str] | None,
         typer.Option(metavar="FILE...", help="Text like that which the model is to see, or its counts."),
     ] = None,
-    seldom_below: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.  [default: 5]")
-    ] = None,
+    seldom_below: Annotated[int, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.")] = 5,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with every such token.")] = False,
     threads: ThreadsOption = None,
 ) -> None:
@@ -168,13 +160,11 @@ def audit(
     """
     from ..evaluation import auditing
 
-    if seldom_below and not text:
-        raise ValueError("--seldom-below needs --text.")
     files = text or []
     if any(map(is_counts_file, files)):
         texts: Texts | Corpus = Sources(files, reading.checked())
     else:
         texts = reading.reader(files)  # Even of no file, so that its options are not ignored in silence.
-    limit = seldom_below or auditing.SELDOM_BELOW
-    result = auditing.audit(source.tokenizer(model), texts if files else None, seldom_below=limit, threads=threads)
+    tokenizer = source.tokenizer(model)
+    result = auditing.audit(tokenizer, texts if files else None, seldom_below=seldom_below, threads=threads)
     print(result.to_json() if json else result)

@@ -15,7 +15,7 @@ from ..interop.rank_families import FAMILIES
 from ..interop.sources import located
 from ..model.model import Model
 from ..storage.lookalikes import FileKind
-from .application import with_flags
+from .options import with_flags
 
 
 def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:

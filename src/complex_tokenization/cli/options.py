@@ -1,10 +1,11 @@
-"""What the commands share: their options, and the headings under which --help lists them."""
+"""What the commands share: the application, their options, and the flags that they put in messages."""
 
-import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,25 @@ from ..reading.reader import Reader
 from ..reading.sections import Options
 from ..storage.lookalikes import Output
 
+app = typer.Typer(
+    help="Train and run tokenizers for every script.",
+    epilog="To begin: ctok train corpus.txt -o model.json --vocab-size 8000",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_ARGUMENT = re.compile(r"`(?P<name>[a-z_]+)(?:=(?P<value>[^`]+))?`")
+# Where a flag is not the argument's own name.
+_FLAGS = {
+    "allowed_special": "--allow-special",
+    "banned": "--ban",
+    "client": "--dask",
+    "required": "--require",
+    "scripts": "--script",
+    "special_tokens": "--special",
+}
 _OPTIONS_UNDER = {
     "The tokenizer": "--from --variant --units --pretokenizer --keep-pattern --widen-pattern --script --normalizer "
     "--tie-break --merge-size --disconnected-merges --whole-words --max-words",
@@ -48,8 +68,6 @@ DaskOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler. Its workers must see the same files."),
 ]
-LmTextOption = Annotated[list[str] | None, typer.Option(metavar="FILE...", help="Text to fit the language model on.")]
-OrderOption = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="The n of the n-gram model.")]
 ProgressOption = Annotated[bool | None, typer.Option(help="Show progress.  [default: on a terminal]")]
 AllowSpecialOption = Annotated[
     bool, typer.Option("--allow-special", help="Give special tokens in the text their own ids.")
@@ -102,7 +120,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         else:
             flat.append(parameter)
 
-    @functools.wraps(command)
+    @wraps(command)
     def run(**values: Any) -> None:
         built = {}
         for name, group in groups.items():
@@ -166,9 +184,31 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) 
 
 def check_replaceable(outputs: Mapping[Output, Path | None], force: bool) -> None:
     """With its name forgotten, an output takes the first file of a shell's glob."""
+    remedy = "Choose another name, or add --force to replace it."
     for kind, path in outputs.items():
         if path and not force and not kind.may_replace(path):
-            raise ValueError(
-                f"{path} is there already, and does not look like {kind.noun}. "
-                "Choose another name, or add --force to replace it."
-            )
+            raise ValueError(f"{path} is there already, and does not look like {kind.noun}. {remedy}")
+
+
+def with_flags(message: object, command: str = "") -> str:
+    """Turn `field` into --field, `force=True` into --force, `header=False` into --no-header, `n=1` into --n 1."""
+    flags = _FLAGS | {"scripts": "--new-script"} if command == "adapt" else _FLAGS
+    return _ARGUMENT.sub(partial(_as_flag, flags), str(message))
+
+
+def _as_flag(flags: dict[str, str], argument: re.Match[str]) -> str:
+    name, value = argument["name"], argument["value"]
+    flag = flags.get(name, "--" + name.replace("_", "-"))
+    if value == "False":
+        flag = "--no-" + flag.removeprefix("--")
+    if flag not in _all_flags():
+        return argument[0]
+    if value in (None, "True", "False"):
+        return flag
+    return flag + " " + value.strip("\"'")
+
+
+@cache
+def _all_flags() -> set[str]:
+    commands = typer.main.get_command(app).commands.values()  # type: ignore[attr-defined]
+    return {flag for command in commands for each in command.params for flag in [*each.opts, *each.secondary_opts]}

@@ -174,15 +174,10 @@ def _option(name: str, given: dict[str, Any]) -> str:
 
 
 def splitters_of(names: list[str]) -> list[object]:
-    return [_splitter(name) for name in names]
-
-
-def _splitter(name: str) -> object:
-    if name in PATTERNS:
-        return name
-    if name.startswith("regex:"):
-        return RegexPattern(name.removeprefix("regex:"), 0).compiled
-    raise ValueError(f"--pretokenizer must be one of {', '.join(PATTERNS)} or regex:PATTERN, not {name!r}.")
+    for name in names:
+        if name not in PATTERNS and not name.startswith("regex:"):
+            raise ValueError(f"--pretokenizer must be one of {', '.join(PATTERNS)} or regex:PATTERN, not {name!r}.")
+    return [name if name in PATTERNS else RegexPattern(name.removeprefix("regex:"), 0).compiled for name in names]
 
 
 def _script(option: str) -> Script:

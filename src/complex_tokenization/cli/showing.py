@@ -17,9 +17,8 @@ from ..encoding.codec import encodable
 from ..model.model import Model
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
-from .application import with_flags
 from .models import ModelArgument, SourceOptions, place_lines
-from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
+from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable, with_flags
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -151,14 +151,10 @@ def features(tok: Tokenizer, *, scripts: str | Iterable[str | Script] = "auto") 
             built-in one. Han needs its table, which "auto" never fetches.
     """
     if not isinstance(tok, Tokenizer):
-        raise TypeError(
-            f"`tok` must be a Tokenizer of this package, not {type(tok).__name__}. Open the model's own with "
-            "Tokenizer.from_pretrained(name)."
-        )
-    model = tok.model
-    own_scripts = model.settings.scripts
-    texts = model.vocabulary.tokens_to_decode(skip_special_tokens=True)
-    for token_id in model.vocabulary.ids_of_kind(Kind.ADDED, Kind.FALLBACK):
+        raise TypeError(f"`tok` must be a Tokenizer, as Tokenizer.from_pretrained gives, not {type(tok).__name__}.")
+    own_scripts = tok.model.settings.scripts
+    texts = tok.model.vocabulary.tokens_to_decode(skip_special_tokens=True)
+    for token_id in tok.model.vocabulary.ids_of_kind(Kind.ADDED, Kind.FALLBACK):
         texts[token_id] = b""
     if own_scripts:
         texts = list(map(own_scripts.text_of_token, texts))
@@ -169,14 +165,12 @@ def features_of_texts(
     texts: Sequence[bytes], scripts: str | Iterable[str | Script] = "auto", own_scripts: Sequence[Script] = ()
 ) -> Features:
     """`texts` has each id's text, or no bytes for an id without features."""
-    is_automatic = isinstance(scripts, str) and scripts == "auto"
-    namer = _FeatureNamer(_automatic(texts, own_scripts) if is_automatic else list(Scripts(scripts)))
+    if isinstance(scripts, str) and scripts == "auto":
+        clusters = Counter(chain.from_iterable(_native.split_clusters(text.decode(errors="ignore")) for text in texts))
+        namer = _FeatureNamer([*own_scripts, *scripts_for_features(clusters, own_scripts)])
+    else:
+        namer = _FeatureNamer(list(Scripts(scripts)))
     return table_of([namer.names_of(text) for text in texts])
-
-
-def _automatic(texts: Sequence[bytes], own_scripts: Sequence[Script]) -> list[Script]:
-    clusters = Counter(chain.from_iterable(_native.split_clusters(text.decode(errors="ignore")) for text in texts))
-    return [*own_scripts, *scripts_for_features(clusters, own_scripts)]
 
 
 def table_of(names_by_id: Sequence[Collection[str]]) -> Features:
@@ -189,3 +183,8 @@ def table_of(names_by_id: Sequence[Collection[str]]) -> Features:
     bounds = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
     strings = tuple(token_string(name.encode(errors="surrogateescape")) for name in shared)
     return Features(strings, indices, bounds)
+
+
+def rows_fit(rows: int, vocab_size: int) -> bool:
+    """Models pad their vocabularies to a round size. With many more rows, the tokenizer is another model's."""
+    return vocab_size <= rows <= 1.1 * vocab_size + 512

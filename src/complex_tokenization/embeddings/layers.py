@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.distributed.fsdp import FSDPModule
 from torch.distributed.tensor import DTensor, Replicate
 
-from .features import Features
+from .features import Features, rows_fit
 
 # The own vector is stored this many times too large, so an optimizer's step moves it that much less, and what tokens
 # share is learned first. A power of two keeps every weight exact.
@@ -130,12 +130,28 @@ def _blank_layer(plain_class: type) -> Any:
     return object.__new__(_composed_class(plain_class))
 
 
-def is_composed(layer: nn.Module) -> bool:
-    return isinstance(layer, _ComposedLayer)
+def _token_layers(model: Any) -> list[Any]:
+    """Return the layers with a row for each token: the input embedding, and the output layer if there is one."""
+    if isinstance(model, nn.Embedding):
+        return [model]
+    if not hasattr(model, "get_input_embeddings"):
+        raise TypeError(f"{type(model).__name__} is no model of transformers, so pass its embedding layer instead.")
+    embedding = model.get_input_embeddings()
+    head = model.get_output_embeddings() if hasattr(model, "get_output_embeddings") else None
+    if not isinstance(embedding, nn.Embedding) or not isinstance(head, nn.Linear | None):
+        types = f"{type(embedding).__name__} and {type(head).__name__}"
+        raise TypeError(f"The token layers are {types}. Compose a plain Embedding and Linear, before any wrapping.")
+    return [embedding] if head is None else [embedding, head]
 
 
-def attach(model: Any, layers: list[Any], table: Features) -> None:
-    """The first layer is the input embedding."""
+def attach(model: Any, table: Features) -> None:
+    layers = _token_layers(model)
+    if any(isinstance(layer, _ComposedLayer) for layer in layers):
+        raise ValueError("This model is composed already. Train it as it is, or fold it first.")
+    for layer in layers:
+        if not rows_fit(len(layer.weight), len(table)):
+            sizes = f"{type(model).__name__} has {len(layer.weight):,} tokens, and the tokenizer {len(table):,}"
+            raise ValueError(f"{sizes}. Pass its own tokenizer, or call resize_token_embeddings({len(table)}) first.")
     first_weight = layers[0].weight
     if _is_sharded(model):
         raise ValueError("This model is sharded already. Compose it first, and shard it then.")
@@ -144,17 +160,13 @@ def attach(model: Any, layers: list[Any], table: Features) -> None:
         raise ValueError("An embedding with sparse=True or a max_norm cannot be composed. Make it without them.")
     tied_names = [name for name, each in model.named_parameters(remove_duplicate=False) if each is first_weight]
     if len(tied_names) > sum(layer.weight is first_weight for layer in layers):
-        raise ValueError(
-            f"The token embedding is shared by {', '.join(tied_names)}. Only its input and output layers can be "
-            "composed, so use a causal or a masked model."
-        )
+        raise ValueError(f"The token embedding is shared by {', '.join(tied_names)}. Use a causal or a masked model.")
     for layer in layers:
         own = layer.weight
         layer.is_tied = layer is not layers[0] and own is first_weight
         del layer.weight
         layer.composition = layers[0].composition if layer.is_tied else Composition(own, table)
-        plain_class: type = type(layer)
-        layer.__class__ = _composed_class(plain_class)
+        layer.__class__ = _composed_class(layer.__class__)
         layer.composition_hooks = [
             layer.register_state_dict_post_hook(_save_rows),
             layer.register_load_state_dict_pre_hook(_load_rows),
@@ -173,8 +185,7 @@ def attach(model: Any, layers: list[Any], table: Features) -> None:
 def _refuse_adapters(model: Any, *_: Any) -> None:
     if getattr(model, "peft_config", None):
         raise ValueError(
-            "PEFT can neither save nor merge composed embeddings. Train the composed model without PEFT, and call "
-            "`fold` before you add adapters."
+            "PEFT cannot save or merge composed rows. Train without PEFT, and call `fold` before using it."
         )
 
 
@@ -183,7 +194,10 @@ def _is_sharded(model: Any) -> bool:
     return has_shards or any(isinstance(module, FSDPModule) for module in model.modules())
 
 
-def detach(model: Any, layers: list[Any]) -> None:
+def detach(model: Any) -> None:
+    layers = _token_layers(model)
+    if not isinstance(layers[0], _ComposedLayer):
+        raise ValueError("This model is not composed, so there is nothing to fold. Its weights are ordinary already.")
     if _is_sharded(model):
         raise ValueError("A sharded model cannot be folded. Save it: its checkpoint loads as an ordinary model.")
     for layer in layers:

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from math import log
 from typing import Any
 
 from ..base.arguments import flag, items_of, one_of
@@ -19,7 +18,7 @@ from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines
 from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, bits_per_byte, gini, measure
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
-from .report import Page
+from .report import Page, Rows
 from .subjects import Subject, encodable_by, subjects_of
 from .transformer_lm import TransformerLM, split_off_development
 
@@ -104,20 +103,27 @@ def evaluate(
     training = None if lm_text is None else Text("lm_text", items_of("lm_text", read(lm_text)))
     rows, inequality = [], {}
     for name, subject in subjects.items():
-        figures = [measure(subject, text) for text in loaded]
+        figures: Rows = [{"model": name, "text": text.name, **measure(subject, text)} for text in loaded]
         if training:
+            judge: Any
             if transformer:
-                judged = _under_transformer(printable(name), subject, training, loaded, transformer, compose, progress)
+                from .network import TrainedTransformer
+
+                documents, development = split_off_development(training)
+                judge = TrainedTransformer(transformer, subject.vocab_size, subject.features() if compose else None)
+                judge.fit(subject.encode(documents), subject.encode(development), printable(name), progress)
             else:
-                judged = _under_ngrams(subject, training, loaded, order)
-            for row, more in zip(figures, judged, strict=True):
-                row.update(more)
-                row["bits_per_byte"] += BITS_PER_LOST_BYTE * row["lost_text"]
+                judge = NgramModel(*subject.encode(training.documents), subject.vocab_size, order)
+            for row, text in zip(figures, loaded, strict=True):
+                row["bits_per_byte"] = bits_per_byte(judge, subject, text) + BITS_PER_LOST_BYTE * row["lost_text"]
+                if transformer:
+                    row["best_pass"] = judge.best_pass
+            del judge  # Or it would still take memory while the next one is fitted.
         if base is not None:
             for row in figures:
                 row["relative_cost"] = row["tokens"] / max(figures[base]["tokens"], 1)
             inequality[name] = gini([row["tokens"] for row in figures])
-        rows += [{"model": name, "text": text.name, **row} for row, text in zip(figures, loaded, strict=True)]
+        rows += figures
     return Evaluation(rows, inequality, subjects, loaded)
 
 
@@ -132,23 +138,6 @@ def _transformer_of(lm: str | TransformerLM, order: int, compose: bool, has_text
         raise ValueError("`order` belongs to the n-gram model. Leave it out with a transformer.")
     import_extra("torch", "lm")
     return lm if isinstance(lm, TransformerLM) else TransformerLM()
-
-
-def _under_ngrams(subject: Subject, training: Text, texts: list[Text], order: int) -> list[dict[str, float]]:
-    model = NgramModel(*subject.encode(training.documents), subject.vocab_size, order)
-    return [{"bits_per_byte": bits_per_byte(model, subject, text)} for text in texts]
-
-
-def _under_transformer(
-    name: str, subject: Subject, training: Text, texts: list[Text], lm: TransformerLM, compose: bool, progress: bool
-) -> list[dict[str, float]]:
-    from .network import TrainedTransformer
-
-    documents, development = split_off_development(training)
-    model = TrainedTransformer(lm, subject.vocab_size, subject.features() if compose else None)
-    model.fit(subject.encode(documents), subject.encode(development), name, progress)
-    bits = [model.nats(subject.encode(text.documents)) / log(2) / text.bytes for text in texts]
-    return [{"bits_per_byte": each, "best_pass": model.best_pass} for each in bits]
 
 
 def _by_file(inputs: Inputs) -> dict[str, Inputs]:
@@ -180,10 +169,8 @@ def _reference_among(texts: list[Text], reference: str) -> int:
     base = texts[found[0]]
     for text in texts:
         if text.document_count != base.document_count:
-            raise ValueError(
-                f"{text.name} has {text.document_count:,} lines and {base.name} has {base.document_count:,}, so they "
-                "are not aligned. Leave `reference` out, or pass translations of one text."
-            )
+            lengths = f"{text.name} has {text.document_count:,} lines and {base.name} has {base.document_count:,}"
+            raise ValueError(f"{lengths}, so they are not aligned. Leave `reference` out, or pass translations.")
     return found[0]
 
 

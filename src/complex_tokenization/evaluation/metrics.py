@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from ..base import _native
 from ..base.arguments import thread_count
 from ..base.batches import batched
 from ..base.passages import excerpts_of
-from .ngram import NgramModel
 from .subjects import OwnSubject, Spans, Subject
 
 RENYI_ALPHA = 2.5
@@ -139,8 +139,8 @@ def gini(values: Sequence[float]) -> float:
     return float(np.abs(array[:, None] - array).mean() / (2 * array.mean())) if array.any() else 0.0
 
 
-def bits_per_byte(model: NgramModel, subject: Subject, text: Text) -> float:
-    nats = -float(model.logprobs(*subject.encode(text.documents)).sum())
+def bits_per_byte(language_model: Any, subject: Subject, text: Text) -> float:
+    nats: float = language_model.nats(subject.encode(text.documents))
     return nats / log(2) / text.bytes
 
 

@@ -1,11 +1,9 @@
 """The small transformer that judges a tokenizer, and its training."""
 
-from __future__ import annotations
-
 import copy
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +14,6 @@ from ..base.errors import warn
 from ..base.progress import Advance, progress_bar
 from ..embeddings import Features, compose
 from .transformer_lm import HEADS, TransformerLM
-
-if TYPE_CHECKING:
-    from ..encoding.codec import Arrays
 
 _LOGITS_AT_ONCE = 1 << 21
 _WARM_UP_STEPS = 30
@@ -120,7 +115,7 @@ def _distance_bias(context: int) -> Tensor:
 
 
 class TrainedTransformer:
-    """It predicts each id of a document, and then its end, which is the id `vocab_size`."""
+    """It predicts each id of a document, and then its end, which is the id `vocab_size`. Texts are ids and bounds."""
 
     def __init__(self, settings: TransformerLM, vocab_size: int, features: Features | None) -> None:
         self._settings = settings
@@ -136,7 +131,7 @@ class TrainedTransformer:
         self.best_pass = 0
         self.development_nats = math.inf
 
-    def fit(self, training: Arrays, development: Arrays, title: str, progress: bool) -> None:
+    def fit(self, training: Sequence[Any], development: Sequence[Any], title: str, progress: bool) -> None:
         """Keep the weights of the pass after which the development text was likeliest."""
         stream = self._stream(training)
         settings = self._settings
@@ -155,16 +150,14 @@ class TrainedTransformer:
                     self.best_pass = number
                 if (number - last_gain) * steps_per_pass >= _PATIENCE_STEPS:
                     return
-        warn(
-            f"The transformer for {title} was still improving after pass {settings.passes}, so its bits per byte are "
-            "too high. Allow it more `passes`."
-        )
+        cause = f"The transformer for {title} was still improving after pass {settings.passes}"
+        warn(f"{cause}, so its bits per byte are too high. Allow it more `passes`.")
 
-    def nats(self, text: Arrays) -> float:
+    def nats(self, text: Sequence[Any]) -> float:
         """Windows overlap by half, so that each token but the first few has that much context."""
         return self._nats(self._network, self._stream(text), self._settings.context // 2)
 
-    def _stream(self, text: Arrays) -> Tensor:
+    def _stream(self, text: Sequence[Any]) -> Tensor:
         """Return the documents in a row, with an end before the first and after each."""
         ids, bounds = text
         return torch.from_numpy(np.insert(ids.astype(np.int64), bounds, self._end)).to(self._device)
@@ -238,6 +231,4 @@ def _device_of(name: str | None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
-        raise ValueError(
-            f"torch has no device {name!r} here ({reason}). Leave it out, or use `device='cpu'`."
-        ) from None
+        raise ValueError(f"torch has no device {name!r} here ({reason}). Try `device='cpu'`.") from None

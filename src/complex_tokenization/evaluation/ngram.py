@@ -48,6 +48,10 @@ class NgramModel:
             probabilities[seen] += level.shares[grams[seen]]
         return np.asarray(np.log(probabilities[depth > 0]))
 
+    def nats(self, text: tuple[Any, Any]) -> float:
+        """Return the cost of the documents with these ids and bounds."""
+        return -float(self.logprobs(*text).sum())
+
     def next_logprobs(self, ids: Sequence[int]) -> Reals:
         """Return the log-probability of each id, and last of the end, after the start of a document."""
         recent = ids[-len(self._levels) :]

@@ -7,7 +7,7 @@ from ..api.logprobs import top_logprobs
 from ..base import _native
 from ..base.arguments import items_of
 from ..base.errors import import_extra
-from ..embeddings.composing import rows_fit
+from ..embeddings.features import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .subjects import Subject, encodable_by, subjects_of
 
@@ -60,9 +60,7 @@ def _causal_logits(subject: Subject, ids: list[int], name: str) -> list[Any]:
     model = causal_model(name, "Pass a causal model that transformers has built in, or `lm_text` instead.")
     size = model.get_input_embeddings().num_embeddings
     if not rows_fit(size, subject.vocab_size):
-        raise ValueError(
-            f"{name} has {size:,} tokens, and the tokenizer {subject.vocab_size:,}. Pass its own tokenizer."
-        )
+        raise ValueError(f"{name} has {size:,} tokens, and the tokenizer {subject.vocab_size:,}. Pass its own.")
     start_id = getattr(model.config, "bos_token_id", None)
     has_start = start_id is not None and start_id < size
     inputs = [start_id, *ids[:-1]] if has_start else ids[:-1]

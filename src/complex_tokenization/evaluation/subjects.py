@@ -1,13 +1,11 @@
 """Our tokenizers, and those that only their own library can run, behind one face."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -29,9 +27,6 @@ from ..interop.sources import Located, located
 from ..interop.tokenizer_json.reading import unreadable
 from ..storage.lookalikes import FileKind
 from ..text.normalizers import SPACE_MARKER
-
-if TYPE_CHECKING:
-    from ..encoding.codec import Arrays
 
 _TEXTS_PER_CALL = 1000  # Hugging Face's encodings take much more memory than their ids.
 
@@ -112,7 +107,7 @@ class HuggingFaceSubject:
         """The same tokenizer as one of ours, if it can be imported."""
         return _if_it_imports(self._file)
 
-    def encode(self, texts: Sequence[str]) -> Arrays:
+    def encode(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
         batches = map(self._backend.encode_batch_fast, batched(texts, _TEXTS_PER_CALL))
         return as_arrays([each.ids for batch in batches for each in batch])
 
@@ -163,7 +158,7 @@ class SentencePieceSubject:
         self.unknown_id: int | None = self._processor.unk_id()
         self.decode = self.text_in = self._processor.decode
 
-    def encode(self, texts: Sequence[str]) -> Arrays:
+    def encode(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
         return as_arrays(self._processor.encode(list(texts)))
 
     def spans(self, texts: Sequence[str]) -> Spans:
@@ -206,17 +201,15 @@ def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[
 
 def subjects_of(models: Iterable[Any], family: str | None = None) -> list[Subject]:
     """`family` is that of the rank files among them."""
-    found = [model if isinstance(model, Tokenizer) else _file_of(model) for model in models]
+    found = []
+    for model in models:
+        if not isinstance(model, Tokenizer | str | os.PathLike):
+            raise TypeError(f"Each of `models` must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
+        found.append(model if isinstance(model, Tokenizer) else located(model, ReadOptions()))
     has_ranks = any(isinstance(each, Located) and each.kind is FileKind.RANKS for each in found)
     if family is not None and not has_ranks:
         raise ValueError("`family` is for rank files, and no model here is one. Leave it out.")
     return [OwnSubject(each) if isinstance(each, Tokenizer) else _subject_in(each, family) for each in found]
-
-
-def _file_of(model: Any) -> Located:
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"Each of `models` must be a Tokenizer, a path or a hub name, not {type(model).__name__}.")
-    return located(model, ReadOptions())
 
 
 def _subject_in(file: Located, family: str | None) -> Subject:

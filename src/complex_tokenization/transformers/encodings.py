@@ -149,9 +149,7 @@ class Row:
     @property
     def word_ids(self) -> list[int | None]:
         if self._word_ids is None:
-            raise ValueError(
-                "A token of this text spans words, so it has no word_ids. Pass the words with is_split_into_words=True."
-            )
+            raise ValueError("A token spans words, so there are no word_ids. Pass words with is_split_into_words=True.")
         return self._word_ids
 
     @cached_property
@@ -244,10 +242,7 @@ class RowMaker:
             return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
         index = 1 if truncation == "only_second" else 0
         if index >= len(lengths) or lengths[index] <= excess:
-            raise ValueError(
-                f"truncation={truncation!r} cannot reach max_length={max_length}. Raise max_length, or pass "
-                "truncation='longest_first'."
-            )
+            raise ValueError(f"{truncation!r} cannot reach max_length={max_length}. Raise it, or use 'longest_first'.")
         return [*lengths[:index], lengths[index] - excess, *lengths[index + 1 :]]
 
     def _windows(self, text: Window, size: int) -> list[Window]:
@@ -279,14 +274,6 @@ def examples_of(text: Any, text_pair: Any, in_words: bool) -> list[tuple[Any, ..
     if isinstance(text_pair, str) or len(text_pair) != len(text):
         raise ValueError("text_pair must be a batch as long as text.")
     return list(zip(text, text_pair, strict=True))
-
-
-def pad(by_example: list[list[Row]], pad_id: int, side: str, options: Options) -> None:
-    longest = max((len(rows[0]) for rows in by_example), default=0)
-    length = options["max_length"] if options["padding_strategy"] == "max_length" else longest
-    length += -length % options.get("pad_to_multiple_of", 1)
-    for row in chain.from_iterable(by_example):
-        row.pad(length, pad_id, side)
 
 
 def columns_of(

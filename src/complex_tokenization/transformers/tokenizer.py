@@ -24,7 +24,7 @@ from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
 from ..text.normalizers import with_prefix_space
 from ..text.specials import NO_SPECIALS, Alias, AllowedSpecial, Matching
-from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts, pad
+from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts
 
 _transformers = import_extra("transformers", "transformers")
 
@@ -171,9 +171,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
     def get_vocab(self) -> dict[str, int]:
         return dict(self._ids)
 
-    @property
-    def vocab(self) -> dict[str, int]:
-        return self.get_vocab()
+    vocab = property(get_vocab)
 
     def _convert_token_to_id(self, token: str) -> int | None:
         if token in self._ids:
@@ -285,9 +283,14 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         for example in examples:
             windows = list(islice(encoded, len(example)))
             by_example.append(list(islice(maker.rows(windows), most_rows)))
-        if options.get("padding_strategy", "do_not_pad") != "do_not_pad":
-            pad(by_example, self.pad_token_id, options.get("padding_side") or self.padding_side, options)
         rows = list(chain.from_iterable(by_example))
+        if options.get("padding_strategy", "do_not_pad") != "do_not_pad":
+            longest = max((len(each[0]) for each in by_example), default=0)
+            length = options["max_length"] if options["padding_strategy"] == "max_length" else longest
+            length += -length % options.get("pad_to_multiple_of", 1)
+            pad_id = self.pad_token_id
+            for row in rows:
+                row.pad(length, pad_id, options.get("padding_side") or self.padding_side)
         verbose = options.get("verbose", True)
         for row in rows:
             self._eventual_warn_about_too_long_sequence(row.ids, options.get("max_length"), verbose)
@@ -382,8 +385,7 @@ class _StopStringsBackend:
     @property
     def decoder(self) -> Any:
         if self.has_parts:
-            message = "stop_strings misses text that a script takes apart. Use tokenizer.stopping_criteria(strings)."
-            warn(message)
+            warn("stop_strings misses text that a script takes apart. Use tokenizer.stopping_criteria(strings).")
         return import_extra("tokenizers", "huggingface").decoders.ByteLevel()
 
 
