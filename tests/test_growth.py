@@ -10,7 +10,6 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
-from complex_tokenization.corpus import counting
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.text import normalizers
 from complex_tokenization.text.normalizers import nfc
@@ -126,6 +125,6 @@ def test_counting_prepares_the_special_tokens_once(monkeypatch, normalizer):
     made = []
     make = _native.Stages
     monkeypatch.setattr(_native, "Stages", lambda *given, **named: made.append(given) or make(*given, **named))
-    monkeypatch.setattr(counting, "BATCH_LENGTH", 10)
+    monkeypatch.setattr("complex_tokenization.corpus.corpus.BATCH_LENGTH", 10)
     assert Tokenizer(special_tokens=["<s>"], normalizer=normalizer).count(["a<s>b"] * 50).total_bytes == 100
     assert len(made) == 1

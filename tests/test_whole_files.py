@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Reader, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.adaptation.held_out import SplitText
+from complex_tokenization.adaptation.summary import SplitText
 from complex_tokenization.base.passages import excerpts_of, passages_of, spread_sample, without_lines_holding
 from complex_tokenization.evaluation import audit, evaluate, score
 from complex_tokenization.evaluation.metrics import Text

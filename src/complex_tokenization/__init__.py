@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .api.trainers import FastBPETrainer, Trainer
     from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
     from .corpus.corpus import Corpus
-    from .corpus.mixture import Mixture
+    from .corpus.texts import Mixture
     from .reading.reader import Reader
     from .shards.reader import Shards
 
@@ -34,7 +34,7 @@ _NAMES_BY_MODULE = {
     ".api.trainers": ["FastBPETrainer", "Trainer"],
     ".api.variants": ["BNETokenizer", "BPETokenizer", "BoundlessBPETokenizer", "SuperBPETokenizer"],
     ".corpus.corpus": ["Corpus"],
-    ".corpus.mixture": ["Mixture"],
+    ".corpus.texts": ["Mixture"],
     ".reading.reader": ["Reader"],
     ".shards.reader": ["Shards"],
 }

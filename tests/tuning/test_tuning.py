@@ -47,7 +47,7 @@ def test_tuning_drops_only_the_recipes_whose_base_tokens_do_not_fit(monkeypatch)
     def broken(**settings):
         raise ValueError("a fault")
 
-    monkeypatch.setattr("complex_tokenization.tuning.recipes.BNETokenizer", broken)
+    monkeypatch.setattr("complex_tokenization.tuning.search.BNETokenizer", broken)
     with pytest.raises(ValueError, match="a fault"):
         tune(texts, 270, exportable=False)
 

@@ -1,13 +1,12 @@
 """A transformers model's files: which to rewrite, which to carry over, and which would be stale."""
 
-from __future__ import annotations
-
 import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
 from math import gcd
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 import msgspec
 
@@ -43,7 +42,7 @@ class _Index(msgspec.Struct):
 
 class Checkpoint:
     @classmethod
-    def in_folder(cls, folder: Folder, token_count: int) -> Checkpoint | None:
+    def in_folder(cls, folder: Folder, token_count: int) -> Self | None:
         """Return None if there is only a tokenizer."""
         if folder.file(_ADAPTER):
             raise ValueError(

@@ -1,7 +1,7 @@
 """From an open model and a text to a folder."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,8 +14,8 @@ from ..base import _native
 from ..base.arguments import flag, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
 from ..base.passages import without_lines_holding
-from ..corpus.texts import Texts, counts_of, readable_again, weighted_documents
-from ..editing.extending import Extension, as_ranked, at_old_size, extended, scripts_of_text, with_unused_ids
+from ..corpus.texts import Mixture, Texts, counts_of, map_sources, readable_again, weighted_documents
+from ..editing.extending import as_ranked, at_old_size, extended, scripts_of_text, with_unused_ids
 from ..editing.repatterning import stranded_ids
 from ..interop.formats import GGUF, read_located
 from ..interop.protocol import ReadOptions
@@ -25,12 +25,11 @@ from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
-from ..training.fitting import widened_for
+from ..training.merging import widened_for
 from .checkpoint import Checkpoint
-from .held_out import split
 from .new_rows import NewRows, chosen_starts
 from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
-from .summary import Adaptation, check_loadable, compared, predicted, sample_of
+from .summary import Adaptation, SplitText, check_loadable, compared, predicted, sample_of
 
 _CHECKED_DOCUMENTS = 200
 
@@ -80,21 +79,18 @@ def adapt(
     """
     add = whole_number("add", add, 1, _native.MAX_VOCABULARY)
     threads = thread_count(threads)
-    named_scripts = None if scripts in ("auto", "all") else _scripts_named(scripts)
+    named_scripts = None if scripts in ("auto", "all") else list(map(script_named, one_or_several("scripts", scripts)))
+    if named_scripts == []:
+        raise ValueError('`scripts` must name at least one, or be "auto" or "all".')
     ban = Ban.of(banned)
     if flag("keep_size", keep_size) and keep is None:
-        raise ValueError(
-            "Keeping the size prunes what the texts do not use, which could be all of English. Give text that the "
-            "model must go on serving, with `keep`."
-        )
+        raise ValueError("`keep_size` could prune all of English. Give text that the model must serve, with `keep`.")
     original, folder = _opened(source, ReadOptions(family, revision, subfolder))
     if bits_per_byte and folder and folder.file("config.json"):
         check_loadable(folder)
     checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary)) if folder else None
     if checkpoint is None and (input_rows or output_rows or bits_per_byte):
-        raise ValueError(
-            "The source is only a tokenizer, so leave out `input_rows`, `output_rows` and `bits_per_byte`."
-        )
+        raise ValueError("The source is only a tokenizer. Leave out `input_rows`, `output_rows` and `bits_per_byte`.")
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
     named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
     own_class = prompting_class(folder) if checkpoint and folder else None
@@ -102,7 +98,8 @@ def adapt(
     has_times = bool(checkpoint and folder and is_whisper(folder))
     if checkpoint and has_times:
         named_ids.add(checkpoint.length - 1)  # The last time, which older tokenizers lack.
-    text, sources = split(readable_again(texts))
+    texts = readable_again(texts)
+    text = map_sources(SplitText, texts) if isinstance(texts, Mixture) else SplitText(texts)
     kept = None if keep is None else readable_again(keep)
     if kept is not None and not any(_encodable(kept, original)):
         raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
@@ -133,8 +130,12 @@ def adapt(
             write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
         else:
             write_folder(extension.model, draft)
-        old_ids = _write_id_map(extension, len(original.vocabulary), moved_ids, draft)
+        old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(old.vocab_size)}
+        old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in range(new.vocab_size)]
+        id_map = {"old_ids": old_ids, "pieces": extension.pieces}
+        (draft / "id_map.json").write_bytes(msgspec.json.encode(id_map) + b"\n")
 
+        sources = text.sources if isinstance(text, Mixture) else [text]
         held_out = [document for source in sources for document in source.held_out]
         judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
         tokens, _ = compared(old, new, judged["new"](), threads)
@@ -163,13 +164,6 @@ def adapt(
         )
 
 
-def _scripts_named(names: str | Iterable[str]) -> list[str]:
-    scripts = list(map(script_named, one_or_several("scripts", names)))
-    if not scripts:
-        raise ValueError('`scripts` must name at least one, or be "auto" or "all".')
-    return scripts
-
-
 def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:
     """Return the model, and the folder that was named, if any."""
     if isinstance(source, Tokenizer):
@@ -187,14 +181,3 @@ def _encodable(texts: Any, model: Model) -> Iterator[str]:
         _native.to_utf8(document)
         for text in without_lines_holding(document, lacking):
             yield from (text for _ in range(weight))
-
-
-def _write_id_map(
-    extension: Extension, original_size: int, moved_ids: Mapping[int, int], folder: Path
-) -> list[int | None]:
-    old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(original_size)}
-    new_ids = range(len(extension.model.vocabulary))
-    old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in new_ids]
-    id_map = {"old_ids": old_ids, "pieces": extension.pieces}
-    (folder / "id_map.json").write_bytes(msgspec.json.encode(id_map) + b"\n")
-    return old_ids

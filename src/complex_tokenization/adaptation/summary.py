@@ -1,7 +1,9 @@
-"""What adapting did: the tokens of a text before and after, and its bits per byte under the model."""
+"""What adapting did, on text that it held out: the tokens before and after, and the bits per byte under the model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from math import ceil, log
 from typing import Any
 
@@ -10,15 +12,42 @@ import numpy as np
 from ..api.tokenizer import Tokenizer
 from ..base.batches import batched
 from ..base.errors import import_extra
-from ..base.passages import excerpts_of, spread_sample
+from ..base.passages import excerpts_of, parted, spread_sample
 from ..base.public import public_in
+from ..corpus.texts import Texts, weighted_documents
 from ..evaluation.scoring import causal_model, check_is_causal
 from ..interop.sources import Folder, HubFolder
 
+_EVERY = 20  # Passages.
+_MOST_CHARACTERS = 100_000
 _CHARACTERS_PER_CALL = 2_000_000
 _PREDICTED_BYTES = 20_000  # Of each text.
 _CONTEXT = 512
 _REMEDY = "Leave `bits_per_byte` out. Adapting works without running the model."
+
+
+class SplitText:
+    """Iterating gives the text to learn from, each time anew. `held_out` has the rest after the first time."""
+
+    def __init__(self, texts: Texts) -> None:
+        self._texts = texts
+        self.held_out: list[str] = []
+
+    def __iter__(self) -> Iterator[str]:
+        self.held_out = []
+        every = max(_EVERY, self._characters // _MOST_CHARACTERS)
+        are_held_out = (number % every == every // 2 for number in count())
+        for document, weight in weighted_documents(self._texts):
+            for is_held_out, text in parted(document, self._characters, are_held_out):
+                if is_held_out:
+                    self.held_out.append(text)
+                else:
+                    yield from (text for _ in range(weight))
+
+    @cached_property
+    def _characters(self) -> int:
+        """This costs a pass, and lets what is held out come from all over the text."""
+        return sum(len(document) for document, _ in weighted_documents(self._texts))
 
 
 @public_in("complex_tokenization.adaptation")
@@ -70,9 +99,8 @@ class Adaptation:
         else:
             lines.append("The text is too short to hold any of it out.")
         if self.kept_tokens:
-            lines.append(
-                f"Text to keep: {_change(*self.kept_tokens)}. The ids of {self.kept_share_changed:.2%} changed."
-            )
+            changed = f"The ids of {self.kept_share_changed:.2%} changed."
+            lines.append(f"Text to keep: {_change(*self.kept_tokens)}. {changed}")
         for name, (old, new) in self.bits_per_byte.items():
             title = "held-out new text" if name == "new" else "text to keep"
             lines.append(f"Bits per byte on the {title}: {old:.3f} before, {new:.3f} now.")

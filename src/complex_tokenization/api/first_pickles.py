@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..corpus.corpus import Corpus
-from ..corpus.counting import Counts
+from ..corpus.corpus import Corpus, Counts
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.roles import Roles
@@ -17,8 +16,7 @@ from ..scripts import Hangul, SignWriting
 from ..scripts.protocol import RegisteredScript
 from ..text.normalizers import normalizer_of
 from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern
-from ..training.history import Run
-from ..training.learner import Learner
+from ..training.learner import Learner, Run
 from .tokenizer import Tokenizer
 from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
 

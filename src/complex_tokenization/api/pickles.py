@@ -5,8 +5,7 @@ from typing import Any
 
 from ..scripts.records import handlers_of
 from ..storage.model_file import model_from_json, model_to_json
-from ..training.history import Run
-from ..training.learner import Learner
+from ..training.learner import Learner, Run
 
 
 def state_of(learner: Learner, engine: str) -> dict[str, Any]:

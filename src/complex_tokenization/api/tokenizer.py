@@ -30,14 +30,12 @@ from ..text.bans import Ban
 from ..text.normalizers import chosen_normalizer
 from ..text.specials import NO_SPECIALS, AllowedSpecial, reserved_tokens
 from ..text.splitters import Pretokenizer
-from ..training.history import MergeStats, Run
-from ..training.learner import Learner
+from ..training.learner import Learner, MergeStats, Run, SourceStats
 from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 
 if TYPE_CHECKING:
     from ..corpus.corpus import Corpus
     from ..corpus.texts import Texts
-    from ..corpus.uses import SourceStats
     from ..display.explanation import Explanation
     from ..encoding.codec import Arrays, Codec
     from ..reading.reader import Reader
@@ -291,7 +289,7 @@ class Tokenizer:
 
         Its keys are `step`, `pair`, `frequency`, `total_tokens`, `compression` and `bytes_per_token`.
         """
-        return self.learner.stats()
+        return list(self.learner.stats())
 
     @property
     def source_stats(self) -> list[SourceStats]:

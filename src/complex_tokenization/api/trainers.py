@@ -1,8 +1,7 @@
 """The two engines on their own, for those who want merges and statistics but no tokenizer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
-from functools import partial
 from typing import Any
 
 from ..base.arguments import items_of
@@ -14,8 +13,7 @@ from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
-from ..training.history import MergeStats
-from ..training.learner import Learner
+from ..training.learner import Learner, MergeStats
 from ..training.merging import needs_text, train_on
 from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 from .tokenizer import Tokenizer
@@ -23,7 +21,7 @@ from .tokenizer import Tokenizer
 
 class _BareTrainer:
     _learner: Learner
-    _data: Callable[[], CountedText | GivenGraphs]
+    _data: CountedText | GivenGraphs
 
     def train(
         self,
@@ -39,10 +37,9 @@ class _BareTrainer:
         options = TrainingOptions(
             num_merges, vocab_size, min_frequency, max_token_bytes=max_token_bytes, progress=progress, on_merge=on_merge
         )
-        data = self._data()
         with self._learner.training():
-            if needs_text(self._learner, options, data.engine_name):
-                train_on(self._learner, data, options)
+            if needs_text(self._learner, options, self._data.engine_name):
+                train_on(self._learner, copy(self._data), options)  # Training releases the counts of its copy.
         return self.get_merges()
 
     def get_merges(self) -> list[tuple[str, ...]]:
@@ -52,7 +49,7 @@ class _BareTrainer:
     @property
     def stats(self) -> list[MergeStats]:
         """A dict for each merge, as in `Tokenizer.stats`."""
-        return self._learner.stats()
+        return list(self._learner.stats())
 
 
 class Trainer(_BareTrainer):
@@ -67,10 +64,9 @@ class Trainer(_BareTrainer):
         if (graph is None) == (graphs is None):
             raise TypeError("Give exactly one of graph and graphs.")
         self._graph: Graph = UnconnectedGraphs([graph] if graphs is None else items_of("graphs", graphs))  # type: ignore[list-item]
-        data = GivenGraphs(self._graph)
-        vocabulary = Vocabulary().with_tokens(sorted(data.leaves()))
+        self._data = GivenGraphs(self._graph)
+        vocabulary = Vocabulary().with_tokens(sorted(self._data.leaves()))
         self._learner = Learner(Model(Settings(merge_size=merge_size), vocabulary, Replay()))
-        self._data = partial(copy, data)
 
     @property
     def graph(self) -> Graph:
@@ -84,4 +80,4 @@ class FastBPETrainer(_BareTrainer):
     def __init__(self, texts: Texts, **settings: Any) -> None:
         tokenizer = Tokenizer(**settings)
         self._learner = tokenizer.learner
-        self._data = partial(CountedText, tokenizer.count(texts).counts, tokenizer.engine)
+        self._data = CountedText(tokenizer.count(texts).counts, tokenizer.engine)

@@ -11,8 +11,7 @@ import typer
 
 from ..base.atomic import replacing
 from ..corpus.corpus import Corpus
-from ..corpus.mixture import Sources
-from ..corpus.texts import Texts
+from ..corpus.texts import Sources, Texts
 from ..display.readable import printable
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output

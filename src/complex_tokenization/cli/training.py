@@ -1,12 +1,14 @@
 """The commands that learn from text: count, train and tune."""
 
+import csv
+import io
+import json
 import re
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import typer
@@ -16,8 +18,7 @@ from ..base.arguments import thread_count, whole_number
 from ..base.atomic import replacing
 from ..base.errors import warn
 from ..corpus.dask_jobs import dask_client
-from ..corpus.mixture import Mixture, Sources
-from ..corpus.texts import counts_of
+from ..corpus.texts import Mixture, Sources, counts_of
 from ..display.readable import printable
 from ..model.count_settings import CountSettings
 from ..reading.reader import Reader
@@ -26,7 +27,7 @@ from ..storage.lookalikes import Output
 from ..storage.model_file import model_to_json
 from ..text.bans import NAMED_BANS, Ban
 from ..text.specials import default_eos_token
-from ..training.history import stats_to_csv
+from ..training.learner import MergeStats
 from ..training.options import MAX_TOKEN_BYTES
 from .models import SourceOptions, print_table, report_places
 from .options import (
@@ -89,10 +90,6 @@ class CountingOptions:
     threads: ThreadsOption = None
     progress: ProgressOption = None
 
-    @property
-    def shows_progress(self) -> bool:
-        return shows_progress(self.progress)
-
     def sources(self, names: list[str], reading: ReadingOptions) -> Sources:
         weights = dict(_weight(each, names) for each in self.weight or ())
         if self.dask and self.threads:
@@ -114,9 +111,7 @@ def _weight(option: str, names: list[str]) -> tuple[str, int]:
 def _share(option: str, names: list[str]) -> tuple[str, float]:
     name, _, number = option.rpartition("=")
     if name not in names or not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", number):
-        raise ValueError(
-            f"--share needs one of the sources as it was given, = and a share such as 0.3, not {option!r}."
-        )
+        raise ValueError(f"--share needs one of the sources as it was given, = and a share like 0.3, not {option!r}.")
     return name, float(number[:-1]) / 100 if number.endswith("%") else float(number)
 
 
@@ -151,7 +146,8 @@ def count(
     check_replaceable({Output.COUNTS: output}, force)
     with replacing(output) as file, dask_client(counting.dask) as client:
         count_settings = CountSettings.of(tokenizer.model, Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
-        counts = counts_of(sources, count_settings, thread_count(counting.threads), counting.shows_progress, client)
+        threads = thread_count(counting.threads)
+        counts = counts_of(sources, count_settings, threads, shows_progress(counting.progress), client)
         counts.write(file)
     print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)
 
@@ -240,12 +236,10 @@ def train(
     if parity and len(parity) != len(files):
         raise ValueError(f"--parity needs one development file for each of the {len(files)} sources, in their order.")
     tokenizer = settings.tokenizer(source)
-    old_size = tokenizer.vocab_size
     old = tokenizer.model
     sources = counting.sources(files, reading)
-    check_outputs(
-        [output, stats, spellings], [*_locations_of(sources), *(parity or ()), *filter(None, [steering.require])]
-    )
+    inputs = [*_locations_of(sources), *(parity or ()), *filter(None, [steering.require])]
+    check_outputs([output, stats, spellings], inputs)
     check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
     texts = mixing.mixed(files, sources)
     options: dict[str, Any] = {
@@ -255,7 +249,7 @@ def train(
         "min_count": min_count,
         "max_token_bytes": max_token_bytes,
         "keep_pattern": settings.fixes_pattern,
-        "progress": counting.shows_progress,
+        "progress": shows_progress(counting.progress),
         "threads": counting.threads,
     }
     with ExitStack() as drafts:  # Opened first, so that a path that cannot work costs no training.
@@ -276,30 +270,30 @@ def train(
             tokenizer.train(texts, **options)
         model_file.write(model_to_json(tokenizer.model))
         if stats_file:
-            stats_file.write(stats_to_csv(tokenizer.stats))
+            stats_file.write(_stats_to_csv(tokenizer.stats))
         if spellings_file:
-            spellings_file.write(msgspec.json.encode(tokenizer.spellings(old_size)) + b"\n")
+            spellings_file.write(msgspec.json.encode(tokenizer.spellings(len(old.vocabulary))) + b"\n")
     if tokenizer.model.phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
         print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
         report_new_pattern(old, old.phase.pretokenizer.widened())
     for share in tokenizer.learner.dropped_shares if min_count > 1 else ():
         print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
     report_sources(tokenizer)
-    print(f"Wrote {printable(str(output))}: {_summary(tokenizer)}.", file=sys.stderr)
+    summary = f"{tokenizer.vocab_size:,} tokens, {len(tokenizer.model.merges):,} merges"
+    if history := tokenizer.learner.history:
+        last = history[-1]
+        summary += f", {last.total_bytes / last.total_tokens[-1]:.2f} bytes per token on the training text"
+    print(f"Wrote {printable(str(output))}: {summary}.", file=sys.stderr)
     report_places(tokenizer)
 
 
-def _summary(tokenizer: Tokenizer) -> str:
-    summary = f"{tokenizer.vocab_size:,} tokens, {len(tokenizer.model.merges):,} merges"
-    bytes_per_token = tokenizer.learner.bytes_per_token()
-    if bytes_per_token:
-        summary += f", {bytes_per_token:.2f} bytes per token on the training text"
-    return summary
-
-
-class Measure(StrEnum):
-    tokens = "tokens"
-    bits = "bits"
+def _stats_to_csv(stats: list[MergeStats]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(MergeStats.__annotations__))
+    writer.writeheader()
+    # As a JSON array, a merge is exact, and starts with a bracket, which no spreadsheet takes for a formula.
+    writer.writerows({**row, "pair": json.dumps(row["pair"], ensure_ascii=False)} for row in stats)
+    return text.getvalue().encode()
 
 
 def tune(
@@ -308,7 +302,9 @@ def tune(
     vocab_size: VocabSizeOption,
     reading: ReadingOptions,
     mixing: MixingOptions,
-    by: Annotated[Measure, typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")] = Measure.tokens,
+    by: Annotated[
+        Literal["tokens", "bits"], typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")
+    ] = "tokens",
     exportable: Annotated[bool, typer.Option(help="Try only what tokenizer.json expresses.")] = True,
     gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
     pretokenizer: Annotated[
@@ -326,13 +322,13 @@ def tune(
 
     It tries recipes on a sample, and trains the best one on all of the text.
     """
-    from ..tuning import search as tuning
+    from ..tuning import search
 
     sources = CountingOptions(weight=weight).sources(files, reading)
     check_outputs([output], _locations_of(sources))
     check_replaceable({Output.MODEL: output}, force)
     with replacing(output) as file:
-        tokenizer, winner, trials = tuning.tune(
+        tokenizer, winner, trials = search.tune(
             mixing.mixed(files, sources),
             vocab_size,
             by=by,

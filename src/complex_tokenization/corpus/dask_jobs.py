@@ -1,7 +1,5 @@
 """Mapping over a reader's tasks through Dask. Each task is a pure function, so Dask may run it again anywhere."""
 
-from __future__ import annotations
-
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +17,7 @@ from ..model.count_settings import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Needs, Skipped
-from .counting import LONGEST_JOB, Counts, needs_of
+from .corpus import LONGEST_JOB, Counts, needs_of
 
 _SMALLEST_TASK = 1 << 20
 _LARGEST_TASK = 1 << 28

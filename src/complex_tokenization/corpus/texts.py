@@ -1,21 +1,155 @@
-"""From whatever users pass as `texts` to counts, which are all that training reads, or to documents."""
+"""From whatever users pass as `texts`, a mixture of sources included, to counts or to documents."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from itertools import count, groupby
+from math import exp, fsum, inf, log
+from typing import Any, Self
 
 from ..base import _native
-from ..base.arguments import items_of, whole_number
+from ..base.arguments import items_of, real_number, whole_number
+from ..base.public import public
+from ..base.urls import redacted
 from ..model.count_settings import CountSettings
+from ..reading.listing import find_files
 from ..reading.reader import Inputs
 from ..reading.sections import Options
 from ..storage.counts_file import is_counts_file
 from ..text.splitters import Pretokenizer
-from .corpus import Corpus
-from .counting import Counts, Ingredient, needs_of
-from .mixture import Mixture, Sources, names_of, whole_weights, with_sources
+from .corpus import Corpus, Counts, Ingredient, needs_of
+
+_TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.
+_WIDEST_RATIO = 2**40  # Of two sources' weights.
+
+
+class Sources(Inputs):
+    """Named files of text or of counts, each with a whole weight. As in a mixture, thresholds ignore the weights."""
+
+    def __init__(self, names: list[str], options: Options, weights: Mapping[str, int] | None = None) -> None:
+        found = list(find_files(names, options))  # All at once, so that a wrong name costs no counting.
+        super().__init__([file for files in found for file in files], options)
+        self.names = [name for name, files in zip(names, found, strict=True) for _ in files]  # Of each file's source.
+        self.weights = weights or {}
+        options.warn_of_unused([file for file in self.files if not is_counts_file(file.name)])
+
+    def __str__(self) -> str:
+        return ", ".join(dict.fromkeys(self.names))
+
+    def only(self, source: str) -> Self:
+        one = copy(self)
+        files = [file for name, file in zip(self.names, self.files, strict=True) if name == source]
+        Inputs.__init__(one, files, self.options)
+        one.names = [source] * len(files)
+        return one
+
+
+@public
+class Mixture:
+    """Several sources of text, each with a share of the training. Training takes it as `texts`.
+
+    A source's share is its weight times its size in bytes to the power of `1 / temperature`, as a part of the whole.
+    No text is dropped or sampled, and `min_frequency` and the other thresholds count real occurrences.
+
+    Args:
+        sources: a list of sources, or a mapping from each to its weight. A source is the path of a text or a counts
+            file, a `Reader`, a `Corpus`, or a tuple of documents.
+        temperature: above 1, small sources gain. By default 1, which leaves the sizes as they are.
+        shares: exact shares, between 0 and 1, for some or all of the sources. The others divide the rest.
+
+    Examples:
+        >>> english, hebrew = ("the cat and the hat",) * 90, ("שלום לכם",) * 10
+        >>> tokenizer = BPETokenizer()
+        >>> merges = tokenizer.train(Mixture([english, hebrew], shares={hebrew: 0.5}), num_merges=8)
+        >>> [round(source["share"], 2) for source in tokenizer.source_stats]
+        [0.5, 0.5]
+    """
+
+    def __init__(
+        self,
+        sources: Mapping[Any, float] | Iterable[Any],
+        *,
+        temperature: float | None = None,
+        shares: Mapping[Any, float] | None = None,
+    ) -> None:
+        listed = list(items_of("sources", sources))
+        if not all(isinstance(source, Hashable) for source in listed):
+            raise TypeError("A source is a path, a Reader, a Corpus or a tuple of documents. Make a list into a tuple.")
+        if not listed or len(set(listed)) < len(listed):
+            raise ValueError("A mixture needs at least one source, and each only once.")
+        if not isinstance(shares or {}, Mapping):
+            raise TypeError("shares must map sources to their shares, as in {'hi.txt': 0.3}.")
+        weights = sources if isinstance(sources, Mapping) else dict.fromkeys(listed, 1)
+        self.sources = {source: _positive("A weight", weight) for source, weight in weights.items()}
+        self.shares = {source: _positive("A share", share) for source, share in (shares or {}).items()}
+        _check_shares(self.shares, self.sources, temperature)
+        self.temperature = None if temperature is None else _positive("temperature", temperature)
+
+
+def _positive(name: str, value: Any) -> float:
+    if not 0 < real_number(name, value) < inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {value}.")
+    return float(value)
+
+
+def _check_shares(shares: Mapping[Any, float], weights: Mapping[Any, float], temperature: float | None) -> None:
+    if not shares.keys() <= weights.keys():
+        raise ValueError("Each of shares must be one of the sources, as it was given.")
+    if any(weights[source] != 1 for source in shares):
+        raise ValueError("A source has both a weight and a share. Give it only one.")
+    total = fsum(shares.values())
+    if len(shares) < len(weights) and total >= 1 - 1e-9:
+        raise ValueError(f"The shares come to {total:g}, which leaves the other sources nothing. Lower them.")
+    if len(shares) == len(weights) and abs(total - 1) > 0.011:
+        raise ValueError(f"Every source has a share, so they must come to 1, not {total:g}.")
+    if len(shares) == len(weights) and temperature is not None:
+        raise ValueError("Every source has a share, so a temperature has nothing to do. Leave one of them out.")
+
+
+def _name_of(source: Any, number: int) -> str:
+    return redacted(str(source)) if isinstance(source, str | os.PathLike | Sources) else f"source {number}"
+
+
+def map_sources(change: Callable[[Any], Any], mixture: Mixture) -> Mixture:
+    """Return the same mixture of what `change` makes of each source."""
+    new = dict(zip(mixture.sources, map(change, _opened_sources(mixture)), strict=True))
+    weights = {new[source]: weight for source, weight in mixture.sources.items()}
+    shares = {new[source]: share for source, share in mixture.shares.items()}
+    return Mixture(weights, temperature=mixture.temperature, shares=shares)
+
+
+def _whole_weights(mixture: Mixture, sizes: Sequence[int]) -> list[int]:
+    """Return what to multiply each source's counts by. Small numbers keep training fast."""
+    for name, size in zip(map(_name_of, mixture.sources, count(1)), sizes, strict=False):
+        if not size:
+            raise ValueError(f"{name} has no text, so it cannot have a share. Leave it out of the mixture.")
+    weights = [share / size for share, size in zip(_target_shares(mixture, sizes), sizes, strict=True)]
+    lightest = min(weights)
+    if max(weights) >= _WIDEST_RATIO * lightest:
+        raise ValueError("The sources' weights are too far apart to count with. Bring their shares closer together.")
+    ratios = [weight / lightest for weight in weights]
+    scale = next(each for each in count(1) if all(_is_nearly_whole(each * ratio) for ratio in ratios))
+    return [round(scale * ratio) for ratio in ratios]
+
+
+def _target_shares(mixture: Mixture, sizes: Sequence[int]) -> list[float]:
+    power = 1 / (mixture.temperature or 1)
+    logarithms = {
+        source: log(weight) + power * log(size)
+        for (source, weight), size in zip(mixture.sources.items(), sizes, strict=True)
+        if source not in mixture.shares
+    }
+    highest = max(logarithms.values(), default=0)
+    free = {source: exp(logarithm - highest) for source, logarithm in logarithms.items()}
+    rest = 1 - fsum(mixture.shares.values())
+    total = fsum(free.values())
+    return [mixture.shares.get(source) or rest * free[source] / total for source in mixture.sources]
+
+
+def _is_nearly_whole(number: float) -> bool:
+    return abs(round(number) - number) <= _TOLERANCE * number
+
 
 Texts = Iterable[str] | Mapping[str, int] | Mixture  # A `Reader` is among the first.
 
@@ -37,22 +171,17 @@ def counts_of(
         return texts.counts.serving(settings)
     counts = Counts(settings)
     if isinstance(texts, Mixture):
-        counted = [counts_of(source, settings, threads, progress, client) for source in opened_sources(texts)]
-        weights = whole_weights(texts, [each.total_bytes for each in counted])
-        counts.ingredients = list(map(Ingredient, names_of(texts), counted, weights))
+        counted = [counts_of(source, settings, threads, progress, client) for source in _opened_sources(texts)]
+        weights = _whole_weights(texts, [each.total_bytes for each in counted])
+        names = map(_name_of, texts.sources, count(1))
+        counts.ingredients = list(map(Ingredient, names, counted, weights))
         for ingredient in counts.ingredients:
             counts.add(ingredient.counts, weight=ingredient.weight)
-    elif client or isinstance(texts, Inputs):
-        _add_files(counts, files_of(texts), settings, threads, progress, client)
-    else:
+        return counts
+    if not client and not isinstance(texts, Inputs):
         counts.add_texts(texts, threads, progress)
-    return counts
-
-
-def _add_files(
-    counts: Counts, inputs: Inputs, settings: CountSettings, threads: int, progress: bool, client: Any
-) -> None:
-    for run, weight, holds_counts in _runs_of(inputs):
+        return counts
+    for run, weight, holds_counts in _runs_of(files_of(texts)):
         factor = None if weight == 1 else weight
         if holds_counts:
             for file in run.files:
@@ -67,6 +196,7 @@ def _add_files(
             counts.add(own, weight=factor)
         else:
             counts.add_files(run, threads, progress)
+    return counts
 
 
 def _runs_of(inputs: Inputs) -> Iterator[tuple[Inputs, int, bool]]:
@@ -87,7 +217,7 @@ def files_of(texts: object) -> Inputs:
     return texts
 
 
-def opened_sources(mixture: Mixture) -> list[Any]:
+def _opened_sources(mixture: Mixture) -> list[Any]:
     return [
         Sources([os.fspath(source)], Options()) if isinstance(source, str | os.PathLike) else source
         for source in mixture.sources
@@ -97,7 +227,7 @@ def opened_sources(mixture: Mixture) -> list[Any]:
 def readable_again(texts: Texts) -> Texts:
     """Hold in memory what can be read only once."""
     if isinstance(texts, Mixture):
-        return with_sources(texts, list(map(readable_again, opened_sources(texts))))
+        return map_sources(readable_again, texts)
     if isinstance(texts, Inputs) and texts.size is None:
         return _held(texts)
     return tuple(texts) if isinstance(texts, Iterator) else texts
@@ -116,18 +246,20 @@ def _held(inputs: Inputs) -> _Held | Mixture:
 def weighted_documents(texts: Texts) -> Iterator[tuple[str, int]]:
     """A long text file comes in passages. A mixture's sources are read twice, first for their sizes."""
     if isinstance(texts, Mixture):
-        sources = opened_sources(texts)
-        for source, factor in zip(sources, whole_weights(texts, list(map(_size_of, sources))), strict=True):
+        sources = _opened_sources(texts)
+        for source, factor in zip(sources, _whole_weights(texts, list(map(_size_of, sources))), strict=True):
             yield from ((text, weight * factor) for text, weight in weighted_documents(source))
     elif isinstance(texts, Inputs):
         for run, weight, holds_counts in _runs_of(texts):
             if holds_counts:
                 raise ValueError(f"{run.files[0].name} holds counts, and this needs the text itself. Pass that.")
             yield from ((text, weight) for text in run.texts(IN_PASSAGES))
-    elif isinstance(texts, Mapping):
-        yield from ((text, whole_number("Each count in texts", count)) for text, count in texts.items())
     else:
-        yield from ((text, 1) for text in items_of("texts", texts))
+        counts = texts if isinstance(texts, Mapping) else None
+        for text in items_of("texts", texts):
+            if not isinstance(text, str):
+                raise TypeError(f"Each item of texts must be str, not {type(text).__name__}.")
+            yield text, 1 if counts is None else whole_number("Each count in texts", counts[text])
 
 
 def _size_of(texts: Texts) -> int:

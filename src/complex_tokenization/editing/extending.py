@@ -1,7 +1,5 @@
 """Giving a model more tokens: merges that are written by hand, or those of a new language. No old token moves."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -14,8 +12,7 @@ from ..base import _native
 from ..base.arguments import items_of
 from ..base.errors import warn
 from ..base.token_strings import token_bytes, token_string
-from ..corpus.counting import Counts
-from ..corpus.uses import uses_of
+from ..corpus.corpus import Counts, uses_of
 from ..encoding.codec import NativeCodec
 from ..graph import Merge
 from ..model.model import Model
@@ -25,9 +22,8 @@ from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
 from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
 from ..training.data import CountedText
-from ..training.fitting import is_mark_or_joiner
 from ..training.learner import Learner
-from ..training.merging import learn
+from ..training.merging import is_mark_or_joiner, learn
 from ..training.options import TrainingOptions
 from .shrinking import keeping, pruned
 
@@ -58,9 +54,7 @@ def as_ranked(model: Model) -> Model:
     try:
         merges, _ = model.rule.as_ranked_pairs(model)
     except ValueError as error:
-        raise ValueError(
-            f"Only plain BPE can be adapted, and this is not: {error}. Train it further instead."
-        ) from None
+        raise ValueError(f"Only plain BPE can be adapted, and this is not: {error}. Train it further.") from None
     units = "characters" if model.settings.units == "characters" else "utf8"
     model = model.with_settings(units=units, merge_size=2, pretokenizer=model.phase.pretokenizer, second_phase=None)
     return replace(model, rule=Rank(tuple(merges)))
@@ -124,7 +118,9 @@ def extended(
     characters = words.pieces(clusters=False)
     new_characters = None if scripts is None else _characters_of(scripts, words)
     if characters and scripts is not None and not new_characters:
-        raise ValueError(_lacks_scripts(scripts, scripts_of_text(model, counts, threads)))
+        lacking = f"character of {' or '.join(scripts)}" if scripts else "letters"
+        own = next((script for script in scripts_of_text(model, counts, threads) if script != OTHER), "all")
+        raise ValueError(f"The text has no {lacking}. To learn from what it has, pass `scripts={own!r}`.")
     old_size = len(model.vocabulary)
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_bytes("".join(characters).encode())
@@ -139,12 +135,6 @@ def extended(
             raise ValueError(message)
         warn(message)
     return Extension(model, in_old_ids(model, old_size), uses_of(model, counts, "native", threads))
-
-
-def _lacks_scripts(wanted: list[str], present: list[str]) -> str:
-    lacking = f"character of {' or '.join(wanted)}" if wanted else "letters"
-    own = next((script for script in present if script != OTHER), "all")
-    return f"The text has no {lacking}. To learn from what it has, pass `scripts={own!r}`."
 
 
 def with_unused_ids(model: Model, size: int) -> Model:
@@ -182,17 +172,13 @@ def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
     for merge in parsed:
         for token in merge:
             if token not in ids:
-                raise ValueError(
-                    f"The merge {tuple(map(token_string, merge))} uses {token_string(token)!r}, which is not "
-                    f"a token yet. {_how_to_get(token)}"
-                )
+                problem = f"uses {token_string(token)!r}, which is not a token yet"
+                raise ValueError(f"The merge {tuple(map(token_string, merge))} {problem}. {_how_to_get(token)}")
         id_merges.append(tuple(ids[token] for token in merge))
         made = b"".join(merge)
         if late_marks and late_marks.joins_a_unit_to_text(made):
-            raise ValueError(
-                f"The merge {tuple(map(token_string, merge))} joins late marks to text, and they merge only among "
-                "themselves. Leave it out."
-            )
+            problem = "joins late marks to text, and they merge only among themselves"
+            raise ValueError(f"The merge {tuple(map(token_string, merge))} {problem}. Leave it out.")
         if made not in ids:
             ids[made] = len(model.vocabulary) + len(new_tokens)
             new_tokens.append(made)

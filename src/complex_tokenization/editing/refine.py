@@ -1,11 +1,8 @@
 """Refining: keeping the tokens that save a text most, when it is segmented into the fewest tokens."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +10,8 @@ from numpy.typing import NDArray
 from ..base import _native
 from ..base.arguments import one_of
 from ..base.progress import progress_bar
-from ..corpus.corpus import Corpus
-from ..corpus.counting import Counts
+from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts, counts_of
-from ..corpus.uses import SourceStats, source_stats
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.safe_cuts import with_harmless_cuts
@@ -25,6 +20,8 @@ from ..model.units import Units
 from ..model.vocabulary import BYTES, Kind
 from ..rules.fewest import Fewest, Span, fewest_counts, fewest_spans
 from ..rules.unigram import Unigram, scores_of
+from ..training.data import source_stats
+from ..training.learner import SourceStats
 from ..training.options import TrainingOptions
 from ..training.required import checked_texts, with_whole_tokens
 from .shrinking import keeping
@@ -32,26 +29,6 @@ from .shrinking import keeping
 _DROPPED_SHARE = 0.3  # Of the excess, in a round.
 _RETURNED_SHARES = (0.1, 0.05)
 _DISCOUNT = 3  # Uses. A token was learned because this text has it, so new text has it less often.
-
-
-class LossScorer(Protocol):
-    def score(self, in_use: bytes, with_unused: bool, threads: int, /) -> tuple[Any, Any]:
-        """Return two numbers for each id. `in_use` has a flag for each.
-
-        For a token in use: its uses, and summed over those, how many more tokens the text needs without that one use.
-        With `with_unused`, for another: at how many places it would save tokens, and summed over those, how many.
-        """
-
-
-def scorer_for(model: Model, words: _native.WordCounts, engine: str) -> LossScorer:
-    units = Units(model)
-    if engine == "native":
-        return _native.LossScorer(words, **units.native_arguments(), connected=model.phase.connected)
-    texts = [(bytes(units.graph(word)), count) for word, count in words.words()]
-    if model.phase.connected:
-        leaves = [text for text, _ in texts]
-        texts = [(b"".join(leaves[word] for word in document), count) for document, count in words.documents()]
-    return ReferenceLossScorer(texts, model)
 
 
 class ReferenceLossScorer:
@@ -62,6 +39,11 @@ class ReferenceLossScorer:
         self._vocabulary = model.vocabulary
 
     def score(self, in_use: bytes, with_unused: bool, threads: int) -> tuple[list[int], list[int]]:
+        """Return two numbers for each id. `in_use` has a flag for each.
+
+        For a token in use: its uses, and summed over those, how many more tokens the text needs without that one use.
+        With `with_unused`, for another: at how many places it would save tokens, and summed over those, how many.
+        """
         ids = self._vocabulary.ids
         used = {token for token, token_id in ids.items() if in_use[token_id]}
         uses = [0] * len(self._vocabulary)
@@ -97,6 +79,17 @@ def _losses(text: bytes, used: set[bytes]) -> dict[Span, int]:
     return losses
 
 
+def scorer_for(model: Model, words: _native.WordCounts, engine: str) -> _native.LossScorer | ReferenceLossScorer:
+    units = Units(model)
+    if engine == "native":
+        return _native.LossScorer(words, **units.native_arguments(), connected=model.phase.connected)
+    texts = [(bytes(units.graph(word)), count) for word, count in words.words()]
+    if model.phase.connected:
+        leaves = [text for text, _ in texts]
+        texts = [(b"".join(leaves[word] for word in document), count) for document, count in words.documents()]
+    return ReferenceLossScorer(texts, model)
+
+
 def rule_for(model: Model, rule: str | None) -> str:
     """By default it is the one that exports, if the model can take that."""
     if rule is None:
@@ -118,10 +111,7 @@ def as_pool(model: Model, rule: str, options: TrainingOptions) -> Model:
     if rule == Unigram.name:
         pool = _on_bytes(pool)
     if not pool.vocabulary.has_every_byte:
-        raise ValueError(
-            "This model lacks some bytes, and the fewest rule needs them all. Refine it with rule='unigram', which "
-            "adds them."
-        )
+        raise ValueError("This model lacks some bytes, and the fewest rule needs them all. rule='unigram' adds them.")
     return with_whole_tokens(pool, checked_texts(options.required, pool, options.max_token_bytes), options.covered)
 
 
@@ -144,29 +134,20 @@ def refined(
             f"{size_of(pool)} tokens. {advice}"
         )
     counts = counts_of(texts, CountSettings.of(model), options.thread_count, options.progress)
-    result = _best_of(pool, counts, options.size, rule, engine, options.thread_count, options.progress)
-    return result, source_stats(result, counts.ingredients, engine, options.thread_count)
-
-
-def _best_of(
-    model: Model, counts: Counts, vocab_size: int, rule: str, engine: str, threads: int, progress: bool
-) -> Model:
-    """`model` is what `as_pool` gave. Its `parent_ids` are the ids that it began with."""
-    pretokenizer = model.phase.pretokenizer
-    scorer = scorer_for(model, counts.words(pretokenizer), engine)
-    unweighted = scorer_for(model, counts.unweighted.words(pretokenizer), engine) if counts.unweighted else None
-    selection = _Selection(model, scorer, unweighted, threads)
-    parent_size = len(model.parent_ids)
-    with progress_bar(progress, "Refining", "rounds") as advance:
+    selection = _Selection(pool, counts, engine, options.thread_count)
+    with progress_bar(options.progress, "Refining", "rounds") as advance:
         for share in (0, *_RETURNED_SHARES):
-            selection.return_best(ceil(share * vocab_size))
-            while (excess := selection.size - vocab_size) > 0:
-                count = max(ceil(_DROPPED_SHARE * excess), vocab_size // 100)
+            selection.return_best(ceil(share * options.size))
+            while (excess := int(selection.in_use.sum()) - options.size) > 0:
+                count = max(ceil(_DROPPED_SHARE * excess), options.size // 100)
                 selection.drop_worst(min(excess, count))
                 advance(1)
-    smaller = keeping(model, selection.ids)
-    smaller = replace(smaller, parent_ids=tuple(old for old in smaller.parent_ids if old < parent_size))
-    return _as_unigram(smaller, selection.uses()) if rule == Unigram.name else smaller
+    result = keeping(pool, np.flatnonzero(selection.in_use).tolist())
+    result = replace(result, parent_ids=tuple(old for old in result.parent_ids if old < len(model.vocabulary)))
+    if rule == Unigram.name:
+        result = _as_unigram(result, selection.uses())
+    del selection  # Its memory is needed for encoding the sources.
+    return result, source_stats(result, counts.ingredients, engine, options.thread_count)
 
 
 def _on_bytes(model: Model) -> Model:
@@ -194,42 +175,37 @@ def _as_unigram(model: Model, uses: list[int]) -> Model:
 class _Selection:
     """The tokens that are in use."""
 
-    def __init__(self, model: Model, scorer: LossScorer, unweighted: LossScorer | None, threads: int) -> None:
-        self._scorer, self._unweighted, self._threads = scorer, unweighted, threads
-        self._in_use = np.ones(len(model.vocabulary), bool)
-        self._in_use[model.vocabulary.ids_of_kind(Kind.UNUSED)] = False
-        self._optional = self._in_use.copy()
+    def __init__(self, model: Model, counts: Counts, engine: str, threads: int) -> None:
+        pretokenizer = model.phase.pretokenizer
+        self._scorer = scorer_for(model, counts.words(pretokenizer), engine)
+        self._unweighted = counts.unweighted and scorer_for(model, counts.unweighted.words(pretokenizer), engine)
+        self._threads = threads
+        self.in_use = np.ones(len(model.vocabulary), bool)
+        self.in_use[model.vocabulary.ids_of_kind(Kind.UNUSED)] = False
+        self._optional = self.in_use.copy()
         self._optional[[*model.base_ids(), *model.required_ids]] = False
-
-    @property
-    def size(self) -> int:
-        return int(self._in_use.sum())
-
-    @property
-    def ids(self) -> list[int]:
-        return list(np.flatnonzero(self._in_use).tolist())
 
     def uses(self) -> list[int]:
         """Return how often the text uses each of the tokens."""
-        all_uses, _ = self._scorer.score(self._in_use.tobytes(), False, self._threads)
-        return list(np.asarray(all_uses)[self._in_use].tolist())
+        all_uses, _ = self._scorer.score(self.in_use.tobytes(), False, self._threads)
+        return list(np.asarray(all_uses)[self.in_use].tolist())
 
     def drop_worst(self, count: int) -> None:
-        ranked = self._ranked(np.flatnonzero(self._optional & self._in_use), with_unused=False)
-        self._in_use[ranked[:count]] = False
+        ranked = self._ranked(np.flatnonzero(self._optional & self.in_use), with_unused=False)
+        self.in_use[ranked[:count]] = False
 
     def return_best(self, count: int) -> None:
         if count:
-            ranked = self._ranked(np.flatnonzero(self._optional & ~self._in_use), with_unused=True)
-            self._in_use[ranked[::-1][:count]] = True
+            ranked = self._ranked(np.flatnonzero(self._optional & ~self.in_use), with_unused=True)
+            self.in_use[ranked[::-1][:count]] = True
 
     def _ranked(self, ids: NDArray[np.intp], with_unused: bool) -> NDArray[np.intp]:
         """Return these ids from the least worth to the most, and on a tie the later learned first."""
-        all_uses, all_losses = self._scorer.score(self._in_use.tobytes(), with_unused, self._threads)
+        all_uses, all_losses = self._scorer.score(self.in_use.tobytes(), with_unused, self._threads)
         uses = np.asarray(all_uses)[ids]
         losses = np.asarray(all_losses)[ids]
         real_uses = uses
         if self._unweighted:
-            real_uses = np.asarray(self._unweighted.score(self._in_use.tobytes(), with_unused, self._threads)[0])[ids]
+            real_uses = np.asarray(self._unweighted.score(self.in_use.tobytes(), with_unused, self._threads)[0])[ids]
         worth = losses * np.maximum(real_uses - _DISCOUNT, 0) / np.maximum(real_uses, 1)
         return ids[np.lexsort((-ids, uses, worth))]

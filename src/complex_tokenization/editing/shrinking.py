@@ -9,10 +9,8 @@ from itertools import compress
 import numpy as np
 
 from ..base.arguments import whole_number
-from ..corpus.corpus import Corpus
-from ..corpus.counting import Counts
+from ..corpus.corpus import Corpus, Counts, uses_of
 from ..corpus.texts import Texts, counts_of
-from ..corpus.uses import uses_of
 from ..model.count_settings import CountSettings
 from ..model.model import Model
 from ..model.rule import MergingRule
@@ -69,10 +67,7 @@ def truncated(model: Model, vocab_size: int) -> Model:
     needed = ids_that_must_stay(model)
     kept = set(range(whole_size)).difference(learned).union(needed)
     if not len(kept) <= vocab_size <= whole_size:
-        raise ValueError(
-            f"vocab_size={vocab_size} is out of reach: this model can be cut to between {len(kept)} "
-            f"and {whole_size} tokens."
-        )
+        raise _out_of_reach(vocab_size, "cut", len(kept), whole_size)
     if vocab_size == whole_size:
         return replace(model, parent_ids=tuple(range(whole_size)))
     count = 0
@@ -88,6 +83,10 @@ def truncated(model: Model, vocab_size: int) -> Model:
     return keeping(with_only_merges(model, stays), sorted(kept))
 
 
+def _out_of_reach(size: int, how: str, low: int, high: int) -> ValueError:
+    return ValueError(f"vocab_size={size} is out of reach: this model can be {how} to between {low} and {high} tokens.")
+
+
 def pruned_for(
     model: Model, texts: Texts | Corpus, vocab_size: int, engine: str, threads: int, progress: bool
 ) -> Model:
@@ -95,9 +94,7 @@ def pruned_for(
     size = len(model.vocabulary)
     lowest = size - len(_droppable(model))
     if not lowest <= whole_number("vocab_size", vocab_size) <= size:
-        raise ValueError(
-            f"vocab_size={vocab_size} is out of reach: this model can be pruned to between {lowest} and {size} tokens."
-        )
+        raise _out_of_reach(vocab_size, "pruned", lowest, size)
     return pruned(model, [counts_of(texts, CountSettings.of(model), threads, progress)], vocab_size, engine, threads)
 
 
@@ -126,9 +123,7 @@ def _least_used_leaves(model: Model, uses: list[float], count: int, droppable: s
     dropped: set[int] = set()
     while len(dropped) < count:
         if not leaves:
-            raise ValueError(
-                f"Only {len(dropped):,} tokens can be pruned, not {count:,}: the others must stay. Ask for fewer."
-            )
+            raise ValueError(f"Only {len(dropped):,} tokens can be pruned, not {count:,}. Ask for fewer.")
         token_id = -heapq.heappop(leaves)[1]
         dropped.add(token_id)
         for part in merges.get(token_id, [()])[0]:

@@ -4,8 +4,6 @@ What happens between two bounds that hold never depends on the text outside. So 
 graph of its own bytes merges into it. Where we cannot know all such graphs, the token gets the benefit of the doubt.
 """
 
-from __future__ import annotations
-
 import codecs
 import json
 import re
@@ -13,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate, islice, pairwise, product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..base import _native
 from ..base.token_strings import token_string
@@ -109,7 +107,7 @@ class _Text(NamedTuple):
     tail: bytes
 
     @classmethod
-    def of(cls, token: bytes) -> _Text | None:
+    def of(cls, token: bytes) -> Self | None:
         rest = token.lstrip(_CONTINUATION_BYTES)
         head = token[: len(token) - len(rest)]
         try:

@@ -14,10 +14,8 @@ from ..api.tokenizer import Tokenizer
 from ..base import _native
 from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
-from ..corpus.corpus import Corpus
-from ..corpus.mixture import Mixture, Sources
-from ..corpus.texts import IN_PASSAGES, Texts, counts_of
-from ..corpus.uses import uses_of
+from ..corpus.corpus import Corpus, uses_of
+from ..corpus.texts import IN_PASSAGES, Mixture, Sources, Texts, counts_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
 from ..encoding.codec import encodable

@@ -1,15 +1,14 @@
 """What there is to train on, and setting up an engine on it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT
-from ..corpus.corpus import Corpus
-from ..corpus.counting import Counts
+from ..corpus.corpus import Corpus, Counts, Ingredient, uses_of
 from ..corpus.texts import Texts, counts_of
 from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
@@ -19,6 +18,7 @@ from ..model.settings import Phase
 from ..model.units import Units, codes_over
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
+from .learner import SourceStats
 from .options import Engine, TrainingOptions
 from .reference import ReferenceEngine
 
@@ -29,6 +29,20 @@ def counts_for(model: Model, texts: Texts | Corpus, options: TrainingOptions) ->
     settings = CountSettings.of(model, options.ban, may_widen=not options.keep_pattern)
     counts = counts_of(texts, settings, options.thread_count, options.progress, options.client)
     return counts.without_rare_words(options.min_count)
+
+
+def source_stats(model: Model, ingredients: Sequence[Ingredient], engine: str, threads: int) -> list[SourceStats]:
+    """A source that a ban has emptied gets zeros."""
+    total = sum(counts.total_bytes * weight for _, counts, weight in ingredients) or 1
+    return [
+        SourceStats(
+            source=name,
+            bytes=counts.total_bytes,
+            share=counts.total_bytes * weight / total,
+            bytes_per_token=counts.total_bytes / float(uses_of(model, counts, engine, threads).sum() or 1),
+        )
+        for name, counts, weight in ingredients
+    ]
 
 
 @dataclass
@@ -51,9 +65,6 @@ class CountedText:
             return counts
         return {character: count for character, count in counts.items() if character in self.new_characters}
 
-    def clusters(self, phase: Phase) -> dict[str, int]:
-        return self.words(phase).pieces(clusters=True)
-
     def release(self) -> None:
         """Let go of the counts, once the last engine has its own copy."""
         del self.counts
@@ -69,7 +80,10 @@ class CountedText:
         if self.counts.unweighted and options.fewest_occurrences > 1:
             unweighted = self.counts.unweighted.words(phase.pretokenizer)
         if self.engine_name == "reference":
-            occurrences = _counts_of_graphs(unweighted, phase) if unweighted else None
+            occurrences = None
+            if unweighted:
+                counted = unweighted.documents() if phase.connected else unweighted.words()
+                occurrences = [count for _, count in counted]
             graphs = _weighted_graphs(words, units, phase)
             return ReferenceEngine(graphs, model, options, phase, occurrences, self.learns_addresses)
         return _native.Trainer(
@@ -139,10 +153,6 @@ class EncodedWords:
             "grain": _native.Grain.word,
             "claim": claim,
         }
-
-
-def _counts_of_graphs(words: _native.WordCounts, phase: Phase) -> list[int]:
-    return [count for _, count in (words.documents() if phase.connected else words.words())]
 
 
 def _weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:

@@ -1,19 +1,46 @@
 """A model, and the record of how it grew."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from ..model.model import Model
 from ..model.rule import IdMerge
 from ..model.settings import Settings
-from .history import MergeStats, Run, stats_of, up_to
 
-if TYPE_CHECKING:
-    from ..corpus.uses import SourceStats
+
+class MergeStats(TypedDict):
+    step: int
+    pair: tuple[str, ...]
+    frequency: int
+    total_tokens: int
+    compression: float
+    bytes_per_token: float
+
+
+class SourceStats(TypedDict):
+    source: str
+    bytes: int
+    share: float
+    bytes_per_token: float
+
+
+class Run(NamedTuple):
+    """Some merges that were learned in a row, on one text."""
+
+    merges_before: int
+    first_tokens: int  # How many the text had before any merge.
+    total_bytes: int
+    frequencies: Sequence[int]
+    total_tokens: Sequence[int]
+
+
+def _up_to(history: Iterable[Run], merge_count: int) -> Iterator[Run]:
+    for run in history:
+        kept = merge_count - run.merges_before
+        if kept > 0:
+            yield run._replace(frequencies=run.frequencies[:kept], total_tokens=run.total_tokens[:kept])
 
 
 class Learned(NamedTuple):
@@ -30,7 +57,7 @@ class Learner:
     """
 
     def __init__(self, model: Model, history: Iterable[Run] = ()) -> None:
-        self._earlier_history = list(up_to(history, len(model.merges)))
+        self._earlier_history = list(_up_to(history, len(model.merges)))
         self._learned: list[Learned] = []
         self._caught_up = model, 0  # With how many entries of _learned it has.
         self._is_training = False
@@ -57,14 +84,20 @@ class Learner:
     def history(self) -> list[Run]:
         return [*self._earlier_history, *(each.run for each in self._learned)]
 
-    def stats(self) -> list[MergeStats]:
+    def stats(self) -> Iterator[MergeStats]:
         history = self.history  # First, since another thread may be training.
-        return list(stats_of(history, self.model.merge_strings()))
-
-    def bytes_per_token(self) -> float | None:
-        """On the text of the last training."""
-        history = self.history
-        return history[-1].total_bytes / history[-1].total_tokens[-1] if history else None
+        merges = self.model.merge_strings()
+        for run in history:
+            steps = zip(run.frequencies, run.total_tokens, strict=True)
+            for index, (frequency, total) in enumerate(steps, start=run.merges_before):
+                yield MergeStats(
+                    step=index + 1,
+                    pair=merges[index],
+                    frequency=frequency,
+                    total_tokens=total,
+                    compression=1 - total / run.first_tokens,
+                    bytes_per_token=run.total_bytes / total,
+                )
 
     @contextmanager
     def training(self) -> Iterator[None]:
@@ -83,7 +116,7 @@ class Learner:
         self._caught_up = model, len(self._learned)
 
     def go_back_to(self, model: Model, learned_merges: int) -> None:
-        self._earlier_history, self._learned = list(up_to(self.history, learned_merges)), []
+        self._earlier_history, self._learned = list(_up_to(self.history, learned_merges)), []
         self.start_from(model)
 
     def _refuse_while_training(self) -> None:

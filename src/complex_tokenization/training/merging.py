@@ -1,29 +1,23 @@
-"""The training loop. It owns replay, phases and callbacks, for both engines."""
+"""Training, for both engines: its checks, what it fixes from the text, and the loop with its phases and callbacks."""
 
+import unicodedata
 from array import array
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from ..base import _native
 from ..base.errors import warn
 from ..base.progress import progress_bar
-from ..corpus.corpus import Corpus
+from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
-from ..corpus.uses import source_stats
 from ..model.model import Model
 from ..model.settings import Settings
-from .data import CountedText, GivenGraphs, counts_for
-from .fitting import (
-    NoRoomError,
-    check_coverage,
-    check_room,
-    fitted,
-    widened_for,
-    with_leaves_for,
-    with_transition_fixed,
-)
-from .history import Run
-from .learner import Learned, Learner
-from .options import Engine, Steps, TrainingOptions
+from ..model.units import Units
+from .data import CountedText, GivenGraphs, counts_for, source_stats
+from .learner import Learned, Learner, Run
+from .options import Engine, NoRoomError, Steps, TrainingOptions
 from .required import (
     check_requirable,
     checked_texts,
@@ -34,6 +28,8 @@ from .required import (
 )
 
 _STEPS_PER_CALL = 512
+_WORRYING_SHARE = 0.02  # Of the words, that begin with a mark.
+_JOINERS = "\u200c\u200d"
 
 
 def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, engine: str) -> None:
@@ -52,8 +48,12 @@ def needs_text(learner: Learner, options: TrainingOptions, engine: str) -> bool:
     model = learner.model
     model.merging_rule("more training")
     required = checked_texts(options.required, model, options.max_token_bytes)
-    check_room(model, options)
-    check_coverage(model, options)
+    _check_room(model, options)
+    if options.character_coverage is not None:
+        if model.settings.units != "characters":
+            raise ValueError("A character coverage needs `units='characters'`. Other units merge their own characters.")
+        if model.trained and model.rule.needs_every_byte:
+            raise ValueError("The first training fixed this model's alphabet. Leave the character coverage out.")
     widest = model
     if _may_widen(model, options):
         widest = model.with_settings(pretokenizer=model.phase.pretokenizer.widened())
@@ -162,12 +162,104 @@ def _may_widen(model: Model, options: TrainingOptions) -> bool:
 
 
 def _prepared(model: Model, text: CountedText, required: Sequence[str], options: TrainingOptions) -> Model:
+    """Fix what depends on the training's text or size."""
     if not model.trained:
-        model = fitted(model, text, options)
+        model = model.with_settings(scripts=model.settings.scripts.fitted(partial(text.characters, model.phase)))
+        if model.settings.units == "characters":
+            model = model.with_alphabet(_alphabet_of(model, text, options.character_coverage))
+        model = replace(model, trained=True)
+        _check_room(model, options)
     if _may_widen(model, options):
         model = widened_for(model, text.counts)
         check_requirable(model, required, options, text.engine_name)
     model = with_covered(model, options, text.engine_name)
     if not model.rule.needs_every_byte:
-        model = with_leaves_for(model, text, options)
-    return with_transition_fixed(model, options)
+        model = _with_leaves_for(model, text, options)
+    second_phase = model.settings.second_phase
+    if second_phase is None or second_phase.start is not None:
+        return model
+    halfway = len(model.merges) + max(options.steps_left_for(model), 0) // 2
+    return replace(model, settings=model.settings.with_transition(halfway))
+
+
+def _check_room(model: Model, options: TrainingOptions) -> None:
+    """Refuse a size that cannot hold the base tokens, once they are all known."""
+    alphabet_is_known = model.trained or model.settings.units != "characters"
+    if alphabet_is_known and not model.merges and options.steps_left_for(model) < 0:
+        advice = ""
+        if model.alphabet:
+            advice = (
+                ", leave the rarest characters out with `character_coverage=0.99` or less, or start a new model from "
+                "bytes with `units='utf8_characters'`"
+            )
+        raise NoRoomError(
+            f"`vocab_size={options.size}` cannot hold the base tokens. The smallest possible is "
+            f"{len(model.vocabulary)}: raise it{advice}."
+        )
+
+
+def _alphabet_of(model: Model, text: CountedText, coverage: float | None) -> Iterable[str]:
+    if coverage is not None:
+        return _most_common(model, text, coverage)
+    if not model.settings.scripts:
+        return text.characters(model.phase)
+    phases = model.settings.phases_from(len(model.merges))
+    clusters = (cluster for phase in phases for cluster in text.words(phase).pieces(clusters=True))
+    return Units(model).characters_in(clusters)
+
+
+def _most_common(model: Model, text: CountedText, coverage: float) -> list[str]:
+    """Return the fewest characters that make up this share of what the scripts leave as text."""
+    units = Units(model)
+    characters: Counter[str] = Counter()
+    for cluster, weight in text.words(model.phase).pieces(clusters=True).items():
+        for character in units.characters_in([cluster]):
+            characters[character] += weight
+    lacking = coverage * characters.total()
+    chosen = []
+    for character in sorted(characters, key=lambda each: (-characters[each], each)):
+        if lacking <= 0 and coverage < 1:
+            break
+        chosen.append(character)
+        lacking -= characters[character]
+    return chosen
+
+
+def _with_leaves_for(model: Model, text: CountedText, options: TrainingOptions) -> Model:
+    """Give ids to the bytes that the model lacks, or under `characters` units to the text's common characters."""
+    characters = text.characters(model.phase)
+    if model.settings.units != "characters":
+        return model.with_bytes("".join(characters).encode())
+    known = model.vocabulary.ids
+    # A line end or a tab stays a fallback token, so that old text keeps its ids.
+    missing = [each for each in characters if not each.isascii() and each.encode() not in known]
+    common = [each for each in missing if characters[each] >= options.fewest_occurrences]
+    if options.character_coverage is not None:
+        covered = set(_most_common(model, text, options.character_coverage))
+        common = [each for each in common if each in covered]
+    common.sort(key=lambda each: (-characters[each] * (len(each.encode()) - 1), each))
+    if options.vocab_size is not None:
+        common = common[: max(options.steps_left_for(model) + 1, 0) // 2]  # The other half is for merges.
+    return model.with_alphabet(common)
+
+
+def is_mark_or_joiner(character: str) -> bool:
+    return unicodedata.category(character).startswith("M") or character in _JOINERS
+
+
+def widened_for(model: Model, counts: Counts) -> Model:
+    """Give the model its pattern's wider form, if many of the words that it cut begin with a mark or a joiner."""
+    pattern = model.phase.pretokenizer
+    words = counts.words(pattern).words()
+    total = sum(count for _, count in words)
+    cut = sum(count for word, count in words if is_mark_or_joiner(word[0]))
+    if cut <= _WORRYING_SHARE * total:
+        return model
+    problem = f"The pattern {pattern} cuts at this text's marks, where {cut / total:.0%} of its words begin"
+    if pattern.widened() == pattern:
+        warn(f"{problem}, and has no wider form. No token can cross a cut.")
+    elif counts.settings.split_like(pattern.widened()) is None:
+        warn(f"{problem}, and the counts lack its wider form. Count the text again, or pass `keep_pattern=True`.")
+    else:
+        return model.with_settings(pretokenizer=pattern.widened())
+    return model

@@ -16,6 +16,10 @@ OnMerge = Callable[[int, int, bytes, tuple[bytes, ...]], object]
 MAX_TOKEN_BYTES = 1024
 
 
+class NoRoomError(ValueError):
+    """The size that was asked for cannot hold the tokens that must be there."""
+
+
 @dataclass
 class TrainingOptions:
     """The arguments of `Tokenizer.train`, which says what each means."""

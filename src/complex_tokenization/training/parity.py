@@ -1,15 +1,12 @@
 """Parity-aware training: each merge goes to the language that is worst off."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..base.arguments import items_of, whole_number
 from ..base.errors import warn
-from ..corpus.corpus import Corpus
-from ..corpus.counting import Counts
+from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
 from ..model.model import Model
 from ..model.rule import IdMerge
@@ -42,9 +39,7 @@ def train_with_parity(
     if not (isinstance(corpora, Mapping) and isinstance(development, Mapping)):
         raise TypeError("corpora and development must each map a language's name to its text.")
     if not corpora or corpora.keys() != development.keys():
-        raise ValueError(
-            f"corpora has {list(corpora)}, and development {list(development)}. Give both the same languages."
-        )
+        raise ValueError(f"Give corpora and development the same languages, not {[*corpora]} and {[*development]}.")
     ordinary_merges = whole_number("ordinary_merges", ordinary_merges)
     lines = {name: list(items_of("Each development text", in_lines(development[name]))) for name in corpora}
     sizes = {name: len(each) for name, each in lines.items()}
@@ -67,15 +62,13 @@ def train_with_parity(
 class _Languages(CountedText):
     """Each language's corpus, and its translation of one development text. Its own counts are of all the corpora."""
 
-    def __init__(
-        self, corpora: dict[str, Counts], development: dict[str, Counts], ordinary_merges: int, engine: str
-    ) -> None:
+    def __init__(self, corpora: dict[str, Counts], development: dict[str, Counts], ordinary: int, engine: str) -> None:
         super().__init__(Counts(next(iter(corpora.values())).settings), engine)
         for counts in corpora.values():
             self.counts.add(counts)
         self.corpora = corpora
         self._development = development
-        self._ordinary_merges = ordinary_merges
+        self._ordinary_merges = ordinary
 
     def release(self) -> None:
         del self.counts, self.corpora
@@ -166,9 +159,7 @@ class ParityEngine:
             if step is None:
                 among.remove(language)
                 if self._taking_part:
-                    warn(
-                        f"The corpus of {language.name!r} has no merge left, so it stays worse off. Give it more text."
-                    )
+                    warn(f"The corpus of {language.name!r} has no merge left, so it stays worse off. Add text to it.")
                 continue
             corpus_share = (corpus_tokens - language.corpus.total_tokens) / corpus_tokens
             development_share = (development_tokens - language.development.total_tokens) / max(development_tokens, 1)

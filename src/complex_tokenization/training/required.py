@@ -1,14 +1,12 @@
 """Tokens that must be there, whatever the corpus holds. The engine learns them from a corpus of just their texts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
-from ..corpus.counting import Counts
+from ..corpus.corpus import Counts
 from ..encoding.codec import NativeCodec
 from ..model.count_settings import CountSettings
 from ..model.model import Model
@@ -19,8 +17,7 @@ from ..rules.unigram import Unigram
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import NamedPattern
 from .data import CountedText
-from .fitting import NoRoomError
-from .options import Steps, TrainingOptions
+from .options import NoRoomError, Steps, TrainingOptions
 
 _UNLIMITED = TrainingOptions(_native.MAX_VOCABULARY, max_token_bytes=LARGEST_COUNT)
 _ROUNDS = 4  # By rank, a merge that makes an old token can let old merges cut a text another way.
@@ -87,22 +84,18 @@ def with_tokens_for(model: Model, texts: Sequence[str], engine: str) -> Model:
     if not model.rule.needs_every_byte:  # A byte that it lacks, or has only as a fallback, could not merge.
         leaves = "".join(texts).encode("ascii" if model.settings.units == "characters" else "utf-8", "ignore")
         model = model.with_bytes(leaves)
-    steps = _steps_for(model, texts, engine)
+    phase = replace(model.phase, max_words=None)
+    counts = Counts(CountSettings({phase.pretokenizer: phase.connected}, (), None))
+    counts.add_weighted([(text, 1) for text in texts], threads=1)
+    trainer = CountedText(counts, engine, learns_addresses=True).engine(model, phase, _UNLIMITED)
+    if model.merging_rule("a new merge").is_replay:
+        trainer.replay(model.merges)
+    steps = Steps(*trainer.run(_UNLIMITED.size))
     settings = model.settings
     second_phase = settings.second_phase
     if second_phase and second_phase.start is not None and second_phase.start >= len(model.merges):
         settings = settings.with_transition(second_phase.start + len(steps.merges))  # So that the phase stays.
     return replace(model.with_merges(steps.merges, steps.new_tokens), settings=settings)
-
-
-def _steps_for(model: Model, texts: Sequence[str], engine_name: str) -> Steps:
-    phase = replace(model.phase, max_words=None)
-    counts = Counts(CountSettings({phase.pretokenizer: phase.connected}, (), None))
-    counts.add_weighted([(text, 1) for text in texts], threads=1)
-    engine = CountedText(counts, engine_name, learns_addresses=True).engine(model, phase, _UNLIMITED)
-    if model.merging_rule("a new merge").is_replay:
-        engine.replay(model.merges)
-    return Steps(*engine.run(_UNLIMITED.size))
 
 
 def _with_whole_words(model: Model, texts: Sequence[str]) -> Model:

@@ -1,6 +1,5 @@
 """Choosing a recipe by measurement."""
 
-from .recipes import train_refined
-from .search import Trial, Tuning, tune
+from .search import Trial, Tuning, train_refined, tune
 
 __all__ = ["Trial", "Tuning", "train_refined", "tune"]
