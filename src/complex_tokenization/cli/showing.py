@@ -17,7 +17,7 @@ from ..model.vocabulary import BYTES
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, place_lines
-from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable, with_flags
+from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
 
 _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
 
