@@ -10,7 +10,7 @@
 namespace ctok {
 
 // Where the last merge joins, when a token's bytes or characters are merged by rank, or 0 if they never become it.
-// rank_of(left, right) gives kNone for a pair that does not merge. `last_pair` in rules/rank.py is its twin.
+// rank_of(left, right) gives kNone for a pair that does not merge. Its twin is in tests/rules/test_rules.py.
 template <class RankOf>
 size_t last_cut(std::string_view token, bool by_character, RankOf rank_of) {
   struct Start {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import is_
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 Merge = tuple[bytes, ...]
 
@@ -17,11 +17,11 @@ class Graph:
 
     def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:
         """Yield every occurrence of every candidate, ordered by where it starts and then where it ends."""
-        raise NotImplementedError
+        return iter(())
 
     def merge(self, token: bytes, nodes: Sequence[bytes], merge_size: int | None = None) -> Graph:
         """Put `token` wherever `nodes` is a candidate, left to right. Return this very graph if nothing changes."""
-        raise NotImplementedError
+        return self
 
     def leaves(self) -> Iterator[Node]:
         """Yield the tokens, in order."""
@@ -34,11 +34,10 @@ class Graph:
     def __bytes__(self) -> bytes:
         return b"".join(self.leaves())
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Build a new one.")
 
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"A {type(self).__name__} cannot be changed. Build a new one.")
+    __delattr__ = __setattr__
 
 
 class Node(bytes, Graph):
@@ -58,12 +57,6 @@ class Node(bytes, Graph):
         """The token, as plain bytes."""
         return bytes(self)
 
-    def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:
-        return iter(())
-
-    def merge(self, token: bytes, nodes: Sequence[bytes], merge_size: int | None = None) -> Graph:
-        return self
-
     def leaves(self) -> Iterator[Node]:
         yield self
 
@@ -78,7 +71,7 @@ class Branch(Graph):
     _children: tuple[Graph, ...]
 
     @classmethod
-    def _over(cls, children: Iterable[Graph]) -> Any:
+    def _over(cls, children: Iterable[Graph]) -> Self:
         children = tuple(children)
         has_empty = False
         for child in children:
@@ -90,16 +83,13 @@ class Branch(Graph):
         if has_empty:
             children = tuple(child for child in children if not isinstance(child, Branch) or child.nodes)
         if len(children) == 1:
-            return children[0]
+            return children[0]  # type: ignore[return-value]
         branch = object.__new__(cls)
         object.__setattr__(branch, "_children", children)
         return branch
 
-    def __new__(cls, nodes: Iterable[Graph]) -> Any:
+    def __new__(cls, nodes: Iterable[Graph]) -> Self:
         return cls._over(nodes)
-
-    def __init__(self, *children: object, **named: object) -> None:
-        """Do nothing: `__new__` has built the graph, and may have returned a finished child."""
 
     @property
     def nodes(self) -> tuple[Graph, ...]:
@@ -122,12 +112,11 @@ class Branch(Graph):
 
     def with_nodes(self, nodes: Iterable[Graph]) -> Graph:
         """Return a graph of this shape over other children."""
-        graph: Graph = self._over(nodes)
-        return graph
+        return self._over(nodes)
 
     def _candidates_at(self, start: int, merge_size: int) -> Iterator[Merge]:
-        """Yield this vertex's own candidates that start at a leaf."""
-        raise NotImplementedError
+        """Yield this vertex's own candidates that start at a leaf. By default it has none."""
+        return iter(())
 
     def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
         """Return the children with this vertex's own occurrences merged. By default it has none."""
@@ -194,7 +183,7 @@ class Tree(Branch):
 
     __slots__ = ()
 
-    def __new__(cls, root: Graph, children: Iterable[Graph]) -> Any:
+    def __new__(cls, root: Graph, children: Iterable[Graph]) -> Self:
         return cls._over((root, *children))
 
     @property
@@ -244,16 +233,13 @@ class UnconnectedGraphs(Branch):
 
     __slots__ = ()
 
-    def __new__(cls, subgraphs: Iterable[Graph]) -> Any:
+    def __new__(cls, subgraphs: Iterable[Graph]) -> Self:
         return cls._over(subgraphs)
 
     @property
     def subgraphs(self) -> tuple[Graph, ...]:
         """The graphs, in order."""
         return self._children
-
-    def get_merges(self, merge_size: int = 2) -> Iterator[Merge]:
-        return chain.from_iterable(subgraph.get_merges(merge_size) for subgraph in self._children)
 
 
 def words_of(graph: Graph) -> tuple[Graph, ...]:

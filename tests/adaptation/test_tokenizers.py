@@ -7,7 +7,6 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.rules.merge_graph import merges_by_token
 from tests.interop.makers import LLAMA3, MISTRAL, TEKKEN
 from tests.support import SAMPLE, SMOLLM, corpus, ctok, hub_file, makers_file, parallel, sample_lines, trained
 
@@ -41,7 +40,7 @@ def test_new_tokens_serve_the_language_and_leave_english_alone(tmp_path, name, k
     model = new.model
     id_map = json.loads((tmp_path / "out" / "id_map.json").read_bytes())
     assert id_map["old_ids"] == result.old_ids
-    made = merges_by_token(model)
+    made = model.rule.merges_by_token(model)
     for token_id, old_id in enumerate(result.old_ids):
         if old_id is None:
             assert token_id in made or token_id in model.alphabet

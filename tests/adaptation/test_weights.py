@@ -8,7 +8,7 @@ from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.new_rows import STARTS
 from complex_tokenization.evaluation import score
-from complex_tokenization.scripts import ids_table
+from complex_tokenization.scripts import han
 from tests.interop.makers import MISTRAL
 from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, makers_file, parallel, sample_lines, trained
 
@@ -99,7 +99,7 @@ def test_the_ways_differ_and_mean_is_the_mean(tmp_path):
 def test_without_a_han_table_rows_from_features_come_with_a_warning(tmp_path, monkeypatch):
     tiny(tmp_path / "old", "llama")
     monkeypatch.delenv("CTOK_IDS")
-    monkeypatch.setattr(ids_table, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
+    monkeypatch.setattr(han, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
     with pytest.warns(UserWarning, match="components of Han characters were left out"):
         adapt(tmp_path / "old", NEW_TEXT, tmp_path / "new", add=5, output_rows="features")
     assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "new").lm_head.weight[512:].isfinite().all()

@@ -7,7 +7,7 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Node, NodesSequence, Tokenizer
 from complex_tokenization.embeddings import features
-from complex_tokenization.scripts import Hebrew, ids_table, part
+from complex_tokenization.scripts import Hebrew, han, part
 from tests.support import GPT2, SAMPLE, hub_file, sample_lines, trained
 
 
@@ -65,7 +65,7 @@ def test_marks_of_other_scripts_get_no_feature_for_hebrew_accents():
 
 def test_without_a_han_table_it_says_so_and_fetches_nothing(monkeypatch, tmp_path):
     monkeypatch.delenv("CTOK_IDS")
-    monkeypatch.setattr(ids_table, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
+    monkeypatch.setattr(han, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
     with pytest.warns(UserWarning, match="components of Han characters were left out") as caught:
         of = features_by_token(["好", "林"])
     assert caught[0].filename == __file__

@@ -12,7 +12,7 @@ import regex
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
 from complex_tokenization.corpus.uses import uses_of
 from complex_tokenization.editing.refine import as_pool, scorer_for
-from complex_tokenization.model.count_settings import CountSettings
+from complex_tokenization.model.model import CountSettings
 from complex_tokenization.model.safe_cuts import cuts_for_counting, cuts_for_encoding
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.reading import files

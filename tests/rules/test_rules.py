@@ -1,10 +1,40 @@
+import random
+from itertools import product
+
 import pytest
 import regex
 
 from complex_tokenization import Tokenizer
+from complex_tokenization.base import _native
 from complex_tokenization.rules import RULES, Fewest, Rank, Replay
-from complex_tokenization.rules.rank import last_pair, merge_by_rank
+from complex_tokenization.rules.rank import merge_by_rank
 from tests.support import saved_bytes, with_model
+
+
+def last_pair(leaves, rank_of):
+    """Return the pair that makes a token when its leaves are merged by rank, if they do become that token.
+
+    What happens between two bounds that hold never depends on the text outside. So no other pair ever makes it.
+    native/encode/last_pairs.hpp is its twin.
+    """
+    stages = list(merge_by_rank(leaves, lambda pair, start: rank_of(pair)))
+    return tuple(stages[-2]) if len(stages) > 1 and len(stages[-1]) == 1 else None
+
+
+@pytest.mark.parametrize("by_character", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_the_core_finds_the_pair_that_makes_each_token(seed, by_character):
+    leaves = [b"a", "é".encode()] if by_character else [b"a", b"b"]
+    spellings = [list(each) for length in range(1, 6) for each in product(leaves, repeat=length)]
+    tokens = list(map(b"".join, spellings))
+    pairs = [pair for pair in product(tokens, repeat=2) if b"".join(pair) in tokens]
+    chosen = random.Random(seed).sample(pairs, len(pairs) * 3 // 4)
+    ranks = {pair: rank for rank, pair in enumerate(chosen)}
+    merges = [tuple(map(tokens.index, pair)) for pair in chosen]
+    found = _native.last_pairs_by_merge(tokens, merges, by_character)
+    expected = [last_pair(spelling, ranks.get) for spelling in spellings]
+    assert any(expected)
+    assert [pair and (tokens[pair[0]], tokens[pair[1]]) for pair in found] == expected
 
 
 def test_the_rank_loop_takes_the_lowest_rank_and_then_the_leftmost():

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from complex_tokenization import scripts
-from complex_tokenization.scripts import Hangul, ids_table
+from complex_tokenization.scripts import Hangul, han
 from complex_tokenization.scripts.records import BUILT_IN, ScriptRecord, record_of, script_of, scripts_worth_trying
 
 DAGESH, QAMATS = "\u05bc\u05b8"
@@ -49,5 +49,5 @@ def test_hebrew_is_tried_in_the_order_of_the_text(marks, order):
 
 def test_han_is_not_tried_without_a_table(monkeypatch, tmp_path):
     monkeypatch.delenv("CTOK_IDS")
-    monkeypatch.setattr(ids_table, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
+    monkeypatch.setattr(han, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
     assert scripts_worth_trying(Counter("好")) == []

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.scripts import Han, ids_table
+from complex_tokenization.scripts import Han, han
 from tests.support import SMALL_IDS, ctok, serving
 
 
@@ -98,23 +98,23 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving(SMALL_IDS.parent) as url:
-        monkeypatch.setattr(ids_table, "URL", f"{url}/ids.txt")
+        monkeypatch.setattr(han, "URL", f"{url}/ids.txt")
         yield
 
 
 def test_the_table_is_fetched_once_and_checked(server, monkeypatch):
     with pytest.raises(ValueError, match="checksum"):
         Han()
-    monkeypatch.setattr(ids_table, "SHA256", hashlib.sha256(SMALL_IDS.read_bytes()).hexdigest())
+    monkeypatch.setattr(han, "SHA256", hashlib.sha256(SMALL_IDS.read_bytes()).hexdigest())
     assert "好" in Han().spellings
-    monkeypatch.setattr(ids_table, "URL", f"{ids_table.URL}.gone")
+    monkeypatch.setattr(han, "URL", f"{han.URL}.gone")
     assert "好" in Han().spellings
 
 
 def test_offline_the_message_gives_the_way_out(server, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # Ours, and not listening.
-        monkeypatch.setattr(ids_table, "URL", f"http://127.0.0.1:{closed.getsockname()[1]}/ids.txt")
+        monkeypatch.setattr(han, "URL", f"http://127.0.0.1:{closed.getsockname()[1]}/ids.txt")
         with pytest.raises(OSError, match="CTOK_IDS"):
             Han()
 

@@ -17,7 +17,7 @@ ALPHABETS = ["ab ", "aab1 .", "林木a ", "한하a ב\u05bc\u05b8"]
 def test_tuning_picks_by_its_measure_and_downloads_nothing(monkeypatch, tmp_path):
     monkeypatch.delenv("CTOK_IDS", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr("complex_tokenization.scripts.ids_table.table_path", lambda path: pytest.fail("It wanted Han."))
+    monkeypatch.setattr("complex_tokenization.scripts.han.table_path", lambda path: pytest.fail("It wanted Han."))
     texts = [line for line in sample_lines() if not line.isascii()]
     by_tokens, by_bits = (tune(iter(texts), 500, by=by, special_tokens=["<s>"]) for by in ("tokens", "bits"))
     assert by_tokens.trials == by_bits.trials

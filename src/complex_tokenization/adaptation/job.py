@@ -21,8 +21,7 @@ from ..interop.formats import GGUF, read_located
 from ..interop.protocol import ReadOptions
 from ..interop.sources import Folder, LocalFolder, located
 from ..interop.transformers_folder import write_folder
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
 from ..training.fitting import widened_for

@@ -6,10 +6,8 @@ import msgspec
 
 from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model, Rule
 from ..model.roles import Roles
-from ..model.rule import Rule
 from ..model.settings import SecondPhase, Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Fewest, Rank, Replay
@@ -109,10 +107,9 @@ class _OldCorpus:
 
 
 _MOVED = (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)
-_MOVED_SCRIPTS = (Hangul, SignWriting, RegisteredScript)
 
 STAND_INS: dict[str, type] = {
-    **{cls.__name__: cls for cls in (*_MOVED, *_MOVED_SCRIPTS)},
+    **{cls.__name__: cls for cls in (*_MOVED, Hangul, SignWriting, RegisteredScript)},
     **dict.fromkeys(["NamedPattern", "RegexPattern", "HuggingFacePreTokenizer"], _OldSplitter),
     "Pretokenizer": _OldPretokenizer,
     "Model": _OldModel,

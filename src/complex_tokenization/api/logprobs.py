@@ -1,7 +1,5 @@
 """The most likely tokens of a row of logits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

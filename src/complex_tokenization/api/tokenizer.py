@@ -18,8 +18,7 @@ from ..base.token_strings import fallback_byte, token_bytes
 from ..encoding.codec import ENGINES, Dropout, codec_for, graph_of
 from ..encoding.stream import StreamDecoder
 from ..graph import Graph
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..rules import Rank, Replay

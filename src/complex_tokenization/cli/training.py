@@ -19,7 +19,7 @@ from ..corpus.dask_jobs import dask_client
 from ..corpus.mixture import Mixture, Sources
 from ..corpus.texts import counts_of
 from ..display.readable import printable
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..reading.reader import Reader
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output

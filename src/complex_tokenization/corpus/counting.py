@@ -12,7 +12,7 @@ from ..base import _native
 from ..base.arguments import items_of, whole_number
 from ..base.batches import Block, Jobs, Passage, each_job, texts_in
 from ..base.progress import progress_bar
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..model.safe_cuts import cuts_for_counting
 from ..reading.files import File
 from ..reading.reader import Inputs

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 from ..base.batches import batched
 from ..base.errors import import_extra, warn
 from ..base.progress import progress_bar
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Needs, Skipped

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base import _native
 from ..base.arguments import items_of, whole_number
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..reading.reader import Inputs
 from ..reading.sections import Options
 from ..storage.counts_file import is_counts_file

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 
 from ..encoding.codec import Codec, unmerged_graph
 from ..graph import Graph
-from ..model.rule import IdMerge
-from ..rules.merge_graph import ids_under, merges_by_token
+from ..model.model import IdMerge, ids_under
 from .readable import readable
 
 
@@ -41,7 +40,7 @@ class Explainer:
         self._steps: dict[IdMerge, list[int]] = defaultdict(list)
         for step, merge in enumerate(self._model.merging_rule("an explanation").merges, start=1):
             self._steps[merge].append(step)
-        self._merges = merges_by_token(self._model)
+        self._merges = self._model.rule.merges_by_token(self._model)
 
     def explain(self, text: str, specials: frozenset[str]) -> list[Explanation]:
         ids = self._codec.encode(text, specials)

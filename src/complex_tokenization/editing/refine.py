@@ -17,8 +17,7 @@ from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
 from ..corpus.texts import Texts, counts_of
 from ..corpus.uses import SourceStats, source_stats
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.settings import Settings
 from ..model.units import Units

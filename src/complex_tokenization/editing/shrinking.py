@@ -13,10 +13,7 @@ from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
 from ..corpus.texts import Texts, counts_of
 from ..corpus.uses import uses_of
-from ..model.count_settings import CountSettings
-from ..model.model import Model
-from ..model.rule import MergingRule
-from ..rules.merge_graph import ids_that_must_stay, merges_by_token
+from ..model.model import CountSettings, MergingRule, Model
 from ..rules.replay import Replay
 
 
@@ -66,7 +63,7 @@ def truncated(model: Model, vocab_size: int) -> Model:
     vocab_size = whole_number("vocab_size", vocab_size)
     whole_size = len(model.vocabulary)
     learned = rule.learned_ids(model)
-    needed = ids_that_must_stay(model)
+    needed = model.ids_that_must_stay()
     kept = set(range(whole_size)).difference(learned).union(needed)
     if not len(kept) <= vocab_size <= whole_size:
         raise ValueError(
@@ -113,12 +110,12 @@ def pruned(
 
 
 def _droppable(model: Model) -> set[int]:
-    return {token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1} - ids_that_must_stay(model)
+    return {token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1} - model.ids_that_must_stay()
 
 
 def _least_used_leaves(model: Model, uses: list[float], count: int, droppable: set[int]) -> set[int]:
     """A dropped token's uses pass to what it is made of. On a tie, the later id goes first."""
-    merges = merges_by_token(model)
+    merges = model.rule.merges_by_token(model)
     parts = {token_id: {part for merge in each for part in merge} for token_id, each in merges.items()}
     users = Counter(part for each in parts.values() for part in each)
     leaves = [(uses[token_id], -token_id) for token_id in droppable if not users[token_id]]

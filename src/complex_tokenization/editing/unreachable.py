@@ -18,8 +18,7 @@ from typing import Any, NamedTuple
 from ..base import _native
 from ..base.token_strings import token_string
 from ..graph import Graph, Node, NodesSequence
-from ..model.model import Model
-from ..model.rule import IdMerge, MergingRule
+from ..model.model import IdMerge, MergingRule, Model
 from ..model.settings import Phase
 from ..model.units import Units
 from ..model.vocabulary import BYTES

@@ -41,7 +41,7 @@ def offsets_of(
         return starts, ends
     if "".join(texts) == "".join(stretch.text for stretch in stretches):
         return starts, ends
-    early = [stretch for text in texts for stretch in stages.cut_early(text)]
+    early = [stretch for text in texts for stretch in stages.early.cut(text)]
     first, last = np.array(list(_origins(early, normalizer))).T
     return first[starts], last[ends - 1]
 

@@ -21,10 +21,7 @@ from ..corpus.uses import uses_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
 from ..encoding.codec import encodable
-from ..model.count_settings import CountSettings
-from ..model.model import Model
-from ..model.rule import MergingRule
-from ..rules.merge_graph import ids_under, merges_by_token
+from ..model.model import CountSettings, Model, ids_under
 from ..text.bans import NAMED_BANS
 from ..text.splitters import RegexPattern
 from ..text.unicode_scripts import COMMON, script_of
@@ -225,7 +222,7 @@ def _addresses_in(text: str) -> list[str]:
 
 
 def _judge_uses(model: Model, uses: list[int], in_addresses: list[int], seldom_below: int, reasons: Reasons) -> None:
-    merges = merges_by_token(model) if isinstance(model.rule, MergingRule) else {}
+    merges = model.rule.merges_by_token(model)
     used = (token_id for token_id, count in enumerate(uses) if count)
     passed_through = ids_under(used, merges) - model.base_ids()
     for token, token_id in model.vocabulary.ids.items():

@@ -18,9 +18,8 @@ import msgspec
 from ..base._native import MAX_VOCABULARY, Prefix, last_pairs_by_merge
 from ..base.atomic import replacing, replacing_path
 from ..base.errors import InexactError, import_extra
-from ..model.model import Model
+from ..model.model import IdMerge, Model, RankedPairs
 from ..model.roles import Roles, chat_template_of
-from ..model.rule import IdMerge, RankedPairs
 from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..model.settings import Settings
 from ..model.vocabulary import Kind

@@ -13,9 +13,8 @@ from ..base.arguments import one_of, whole_number
 from ..base.atomic import replacing
 from ..base.errors import InexactError, import_extra
 from ..base.urls import redacted
-from ..model.model import Model
+from ..model.model import IdMerge, Model, RankedPairs
 from ..model.roles import Roles
-from ..model.rule import IdMerge, RankedPairs
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..reading.reader import Reader

@@ -1,19 +1,103 @@
-"""The model value."""
+"""The model value, what it asks of its rule, and what its counts depend on. The rules themselves are in rules/."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Self
 
 from ..base import _native
-from ..text.specials import REMEMBERED_CHOICES
+from ..graph import Graph
+from ..text.bans import Ban
+from ..text.normalizers import Normalizer
+from ..text.specials import END_OF_TEXT, REMEMBERED_CHOICES, is_reserved
+from ..text.splitters import Pretokenizer
 from ..text.stages import Stages
 from .roles import Roles
-from .rule import IdMerge, MergingRule, Rule, SamplingRule
 from .settings import Phase, Settings
 from .vocabulary import BYTES, Kind, Vocabulary
+
+IdMerge = tuple[int, ...]
+# Whether dropout passes over a merge or a token, by its step or id, and the byte where it starts.
+Skips = Callable[[int, int], bool]
+
+
+class RankedPairs(NamedTuple):
+    """A rule as plain BPE libraries have it: they merge the lowest-ranked pair again and again."""
+
+    merges: list[IdMerge]
+    ignore_merges: bool
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """A rule's fields have the names that they have in a model file."""
+
+    name: ClassVar[str]
+    needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
+    takes_scripts: ClassVar[bool] = True
+
+    def check(self, model: Model) -> None:  # noqa: B027
+        """Raise ValueError, with the reason alone, if a model from a file cannot have this rule."""
+
+    @abstractmethod
+    def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
+        """The reference encoder: yield the graph after each change. The last one's leaves are the tokens."""
+
+    @abstractmethod
+    def native(self, model: Model) -> _native.Rule:
+        """Return the same rule for the native encoder."""
+
+    def native_splitter(self, model: Model) -> _native.Splitter:
+        """Return what cuts a text for the native encoder. It may add cuts that change no id."""
+        return model.phase.pretokenizer.native()
+
+    def merges_by_token(self, model: Model) -> dict[int, list[IdMerge]]:
+        """Return the merges that can make each token."""
+        merges: dict[int, list[IdMerge]] = {}
+        for merge in model.merges:
+            merges.setdefault(model.id_of(merge), []).append(merge)
+        return merges
+
+    @abstractmethod
+    def as_ranked_pairs(self, model: Model) -> RankedPairs:
+        """Return pairs that encode as this does, for export, or raise InexactError."""
+
+
+class SamplingRule(Rule):
+    """A rule that can give a text other spellings, at random."""
+
+    @abstractmethod
+    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+        """The reference encoder with dropout. The graph's first leaf is at byte `start` of the whole text's."""
+
+
+@dataclass(frozen=True)
+class MergingRule(SamplingRule):
+    """A rule with a list of merges. Only such a rule can train on, or be truncated."""
+
+    merges: tuple[IdMerge, ...] = ()
+
+    longest_merge: ClassVar[int | None] = None
+    # Training goes on from the text as the model encodes it. If that is not replay, the trainer must be given it.
+    is_replay: ClassVar[bool]
+
+    def with_merges(self, merges: Sequence[IdMerge]) -> Self:
+        return replace(self, merges=tuple(merges))
+
+    def after(self, count: int) -> Self:
+        """Return the rule that stops after so many merges."""
+        return self.with_merges(self.merges[:count])
+
+    @abstractmethod
+    def learned_ids(self, model: Model) -> list[int]:
+        """Return the ids that truncation may drop, the last to go first. An id may come again."""
+
+    @abstractmethod
+    def merges_up_to(self, learned_count: int) -> Sequence[IdMerge]:
+        """Return the merges that may stay, when so many entries of `learned_ids` do."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +167,11 @@ class Model:
         leaves = [ids[token] for token in (*BYTES, *self.settings.scripts.parts) if token in ids]
         return {*leaves, *self.alphabet, *self.vocabulary.specials.ids.values(), *self.vocabulary.fallback_ids.values()}
 
+    def ids_that_must_stay(self) -> set[int]:
+        """The base tokens, the required ones, and all that those are made of."""
+        required = ids_under(self.required_ids, self.rule.merges_by_token(self)) if self.required_ids else set()
+        return self.base_ids() | required
+
     def requiring(self, ids: Iterable[int]) -> Model:
         longer = (token_id for token_id in ids if len(self.vocabulary.tokens[token_id]) > 1)  # Bytes stay anyway.
         return replace(self, required_ids=tuple(sorted({*self.required_ids, *longer})))
@@ -119,6 +208,64 @@ class Model:
     def with_merges(self, merges: Sequence[IdMerge], new_tokens: Iterable[bytes]) -> Model:
         """Append merges, and the tokens that they make and the vocabulary lacks."""
         rule = self.merging_rule("a new merge")
-        return replace(
-            self, vocabulary=self.vocabulary.appended(new_tokens), rule=rule.with_merges((*rule.merges, *merges))
-        )
+        vocabulary = self.vocabulary.appended(new_tokens)
+        return replace(self, vocabulary=vocabulary, rule=rule.with_merges((*rule.merges, *merges)))
+
+
+def ids_under(ids: Iterable[int], merges: Mapping[int, list[IdMerge]]) -> set[int]:
+    """Return these ids, and all that they are made of."""
+    found: set[int] = set()
+    level = set(ids)
+    while level:
+        found |= level
+        level = {part for each in level for merge in merges.get(each, ()) for part in merge} - found
+    return found
+
+
+@dataclass(frozen=True)
+class CountSettings:
+    splits: dict[Pretokenizer, bool]  # Each way to cut words, and whether documents are kept for it.
+    special_tokens: tuple[str, ...]
+    normalizer: Normalizer | None
+    ban: Ban | None = None  # What counting leaves out. No file holds it.
+
+    @classmethod
+    def of(cls, model: Model, ban: Ban | None = None, may_widen: bool = False) -> CountSettings:
+        """A later phase that has a pretokenizer again is the one that joins words, so it decides."""
+        phases = model.settings.phases_from(len(model.merges))
+        splits = {phase.pretokenizer: phase.connected for phase in phases}
+        if may_widen and not model.rule.needs_every_byte:  # Only the counts tell which pattern an import goes on with.
+            splits.setdefault(model.phase.pretokenizer.widened(), False)
+        return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer, ban)
+
+    def split_like(self, wanted: Pretokenizer) -> Pretokenizer | None:
+        """Counts may be older than the name of their pattern."""
+        if wanted in self.splits:
+            return wanted
+        return next((split for split in self.splits if split.recognised() == wanted.recognised()), None)
+
+    def shared_with(self, other: CountSettings) -> CountSettings:
+        """Go without a wider pattern that was to be counted just in case, if the other counts lack it."""
+        lacking = [split for split in self.splits if other.split_like(split) is None]
+        spare = [split for split in lacking if any(split != each and split == each.widened() for each in self.splits)]
+        return replace(self, splits={split: keeps for split, keeps in self.splits.items() if split not in spare})
+
+    def check_serves(self, needed: CountSettings, name: str = "This corpus") -> None:
+        needed = needed.shared_with(self)
+        missing = [split for split in needed.splits if self.split_like(split) is None]
+        joining = [self.split_like(split) for split, keeps_documents in needed.splits.items() if keeps_documents]
+        # Reserved tokens are in no text, so counts serve any number of them.
+        own_specials = [text for text in self.special_tokens if not is_reserved(text)]
+        needed_specials = [text for text in needed.special_tokens if not is_reserved(text)]
+        # The command line adds the end token by default and Python does not, and each must take the other's counts.
+        if {*own_specials, END_OF_TEXT} != {*needed_specials, END_OF_TEXT}:
+            problem = f"with the special tokens {own_specials}, not {needed_specials}"
+        elif self.normalizer != needed.normalizer:
+            problem = f"with the normalizer {self.normalizer}, not {needed.normalizer}"
+        elif missing:
+            problem = f"with the pretokenizer {' and '.join(map(str, self.splits))}, not {missing[0]}"
+        elif any(split in joining and not keeps_documents for split, keeps_documents in self.splits.items()):
+            problem = "for a variant that joins no words, so it lacks the documents"
+        else:
+            return
+        raise ValueError(f"{name} was counted {problem}. Use the same settings for both, or count the text again.")

@@ -1,9 +1,7 @@
 """What a model says beside its ids, such as which token ends a document. It changes no id, and exports carry it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -38,7 +36,7 @@ class Template(msgspec.Struct):
     special_tokens: dict[str, TemplateToken]
 
     @classmethod
-    def around_each_text(cls, before: Mapping[str, int], after: Mapping[str, int]) -> Template | None:
+    def around_each_text(cls, before: Mapping[str, int], after: Mapping[str, int]) -> Self | None:
         """Return what transformers makes of add_bos_token and add_eos_token. The mappings give tokens' ids."""
         tokens = {text: TemplateToken(id=text, ids=[each], tokens=[text]) for text, each in {**before, **after}.items()}
 
@@ -105,11 +103,11 @@ class Roles(Record, omit_defaults=True):
                 side += template.special_tokens[entry["SpecialToken"].id].ids
         return before, after
 
-    def overlaid(self, other: Roles) -> Roles:
+    def overlaid(self, other: Self) -> Self:
         """Return these roles, but the other's wherever it has one."""
         return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
 
-    def renumbered(self, new_ids: Mapping[int, int]) -> Roles:
+    def renumbered(self, new_ids: Mapping[int, int]) -> Self:
         if self.post_processor is None:
             return self
         tokens = {}

@@ -5,8 +5,6 @@ of position are tried: before a space that follows anything but white space, and
 follows a letter or a digit. No named pattern looks back, and none looks ahead from such a character.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from bisect import bisect_left
@@ -18,9 +16,7 @@ from itertools import chain, islice, pairwise, product
 from ..base import _native
 from ..text.normalizers import Normalizer
 from ..text.splitters import NamedPattern, Pretokenizer, SpaceCuts
-from .count_settings import CountSettings
-from .model import Model
-from .rule import MergingRule
+from .model import CountSettings, MergingRule, Model
 from .units import Units
 
 _BEFORE_A_SPACE = re.compile(rb"[^ ](?= )")

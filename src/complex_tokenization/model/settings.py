@@ -1,8 +1,7 @@
 """What a tokenizer is told before it trains, and the phases that follow from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ..base import _native
 from ..base.arguments import flag, one_of, whole_number
@@ -95,10 +94,10 @@ class Settings:
         is_past_transition = second.start is not None and merge_count > second.start
         return (last,) if is_past_transition else (first, last)
 
-    def with_transition(self, merge_count: int) -> Settings:
+    def with_transition(self, merge_count: int) -> Self:
         assert self.second_phase
         return replace(self, second_phase=replace(self.second_phase, start=merge_count))
 
-    def with_digits_split(self) -> Settings:
+    def with_digits_split(self) -> Self:
         joins_words = self.connected or self.second_phase is not None
         return replace(self, pretokenizer=self.pretokenizer.with_digits_split(joins_words))

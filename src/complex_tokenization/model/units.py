@@ -44,8 +44,7 @@ class Units:
         graphs: list[Graph] = []
         for moved in self._scripts.late_marks.split(word):
             graphs += [self._text_graph(moved.text), NodesSequence(map(part, moved.unit))]
-        graph: Graph = UnconnectedGraphs(graphs)
-        return graph
+        return UnconnectedGraphs(graphs)
 
     def _text_graph(self, word: str) -> Graph:
         if not self._scripts:

@@ -1,12 +1,10 @@
 """A model's tokens by id, each with a kind and perhaps a score."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from ..base import _native
 from ..base.arguments import items_of
@@ -47,7 +45,7 @@ class Vocabulary:
         added_ids: Iterable[int] = (),
         fallback_ids: Iterable[int] = (),
         scores: Iterable[float] = (),
-    ) -> Vocabulary:
+    ) -> Self:
         """An id without bytes is unused. An id that is both special and added is added."""
         tokens = tuple(tokens)
         kinds = dict.fromkeys(special_ids, Kind.SPECIAL)
@@ -146,17 +144,17 @@ class Vocabulary:
 
     # Edits. Appending moves no id.
 
-    def appended(self, tokens: Iterable[bytes]) -> Vocabulary:
+    def appended(self, tokens: Iterable[bytes]) -> Self:
         """Give the next ids to these ordinary tokens, which must be new. Their score is the lowest so far."""
         all_tokens = (*self.tokens, *tokens)
         new_scores = (min(self.scores),) * (len(all_tokens) - len(self)) if self.scores else ()
         return replace(self, tokens=all_tokens, scores=self.scores + new_scores)
 
-    def with_tokens(self, tokens: Iterable[bytes]) -> Vocabulary:
+    def with_tokens(self, tokens: Iterable[bytes]) -> Self:
         """Append those of these ordinary tokens that are new."""
         return self.appended(token for token in dict.fromkeys(tokens) if token not in self.ids)
 
-    def with_special_tokens(self, texts: Iterable[str], kind: Kind = Kind.SPECIAL) -> Vocabulary:
+    def with_special_tokens(self, texts: Iterable[str], kind: Kind = Kind.SPECIAL) -> Self:
         """Append those that are new, with this kind. An added token may become special, but not the other way."""
         ids = dict(self.specials.ids)
         kinds = dict(self.kinds)
@@ -181,15 +179,15 @@ class Vocabulary:
                 )
         return replace(self.appended(new_tokens), kinds=kinds, aliases=aliases)
 
-    def with_matching(self, matching: Mapping[str, Matching]) -> Vocabulary:
+    def with_matching(self, matching: Mapping[str, Matching]) -> Self:
         merged = {**self.matching, **matching}
         return replace(self, matching={text: how for text, how in merged.items() if how != PLAINLY})
 
-    def keeping(self, ids: Iterable[int]) -> tuple[Vocabulary, tuple[int, ...]]:
+    def keeping(self, ids: Iterable[int]) -> tuple[Self, tuple[int, ...]]:
         """Drop all other ids, and number these in the order given. Also return the old id of each."""
         old_ids = tuple(ids)
         new_ids = {old: new for new, old in enumerate(old_ids)}
         kinds = {new_ids[old]: kind for old, kind in self.kinds.items() if old in new_ids}
         scores = tuple(self.scores[old] for old in old_ids) if self.scores else ()
         aliases = {text: Alias(new_ids[alias.id], alias.special) for text, alias in self.aliases.items()}
-        return Vocabulary(self.tokens_of(old_ids), kinds, scores, self.matching, aliases), old_ids
+        return replace(self, tokens=self.tokens_of(old_ids), kinds=kinds, scores=scores, aliases=aliases), old_ids

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ..base import _native
 from ..base.errors import InexactError
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model
-from ..model.rule import RankedPairs, Rule
+from ..model.model import Model, RankedPairs, Rule
 
 Span = tuple[int, int]
 

@@ -9,8 +9,7 @@ from typing import Self
 
 from ..base import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model
-from ..model.rule import IdMerge, MergingRule, RankedPairs, Skips
+from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 
 Pair = tuple[bytes, bytes]
 RankOf = Callable[[Pair, int], int | None]  # From a pair and the byte of its word where it starts.
@@ -31,19 +30,6 @@ def merge_by_rank(tokens: list[bytes], rank_of: RankOf) -> Iterator[list[bytes]]
             return
         _, index = min(ranked)
         tokens = [*tokens[:index], tokens[index] + tokens[index + 1], *tokens[index + 2 :]]
-
-
-def last_pair(leaves: list[bytes], rank_of: Callable[[Pair], int | None]) -> Pair | None:
-    """Return the pair that makes a token when its leaves are merged by rank, if they do become that token.
-
-    What happens between two bounds that hold never depends on the text outside. So no other pair ever makes it.
-    native/encode/last_pairs.hpp is its twin.
-    """
-    last_stages = deque(merge_by_rank(leaves, lambda pair, start: rank_of(pair)), maxlen=2)
-    if len(last_stages) < 2 or len(last_stages[1]) > 1:
-        return None
-    left, right = last_stages[0]
-    return left, right
 
 
 @dataclass(frozen=True)
@@ -91,16 +77,20 @@ class Rank(MergingRule):
 
     @cached_property
     def _steps(self) -> dict[tuple[int | None, ...], int]:
-        steps: dict[tuple[int | None, ...], int] = {}
-        for step, merge in enumerate(self.merges, start=1):
-            steps.setdefault(merge, step)  # A repeated pair has its first rank.
-        return steps
+        """Filled backwards, so that a repeated pair has its first rank."""
+        return {self.merges[step - 1]: step for step in range(len(self.merges), 0, -1)}
 
     def _step_of(self, pair: Pair, model: Model) -> int | None:
         return self._steps.get(tuple(map(model.vocabulary.ids.get, pair)))
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.rank(self.merges, self.ignore_merges)
+
+    def merges_by_token(self, model: Model) -> dict[int, list[IdMerge]]:
+        """Of the merges that join to a token, only one ever makes it."""
+        by_character = model.settings.units == "characters"
+        pairs = _native.last_pairs_by_merge(model.vocabulary.ordinary_tokens, self.merges, by_character)
+        return {token_id: [pair] for token_id, pair in enumerate(pairs) if pair}
 
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
         # The other libraries would give a repeated pair its last rank.

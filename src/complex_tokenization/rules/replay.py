@@ -1,66 +1,50 @@
 """The `replay` rule: apply each merge in its turn, with or without dropout."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from ..base import _native
 from ..base.errors import InexactError
 from ..base.token_strings import token_string
-from ..graph import Branch, FullyConnectedGraph, Graph, Merge, NodesSequence, Tree
-from ..model.model import Model
-from ..model.rule import IdMerge, MergingRule, RankedPairs, Skips
+from ..graph import Branch, FullyConnectedGraph, Graph, Merge, Node, NodesSequence, Tree
+from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 
 
-@dataclass(frozen=True)
-class _Leaf:
-    token: bytes
+class _Leaf(Node):
     start: int  # Of its first byte, among the first leaves of the whole text.
 
 
-@dataclass
-class _Vertex:
-    shape: type
-    children: list[_Leaf | _Vertex]
-
-
-def _with_starts(graph: Graph, start: int) -> _Leaf | _Vertex:
+def _with_starts(graph: Graph, start: int) -> Graph:
     if not isinstance(graph, Branch):
-        return _Leaf(bytes(graph), start)
+        leaf = _Leaf(bytes(graph))
+        vars(leaf)["start"] = start  # A graph refuses assignment.
+        return leaf
     children = []
     for child in graph.nodes:
         children.append(_with_starts(child, start))
         start += len(bytes(child))
-    return _Vertex(type(graph), children)
+    return graph.with_nodes(children)
 
 
-def _tokens(vertex: _Leaf | _Vertex) -> Iterator[bytes]:
-    if isinstance(vertex, _Leaf):
-        yield vertex.token
-    else:
-        for child in vertex.children:
-            yield from _tokens(child)
-
-
-def _merged(vertex: _Leaf | _Vertex, merge: Merge, merge_size: int, skips_at: Callable[[int], bool]) -> _Leaf | _Vertex:
-    if isinstance(vertex, _Leaf):
-        return vertex
-    children = [_merged(child, merge, merge_size, skips_at) for child in vertex.children]
+def _merged(graph: Graph, merge: Merge, merge_size: int, skips_at: Callable[[int], bool]) -> Graph:
+    if not isinstance(graph, Branch):
+        return graph
+    children = [_merged(child, merge, merge_size, skips_at) for child in graph.nodes]
     at = 0
     while at < len(children):
         first = children[at]
-        if isinstance(first, _Leaf) and first.token == merge[0] and not skips_at(first.start):
-            tokens = [child.token if isinstance(child, _Leaf) else None for child in children]
-            if indices := _occurrence(vertex.shape, tokens, at, merge, merge_size):
+        if isinstance(first, _Leaf) and first == merge[0] and not skips_at(first.start):
+            indices = _occurrence(type(graph), children, at, merge, merge_size)
+            if indices:
                 children = [child for index, child in enumerate(children) if index not in indices[1:]]
-                children[at] = _Leaf(b"".join(merge), first.start)
+                children[at] = _with_starts(Node(b"".join(merge)), first.start)
         at += 1
-    return children[0] if len(children) == 1 else _Vertex(vertex.shape, children)
+    return graph.with_nodes(children)
 
 
-def _occurrence(shape: type, tokens: list[bytes | None], at: int, merge: Merge, merge_size: int) -> list[int]:
+def _occurrence(shape: type, tokens: list[Any], at: int, merge: Merge, merge_size: int) -> list[int]:
     """Return the indices of the merge's occurrence whose first token is at `at`, if there is one."""
     if shape is FullyConnectedGraph:
         has_partner = len(merge) == 2 and merge[1] in tokens[at + 1 :]
@@ -78,9 +62,6 @@ class Replay(MergingRule):
     name = "replay"
     is_replay = True
 
-    def check(self, model: Model) -> None:
-        """It goes with any settings."""
-
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
         for merge in map(model.vocabulary.tokens_of, self.merges):
             merged = graph.merge(b"".join(merge), merge, model.settings.merge_size)
@@ -92,7 +73,7 @@ class Replay(MergingRule):
         root = _with_starts(graph, start)
         for step, merge in enumerate(map(model.vocabulary.tokens_of, self.merges), start=1):
             root = _merged(root, merge, model.settings.merge_size, partial(skips, step))
-        return list(_tokens(root))
+        return list(map(bytes, root.leaves()))
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.replay(self.merges)

@@ -8,8 +8,7 @@ from math import log2
 from ..base import _native
 from ..base.errors import InexactError
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model
-from ..model.rule import RankedPairs, SamplingRule, Skips
+from ..model.model import Model, RankedPairs, SamplingRule, Skips
 from ..model.vocabulary import Vocabulary
 from ..text.splitters import SpaceCuts
 
@@ -56,9 +55,8 @@ class Unigram(SamplingRule):
         return super().native_splitter(model)
 
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
-        raise InexactError(
-            "it is refined, and encodes with the likeliest tokens instead of by merges", "Train it without refining."
-        )
+        reason = "it is refined, and encodes with the likeliest tokens instead of by merges"
+        raise InexactError(reason, "Train it without refining.")
 
 
 def scores_of(counts: Sequence[int]) -> tuple[float, ...]:

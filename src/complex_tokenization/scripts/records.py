@@ -9,9 +9,8 @@ from msgspec.structs import asdict, astuple
 
 from ..base.arguments import Record
 from ..base.errors import warn
-from . import ids_table
 from .grids import Hangul, SignWriting
-from .han import Han
+from .han import Han, is_in_main_block, is_well_formed, table_at_hand
 from .hebrew import ORDERS, Hebrew
 from .protocol import RegisteredScript, Script, late_marks_of
 
@@ -95,7 +94,7 @@ def _han_of(record: _Han) -> Han:
     script = Han.__new__(Han)  # The constructor would read a table.
     script.__setstate__(astuple(record))
     for character, sequence in record.table.items():
-        if len(character) != 1 or not ids_table.is_well_formed(sequence):
+        if len(character) != 1 or not is_well_formed(sequence):
             raise ValueError(f"the han table gives {character!r} the sequence {sequence[:80]!r}")
     return script
 
@@ -109,7 +108,7 @@ def handlers_of(scripts: Iterable[Script]) -> dict[str, Any]:
 def scripts_worth_trying(clusters: Counter[str]) -> list[Script]:
     """Return the built-in scripts that claim enough of a text with these clusters. Nothing is fetched."""
     candidates = _scripts_without_tables(clusters)
-    if _has_han(clusters) and (table := ids_table.table_at_hand()):
+    if _has_han(clusters) and (table := table_at_hand()):
         candidates.append(Han(table))
     least = _LEAST_CLAIMED_SHARE * clusters.total()
     return [script for script in candidates if _claimed_count(script, clusters) >= least]
@@ -124,7 +123,7 @@ def scripts_for_features(clusters: Counter[str], own_scripts: Sequence[Script]) 
         han.whole = ""
         return [*scripts, han]
     if _has_han(clusters):
-        if table := ids_table.table_at_hand():
+        if table := table_at_hand():
             return [*scripts, Han(table, rare_below=None)]
         warn(
             "The components of Han characters were left out of the features, as no table of them is at hand. "
@@ -140,7 +139,7 @@ def _scripts_without_tables(clusters: Counter[str]) -> list[Script]:
 
 
 def _has_han(clusters: Iterable[str]) -> bool:
-    return any(ids_table.is_in_main_block(cluster[0]) for cluster in clusters)
+    return any(is_in_main_block(cluster[0]) for cluster in clusters)
 
 
 def _claimed_count(script: Script, clusters: Counter[str]) -> int:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from os.path import commonprefix
 
 from .protocol import LARGEST_GROUP, PART_MARK
 
@@ -80,15 +81,8 @@ class Restorer:
         """Return as much of the window as any spelling begins with. In sorted order, a neighbour shares the most."""
         index = bisect_right(self._spellings, window)
         neighbours = self._spellings[max(index - 1, 0) : index + 1]
-        shared_lengths = [_shared_length(window, spelling) for spelling in neighbours]
+        shared_lengths = [len(commonprefix([window, spelling])) for spelling in neighbours]  # noqa: RUF071
         return window[: max(shared_lengths, default=0)]
-
-
-def _shared_length(left: bytes, right: bytes) -> int:
-    for index, (one, other) in enumerate(zip(left, right, strict=False)):
-        if one != other:
-            return index
-    return min(len(left), len(right))
 
 
 def _symbol_start(data: bytes, at: int) -> int:

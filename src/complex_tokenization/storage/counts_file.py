@@ -8,7 +8,7 @@ from typing import BinaryIO
 import msgspec
 
 from ..base.arguments import Record
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..text.normalizers import name_of, normalizer_of
 from ..text.splitters import Pretokenizer, SplitterRecord
 

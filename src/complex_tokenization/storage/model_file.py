@@ -16,9 +16,8 @@ from ..base import _native
 from ..base.arguments import Record
 from ..base.atomic import replacing
 from ..base.token_strings import token_bytes, token_string
-from ..model.model import Model
+from ..model.model import MergingRule, Model, Rule
 from ..model.roles import Roles
-from ..model.rule import MergingRule, Rule
 from ..model.settings import SecondPhase, Settings
 from ..model.vocabulary import BYTES, Kind, Vocabulary
 from ..rules import RULES

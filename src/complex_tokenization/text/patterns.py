@@ -1,7 +1,7 @@
 """The catalogue of named patterns."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from ..base._native import Pattern, Scanner
 
@@ -27,10 +27,6 @@ _GPT4 = (
 _SUPERWORD = r"\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]{2,}[\r\n/]*| +(?!\S)"
 _CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
-_GPT2 = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
-_GPT2_FOR_ONIGURUMA = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
-# Oniguruma reads {1,3}+ as a repeated group, and $ as the end of any line.
-_GPT4_FOR_ONIGURUMA = _GPT4.replace("{1,3}+", "{1,3}").replace("$", r"\z")
 _LLAMA3 = _CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
 _QWEN2 = _LLAMA3.replace("{1,3}", "")
 
@@ -60,12 +56,13 @@ CATALOGUE = {
     "gpt4": CatalogueEntry(
         regex=_GPT4,
         native=Pattern(Scanner.letters, contractions=True, whole_final_space=True),
-        oniguruma=_GPT4_FOR_ONIGURUMA,
+        # Oniguruma reads {1,3}+ as a repeated group, and $ as the end of any line.
+        oniguruma=_GPT4.replace("{1,3}+", "{1,3}").replace("$", r"\z"),
     ),
     "gpt2": CatalogueEntry(
-        regex=_GPT2,
+        regex=r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s",
         native=Pattern(Scanner.runs, contractions=True),
-        oniguruma=_GPT2_FOR_ONIGURUMA,
+        oniguruma=r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     ),
     "superword": CatalogueEntry(
         regex=_SUPERWORD,
@@ -102,24 +99,20 @@ CATALOGUE = {
     "digits": CatalogueEntry(
         regex=r"\p{N}", native=Pattern(Scanner.numbers, max_digits=1), covering=r"\p{N}|\P{N}+", ends_words=False
     ),
-    # What adapting a model makes of the patterns that cut at marks.
-    "gpt2_marks": CatalogueEntry(
-        regex=_with_marks(_GPT2),
-        native=Pattern(Scanner.runs, contractions=True, marks_follow_letters=True),
-        oniguruma=_with_marks(_GPT2_FOR_ONIGURUMA),
-    ),
-    "gpt4_marks": CatalogueEntry(
-        regex=_with_marks(_GPT4),
-        native=Pattern(Scanner.letters, contractions=True, whole_final_space=True, marks_follow_letters=True),
-        oniguruma=_with_marks(_GPT4_FOR_ONIGURUMA),
-    ),
-    "llama3_marks": CatalogueEntry(
-        regex=_with_marks(_LLAMA3), native=Pattern(Scanner.letters, contractions=True, marks_follow_letters=True)
-    ),
-    "qwen2_marks": CatalogueEntry(
-        regex=_with_marks(_QWEN2),
-        native=Pattern(Scanner.letters, contractions=True, max_digits=1, marks_follow_letters=True),
-    ),
 }
+
+
+def _marks_entry(name: str, scanner: Scanner, **options: Any) -> CatalogueEntry:
+    entry = CATALOGUE[name]
+    native = Pattern(scanner, contractions=True, marks_follow_letters=True, **options)
+    oniguruma = entry.oniguruma and _with_marks(entry.oniguruma)
+    return CatalogueEntry(regex=_with_marks(entry.regex), native=native, oniguruma=oniguruma)
+
+
+# What adapting a model makes of the patterns that cut at marks.
+CATALOGUE["gpt2_marks"] = _marks_entry("gpt2", Scanner.runs)
+CATALOGUE["gpt4_marks"] = _marks_entry("gpt4", Scanner.letters, whole_final_space=True)
+CATALOGUE["llama3_marks"] = _marks_entry("llama3", Scanner.letters)
+CATALOGUE["qwen2_marks"] = _marks_entry("qwen2", Scanner.letters, max_digits=1)
 
 PATTERNS = {name: entry.regex for name, entry in CATALOGUE.items()}

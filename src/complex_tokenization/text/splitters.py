@@ -15,18 +15,78 @@ from ..base import _native
 from ..base.arguments import Record
 from ..base.errors import import_extra
 from .patterns import CATALOGUE, CatalogueEntry
-from .repeats import MOST_REPEATS, repeats_too_much
 
 # What a pattern may take: hundreds of times what a normal one does.
 _SECONDS = 3
 _SECONDS_PER_CHARACTER = 1e-4
+_MOST_REPEATS = 100_000  # `regex` unrolls the least count of each repeat when it compiles.
+
+_ESCAPE = r"\\[pPN]\{[\w\s=&^:.-]*\}|\\."
+_SET = r"\[\^?+\]?+(?:\\.|\[:\^?\w+:\]|[^\[\]\\])*+\]"
+_SYMBOL = re.compile(
+    rf"(?P<atom>{_ESCAPE}|{_SET})"
+    r"|(?P<nothing>\(\?[a-zV01-]*\)(?<!\(\?[01]\))|\(\?#[^\\)]*+\))"  # Flags or a comment: a count reaches past them.
+    r"|(?P<count>\{(?=[0-9,])(?P<least>[0-9]*),?[0-9]*\})"
+    r"|(?P<unclear>[\[{]|\(\?#)"
+    r"|.",
+    re.DOTALL,
+)
+_LAYOUT = re.compile(rf"({_ESCAPE}|{_SET}|\[.*)|\s+|#[^\n]*", re.DOTALL)
+_VERBOSE_SWITCH = re.compile(r"\(\?[a-wyzV01-]*+x")
+
+
+def _repeats_too_much(pattern: str, is_verbose: bool) -> bool:
+    """Counts that nest multiply, and others add up. Where the nesting is unclear, all are taken to nest."""
+    if pattern.startswith("(?x)"):
+        pattern = pattern.removeprefix("(?x)")
+        is_verbose = True
+    copies = None
+    if not _VERBOSE_SWITCH.search(pattern):
+        without_layout = _LAYOUT.sub(r"\1", pattern) if is_verbose else pattern
+        copies = _copies(without_layout)
+    if copies is None:
+        copies = _product_of_counts(pattern)
+    return copies > _MOST_REPEATS
+
+
+def _copies(pattern: str) -> int | None:
+    """Return how many copies the innermost counts come to, or None for syntax that could hide a parenthesis."""
+    groups = [0]  # The copies so far in each open group.
+    last = 0  # Those in the item that a count would repeat.
+    for symbol in _SYMBOL.finditer(pattern):
+        if symbol["unclear"]:
+            return None
+        if symbol["count"]:
+            count = _number(symbol["least"])
+            if count > 1:
+                groups[-1] += max(last, 1) * count - last
+            last = 0
+        elif symbol[0] == "(":
+            groups.append(0)
+            last = 0
+        elif symbol[0] == ")" and len(groups) > 1:
+            last = min(groups.pop(), _MOST_REPEATS + 1)
+            groups[-1] += last
+        elif not symbol["nothing"]:
+            last = 0
+    return sum(groups)
+
+
+def _product_of_counts(pattern: str) -> int:
+    product = 1
+    for digits in re.findall(r"\{([0-9\s]+)", pattern):
+        count = _number("".join(digits.split()))
+        product = min(product * max(count, 1), _MOST_REPEATS + 1)
+    return product
+
+
+def _number(digits: str) -> int:
+    return int(digits.lstrip("0")[:9] or 0)  # Nine digits are too many already.
 
 
 def _endless(pattern: str, text: str) -> ValueError:
-    return ValueError(
-        f"The pattern {pattern!r} backtracks without end on the text that begins {text[:30]!r}. Use a pattern "
-        "without nested repeats."
-    )
+    problem = f"The pattern {pattern!r} backtracks without end on the text that begins {text[:30]!r}."
+    return ValueError(f"{problem} Use a pattern without nested repeats.")
 
 
 def _cut_around(text: str, spans: Iterable[tuple[int, int]]) -> list[str]:
@@ -90,9 +150,9 @@ class RegexPattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag=
     def compiled(self) -> Any:
         import regex
 
-        if repeats_too_much(self.pattern, is_verbose=bool(self.flags & regex.VERBOSE)):
+        if _repeats_too_much(self.pattern, is_verbose=bool(self.flags & regex.VERBOSE)):
             raise ValueError(
-                f"The pattern {self.pattern!r} repeats too much: its counts come to over {MOST_REPEATS:,}. "
+                f"The pattern {self.pattern!r} repeats too much: its counts come to over {_MOST_REPEATS:,}. "
                 "Lower them, or use + in their place."
             )
         try:
@@ -178,7 +238,7 @@ class Pretokenizer:
     def native(self) -> _native.Splitter:
         """Named patterns run on all threads. With any other splitter, the core calls back into Python, on one."""
         chains = [splitter.native_chain() for splitter in self.splitters if isinstance(splitter, NativeSplitter)]
-        if len(chains) == len(self.splitters):
+        if self.is_native:
             return _native.Splitter(list(chain.from_iterable(chains)))
         return _native.Splitter.calling(self._word_ends)
 
@@ -218,8 +278,7 @@ class Pretokenizer:
         return self if is_done else Pretokenizer((NamedPattern("digits"), *self.splitters))
 
     def _word_ends(self, text: str) -> list[int]:
-        sizes = (len(word.encode()) for word in self.split(text))
-        return list(accumulate(sizes))
+        return list(accumulate(len(word.encode()) for word in self.split(text)))
 
     def __str__(self) -> str:
         return ", then ".join(map(str, self.splitters))

@@ -4,7 +4,8 @@ Tokens are found in the text as it is, and what lies between them is normalized.
 tokens too, which are found after that.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from .normalizers import Normalizer, native_nfc
 from .specials import Matching, SpecialFinder
 
 _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_SPACE_RUN = re.compile(f"[{_WHITE_SPACE}]*")
 
 Found = tuple[int, Matching]
 
@@ -27,8 +29,9 @@ class Stretch(NamedTuple):
 class Stages:
     def __init__(self, tokens: Mapping[str, Found], normalizer: Normalizer | None) -> None:
         self._normalizer = normalizer
+        self._normalized: Callable[[str], str] = normalizer.apply if normalizer else str
         self._prefix = normalizer.prefix if normalizer else Prefix.never
-        self._early = _Tokens({text: found for text, found in tokens.items() if not found[1].is_late})
+        self.early = _Tokens({text: found for text, found in tokens.items() if not found[1].is_late})
         late = {self._late_text(text, found[1]): found for text, found in tokens.items() if found[1].is_late}
         self._late = _Tokens(late)
 
@@ -38,13 +41,10 @@ class Stages:
         normal = self._normalized(text)
         return " " + normal if gets_prefix else normal
 
-    def _normalized(self, text: str) -> str:
-        return self._normalizer.apply(text) if self._normalizer else text
-
     @cached_property
     def native(self) -> _native.Stages:
         return _native.Stages(
-            self._early.native_arguments(),
+            self.early.native_arguments(),
             self._late.native_arguments(),
             nfc=native_nfc() if self._normalizer and self._normalizer.is_nfc else None,
             has_space_marker=bool(self._normalizer and self._normalizer.has_space_marker),
@@ -53,14 +53,11 @@ class Stages:
 
     def cut(self, text: str) -> Iterator[Stretch]:
         """Yield the tokens, and the documents between them."""
-        for number, stretch in enumerate(self.cut_early(text)):
+        for number, stretch in enumerate(self.early.cut(text)):
             if stretch.token_id is None:
                 yield from self._cut_late(self._normalized(stretch.text), is_first=number == 0)
             else:
                 yield stretch
-
-    def cut_early(self, text: str) -> Iterator[Stretch]:
-        return self._early.cut(text)
 
     def _cut_late(self, text: str, is_first: bool) -> Iterator[Stretch]:
         is_prefixed = self._prefix is Prefix.always
@@ -96,7 +93,7 @@ class _Tokens:
             end = start + len(token)
             if matching.lstrip and start > done:
                 start = done + len(text[done:start].rstrip(_WHITE_SPACE))
-            done = _end_of_space(text, max(end, done)) if matching.rstrip else end
+            done = _SPACE_RUN.match(text, max(end, done)).end() if matching.rstrip else end  # type: ignore[union-attr]
             if found and found[-1][2] > start:
                 previous_id, previous_start, _ = found[-1]
                 found[-1] = (previous_id, previous_start, start)
@@ -109,9 +106,3 @@ class _Tokens:
             done = end
         if done < len(text):
             yield Stretch(text[done:])
-
-
-def _end_of_space(text: str, at: int) -> int:
-    while at < len(text) and text[at] in _WHITE_SPACE:
-        at += 1
-    return at

@@ -13,8 +13,7 @@ from ..corpus.counting import Counts
 from ..corpus.texts import Texts, counts_of
 from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.settings import Phase
 from ..model.units import Units, codes_over
 from ..text.specials import NO_SPECIALS

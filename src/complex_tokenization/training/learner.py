@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.model import IdMerge, Model
 from ..model.settings import Settings
 from .history import MergeStats, Run, stats_of, up_to
 

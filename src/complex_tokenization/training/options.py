@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT, flag, items_of, one_or_several, real_number, thread_count, whole_number
-from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.model import IdMerge, Model
 from ..text.bans import Ban
 from ..text.unicode_scripts import characters_to_cover
 

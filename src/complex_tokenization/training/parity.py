@@ -11,8 +11,7 @@ from ..base.errors import warn
 from ..corpus.corpus import Corpus
 from ..corpus.counting import Counts
 from ..corpus.texts import Texts
-from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.model import IdMerge, Model
 from ..model.settings import Phase
 from ..reading.reader import Inputs
 from .data import CountedText, counts_for

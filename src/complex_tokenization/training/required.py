@@ -10,9 +10,7 @@ from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
 from ..corpus.counting import Counts
 from ..encoding.codec import NativeCodec
-from ..model.count_settings import CountSettings
-from ..model.model import Model
-from ..model.rule import MergingRule
+from ..model.model import CountSettings, MergingRule, Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.units import Units
 from ..rules.unigram import Unigram

@@ -11,9 +11,8 @@ import msgspec
 from ...base._native import Prefix, last_pairs_by_merge
 from ...base.atomic import replacing
 from ...base.errors import InexactError, import_extra
-from ...model.model import Model
+from ...model.model import Model, RankedPairs
 from ...model.roles import Roles, Slot, Slots, Template, TemplateToken
-from ...model.rule import RankedPairs
 from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
 from ...text.normalizers import NFC, SPACE_MARKER
