@@ -10,9 +10,9 @@ import pytest
 import regex
 
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
-from complex_tokenization.corpus.corpus import uses_of
+from complex_tokenization.corpus.corpus import token_frequencies
 from complex_tokenization.editing.refine import as_pool, scorer_for
-from complex_tokenization.model.count_settings import CountSettings
+from complex_tokenization.model.model import CountSettings
 from complex_tokenization.model.safe_cuts import cuts_for_counting, cuts_for_encoding
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.reading import files
@@ -151,7 +151,7 @@ def test_uses_and_losses_in_a_long_document_are_those_of_its_whole_text():
     pool = as_pool(tokenizer.model, "fewest", TrainingOptions(0))
     counts = tokenizer.count([text]).counts
     expected = np.bincount(Tokenizer.of(pool).encode(text), minlength=tokenizer.vocab_size).tolist()
-    assert uses_of(pool, counts, "native", 2).tolist() == expected
+    assert token_frequencies(pool, counts, "native", 2).tolist() == expected
     scorer = scorer_for(pool, counts.words(pool.phase.pretokenizer), "native")
     assert scorer.score(bytes([1]) * tokenizer.vocab_size, False, 2)[0].tolist() == expected
     assert len(text.encode()) > 1 << 18

@@ -20,7 +20,7 @@ from ..base.errors import warn
 from ..corpus.dask_jobs import dask_client
 from ..corpus.texts import Mixture, Sources, counts_of
 from ..display.readable import printable
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..reading.reader import Reader
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output

@@ -18,8 +18,7 @@ from ..base.progress import progress_bar
 from ..base.public import public
 from ..base.urls import redacted
 from ..encoding.codec import codec_for
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.safe_cuts import cuts_for_counting, cuts_for_encoding
 from ..reading.files import File
 from ..reading.reader import Inputs, Reader
@@ -308,7 +307,7 @@ class Corpus:
         self.counts = Counts.of_arrays(*read_counts(io.BytesIO(state), "The pickle", len(state)))
 
 
-def uses_of(model: Model, counts: Counts, engine: str, threads: int) -> NDArray[np.float64]:
+def token_frequencies(model: Model, counts: Counts, engine: str, threads: int) -> NDArray[np.float64]:
     """Return how often the counted text uses each id."""
     import numpy as np
 

@@ -12,7 +12,7 @@ from ..base import _native
 from ..base.arguments import items_of, real_number, whole_number
 from ..base.public import public
 from ..base.urls import redacted
-from ..model.count_settings import CountSettings
+from ..model.model import CountSettings
 from ..reading.listing import find_files
 from ..reading.reader import Inputs
 from ..reading.sections import Options

@@ -12,7 +12,7 @@ from ..base import _native
 from ..base.arguments import items_of
 from ..base.errors import warn
 from ..base.token_strings import token_bytes, token_string
-from ..corpus.corpus import Counts, uses_of
+from ..corpus.corpus import Counts, token_frequencies
 from ..encoding.codec import NativeCodec
 from ..graph import Merge
 from ..model.model import Model
@@ -134,7 +134,7 @@ def extended(
         if not added:
             raise ValueError(message)
         warn(message)
-    return Extension(model, in_old_ids(model, old_size), uses_of(model, counts, "native", threads))
+    return Extension(model, in_old_ids(model, old_size), token_frequencies(model, counts, "native", threads))
 
 
 def with_unused_ids(model: Model, size: int) -> Model:

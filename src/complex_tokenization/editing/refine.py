@@ -12,8 +12,7 @@ from ..base.arguments import one_of
 from ..base.progress import progress_bar
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts, counts_of
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.settings import Settings
 from ..model.units import Units

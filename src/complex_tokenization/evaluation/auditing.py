@@ -14,15 +14,12 @@ from ..api.tokenizer import Tokenizer
 from ..base import _native
 from ..base.arguments import items_of, thread_count, whole_number
 from ..base.batches import batched
-from ..corpus.corpus import Corpus, uses_of
+from ..corpus.corpus import Corpus, token_frequencies
 from ..corpus.texts import IN_PASSAGES, Mixture, Sources, Texts, counts_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
 from ..encoding.codec import encodable
-from ..model.count_settings import CountSettings
-from ..model.model import Model
-from ..model.rule import MergingRule
-from ..rules.merge_graph import ids_under, merges_by_token
+from ..model.model import CountSettings, Model, ids_under
 from ..text.bans import NAMED_BANS
 from ..text.splitters import RegexPattern
 from ..text.unicode_scripts import COMMON, script_of
@@ -201,7 +198,7 @@ def _uses(tokenizer: Tokenizer, texts: Texts | Corpus, threads: int) -> tuple[li
     """Count each id in the texts, and in their e-mail addresses."""
     if isinstance(texts, Corpus | Mixture | Sources | Mapping):
         counts = counts_of(texts, CountSettings.of(tokenizer.model), threads, progress=False)
-        uses = uses_of(tokenizer.model, counts.unweighted or counts, "native", threads)
+        uses = token_frequencies(tokenizer.model, counts.unweighted or counts, "native", threads)
         return uses.astype(np.int64).tolist(), [0] * len(uses)
 
     def counted(documents: Sequence[str]) -> np.ndarray:
@@ -223,7 +220,7 @@ def _addresses_in(text: str) -> list[str]:
 
 
 def _judge_uses(model: Model, uses: list[int], in_addresses: list[int], seldom_below: int, reasons: Reasons) -> None:
-    merges = merges_by_token(model) if isinstance(model.rule, MergingRule) else {}
+    merges = model.rule.merges_by_token(model)
     used = (token_id for token_id, count in enumerate(uses) if count)
     passed_through = ids_under(used, merges) - model.base_ids()
     for token, token_id in model.vocabulary.ids.items():

@@ -8,12 +8,11 @@ from typing import Any
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT
-from ..corpus.corpus import Corpus, Counts, Ingredient, uses_of
+from ..corpus.corpus import Corpus, Counts, Ingredient, token_frequencies
 from ..corpus.texts import Texts, counts_of
 from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.count_settings import CountSettings
-from ..model.model import Model
+from ..model.model import CountSettings, Model
 from ..model.settings import Phase
 from ..model.units import Units, codes_over
 from ..text.specials import NO_SPECIALS
@@ -39,7 +38,7 @@ def source_stats(model: Model, ingredients: Sequence[Ingredient], engine: str, t
             source=name,
             bytes=counts.total_bytes,
             share=counts.total_bytes * weight / total,
-            bytes_per_token=counts.total_bytes / float(uses_of(model, counts, engine, threads).sum() or 1),
+            bytes_per_token=counts.total_bytes / float(token_frequencies(model, counts, engine, threads).sum() or 1),
         )
         for name, counts, weight in ingredients
     ]

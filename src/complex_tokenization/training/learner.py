@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.model import IdMerge, Model
 from ..model.settings import Settings
 
 

@@ -8,8 +8,7 @@ from ..base.arguments import items_of, whole_number
 from ..base.errors import warn
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
-from ..model.model import Model
-from ..model.rule import IdMerge
+from ..model.model import IdMerge, Model
 from ..model.settings import Phase
 from ..reading.reader import Inputs
 from .data import CountedText, counts_for
