@@ -35,9 +35,8 @@ if TYPE_CHECKING:
     from ..corpus.corpus import Corpus
     from ..corpus.texts import Texts
     from ..display.explanation import Explanation
-    from ..encoding.codec import Codec
+    from ..encoding.codec import Arrays, Codec
     from ..reading.reader import Reader
-    from ..storage.counts_file import Arrays
     from ..text.bans import Ban
 
 
