@@ -148,7 +148,9 @@ def audit(
         list[str] | None,
         typer.Option(metavar="FILE...", help="Text like that which the model is to see, or its counts."),
     ] = None,
-    seldom_below: Annotated[int, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.")] = 5,
+    seldom_below: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.  [default: 5]")
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with every such token.")] = False,
     threads: ThreadsOption = None,
 ) -> None:
@@ -159,11 +161,14 @@ def audit(
     """
     from ..evaluation import auditing
 
+    if seldom_below and not text:
+        raise ValueError("--seldom-below needs --text.")
     files = text or []
     if any(map(is_counts_file, files)):
         texts: Texts | Corpus = Sources(files, reading.checked())
     else:
         texts = reading.reader(files)  # Even of no file, so that its options are not ignored in silence.
     tokenizer = source.tokenizer(model)
+    seldom_below = seldom_below or auditing.SELDOM_BELOW
     result = auditing.audit(tokenizer, texts if files else None, seldom_below=seldom_below, threads=threads)
     print(result.to_json() if json else result)
