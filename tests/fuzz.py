@@ -116,7 +116,7 @@ def exercise(random, tokenizer, folder):
         audit(tokenizer, [TEXT])
         list(map(str, tokenizer.explain(TEXT)))
     with may_refuse():
-        tokenizer.pruned([TEXT], tokenizer.vocab_size - 3, rule="fewest").add_tokens([" zqzq"])
+        tokenizer.pruned([TEXT], tokenizer.vocab_size - 3).add_tokens([" zqzq"])
     tokenizer.export_obstacles()
     tokenizer.save(folder / "again")
     Tokenizer.load(folder / "again")

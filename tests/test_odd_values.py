@@ -39,7 +39,10 @@ METHODS = """add_merges add_special_tokens count decode decode_bytes encode enco
 
 
 def try_each_argument(make_call):
-    parameters = inspect.signature(make_call()).parameters
+    parameters = dict(inspect.signature(make_call()).parameters)
+    if getattr(make_call(), "__name__", "") == "train_with_parity":  # Its options are those of train.
+        parameters |= inspect.signature(Tokenizer().train).parameters
+        del parameters["options"], parameters["texts"]
     good = {name: GOOD[name] for name in parameters if name in GOOD}
     make_call()(**good)
     for name in parameters.keys() - {"client", "progress"}:

@@ -99,10 +99,10 @@ def test_scripts_can_be_chosen_and_a_short_text_says_so(tmp_path):
 
 def test_a_text_without_the_script_says_what_it_has(tmp_path):
     old = trained(BPETokenizer(), sample_lines()[:3], 20)
-    with pytest.raises(ValueError, match=r"no character of Thai\. .*--new-script Georgian"):
+    with pytest.raises(ValueError, match=r"no character of Thai\. .*`scripts='Georgian'`"):
         adapt(old, ["ქართული 123"] * 3, tmp_path / "a", add=2, scripts=["Thai"])
     assert adapt(old, ["ქართული 123"] * 3, tmp_path / "a", add=2, scripts="Georgian").scripts == ["Georgian"]
-    with pytest.raises(ValueError, match=r"no letters\. .*--new-script all"):
+    with pytest.raises(ValueError, match=r"no letters\. .*`scripts='all'`"):
         adapt(old, ["123 ::"] * 3, tmp_path / "b", add=2)
     assert adapt(old, ["123 ::"] * 3, tmp_path / "b", add=2, scripts="all").added == 2
     with pytest.raises(ValueError, match="at least one"):
@@ -135,7 +135,7 @@ def test_a_mixture_shares_the_new_tokens_out(tmp_path):
 def test_a_model_that_cannot_be_adapted_names_what_can_take_new_tokens(tmp_path):
     texts = ["ქართული ენა"] * 3
     boundless = trained(BoundlessBPETokenizer(), sample_lines(), 20)
-    with pytest.raises(ValueError, match="Use `ctok train --from`"):
+    with pytest.raises(ValueError, match=r"`ctok train` and `Tokenizer\.train` go on"):
         adapt(boundless, texts, tmp_path / "new", add=5)
     assert len(boundless.train(texts, num_merges=25)) == 25
     parent = trained(BPETokenizer(), sample_lines(), 20)

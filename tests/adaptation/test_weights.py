@@ -175,7 +175,7 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
     fields = json.loads((old / "config.json").read_text()) | {"model_type": "own", "auto_map": own_classes}
     (old / "config.json").write_text(json.dumps(fields))
     (old / "own.py").write_text("raise SystemExit('It ran.')")
-    with pytest.raises(ValueError, match=r"needs code of its own.*--lm-text"):
+    with pytest.raises(ValueError, match=r"needs code of its own.*`lm_text`"):
         score(old, "text", lm=str(old))
     unread = iter(NEW_TEXT)
     with pytest.raises(ValueError, match=r"needs code of its own.*Leave `bits_per_byte`"):
@@ -189,7 +189,7 @@ def test_only_a_causal_model_predicts(tmp_path, kind):
     old = tmp_path / "old"
     tiny(old, "llama")
     transformers.AutoConfig.for_model(kind, vocab_size=512).save_pretrained(old)
-    with pytest.raises(ValueError, match=r"no causal model.*--lm-text"):
+    with pytest.raises(ValueError, match=r"no causal model.*`lm_text`"):
         score(old, "text", lm=str(old))
     with pytest.raises(ValueError, match=r"no causal model.*Leave `bits_per_byte`"):
         adapt(old, NEW_TEXT, tmp_path / "new", add=9, bits_per_byte=True)

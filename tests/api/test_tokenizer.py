@@ -267,5 +267,5 @@ def test_another_pretokenizer_cuts_superbpe_past_its_transition(whole_words, tmp
 
 
 def test_a_limit_on_words_that_cannot_apply_gets_a_warning():
-    with pytest.warns(UserWarning, match="max_words=2 has no effect"):
+    with pytest.warns(UserWarning, match="`max_words=2` has no effect"):
         VARIANTS["super"](max_words=2)

@@ -110,7 +110,7 @@ def test_several_fields_and_paths_through_lists(name, tmp_path):
     assert list(Reader(path, field=["q", "a"])) == ["1\n2"]
     assert list(Reader(path, field="messages.content")) == ["hi\nyes"]
     assert list(Reader(path, field=["messages.tags", "q"])) == ["x\ny\n1"]
-    with pytest.raises(ValueError, match=r"'messages\.content'.*--field"):
+    with pytest.raises(ValueError, match=r"'messages\.content'.*`field`"):
         list(Reader(path, field=["q", "messages"]))
 
 
@@ -127,10 +127,10 @@ def test_tsv_whose_quotes_are_text(texts, on_error, tmp_path):
     rows = "".join(f"{number}.mp3\t{text}\n" for number, text in enumerate(texts))
     fill(tmp_path, {"a.tsv": f"path\ttext\n{rows}", "b.tsv": rows})
     for name, options in [("a.tsv", {}), ("b.tsv", {"header": False, "field": "2"})]:
-        with pytest.raises(ValueError, match=r"quoting is in doubt.*--no-quoting"):
+        with pytest.raises(ValueError, match=r"quoting is in doubt.*`quoting=False`"):
             list(Reader(tmp_path / name, on_error=on_error, **options))
         assert list(Reader(tmp_path / name, quoting=False, **options)) == texts
-    with pytest.raises(ValueError, match="--no-header"):
+    with pytest.raises(ValueError, match="`header=False`"):
         list(Reader(tmp_path / "b.tsv"))
 
 
@@ -147,7 +147,7 @@ def test_tsv_that_is_said_to_be_quoted(tmp_path):
 def test_json_under_another_name_is_refused_and_both_remedies_work(text, tmp_path):
     fill(tmp_path, {"wiki/AA/wiki_00": text})
     for documents in ("file", "line"):
-        with pytest.raises(ValueError, match=r"wiki_00.*--format json.*--format text"):
+        with pytest.raises(ValueError, match=r"wiki_00.*`format='json'`.*`format='text'`"):
             list(Reader(tmp_path, documents=documents))
     assert list(Reader(tmp_path, format="json")) == ["א"]
     assert list(Reader(tmp_path, format="text")) == [text]
@@ -162,7 +162,7 @@ def test_a_byte_that_the_model_lacks_is_named_or_skipped(name, tmp_path):
     else:
         fill(tmp_path, {name: "\n".join(texts)})
     expected = {"a.csv": ["c"], "a.txt": ["text\nc"]}.get(name, ["text", "c"])
-    with pytest.raises(ValueError, match=rf"{name}, \w+ 2: .*byte 0x1D.*--on-error skip"):
+    with pytest.raises(ValueError, match=rf"{name}, \w+ 2: .*byte 0x1D.*`on_error='skip'`"):
         tokenizer.encode_to_numpy(Reader(tmp_path / name))
     with pytest.warns(UserWarning, match="Skipped 1 .* 2: .*0x1D"):
         manifest = tokenizer.encode_to_shards(Reader(tmp_path / name, on_error="skip"), tmp_path / "shards")

@@ -128,7 +128,7 @@ def test_a_json_array(style, block_size, tmp_path, monkeypatch):
     for data in (b'["a",\n"b" "c"]', b'["a", "b\nc"]', b'["a"]\n["b"]', b'["a",' + b"[" * 100_000, b'["a", "b"}]'):
         with pytest.raises(ValueError, match=r"item 2: .*(not JSON|cut off)"):
             read(tmp_path, "a.json", data)
-    with pytest.raises(ValueError, match="--format json"):
+    with pytest.raises(ValueError, match="`format='json'`"):
         read(tmp_path, "a.jsonl", text.encode())
 
 
@@ -275,7 +275,7 @@ def test_misnamed_binary_files_are_refused_with_the_way_out(tmp_path):
         assert read(tmp_path, "b.txt", contents[-1], format=format) == ["a"]
     for data in contents:
         for name in ("b.txt", "b.jsonl", "b.json", "b.csv"):
-            with pytest.raises(ValueError, match=f"{name}, line 1: .*not text.*Unpack it.*extension.*--format"):
+            with pytest.raises(ValueError, match=f"{name}, line 1: .*not text.*Unpack it.*extension.*`format`"):
                 read(tmp_path, name, data)
 
 
@@ -284,7 +284,7 @@ def test_misnamed_binary_files_are_refused_with_the_way_out(tmp_path):
 def test_wide_encodings_without_a_mark_are_named(line, encoding, tmp_path):
     data = f"{line}\n{line}\n".encode(encoding)
     for content in (data, "\ufeff".encode(encoding) + data):
-        with pytest.raises(ValueError, match=r"not text.*--encoding utf-16.*utf-16-le"):
+        with pytest.raises(ValueError, match=r"not text.*`encoding='utf-16'`.*utf-16-le"):
             read(tmp_path, "a.txt", content)
         assert read(tmp_path, "a.txt", content, encoding=encoding) == [line, line]
     with pytest.raises(ValueError, match=f"not valid {encoding[:6]}.*utf-16-le"):
@@ -300,7 +300,7 @@ def test_text_that_only_resembles_something_else_is_read(line, tmp_path):
 
 @pytest.mark.parametrize("line", ["r\0\0s " * 50, "\0" * 99, "abc\0" * 50])
 def test_text_with_nuls_is_read_once_it_is_said_to_be_text(line, tmp_path):
-    with pytest.raises(ValueError, match=r"a\.txt.*--format, such as text"):
+    with pytest.raises(ValueError, match=r"a\.txt.*`format`, such as text"):
         read(tmp_path, "a.txt", line.encode())
     assert read(tmp_path, "a.txt", line.encode(), format="text") == [line]
     assert read(tmp_path, "a.csv", f"text\n{line}".encode(), format="csv") == [line]
@@ -309,16 +309,16 @@ def test_text_with_nuls_is_read_once_it_is_said_to_be_text(line, tmp_path):
 def test_an_option_that_applies_to_no_input_gets_a_warning(tmp_path):
     (tmp_path / "a.txt").write_text("a\n")
     write_records(tmp_path / "b.jsonl", [{"text": "b", "body": "c"}])
-    with pytest.warns(UserWarning, match=r"--field has no effect.*a\.txt is read as text"):
+    with pytest.warns(UserWarning, match=r"`field` has no effect.*a\.txt is read as text"):
         assert list(Reader(tmp_path / "a.txt", field="body")) == ["a\n"]
-    with pytest.warns(UserWarning, match="--documents has no effect"):
+    with pytest.warns(UserWarning, match="`documents` has no effect"):
         assert list(Reader(tmp_path / "b.jsonl", documents="line")) == ["b"]
     assert list(Reader(tmp_path, field="body", documents="file")) == ["a\n", "c"]
     assert b"warning" not in ctok("count", "a.txt", "b.jsonl", "--field", "body", "-o", "c.counts", cwd=tmp_path).stderr
     counted = ctok("count", "c.counts", "--on-error", "skip", "-o", "d.counts", cwd=tmp_path)
     assert b"--on-error has no effect" in counted.stderr
     write_records(tmp_path / "c.pq", [{"text": "c"}])
-    with pytest.warns(UserWarning, match="--encoding has no effect"):
+    with pytest.warns(UserWarning, match="`encoding` has no effect"):
         Reader(tmp_path / "c.pq", encoding="cp1252")
 
 

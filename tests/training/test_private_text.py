@@ -28,7 +28,7 @@ def holds(tokenizer, text):
 
 def test_what_occurs_once_fills_no_size_but_may_be_a_textbook_merge(engine):
     texts = [COMMON, SECRET]
-    with pytest.warns(UserWarning, match="--min-frequency 1"):
+    with pytest.warns(UserWarning, match="`min_frequency=1`"):
         (tokenizer := Tokenizer(engine=engine)).train(texts, vocab_size=999)
     assert tokenizer.tokenize(SECRET) == list(SECRET)
     assert holds(trained(Tokenizer(engine=engine), texts, vocab_size=999, min_frequency=1), SECRET)

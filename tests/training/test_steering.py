@@ -207,7 +207,7 @@ def test_a_coverage_leaves_the_rarest_characters_to_bytes(variant, scripts):
 
 def test_a_coverage_makes_room_for_chinese_and_exports(tmp_path):
     lines = corpus("zh")[:3000]
-    with pytest.raises(ValueError, match=r"--character-coverage 0\.99"):
+    with pytest.raises(ValueError, match=r"`character_coverage=0\.99`"):
         BPETokenizer("characters").train(lines, vocab_size=3000)
     tokenizer = trained(BPETokenizer("characters"), lines, vocab_size=3000, character_coverage=0.99)
     assert_exports_agree(tokenizer, lines[:300], with_tiktoken=False)

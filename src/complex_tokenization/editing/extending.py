@@ -54,7 +54,8 @@ def as_ranked(model: Model) -> Model:
     try:
         merges, _ = model.rule.as_ranked_pairs(model)
     except ValueError as error:
-        raise ValueError(f"Only plain BPE can be adapted, and this is not: {error}. Train it further.") from None
+        remedy = "`ctok train` and `Tokenizer.train` go on from any model with merges."
+        raise ValueError(f"Only plain BPE can be adapted, and this is not: {error}. {remedy}") from None
     units = "characters" if model.settings.units == "characters" else "utf8"
     model = model.with_settings(units=units, merge_size=2, pretokenizer=model.phase.pretokenizer, second_phase=None)
     return replace(model, rule=Rank(tuple(merges)))
