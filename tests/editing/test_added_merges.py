@@ -125,8 +125,8 @@ def test_imported_models_are_judged_too(name):
 def test_few_of_a_real_vocabularys_merges_need_a_closer_look(monkeypatch):
     merges = Tokenizer.from_huggingface(hub_file(GPT2)).get_merges()[:32_000]
     looks = []
-    look = unreachable.can_be_in_one_word
-    monkeypatch.setattr(unreachable, "can_be_in_one_word", lambda *given: looks.append(given) or look(*given))
+    look = unreachable._cuts_in_contexts
+    monkeypatch.setattr(unreachable, "_cuts_in_contexts", lambda *given: looks.append(given) or look(*given))
     Tokenizer("utf8", pretokenizer="gpt2").add_merges(merges)
     assert len(looks) < 500
     with pytest.warns(UserWarning, match="; and more"):

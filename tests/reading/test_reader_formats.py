@@ -99,9 +99,9 @@ def test_a_bad_row_is_named_or_skipped(row, problem, tmp_path):
 @pytest.mark.parametrize(
     ("data", "problem"),
     [
-        (b"id;body\n1;a\n", r"no column 'text', only \['id', 'body'\].*--field"),
+        (b"id;body\n1;a\n", r"no column 'text', only \['id', 'body'\].*`field`"),
         (b"text,text\na,b\n", "several columns are named"),
-        (b"t\xe9xt\na\n", "--encoding"),
+        (b"t\xe9xt\na\n", "`encoding`"),
         (b'id,text\n1,"a\n2,b\n', "line 2: a quoted cell does not end"),
     ],
 )

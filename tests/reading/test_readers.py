@@ -91,7 +91,7 @@ def test_json_lines(tmp_path, name, data, options):
         (b'{"text": "a"} {"text": "b"}', "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b'["text"]', "not a JSON object"),
-        (b'{"body": "a"}', r"no field 'text'.*\['body'\] with --field"),
+        (b'{"body": "a"}', r"no field 'text'.*\['body'\] with `field`"),
         (b'{"text": null}', "is null"),
         (b'{"text": "\\ud83d"}', "surrogate"),
         (b'{"text": "a", "x": "\xff"}', "not valid utf-8"),

@@ -137,7 +137,7 @@ def test_counts_of_words_refuse_a_ban_with_a_remedy_that_works(tmp_path):
     (tmp_path / "a.txt").write_text("\n".join([*PLANTED, "see https://examplecorp.org/a?b=1"]))
     train = "train", "a.counts", "-o", "a.json", "--vocab-size", 400
     ctok("count", "a.txt", "-o", "a.counts", cwd=tmp_path)
-    assert b"ctok count --ban" in ctok(*train, "--ban", "email", cwd=tmp_path, check=False).stderr
+    assert b"Count again with --ban" in ctok(*train, "--ban", "email", cwd=tmp_path, check=False).stderr
     assert b"not valid" in ctok(*train, "--ban", "(", cwd=tmp_path, check=False).stderr
     ctok("count", "a.txt", "-o", "a.counts", "--ban", "email", "--ban", "url", cwd=tmp_path)
     ctok(*train, cwd=tmp_path)

@@ -168,7 +168,7 @@ def test_running_out_warns_with_the_real_size(engine):
 
 def test_a_total_already_reached_warns():
     tokenizer = trained(Tokenizer(), ["abcd"], 2)
-    with pytest.warns(UserWarning, match="Nothing was learned: num_merges=2 is a total"):
+    with pytest.warns(UserWarning, match="Nothing was learned: `num_merges=2` is a total"):
         assert len(tokenizer.train(["abcd"], 2)) == 2
 
 
