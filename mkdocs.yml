@@ -19,7 +19,7 @@ plugins:
           paths: [src]
           options:
             inherited_members: true
-            filters: ["!^_"]
+            filters: ["!^_", "!^(of|model|codec)$"] # Those three are for the package's own rooms.
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true

@@ -18,7 +18,9 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.base.token_strings import token_string
 from tests.support import GPT2, ROOT, SMOLLM, hub_file, random_texts, sample_lines, trained
-from tests.test_compatibility import MODULES
+
+MODULES = ["", ".scripts", ".evaluation", ".tuning", ".embeddings", ".adaptation"]
+
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = ROOT / "examples" / "graph_bpe.py"

@@ -125,7 +125,8 @@ def test_a_json_array(style, block_size, tmp_path, monkeypatch):
     for item in (b"1.25e10", b'{"text": null}', b'{"body": "x"}', b'"\xff"', b'"\\ud83d"'):
         with pytest.warns(UserWarning, match="Skipped 1 .*item 2"):
             assert read(tmp_path, "a.json", b'["a", %s, "b"]' % item, on_error="skip") == ["a", "b"]
-    for data in (b'["a",\n"b" "c"]', b'["a", "b\nc"]', b'["a"]\n["b"]', b'["a",' + b"[" * 100_000, b'["a", "b"}]'):
+    deep = b"[" * min(100_000, 2_000 * block_size)  # Tiny blocks are slow.
+    for data in (b'["a",\n"b" "c"]', b'["a", "b\nc"]', b'["a"]\n["b"]', b'["a",' + deep, b'["a", "b"}]'):
         with pytest.raises(ValueError, match=r"item 2: .*(not JSON|cut off)"):
             read(tmp_path, "a.json", data)
     with pytest.raises(ValueError, match="`format='json'`"):

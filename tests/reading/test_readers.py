@@ -59,7 +59,7 @@ def test_compressed_files(extension, tmp_path):
     ("data", "line"), [(b"fine\n\xd7 cut\n", 2), (b"a\n\n\xd7", 3), ("a".encode("utf-16"), 1), (b"\xd7\x90\n\xff", 2)]
 )
 def test_bad_bytes_name_the_file_the_line_and_the_way_out(data, line, tmp_path):
-    with pytest.raises(ValueError, match=f"text.txt, line {line}: .*`encoding`"):
+    with pytest.raises(ValueError, match=f"text.txt, line {line}: .*`encoding[`=]"):
         read(tmp_path, data)
 
 
@@ -99,6 +99,7 @@ def test_json_lines(tmp_path, name, data, options):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_record_is_named_or_skipped(tmp_path, line, problem):
+    line = line[: 2_000 * files.BLOCK_BYTES]  # Tiny blocks are slow.
     data = jsonl("a") + b"\n" + line + b"\n" + jsonl("b")
     with pytest.raises(ValueError, match=f"a.jsonl, line 3: .*{problem}"):
         read(tmp_path, data, "a.jsonl")

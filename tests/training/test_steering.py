@@ -213,7 +213,10 @@ def test_a_coverage_makes_room_for_chinese_and_exports(tmp_path):
     assert_exports_agree(tokenizer, lines[:300], with_tiktoken=False)
     whole = trained(BPETokenizer("characters"), lines, 50, character_coverage=1)
     assert saved_bytes(whole, tmp_path) == saved_bytes(trained(BPETokenizer("characters"), lines, 50), tmp_path)
-    for refusing, message in ((BPETokenizer(), "needs --units characters"), (tokenizer, "fixed this model's alphabet")):
+    for refusing, message in (
+        (BPETokenizer(), "needs `units='characters'`"),
+        (tokenizer, "fixed this model's alphabet"),
+    ):
         with pytest.raises(ValueError, match=message):
             refusing.train(lines, vocab_size=4000, character_coverage=0.9)
 

@@ -765,6 +765,7 @@ class Tokenizer:
 
     @classmethod
     def of(cls, model: Model, engine: str = "native", history: Iterable[Run] = ()) -> Self:
+        """Return a tokenizer that holds the model."""
         tokenizer = cls.__new__(cls)
         tokenizer.learner = Learner(model, history)
         tokenizer.engine = engine
@@ -772,6 +773,7 @@ class Tokenizer:
 
     @property
     def model(self) -> Model:
+        """The settings, the vocabulary and the rule, as one immutable value."""
         return self.learner.model
 
     @model.setter
@@ -780,6 +782,7 @@ class Tokenizer:
 
     @property
     def codec(self) -> Codec:
+        """The encoder and decoder for the model as it now is."""
         model = self.learner.model
         codec = self._last_codec
         if codec is None or codec.model is not model:
