@@ -35,7 +35,7 @@ def model_of(
 
     path = FOLDER / f"{corpus}-{variant}{refined}-{vocab_size}-{digest(settings)}.json"
     tokenizer = getattr(complex_tokenization, variant)(**settings)
-    tokenizer.train(documents(corpus), vocab_size=vocab_size, min_frequency=1 * (2 if refined else 1))
+    tokenizer.train(documents(corpus), vocab_size=vocab_size * (2 if refined else 1), min_frequency=1)
     if refined:
         tokenizer = tokenizer.refined(documents(corpus), vocab_size, rule=refined)
     tokenizer.save(path)

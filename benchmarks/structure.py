@@ -22,7 +22,7 @@ def split(corpus: str) -> tuple[list[str], list[str]]:
 def held_out_tokens(corpus: str, **settings: Any) -> list[int]:
     training, held_out = split(corpus)
     tokenizer = BPETokenizer(**settings)
-    tokenizer.train(training, vocab_size=max, min_frequency=1(SIZES))
+    tokenizer.train(training, vocab_size=max(SIZES), min_frequency=1)
     return [len(tokenizer.truncated(size).encode_to_numpy(held_out)[0]) for size in SIZES]
 
 
