@@ -701,9 +701,21 @@ class Tokenizer:
             ('tiktoken', {'<end>': 256})
         """
         from ..interop.formats import export
+        from ..interop.protocol import WriteOptions
 
-        roles = bos_token, eos_token, pad_token, chat_template, add_bos_token, add_eos_token
-        return export(self.model, Path(path), format, *roles, add_prefix_space, weights, llama_cpp, force)
+        options = WriteOptions(
+            bos_token=bos_token,
+            eos_token=eos_token,
+            pad_token=pad_token,
+            chat_template=chat_template,
+            add_bos_token=add_bos_token,
+            add_eos_token=add_eos_token,
+            add_prefix_space=add_prefix_space,
+            weights=weights,
+            llama_cpp=llama_cpp,
+            force=force,
+        )
+        return export(self.model, Path(path), format, options)
 
     def save_pretrained(
         self,

@@ -96,12 +96,10 @@ def read_located(file: Located, options: ReadOptions) -> Model:
         raise ValueError(f"{file.name} cannot be imported, because of {error}. {advice}.") from None
 
 
-def export(model: Model, path: Path, name: str | None, *given: Any) -> dict[str, Any]:
-    """`given` are the fields of WriteOptions."""
+def export(model: Model, path: Path, name: str | None, options: WriteOptions) -> dict[str, Any]:
     from .transformers_folder import check_fits_weights
 
     format = _format_named_by(path) if name is None else EXPORT_FORMATS[one_of("format", name, EXPORT_FORMATS)]
-    options = WriteOptions(*given)
     _check_options(options, format)
     model = _with_chosen_roles(model, options)
     if format is FOLDER:
