@@ -25,6 +25,8 @@ SUITES = [
     "fewest",
     "tuning",
     "adaptation",
+    "fitting",
+    "fitting_controls",
     "architectures",
     "parity",
     "composed_step",

@@ -15,7 +15,7 @@ from transformers import LlamaConfig
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.adaptation import adapt
-from complex_tokenization.adaptation.summary import bits_of, loaded_model
+from complex_tokenization.adaptation.running import bits_per_byte, loaded_model
 
 from .data import ROOT, SOURCES, documents, path_of
 from .harness import Race, header, row
@@ -23,8 +23,8 @@ from .harness import Race, header, row
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ADDED = 4000
 PREDICTED = slice(0, None, 60)  # Of the parallel lines. The ways were developed on others.
-INPUTS = ("mean", "last", "features")
-OUTPUTS = ("mean", "first", "features", "mean+frequency", "first+frequency")
+INPUTS = ("mean", "last")
+OUTPUTS = ("mean", "first", "mean+frequency", "first+frequency")
 START_ID = 1
 
 
@@ -41,7 +41,7 @@ def size(lines: list[str]) -> int:
 
 
 def bits(model: Any, tokenizer: Tokenizer, lines: list[str]) -> float:
-    return bits_of(model, tokenizer.encode_batch(lines[PREDICTED]), START_ID) / size(lines[PREDICTED])
+    return bits_per_byte(model, tokenizer, lines[PREDICTED])
 
 
 def adapted(language: str, **options: Any) -> tuple[Tokenizer, Any]:

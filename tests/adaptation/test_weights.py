@@ -8,7 +8,6 @@ from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.new_rows import STARTS
 from complex_tokenization.evaluation import score
-from complex_tokenization.scripts import han
 from tests.interop.makers import MISTRAL
 from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, makers_file, parallel, sample_lines, trained
 
@@ -96,15 +95,6 @@ def test_the_ways_differ_and_mean_is_the_mean(tmp_path):
         assert torch.equal(tables["mean"][int(token_id)], model.lm_head.weight[pieces].double().mean(0).bfloat16())
 
 
-def test_without_a_han_table_rows_from_features_come_with_a_warning(tmp_path, monkeypatch):
-    tiny(tmp_path / "old", "llama")
-    monkeypatch.delenv("CTOK_IDS")
-    monkeypatch.setattr(han, "_cached_table", lambda pooch: tmp_path / "IDS.TXT")
-    with pytest.warns(UserWarning, match="components of Han characters were left out"):
-        adapt(tmp_path / "old", NEW_TEXT, tmp_path / "new", add=5, output_rows="features")
-    assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "new").lm_head.weight[512:].isfinite().all()
-
-
 def test_ids_that_the_configurations_name_keep_their_tokens(tmp_path):
     old, _ = tiny(tmp_path / "old", "llama", padding=8, image_token_id=515)
     (tmp_path / "old" / "generation_config.json").write_text(
@@ -178,7 +168,7 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
     with pytest.raises(ValueError, match=r"needs code of its own.*`lm_text`"):
         score(old, "text", lm=str(old))
     unread = iter(NEW_TEXT)
-    with pytest.raises(ValueError, match=r"needs code of its own.*Leave `bits_per_byte`"):
+    with pytest.raises(ValueError, match=r"needs code of its own.*Leave `fit` and `bits_per_byte`"):
         adapt(old, unread, tmp_path / "new", add=9, bits_per_byte=True)
     assert adapt(old, unread, tmp_path / "new", add=9).added == 9
     assert (tmp_path / "new" / "own.py").read_text() == (old / "own.py").read_text()
@@ -191,5 +181,5 @@ def test_only_a_causal_model_predicts(tmp_path, kind):
     transformers.AutoConfig.for_model(kind, vocab_size=512).save_pretrained(old)
     with pytest.raises(ValueError, match=r"no causal model.*`lm_text`"):
         score(old, "text", lm=str(old))
-    with pytest.raises(ValueError, match=r"no causal model.*Leave `bits_per_byte`"):
+    with pytest.raises(ValueError, match=r"no causal model.*Leave `fit` and `bits_per_byte`"):
         adapt(old, NEW_TEXT, tmp_path / "new", add=9, bits_per_byte=True)

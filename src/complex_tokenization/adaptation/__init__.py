@@ -1,6 +1,7 @@
 """Adapting an open model to a new language: its tokenizer, and the rows of its weights."""
 
+from .further_training import train_only_new_rows
 from .job import adapt
-from .summary import Adaptation
+from .summary import Adaptation, Fit
 
-__all__ = ["Adaptation", "adapt"]
+__all__ = ["Adaptation", "Fit", "adapt", "train_only_new_rows"]

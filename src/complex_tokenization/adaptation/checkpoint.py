@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from math import gcd
+from math import gcd, prod
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -67,7 +67,9 @@ class Checkpoint:
             raise ValueError(f"The model in {folder} cannot be adapted: {reason} {ONLY_THE_TOKENIZER}") from None
         self.tables = {file_of[name].table(name): side for name, side in self._architecture.sides.items()}
         self.is_tied = Side.TIED in self.tables.values()
+        self.is_quantized = bool(self._architecture.fields.get("quantization_config"))
         self.length = self._architecture.length
+        self.parameter_count = sum(map(prod, shapes.values()))
         self._generation: Fields = json_of(folder, _GENERATION, Fields)
 
     def _opened(self, name: str) -> SafetensorsFile:
@@ -91,7 +93,7 @@ class Checkpoint:
         multiple = gcd(self.length, _LARGEST_PADDING) if self.length > old_size else 1
         return new_size + -new_size % multiple
 
-    def write(self, folder: Path, changes: Mapping[str, Change], moved_ids: Mapping[int, int]) -> None:
+    def write(self, folder: Path, changes: Mapping[str, Change], moved_ids: Mapping[int, int]) -> "Checkpoint":
         for name, path in list(self._carried("")):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, folder / name)
@@ -106,6 +108,7 @@ class Checkpoint:
         written = Checkpoint(LocalFolder(folder), length)
         if {table.name: table.length for table in written.tables} != dict.fromkeys(changes, length):
             raise ValueError(f"transformers would not load the model of {self._folder} with {length:,} rows.")
+        return written
 
     def _carried(self, subfolder: str) -> Iterator[tuple[str, Path]]:
         """A subfolder with weights or a tokenizer is another copy of the model, such as onnx/, and stays behind."""

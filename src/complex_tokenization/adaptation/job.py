@@ -26,9 +26,10 @@ from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
 from ..training.merging import widened_for
 from .checkpoint import Checkpoint
-from .new_rows import NewRows, chosen_starts
+from .new_rows import ID_MAP, NewRows, chosen_starts, own_old_ids
 from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
-from .summary import Adaptation, SplitText, check_loadable, compared, predicted, sample_of
+from .running import bits_of_samples, check_loadable, is_loadable, loaded_model
+from .summary import Adaptation, SplitText, compared, sample_of
 
 _CHECKED_DOCUMENTS = 200
 
@@ -39,6 +40,7 @@ def adapt(
     output: str | os.PathLike[str],
     *,
     add: int,
+    fit: int = 0,
     keep: Texts | None = None,
     keep_size: bool = False,
     keep_pattern: bool = False,
@@ -47,6 +49,7 @@ def adapt(
     input_rows: str | None = None,
     output_rows: str | None = None,
     bits_per_byte: bool = False,
+    seed: int | None = None,
     family: str | None = None,
     revision: str | None = None,
     subfolder: str | None = None,
@@ -61,15 +64,17 @@ def adapt(
         texts: the documents of the new language, or a `Mixture` of several.
         output: the folder to write. It must be new or empty.
         add: how many tokens to add.
+        fit: how many tokens of `texts` to train the new rows on. With none, they stay as they start.
         keep: documents that the model must go on serving, such as English and code.
         keep_size: prune as many tokens as are added: those that `texts` and `keep` use least.
         keep_pattern: leave the pattern alone, even if it cuts at the new text's marks.
         scripts: the Unicode scripts that new tokens come from. "auto" takes the text's own, and "all" takes any.
-        banned: as for `Tokenizer.train`. No new token is learned from their matches.
-        input_rows: how a new token's embedding starts: "mean", "first", "last", "features" or "average", each with or
-            without "+frequency". By default, the best that we measured.
+        banned: as for `Tokenizer.train`. No new token is learned from their matches, and no row is fitted on them.
+        input_rows: how a new token's embedding starts: "mean", "first" or "last", each with or without "+frequency".
+            By default, the best that we measured.
         output_rows: likewise for its row in the output layer.
         bits_per_byte: run the model before and after, which loads it whole.
+        seed: for fitting. By default, 0.
         family: as for `Tokenizer.from_pretrained`.
         revision: likewise.
         subfolder: likewise.
@@ -77,6 +82,10 @@ def adapt(
         threads: how many to use. By default, one for each core.
     """
     add = whole_number("add", add, 1, _native.MAX_VOCABULARY)
+    fit = whole_number("fit", fit)
+    if seed is not None and not fit:
+        raise ValueError("Only fitting draws random numbers. Give `fit` too, or leave `seed` out.")
+    seed = whole_number("seed", 0 if seed is None else seed)
     threads = thread_count(threads)
     named_scripts = None if scripts in ("auto", "all") else list(map(script_named, one_or_several("scripts", scripts)))
     if named_scripts == []:
@@ -85,11 +94,16 @@ def adapt(
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError("`keep_size` could prune all of English. Give text that the model must serve, with `keep`.")
     original, folder = _opened(source, ReadOptions(family, revision, subfolder))
-    if bits_per_byte and folder and folder.file("config.json"):
+    if (fit or bits_per_byte) and folder and folder.file("config.json"):
         check_loadable(folder)
     checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary)) if folder else None
-    if checkpoint is None and (input_rows or output_rows or bits_per_byte):
-        raise ValueError("The source is only a tokenizer. Leave out `input_rows`, `output_rows` and `bits_per_byte`.")
+    if checkpoint is None and (fit or input_rows or output_rows or bits_per_byte):
+        options = "`fit`, `input_rows`, `output_rows` and `bits_per_byte`"
+        raise ValueError(f"The source is only a tokenizer. Leave out {options}.")
+    if checkpoint and fit:
+        from .fitting import Fitting, check_fittable  # It needs torch.
+
+        check_fittable(checkpoint, add, fit)
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
     named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
     own_class = prompting_class(folder) if checkpoint and folder else None
@@ -106,6 +120,10 @@ def adapt(
     with new_folder(output) as draft:
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
         counts = counts_of(text, CountSettings.of(model, ban, may_widen=not keep_pattern), threads, progress)
+        sources = text.sources if isinstance(text, Mixture) else [text]
+        held_out = partial(_encodable, [document for source in sources for document in source.held_out], original)
+        if fit and not any(held_out()):
+            raise ValueError("The text is too short to hold any out, which judging a fit needs. Give it more text.")
         if not keep_pattern:
             model = widened_for(model, counts)
         if scripts == "auto":
@@ -123,7 +141,7 @@ def adapt(
             length = checkpoint.length_for(old_size, len(extension.model.vocabulary))
             tables = checkpoint.tables.items()
             changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
-            checkpoint.write(draft, changes, moved_ids)
+            written = checkpoint.write(draft, changes, moved_ids)
         old, new = Tokenizer.of(original), Tokenizer.of(extension.model)
         if own_class and folder:
             write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
@@ -131,19 +149,25 @@ def adapt(
             write_folder(extension.model, draft)
         old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(old.vocab_size)}
         old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in range(new.vocab_size)]
-        id_map = {"old_ids": old_ids, "pieces": extension.pieces}
-        (draft / "id_map.json").write_bytes(msgspec.json.encode(id_map) + b"\n")
+        kept_ids = (each for document in _encodable(kept, original) for each in new.encode(document))
+        trainable_ids = sorted([*extension.pieces, *own_old_ids(extension, named_scripts or (), kept_ids)])
+        id_map = {"old_ids": old_ids, "pieces": extension.pieces, "trainable_ids": trainable_ids}
+        (draft / ID_MAP).write_bytes(msgspec.json.encode(id_map) + b"\n")
 
-        sources = text.sources if isinstance(text, Mixture) else [text]
-        held_out = [document for source in sources for document in source.held_out]
-        judged = {"new": partial(_encodable, held_out, original), "keep": partial(_encodable, kept, original)}
+        judged = {"new": held_out, "keep": partial(_encodable, kept, original)}
         tokens, _ = compared(old, new, judged["new"](), threads)
         kept_tokens, kept_share_changed = compared(old, new, judged["keep"](), threads)
         bits = {}
-        if bits_per_byte and folder:
+        outcome = None
+        if fit and folder:
+            fitting = Fitting(old, new, trainable_ids, text, kept, ban, fit, seed, threads, progress)
+            outcome = fitting.run(folder, draft, written, sample_of(held_out))
+            for name, (first, unfitted, fitted) in outcome.bits_per_byte.items():
+                bits[name] = (first, fitted if outcome.is_kept else unfitted)
+        elif bits_per_byte and folder:
             samples = {name: sample for name, documents in judged.items() if (sample := sample_of(documents))}
-            before = predicted(old, folder, samples)
-            after = predicted(new, LocalFolder(draft), samples)
+            before = bits_of_samples(loaded_model(folder), old, samples)
+            after = bits_of_samples(loaded_model(LocalFolder(draft)), new, samples)
             bits = {name: (before[name], after[name]) for name in samples}
         is_widened = model.phase.pretokenizer != original.phase.pretokenizer
         return Adaptation(
@@ -160,6 +184,8 @@ def adapt(
             kept_tokens=kept_tokens,
             kept_share_changed=kept_share_changed,
             bits_per_byte=bits,
+            can_fit=bool(checkpoint and folder and not checkpoint.is_quantized and is_loadable(folder)),
+            fit=outcome,
         )
 
 

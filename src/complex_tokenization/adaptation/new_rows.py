@@ -1,33 +1,31 @@
-"""The ways to start a new token's row. docs/guides/adapting.md has what each one gave."""
+"""The new language's rows: how they start, and which may be trained. docs/guides/adapting.md compares the starts."""
 
-from collections.abc import Mapping
-from functools import cached_property
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from ..api.tokenizer import Tokenizer
 from ..base.arguments import one_of
 from ..editing.extending import Extension
-from ..embeddings.features import features_of_texts
+from ..embeddings.features import Features, features_of_texts
 from ..model.model import Model
+from ..text.unicode_scripts import COMMON, OTHER, script_of
 from .architecture import Side
 from .safetensors_file import Change, Rows, Table
 
+ID_MAP = "id_map.json"
+
 _BY_FREQUENCY = "+frequency"
 _GROWTH = {"mean": 1.0, "first": 0.5, "last": 2.0}  # Of a piece's weight over the one before.
-STARTS = tuple(name + end for end in ("", _BY_FREQUENCY) for name in (*_GROWTH, "features", "average"))
+STARTS = tuple(name + end for end in ("", _BY_FREQUENCY) for name in _GROWTH)
 DEFAULT_STARTS = {Side.INPUT: "last", Side.OUTPUT: "first+frequency", Side.TIED: "mean+frequency"}
 
-_MOST_ROWS_FITTED = 16_384
-_MOST_ROWS_FOR_A_FEATURE = 16
+_MOST_ROWS_SAMPLED = 16_384
 _RIDGE = 1e-3
 _FREQUENCY_STEP = 0.45  # A step along the fitted direction moved SmolLM2's logits by about two.
 _LONGEST_DIRECTION = 0.1  # Of the rows' spread. It is longer only where the fit found nothing.
-
-
-class _Blend(NamedTuple):
-    old_ids: list[int]
-    weights: list[float]
+_TOKENS_OF_A_KNOWN_SCRIPT = 256  # With more, the model has words in it, which may be another language's.
 
 
 def chosen_starts(input_rows: str | None, output_rows: str | None, is_tied: bool) -> dict[Side, str]:
@@ -52,58 +50,30 @@ class NewRows:
         self._new_ids = list(extension.pieces)
 
     def change_of(self, table: Table, start: str, length: int, moved_ids: Mapping[int, int]) -> Change:
-        fitted_ids = self._fitted_ids(table)
-        sample = np.nan_to_num(table.rows(fitted_ids), posinf=0, neginf=0)
+        sampled_ids = self._sampled_ids(table)
+        sample = np.nan_to_num(table.rows(sampled_ids), posinf=0, neginf=0)
         average = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         rows = np.tile(average, (len(self._new_ids), 1))
-        for row, (old_ids, weights) in zip(rows, self._blends(start.removesuffix(_BY_FREQUENCY)), strict=True):
-            if old_ids and max(old_ids) < table.length:
-                blended = np.average(table.rows(old_ids), axis=0, weights=weights)
+        growth = _GROWTH[start.removesuffix(_BY_FREQUENCY)]
+        for row, pieces in zip(rows, self._extension.pieces.values(), strict=True):
+            if pieces and max(pieces) < table.length:
+                heaviest = len(pieces) - 1 if growth > 1 else 0
+                weights = growth ** (np.arange(len(pieces)) - heaviest)
+                blended = np.average(table.rows(pieces), axis=0, weights=weights)
                 row[:] = blended if np.isfinite(blended).all() else average
         if start.endswith(_BY_FREQUENCY):
             log_uses = np.log1p(self._extension.uses[self._new_ids])
             steps = _FREQUENCY_STEP * (log_uses - log_uses.mean())
-            rows += np.outer(steps, _towards_frequent(sample - average, fitted_ids)).astype(np.float32)
+            rows += np.outer(steps, _towards_frequent(sample - average, sampled_ids)).astype(np.float32)
         old_rows = np.arange(length)
         old_rows[list(moved_ids.values())] = list(moved_ids)
         return Change(old_rows, np.array(self._new_ids, np.int64), rows, average)
 
-    def _fitted_ids(self, table: Table) -> list[int]:
+    def _sampled_ids(self, table: Table) -> list[int]:
         """Return an even sample of the ids that merges made, as special and padding rows may be untrained."""
         ids = sorted(set(self._original.vocabulary.ids.values()) - self._original.base_ids())
         ids = [token_id for token_id in ids if token_id < table.length] or list(range(table.length))
-        return ids[:: len(ids) // _MOST_ROWS_FITTED + 1]
-
-    def _blends(self, start: str) -> list[_Blend]:
-        if start == "features":
-            return self._by_features
-        if start == "average":
-            return [_Blend([], [])] * len(self._new_ids)
-        blends = []
-        for pieces in self._extension.pieces.values():
-            heaviest = len(pieces) - 1 if _GROWTH[start] > 1 else 0
-            blends.append(_Blend(pieces, [_GROWTH[start] ** (index - heaviest) for index in range(len(pieces))]))
-        return blends
-
-    @cached_property
-    def _by_features(self) -> list[_Blend]:
-        """Blend the old tokens that share a feature with the new one. A rarer feature says more, and weighs more."""
-        old_tokens = self._original.vocabulary.ordinary_tokens
-        table = features_of_texts([*old_tokens, *self._extension.model.vocabulary.tokens_of(self._new_ids)])
-        old_features = table.indices[: table.bounds[len(old_tokens)]]
-        owners = np.repeat(np.arange(len(old_tokens)), np.diff(table.bounds[: len(old_tokens) + 1]))
-        by_feature = owners[np.argsort(old_features, kind="stable")]
-        counts = np.bincount(old_features, minlength=len(table.names))
-        starts = np.cumsum(counts) - counts
-        blends = []
-        for number, pieces in enumerate(self._extension.pieces.values(), start=len(old_tokens)):
-            blend = _Blend([], [])
-            for feature in table.indices[table.bounds[number] : table.bounds[number + 1]]:
-                if 0 < counts[feature] <= _MOST_ROWS_FOR_A_FEATURE:
-                    blend.old_ids.extend(by_feature[starts[feature] : starts[feature] + counts[feature]].tolist())
-                    blend.weights.extend([1 / counts[feature]] * counts[feature])
-            blends.append(blend if blend.old_ids else _Blend(pieces, [1.0] * len(pieces)))
-        return blends
+        return ids[:: len(ids) // _MOST_ROWS_SAMPLED + 1]
 
 
 def _towards_frequent(centred: Rows, ids: list[int]) -> Rows:
@@ -120,3 +90,30 @@ def _towards_frequent(centred: Rows, ids: list[int]) -> Rows:
     if not 0 < steepness < np.inf:
         return np.zeros(centred.shape[1], np.float32)
     return np.asarray(slope / steepness * min(1 / steepness, _LONGEST_DIRECTION * spread), np.float32)
+
+
+def own_old_ids(extension: Extension, scripts: Collection[str], kept_ids: Iterable[int]) -> list[int]:
+    """Return the old tokens that only the new language can use: those wholly in a script that the model hardly has."""
+    ids = extension.model.vocabulary.ids
+    old_tokens = (token for token, token_id in ids.items() if token_id not in extension.pieces and not token.isascii())
+    script_by_id = {ids[token]: _script_of_token(token) for token in old_tokens}
+    sizes = Counter(script_by_id.values())
+    rare = {script for script in scripts if script != "Latin" and sizes[script] <= _TOKENS_OF_A_KNOWN_SCRIPT}
+    own = {token_id for token_id, script in script_by_id.items() if script in rare}
+    return sorted(own.difference(kept_ids)) if own else []
+
+
+def _script_of_token(token: bytes) -> str | None:
+    """A token may lack its last byte. Then it is of a script if no other has a character that starts so."""
+    text = token.lstrip(b" ").decode(errors="replace")
+    if text.endswith("\ufffd"):
+        endings = ((token + bytes([last])).decode(errors="replace")[-1] for last in range(0x80, 0xC0))
+        scripts = set(map(script_of, endings)) - {COMMON, OTHER} or {COMMON}
+        scripts.update(map(script_of, text[:-1]))
+    else:
+        scripts = set(map(script_of, text))
+    return scripts.pop() if len(scripts) == 1 else None
+
+
+def features_of_rows(tokenizer: Tokenizer, ids: Sequence[int]) -> Features:
+    return features_of_texts(tokenizer.model.vocabulary.tokens_of(ids))

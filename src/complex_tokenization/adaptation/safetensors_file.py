@@ -6,7 +6,8 @@ pread read whole tensors too. Gemma 4 E4B has a table of 5.6 GB, which growing w
 
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -53,6 +54,7 @@ class Table:
         self._is_bfloat16 = entry.dtype == "BF16"
         offset = start + entry.data_offsets[0]
         self._stored = np.memmap(path, np.dtype(_STORED_AS[entry.dtype]), "r", offset, (self.length, self.width))
+        self._open_to_write = partial(np.memmap, path, self._stored.dtype, "r+", offset, self._stored.shape)
         self.row_bytes = self.width * self._stored.itemsize
 
     def rows(self, ids: list[int]) -> Rows:
@@ -71,6 +73,17 @@ class Table:
             is_here = (change.ids >= start) & (change.ids < start + step)
             stored[change.ids[is_here] - start] = self._as_stored(change.rows[is_here])
             file.write(stored.tobytes())
+
+    def add(self, ids: list[int], change: Rows) -> Callable[[], None]:
+        """Add to these rows in the file itself. Return a function that gives them their bytes back."""
+        before = np.array(self._stored[ids])
+        self._overwrite(ids, self._as_stored(self.rows(ids) + change))
+        return partial(self._overwrite, ids, before)
+
+    def _overwrite(self, ids: list[int], stored: NDArray[np.generic]) -> None:
+        table = self._open_to_write()
+        table[ids] = stored
+        table.flush()
 
     def _as_stored(self, rows: Rows) -> NDArray[np.generic]:
         if not self._is_bfloat16:

@@ -1,29 +1,24 @@
 """What adapting did, on text that it held out: the tokens before and after, and the bits per byte under the model."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from math import ceil, log
-from typing import Any
+from math import ceil
 
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
 from ..base.batches import batched
-from ..base.errors import import_extra
 from ..base.passages import excerpts_of, parted, spread_sample
 from ..base.public import public_in
 from ..corpus.texts import Texts, weighted_documents
-from ..evaluation.scoring import causal_model, check_is_causal
-from ..interop.sources import Folder, HubFolder
 
 _EVERY = 20  # Passages.
 _MOST_CHARACTERS = 100_000
 _CHARACTERS_PER_CALL = 2_000_000
 _PREDICTED_BYTES = 20_000  # Of each text.
-_CONTEXT = 512
-_REMEDY = "Leave `bits_per_byte` out. Adapting works without running the model."
+_TITLES = {"new": "held-out new text", "keep": "text to keep", "own": "original model's own text"}
 
 
 class SplitText:
@@ -52,6 +47,37 @@ class SplitText:
 
 @public_in("complex_tokenization.adaptation")
 @dataclass(frozen=True)
+class Fit:
+    """What fitting the rows did.
+
+    Attributes:
+        rows: how many were trained.
+        tokens: how many tokens of the new text they were trained on.
+        is_kept: whether the folder has the fitted rows. It does not if they did harm.
+        bits_per_byte: of the original, the unfitted and the fitted model, on held-out text. That is the "new" text, the
+            original model's "own", and the text to "keep" if it was long enough.
+        characters_per_step: in sampling after a prompt in the language, with the original and with the written model.
+    """
+
+    rows: int
+    tokens: int
+    is_kept: bool
+    bits_per_byte: dict[str, tuple[float, float, float]]
+    characters_per_step: tuple[float, float]
+
+    def __str__(self) -> str:
+        outcome = "" if self.is_kept else " That did more harm than good, so the folder has the unfitted rows."
+        lines = [f"Fitted {self.rows:,} rows on {self.tokens:,} tokens.{outcome}"]
+        for name, (original, unfitted, fitted) in self.bits_per_byte.items():
+            figures = f"{original:.3f} before, {unfitted:.3f} unfitted, {fitted:.3f} fitted"
+            lines.append(f"Bits per byte on the {_TITLES[name]}: {figures}.")
+        before, after = self.characters_per_step
+        lines.append(f"Characters generated per step: {before:.2f} before, {after:.2f} now.")
+        return "\n".join(lines)
+
+
+@public_in("complex_tokenization.adaptation")
+@dataclass(frozen=True)
 class Adaptation:
     """The result of `adapt`. Each pair holds the figure before and the figure after.
 
@@ -68,7 +94,9 @@ class Adaptation:
         tokens: of the held-out new text, or None if there was too little text to hold any out.
         kept_tokens: of the text to keep, if any was given.
         kept_share_changed: the share of its bytes that lie in another token than before.
-        bits_per_byte: if asked for, under "new" and "keep".
+        bits_per_byte: if asked for, under "new" and "keep". A fit gives them too, and adds "own".
+        can_fit: whether the model is of a kind whose rows `fit` can train.
+        fit: what fitting did, if it was asked for.
     """
 
     tokenizer: Tokenizer
@@ -84,6 +112,8 @@ class Adaptation:
     kept_tokens: tuple[int, int] | None
     kept_share_changed: float | None
     bits_per_byte: dict[str, tuple[float, float]]
+    can_fit: bool = False
+    fit: Fit | None = None
 
     def __str__(self) -> str:
         origin = f" in {', '.join(self.scripts)}" if self.scripts else ""
@@ -101,9 +131,13 @@ class Adaptation:
         if self.kept_tokens:
             changed = f"The ids of {self.kept_share_changed:.2%} changed."
             lines.append(f"Text to keep: {_change(*self.kept_tokens)}. {changed}")
+        if self.fit:
+            return "\n".join([*lines, str(self.fit)])
         for name, (old, new) in self.bits_per_byte.items():
-            title = "held-out new text" if name == "new" else "text to keep"
-            lines.append(f"Bits per byte on the {title}: {old:.3f} before, {new:.3f} now.")
+            lines.append(f"Bits per byte on the {_TITLES[name]}: {old:.3f} before, {new:.3f} now.")
+        if self.has_weights:
+            remedy = "To fit them, adapt with `fit=200000`." if self.can_fit else "Train the model before you use it."
+            lines.append(f"The new rows are untrained. {remedy}")
         return "\n".join(lines)
 
 
@@ -134,50 +168,7 @@ def _with_ends(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:
     return np.asarray(np.cumsum(token_sizes[ids]) << 32 | ids)
 
 
-def check_loadable(folder: Folder) -> None:
-    """So that a refusal costs no adapting."""
-    import_extra("torch", "lm")
-    check_is_causal(remedy=_REMEDY, **_place_of(folder))
-
-
-def loaded_model(source: Folder | str) -> Any:
-    torch = import_extra("torch", "lm")
-    has_gpu = torch.cuda.is_available()
-    model = causal_model(remedy=_REMEDY, dtype="auto" if has_gpu else torch.float32, **_place_of(source))
-    return model.to("cuda" if has_gpu else "cpu")
-
-
-def _place_of(source: Folder | str) -> dict[str, Any]:
-    if isinstance(source, HubFolder):
-        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
-    return {"name": str(source)}
-
-
-def bits_of(model: Any, documents: Iterable[list[int]], start_id: int) -> float:
-    """Each document follows the start token, and a long one is taken in windows."""
-    torch = import_extra("torch", "lm")
-    context = min(getattr(model.config, "max_position_embeddings", _CONTEXT), _CONTEXT)
-    nats = 0.0
-    with torch.inference_mode():
-        for document in documents:
-            ids = torch.tensor([start_id, *document], device=model.device)
-            for start in range(0, len(document), context):
-                window = ids[start : start + context + 1]
-                logits = model(window[None, :-1]).logits[0].float()
-                nats += torch.nn.functional.cross_entropy(logits, window[1:], reduction="sum").item()
-    return nats / log(2)
-
-
 def sample_of(documents: Callable[[], Iterable[str]]) -> list[str]:
     characters = sum(map(len, documents()))
     size = sum(len(text.encode()) for text in documents())
     return list(spread_sample(documents(), characters, every=ceil(size / _PREDICTED_BYTES) or 1))
-
-
-def predicted(tokenizer: Tokenizer, folder: Folder, samples: Mapping[str, list[str]]) -> dict[str, float]:
-    """Return each sample's bits per byte. Unlike the rest of adapting, this loads the model whole."""
-    model = loaded_model(folder)
-    roles = tokenizer.model.roles
-    start_id = tokenizer.special_tokens.get(roles.bos_token or roles.eos_token or "") or 0
-    sizes = {name: sum(len(text.encode()) for text in sample) for name, sample in samples.items()}
-    return {name: bits_of(model, tokenizer.encode_batch(samples[name]), start_id) / sizes[name] for name in samples}

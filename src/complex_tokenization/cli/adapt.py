@@ -10,7 +10,7 @@ from .models import FOREIGN_FILES, SourceOptions, report_places
 from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOption, shows_progress, with_flags
 from .training import BanOption
 
-_STARTS = "mean, first, last, features or average, each with or without +frequency.  [default: the best measured]"
+_STARTS = "mean, first or last, each with or without +frequency.  [default: the best measured]"
 
 
 def adapt(
@@ -20,6 +20,10 @@ def adapt(
     add: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
     within: SourceOptions,
     reading: ReadingOptions,
+    fit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Train the new rows on this many tokens of the text. Try 200000.")
+    ] = 0,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="For fitting.  [default: 0]")] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE", help="Text that the model must go on serving, such as English. Repeatable."),
@@ -47,8 +51,8 @@ def adapt(
 ) -> None:
     """Give an open model tokens for a new language.
 
-    It writes a folder that plain transformers loads, ready for further pretraining. Given only a tokenizer, it writes
-    only that.
+    It writes a folder that plain transformers loads. With --fit, the new tokens' rows are trained, and all else stays
+    as it is. Given only a tokenizer, it writes only that.
     """
     from ..adaptation import adapt as adapted
 
@@ -60,6 +64,8 @@ def adapt(
         reading.reader(files),
         output,
         add=add,
+        fit=fit,
+        seed=seed,
         keep=reading.reader(keep) if keep else None,
         keep_size=keep_size,
         keep_pattern=keep_pattern,

@@ -24,7 +24,8 @@ def compose(model: Module, tok: Tokenizer | Features) -> Module:
     import_extra("torch", "lm")
     from .layers import attach
 
-    attach(model, tok if isinstance(tok, Features) else features(tok))
+    table = tok if isinstance(tok, Features) else features(tok)
+    attach(model, table, len(table))
     return model
 
 

@@ -4,6 +4,7 @@ A layer keeps its own `forward`, as some scale their rows, and only `weight` bec
 composed rows under that name too, so any checkpoint also loads as an ordinary model.
 """
 
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any, cast
 
@@ -63,6 +64,34 @@ class Composition(nn.Module):
         if self.is_sharing:
             self.shared_rows = rows
         return rows
+
+    def loading(self, table: Tensor) -> Tensor:
+        """Return those rows of a table being loaded that are composed."""
+        return table
+
+    def folded(self) -> nn.Parameter:
+        with torch.no_grad():
+            self.own.copy_(self())
+        return self.own
+
+
+class _CompositionOfSome(Composition):
+    """Only the rows of `ids` are composed. The others are no parameter, so that no optimizer can move them."""
+
+    def __init__(self, weight: nn.Parameter, table: Features, ids: Sequence[int]) -> None:
+        super().__init__(nn.Parameter(weight.detach()[list(ids)]), table)
+        self.ids = _buffer(np.array(ids), weight.device)
+        self.frozen = nn.Buffer(weight.detach(), persistent=False)
+
+    def forward(self) -> Tensor:
+        return self.frozen.index_copy(0, self.ids, _whole(super().forward()))
+
+    def loading(self, table: Tensor) -> Tensor:
+        self.frozen.copy_(table)
+        return self.frozen[self.ids]
+
+    def folded(self) -> nn.Parameter:
+        return nn.Parameter(self().detach(), requires_grad=False)
 
 
 def _buffer(array: np.ndarray, device: torch.device) -> Tensor:
@@ -144,14 +173,15 @@ def _token_layers(model: Any) -> list[Any]:
     return [embedding] if head is None else [embedding, head]
 
 
-def attach(model: Any, table: Features) -> None:
+def attach(model: Any, table: Features, vocab_size: int, ids: Sequence[int] | None = None) -> None:
+    """With `ids`, `table` has the features of just those, and all else in the model is frozen."""
     layers = _token_layers(model)
     if any(isinstance(layer, _ComposedLayer) for layer in layers):
         raise ValueError("This model is composed already. Train it as it is, or fold it first.")
     for layer in layers:
-        if not rows_fit(len(layer.weight), len(table)):
-            sizes = f"{type(model).__name__} has {len(layer.weight):,} tokens, and the tokenizer {len(table):,}"
-            raise ValueError(f"{sizes}. Pass its own tokenizer, or call resize_token_embeddings({len(table)}) first.")
+        if not rows_fit(len(layer.weight), vocab_size):
+            sizes = f"{type(model).__name__} has {len(layer.weight):,} tokens, and the tokenizer {vocab_size:,}"
+            raise ValueError(f"{sizes}. Pass its own tokenizer, or call resize_token_embeddings({vocab_size}) first.")
     first_weight = layers[0].weight
     if _is_sharded(model):
         raise ValueError("This model is sharded already. Compose it first, and shard it then.")
@@ -161,11 +191,14 @@ def attach(model: Any, table: Features) -> None:
     tied_names = [name for name, each in model.named_parameters(remove_duplicate=False) if each is first_weight]
     if len(tied_names) > sum(layer.weight is first_weight for layer in layers):
         raise ValueError(f"The token embedding is shared by {', '.join(tied_names)}. Use a causal or a masked model.")
+    composition_of = Composition if ids is None else partial(_CompositionOfSome, ids=ids)
+    if ids is not None:
+        model.requires_grad_(False)
     for layer in layers:
         own = layer.weight
         layer.is_tied = layer is not layers[0] and own is first_weight
         del layer.weight
-        layer.composition = layers[0].composition if layer.is_tied else Composition(own, table)
+        layer.composition = layers[0].composition if layer.is_tied else composition_of(own, table)
         layer.__class__ = _composed_class(layer.__class__)
         layer.composition_hooks = [
             layer.register_state_dict_post_hook(_save_rows),
@@ -201,10 +234,7 @@ def detach(model: Any) -> None:
     if _is_sharded(model):
         raise ValueError("A sharded model cannot be folded. Save it: its checkpoint loads as an ordinary model.")
     for layer in layers:
-        own = layer.composition.own
-        if not layer.is_tied:
-            with torch.no_grad():
-                own.copy_(layer.weight)
+        own = layers[0].weight if layer.is_tied else layer.composition.folded()
         for hook in layer.composition_hooks:
             hook.remove()
         layer.__class__ = layer.plain_class
@@ -230,6 +260,8 @@ def _load_rows(layer: Any, state: dict[str, Tensor], prefix: str, *_: Any) -> No
     composition = layer.composition
     own_key, features_key = (f"{prefix}composition.{name}" for name in _PARAMETERS)
     rows = state.pop(f"{prefix}weight", None)
+    if rows is not None and not layer.is_tied:
+        rows = composition.loading(rows)
     if layer.is_tied:
         state[own_key] = composition.own
         state[features_key] = composition.features

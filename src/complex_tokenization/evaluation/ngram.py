@@ -1,6 +1,7 @@
 """An interpolated modified Kneser-Ney language model (Chen and Goodman, 1998) over token ids."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,11 +59,34 @@ class NgramModel:
         probabilities = np.full(self._end + 1, 1 / (self._end + 1))
         for level, contexts, _ in self._matches(*self._framed(recent, [0, len(recent)])):
             if (context := contexts[-1]) >= 0:
-                first = context * self._symbols
-                start, end = np.searchsorted(level.keys, [first, first + self._end + 1])
+                followers, shares = self._followers(level, context)
                 probabilities *= level.leftovers[context]
-                probabilities[level.keys[start:end] - first] += level.shares[start:end]
+                probabilities[followers] += shares
         return np.asarray(np.log(probabilities))
+
+    def probabilities_among(self, candidates: Integers, ids: Any, bounds: Any) -> NDArray[np.float32]:
+        """Return a row for each id: the probability of each candidate in its place, given that one of them comes."""
+        text, depth = self._framed(ids, bounds)
+        positions = np.flatnonzero((depth > 0) & (text != self._end))
+        columns = np.full(self._symbols, -1)
+        columns[candidates] = np.arange(len(candidates))
+        unigrams = self._levels[0]
+        first_row = unigrams.leftovers[0] / (self._end + 1) + unigrams.shares[candidates]
+        probabilities = np.tile(first_row.astype(np.float32), (len(positions), 1))
+        for level, contexts, _ in islice(self._matches(text, depth), 1, None):
+            for row, context in zip(probabilities, contexts[positions].tolist(), strict=True):
+                if context >= 0:
+                    followers, shares = self._followers(level, context)
+                    row *= level.leftovers[context]
+                    is_candidate = columns[followers] >= 0
+                    row[columns[followers[is_candidate]]] += shares[is_candidate]
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+    def _followers(self, level: _Level, context: int) -> tuple[Integers, Reals]:
+        """Return the ids that were seen after the context, and their shares."""
+        first = context * self._symbols
+        start, end = np.searchsorted(level.keys, [first, first + self._end + 1])
+        return level.keys[start:end] - first, level.shares[start:end]
 
     def _framed(self, ids: Any, bounds: Any) -> tuple[Integers, Integers]:
         """Return the documents between their starts and ends, and how far each position is from its start."""

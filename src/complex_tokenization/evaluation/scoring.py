@@ -100,7 +100,9 @@ def check_is_causal(name: str, remedy: str, **place: Any) -> None:
     configuration = _opened(transformers.AutoConfig, name, remedy, place)
     # transformers would load these as causal models too, and their logits would mean nothing.
     is_masked = type(configuration) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-    if configuration.is_encoder_decoder or (is_masked and not getattr(configuration, "is_decoder", False)):
+    is_encoder = is_masked and not getattr(configuration, "is_decoder", False)
+    has_causal_class = type(configuration) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if configuration.is_encoder_decoder or is_encoder or not has_causal_class:
         raise ValueError(f"{name} is no causal model, so it does not predict a text token by token. {remedy}")
 
 
@@ -110,10 +112,14 @@ def causal_model(name: str, remedy: str, dtype: Any = "auto", **place: Any) -> A
     had_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.disable_progress_bar()
     try:
-        return _opened(transformers.AutoModelForCausalLM, name, remedy, {**place, "dtype": dtype}).eval()
+        options = {**place, "dtype": dtype, "output_loading_info": True}
+        model, report = _opened(transformers.AutoModelForCausalLM, name, remedy, options)
     finally:
         if had_bars:
             transformers.logging.enable_progress_bar()
+    if report["missing_keys"]:  # transformers would fill them with random numbers.
+        raise ValueError(f"{name} lacks {min(report['missing_keys'])}, so it cannot predict a text. {remedy}")
+    return model.eval()
 
 
 def _opened(auto_class: Any, name: str, remedy: str, options: dict[str, Any]) -> Any:

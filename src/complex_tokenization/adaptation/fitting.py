@@ -1,0 +1,188 @@
+"""Fitting the rows of a written folder: the texts for it, the figures before and after, and whether the fit is kept."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..api.tokenizer import Tokenizer
+from ..base.errors import import_extra, warn
+from ..corpus.texts import Texts
+from ..interop.sources import Folder, LocalFolder
+from ..text.bans import Ban
+from .architecture import Side
+from .checkpoint import Checkpoint
+from .frozen_model import FrozenModel
+from .new_rows import features_of_rows
+from .row_training import Changes, batch_size, trained_changes
+from .running import (
+    bits_of_samples,
+    characters_per_step,
+    context_of,
+    device_and_dtype,
+    loaded_model,
+    own_texts,
+    start_id_of,
+)
+from .safetensors_file import Rows
+from .summary import Fit, SplitText, sample_of
+from .windows import MOST_PASSES, Window, sampled_passages, token_count, windows_of
+
+_WINDOW = 128  # Tokens.
+_SAMPLED_CHARACTERS = 16_000_000  # The windows are chosen among this much, or ten characters for each token to fit on.
+_KEPT_TOKENS = range(2_048, 32_768)  # A twelfth of those to fit on, within these bounds.
+_CHARACTERS_OF_A_KEPT_TOKEN = 4
+_HELD_OUT_EVERY = 5  # Of the model's own texts.
+_HARM = 0.01  # A smaller rise in the bits of the kept text is within the noise of so short a sample.
+_PROMPTS = 16
+_SAMPLED_STEPS = 32
+
+
+def check_fittable(checkpoint: Checkpoint, add: int, tokens: int) -> None:
+    if checkpoint.is_quantized:
+        raise ValueError("A quantized model cannot be fitted. Adapt it before it is quantized, or leave `fit` out.")
+    device, dtype = device_and_dtype()
+    free = torch.cuda.mem_get_info()[0] if device == "cuda" else import_extra("psutil", "lm").virtual_memory().available
+    needed = _bytes_needed(checkpoint, add, tokens, dtype.itemsize)
+    if needed > free:
+        place = "the GPU" if device == "cuda" else "this machine"
+        sizes = f"Fitting this model needs about {needed / 1e9:,.1f} GB, and {place} has {free / 1e9:,.1f} GB free."
+        raise ValueError(f"{sizes} Use a larger one, or leave `fit` out.")
+
+
+def _bytes_needed(checkpoint: Checkpoint, add: int, tokens: int, number_size: int) -> int:
+    width = max(table.width for table in checkpoint.tables)
+    # A transformer keeps about two numbers a token for each row of its matrices.
+    activations = batch_size(tokens) * 2 * checkpoint.parameter_count // width
+    # A row brings about three features, and each vector has a gradient, two moments and a copy.
+    fitted = (1 if checkpoint.is_tied else 2) * add * 4 * 5 * width
+    logits = 3 * 512 * (checkpoint.length + add)
+    return number_size * (checkpoint.parameter_count + activations) + 4 * (fitted + logits)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """`ids` are those of the rows to fit, and `tokens` is how many tokens of `text` to fit them on."""
+
+    old: Tokenizer
+    new: Tokenizer
+    ids: list[int]
+    text: Texts
+    keep: Texts | None
+    ban: Ban | None
+    tokens: int
+    seed: int
+    threads: int
+    progress: bool
+
+    def run(self, source: Folder, draft: Path, written: Checkpoint, held_out: list[str]) -> Fit:
+        """Change the rows in `draft`, and put them back unless the written model is the better for it."""
+        with _seeded_torch(self.seed, self.threads):
+            random = np.random.default_rng(self.seed)
+            prompts = held_out[:: len(held_out) // _PROMPTS + 1]
+            self._say("Running the original model, and sampling text from it")
+            model = loaded_model(source)
+            kept, kept_samples = self._texts_to_keep(model, random)
+            samples = {"new": held_out} | kept_samples
+            original = bits_of_samples(model, self.old, samples)
+            old_characters = characters_per_step(model, self.old, prompts, _SAMPLED_STEPS)
+            del model
+
+            self._say("Running the unfitted model")
+            model = loaded_model(LocalFolder(draft))
+            unfitted = bits_of_samples(model, self.new, samples)
+            frozen = FrozenModel(model, self.ids, start_id_of(self.new))
+            changes = self._changes(frozen, context_of(model), kept, random)
+            moves = _moves(frozen, changes)
+            del model, frozen
+            undoing = [table.add(self.ids, change) for table, change in _tables_for(written, self.ids, moves)]
+
+            self._say("Running the fitted model")
+            model = loaded_model(LocalFolder(draft))
+            fitted = bits_of_samples(model, self.new, samples)
+            is_harmless = all(
+                fitted[name] <= (1 + _HARM) * max(original[name], unfitted[name]) for name in kept_samples
+            )
+            is_kept = is_harmless and fitted["new"] < unfitted["new"]
+            if not is_kept:
+                del model
+                for undo in reversed(undoing):
+                    undo()
+                model = loaded_model(LocalFolder(draft))
+                warn("The fit did more harm than good on held-out text, so the folder has the unfitted rows.")
+            new_characters = characters_per_step(model, self.new, prompts, _SAMPLED_STEPS)
+        bits = {name: (original[name], unfitted[name], fitted[name]) for name in samples}
+        return Fit(len(self.ids), changes.tokens, is_kept, bits, (old_characters, new_characters))
+
+    def _texts_to_keep(self, model: Any, random: np.random.Generator) -> tuple[list[str], dict[str, list[str]]]:
+        """Return those to train on, and by name those to judge by. The model's own cover what `keep` lacks."""
+        tokens = min(max(self.tokens // 12, _KEPT_TOKENS.start), _KEPT_TOKENS.stop)
+        written = [text for text in own_texts(model, self.old, tokens) if self._is_encodable(text)]
+        samples = {"own": written[::_HELD_OUT_EVERY]}
+        del written[::_HELD_OUT_EVERY]
+        if self.keep is not None:
+            keep = SplitText(self.keep)
+            passages = sampled_passages(keep, _CHARACTERS_OF_A_KEPT_TOKEN * tokens, self.old, self.ban, random)
+            written += [text for text, _ in passages]
+            samples["keep"] = sample_of(lambda: filter(self._is_encodable, keep.held_out))
+        return written, {name: sample for name, sample in samples.items() if sample}
+
+    def _is_encodable(self, text: str) -> bool:
+        return bool(text) and self.old.model.vocabulary.lacking_bytes.isdisjoint(text.encode())
+
+    def _changes(self, model: FrozenModel, context: int, kept: list[str], random: np.random.Generator) -> Changes:
+        characters = max(_SAMPLED_CHARACTERS, 10 * self.tokens)
+        passages = sampled_passages(self.text, characters, self.new, self.ban, random)
+        encoded = self._encoded([text for text, _ in passages])
+        documents = (Window(ids, weight) for ids, (_, weight) in zip(encoded, passages, strict=True))
+        windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
+        if (most := MOST_PASSES * token_count(windows)) < self.tokens:
+            reason = f"which is {MOST_PASSES} times through the text"
+            warn(f"Fitting takes only {most:,} tokens, {reason}. For {self.tokens:,}, give it more text.")
+        documents = (Window(ids, 1, is_kept=True) for ids in self._encoded(kept, allowed_special="all"))
+        kept_windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
+        features = features_of_rows(self.new, self.ids)
+        return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress)
+
+    def _encoded(self, texts: list[str], **options: Any) -> list[np.ndarray]:
+        ids, bounds = self.new.encode_to_numpy(texts, threads=self.threads, **options)
+        return np.split(ids.astype(np.int64), bounds[1:-1].astype(np.int64))
+
+    def _say(self, step: str) -> None:
+        if self.progress:
+            print(f"{step}.", file=sys.stderr)
+
+
+@contextmanager
+def _seeded_torch(seed: int, threads: int) -> Iterator[None]:
+    """The caller's own random state and threads come back afterwards."""
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(min(threads, threads_before))
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count())), torch.enable_grad():
+            torch.manual_seed(seed)
+            yield
+    except torch.OutOfMemoryError:
+        raise MemoryError from None
+    finally:
+        torch.set_num_threads(threads_before)
+
+
+def _moves(model: FrozenModel, changes: Changes) -> dict[Side, tuple[Rows, Rows]]:
+    """Return for each side the rows that the model loaded, and what to add to them."""
+    sides = {Side.INPUT: (model.embedding, changes.input), Side.OUTPUT: (model.head, changes.output)}
+    return {side: (layer.weight[model.ids].float().cpu().numpy(), change) for side, (layer, change) in sides.items()}
+
+
+def _tables_for(written: Checkpoint, ids: Sequence[int], moves: dict[Side, tuple[Rows, Rows]]) -> Iterator[Any]:
+    """Tables are told by their rows, so that each stored copy of one changes with it, and no other table does."""
+    for table, side in written.tables.items():
+        loaded, change = moves[Side.INPUT if side is Side.INPUT else Side.OUTPUT]
+        stored = table.rows(list(ids))
+        if stored.shape == loaded.shape and np.allclose(stored, loaded, rtol=0.01):  # It may have loaded in bfloat16.
+            yield table, change
