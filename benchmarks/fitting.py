@@ -1,9 +1,9 @@
 """`ctok adapt --fit` as users type it, on one core. The written folder is judged in plain transformers."""
 
+import resource
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from itertools import islice
 from math import log
@@ -19,13 +19,13 @@ from .adaptation import SOURCE, START_ID, parallel, size, tokens
 from .data import FOLDER, documents, path_of
 from .harness import Race, header, row
 
-FIT = 100_000
+FIT = 60_000
 CASES = {  # The source, the corpus, the tokens to add, and those to fit on.
     "hi": (SOURCE, "hi", 4000, FIT),
     "ta": (SOURCE, "ta", 4000, FIT),
     "he": (SOURCE, "he", 4000, FIT),
     "linux": (SOURCE, "linux", 2000, FIT),
-    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 20_000),
+    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 10_000),
 }
 QUESTIONS = (
     "What is the capital of India?",
@@ -97,14 +97,19 @@ def replies(model: Any, source: str | Path) -> list[str]:
 
 
 def fitted(name: str, source: str, path: Path, add: int, fit: int) -> tuple[Path, float]:
-    """Return the folder and the minutes. The command's own summary goes to standard error."""
+    """Return the folder and the processor's minutes. The command's own summary goes to standard error."""
     folder = FOLDER / f"adapted-{name}-{fit}"
     shutil.rmtree(folder, ignore_errors=True)
     options = ["--add", add, "--fit", fit, "--threads", 1, "-o", folder]
-    start = time.perf_counter()
+    start = _seconds_of_children()
     command = [sys.executable, "-m", "complex_tokenization", "adapt", source, path, *map(str, options)]
     subprocess.run(command, stdout=sys.stderr, check=True)
-    return folder, (time.perf_counter() - start) / 60
+    return folder, (_seconds_of_children() - start) / 60
+
+
+def _seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def run(race: Race) -> None:

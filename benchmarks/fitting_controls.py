@@ -22,13 +22,13 @@ from .fitting import bits, loaded
 from .harness import Race, header, row
 
 FIT = 20_000
-CONTROLS = {  # The rate as a multiple of the default, and the seed.
-    "composed": [(1, 0), (0.6, 0), (1.6, 0)],
-    "seeds": [(1, 1), (1, 2)],
-    "plain": [(0.3, 0), (0.6, 0), (1.2, 0)],
-    "shuffled": [(1, 0)],
-    "untaught": [(1, 0)],
-    "original": [(0.3, 0), (1, 0)],
+CONTROLS = {  # The rate, and the seed.
+    "composed": [(0.051, 0), (0.085, 0), (RATE, 0), (0.22, 0)],
+    "seeds": [(RATE, 1), (RATE, 2)],
+    "plain": [(0.0255, 0), (0.051, 0), (0.102, 0)],
+    "shuffled": [(RATE, 0)],
+    "untaught": [(RATE, 0)],
+    "original": [(0.05, 0), (RATE, 0)],
 }
 
 
@@ -60,7 +60,7 @@ def run(race: Race) -> None:
         if name == "unfitted":
             row("the original model", "", "", *(f"{bits(original, old, texts):.3f}" for texts in judged))
             row(name, "", "", *(f"{bits(adapted, new, texts):.3f}" for texts in judged))
-        for factor, seed in CONTROLS.get(name, ()):
+        for rate, seed in CONTROLS.get(name, ()):
             model, tokenizer = (original, old) if name == "original" else (adapted, new)
             ids = hebrew_ids if name == "original" else [*letter_ids, *range(old.vocab_size, new.vocab_size)]
             random = np.random.default_rng(seed)
@@ -74,8 +74,8 @@ def run(race: Race) -> None:
             share = 0.0 if name == "untaught" else row_training.TEACHER_SHARE
             with patch.object(row_training, "TEACHER_SHARE", share):
                 frozen = FrozenModel(model, ids, START_ID)
-                changes = trained_changes(frozen, features, *texts, FIT, random, False, factor * RATE)
+                changes = trained_changes(frozen, features, *texts, FIT, random, False, rate=rate)
             rows = model.lm_head.weight[ids].clone()
             model.lm_head.weight[ids] = (rows + torch.from_numpy(changes.output)).bfloat16().float()
-            row(name, factor, seed, *(f"{bits(model, tokenizer, texts):.3f}" for texts in judged))
+            row(name, rate, seed, *(f"{bits(model, tokenizer, texts):.3f}" for texts in judged))
             model.lm_head.weight[ids] = rows

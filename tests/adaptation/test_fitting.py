@@ -146,6 +146,19 @@ def test_without_its_teacher_the_objective_is_the_models_own_loss(source, monkey
     assert loss.item() == pytest.approx(5 * model(ids, labels=ids).loss.item(), rel=1e-4)
 
 
+def test_a_broken_token_counts_many_times_unless_the_text_needs_such_tokens(source):
+    frozen = FrozenModel(loaded(source), [5, 300, 301], start_id=7)
+
+    def loss(ids, broken_ids):
+        windows = [Window(np.array(ids), 1)]
+        objective = row_training._Objective(frozen, windows, broken_ids)
+        return objective(windows, frozen.states(windows), torch.zeros(3, 32)).item()
+
+    broken_ids = range(0x80, 0x100)
+    assert loss([5, 9, 301], broken_ids) > loss([5, 9, 301], ()) + 0.01
+    assert loss([5, 0x90, 301], broken_ids) == pytest.approx(loss([5, 0x90, 301], ()))
+
+
 def test_the_teachers_rows_are_the_n_gram_models_own():
     random = np.random.default_rng(0)
     ngrams = NgramModel(random.integers(9, size=300), [0, 100, 300], vocab_size=12, order=3)
@@ -173,14 +186,15 @@ def test_bfloat16_fits_too(source, tmp_path, monkeypatch):
 
 
 def test_the_old_language_is_held_and_a_fit_that_harms_it_is_not_kept(source, tmp_path, monkeypatch):
-    held = adapt(source, HEBREW, tmp_path / "held", add=20, fit=6000).fit.bits_per_byte["own"]
-    assert held[2] < 1.005 * held[1]
+    held = adapt(source, HEBREW, tmp_path / "held", add=20, fit=6000).fit
+    assert held.is_kept
     monkeypatch.setattr(row_training, "_KEPT_WEIGHT", 0.0)
-    monkeypatch.setattr(row_training, "_WEIGHT_OF_A_START", 100.0)  # So every text is to start in Hebrew.
+    monkeypatch.setattr(fitting, "_HARM", 0.0)
     with pytest.warns(UserWarning, match="more harm than good"):
-        spoiled = adapt(source, HEBREW, tmp_path / "spoiled", add=20, fit=6000).fit
-    assert spoiled.bits_per_byte["new"][2] < spoiled.bits_per_byte["new"][1]
-    assert not spoiled.is_kept
+        loose = adapt(source, HEBREW, tmp_path / "loose", add=20, fit=6000).fit
+    assert loose.bits_per_byte["own"][2] > held.bits_per_byte["own"][2]
+    assert loose.bits_per_byte["new"][2] < loose.bits_per_byte["new"][1]
+    assert not loose.is_kept
 
 
 def test_a_fit_that_does_harm_is_not_kept(source, unfitted, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from ..api.tokenizer import Tokenizer
+from ..base._native import is_utf8
 from ..base.errors import import_extra, warn
 from ..corpus.texts import Texts
 from ..interop.sources import Folder, LocalFolder
@@ -147,7 +148,8 @@ class Fitting:
         documents = (Window(ids, 1, is_kept=True) for ids in self._encoded(kept, allowed_special="all"))
         kept_windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
         features = features_of_rows(self.new, self.ids)
-        return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress)
+        broken_ids = [each for each, token in enumerate(self.new.model.vocabulary.tokens) if not is_utf8(token)]
+        return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress, broken_ids)
 
     def _encoded(self, texts: list[str], **options: Any) -> list[np.ndarray]:
         ids, bounds = self.new.encode_to_numpy(texts, threads=self.threads, **options)

@@ -15,7 +15,7 @@ from ..evaluation.ngram import NgramModel
 from .frozen_model import FrozenModel
 from .windows import Window, batches_of, chosen, first_of, token_count
 
-RATE = 0.085  # In units of the table's own spread, and over the cube root of the number of steps.
+RATE = 0.136  # In units of the table's own spread, and over the cube root of the number of steps.
 
 _OWN_RATE = 8  # Times that of the features. A composition damps the own vector by 4.
 _STEPS = 400  # A longer fit takes larger batches.
@@ -29,6 +29,8 @@ TEACHER_SHARE = 0.7
 _KEPT_WEIGHT = 2.0
 _KEPT_SHARE = 0.15  # Of the tokens, at most, for kept text that has to run through the model again.
 _WEIGHT_OF_A_START = 0.1
+_MOST_BROKEN_WEIGHT = 20
+_BROKEN_SHARE = 0.03  # In a text with this share of broken tokens, they are needed, and weigh as any other.
 
 
 def batch_size(tokens: int) -> int:
@@ -90,14 +92,22 @@ class _Objective:
     """The next-token loss, without the logits of most frozen rows, and with a teacher for the fitted ones.
 
     One target teaches one row. A trigram model of the whole text says what else could have come, and so teaches all.
+
+    A broken token holds a part of a character. Where none belongs, its probability counts many times, as a model that
+    samples one seldom goes on to complete it.
     """
 
-    def __init__(self, model: FrozenModel, windows: Sequence[Window]) -> None:
+    def __init__(self, model: FrozenModel, windows: Sequence[Window], broken_ids: Sequence[int] = ()) -> None:
         self._model = model
         self._fitted_ids = model.ids.cpu().numpy()
         self._teacher = NgramModel(*_with_bounds(windows), len(model.slots), order=3)
         counts = torch.bincount(_joined(windows, model), minlength=len(model.slots))
-        self._is_frequent = counts > counts.topk(min(_FREQUENT_ROWS, len(counts))).values[-1]
+        self._is_broken = torch.zeros_like(counts, dtype=torch.bool)
+        self._is_broken[list(broken_ids)] = True
+        share = (counts[self._is_broken].sum() / counts.sum()).item()
+        self._broken_logit = log(max(_BROKEN_SHARE / max(share, _BROKEN_SHARE / _MOST_BROKEN_WEIGHT), 1))
+        is_frequent = counts > counts.topk(min(_FREQUENT_ROWS, len(counts))).values[-1]
+        self._is_always_listed = is_frequent | self._is_broken
 
     def __call__(self, batch: Sequence[Window], states: Tensor, change: Tensor) -> Tensor:
         """Return the sum over the batch's tokens."""
@@ -111,7 +121,7 @@ class _Objective:
         )
         is_start = torch.from_numpy(np.concatenate([np.arange(length) == 0 for length in lengths])).to(model.device)
 
-        fitted = model.logits(states, model.ids, change)
+        fitted = model.logits(states, model.ids, change) + self._penalties(targets, model.ids)
         frozen_target, frozen_total = self._frozen_logits(states, targets)
         taught = self._teacher.probabilities_among(self._fitted_ids, *_with_bounds(batch))
         taught_logit = (torch.from_numpy(taught).to(model.device) * fitted).sum(1)
@@ -127,16 +137,20 @@ class _Objective:
         whether = whether * torch.where(is_start & ~is_kept, _WEIGHT_OF_A_START, 1.0)
         return (weights * (whether + which)).sum()
 
+    def _penalties(self, targets: Tensor, ids: Tensor) -> Tensor:
+        return self._broken_logit * (~self._is_broken[targets, None] & self._is_broken[ids])
+
     def _frozen_logits(self, states: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Return each target's logit, if it is frozen, and an estimate of the logarithm of all frozen rows' sum."""
         model = self._model
         is_frozen = model.slots < 0
-        is_listed = self._is_frequent.index_fill(0, targets, True) & is_frozen
+        is_listed = self._is_always_listed.index_fill(0, targets, True) & is_frozen
         listed_ids = is_listed.nonzero()[:, 0]
         other_ids = (is_frozen & ~is_listed).nonzero()[:, 0]
         sampled_ids = other_ids[torch.randperm(len(other_ids), device=model.device)[:_SAMPLED_ROWS]]
         sampled = model.logits(states, sampled_ids) + log(max(len(other_ids) / _SAMPLED_ROWS, 1))
-        logits = torch.cat([model.logits(states, listed_ids), sampled], dim=1)
+        listed = model.logits(states, listed_ids) + self._penalties(targets, listed_ids)
+        logits = torch.cat([listed, sampled], dim=1)
         columns = (is_listed.cumsum(0) - 1).clamp(min=0)
         return logits.gather(1, columns[targets, None])[:, 0], logits.logsumexp(1)
 
@@ -161,6 +175,7 @@ def trained_changes(
     tokens: int,
     random: np.random.Generator,
     progress: bool,
+    broken_ids: Sequence[int] = (),
     rate: float = RATE,
 ) -> Changes:
     """Train on about this many tokens of `windows`, and hold the model to `kept`. `features` has each fitted row's."""
@@ -171,7 +186,7 @@ def trained_changes(
     changing = first_of([each for each in kept if is_fitted[each.ids].any()], int(_KEPT_SHARE * tokens / len(passes)))
     batches = [batch for drawn in passes for batch in batches_of([*drawn, *changing], size, random)]
     shuffled = [windows[index] for index in random.permutation(len(windows))]
-    objective = _Objective(model, first_of(shuffled, _TEACHER_TOKENS))
+    objective = _Objective(model, first_of(shuffled, _TEACHER_TOKENS), broken_ids)
     kept_states = _KeptStates(model, batches_of(kept, size, random))
 
     new_states = torch.cat([model.states(batch) for batch in batches[: _LARGEST_BATCH // size]])
