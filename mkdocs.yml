@@ -34,6 +34,7 @@ nav:
       - guides/corpora.md
       - guides/open-models.md
       - guides/adapting.md
+      - guides/fitting.md
       - guides/exporting.md
       - guides/evaluation.md
       - guides/embeddings.md

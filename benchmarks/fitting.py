@@ -19,13 +19,13 @@ from .adaptation import SOURCE, START_ID, parallel, size, tokens
 from .data import FOLDER, documents, path_of
 from .harness import Race, header, row
 
-FIT = 60_000
+FIT = 40_000
 CASES = {  # The source, the corpus, the tokens to add, and those to fit on.
     "hi": (SOURCE, "hi", 4000, FIT),
     "ta": (SOURCE, "ta", 4000, FIT),
     "he": (SOURCE, "he", 4000, FIT),
     "linux": (SOURCE, "linux", 2000, FIT),
-    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 10_000),
+    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 8_000),
 }
 QUESTIONS = (
     "What is the capital of India?",
@@ -72,7 +72,7 @@ def sampled(model: Any, tokenizer: Tokenizer, lines: list[str]) -> str:
 
     A sample may end within a character. Repeats are counted in the first 90 characters, which all samples have.
     """
-    prompts = [[START_ID, *ids] for ids in tokenizer.encode_batch([" ".join(line.split()[:6]) for line in lines])]
+    prompts = [[START_ID, *ids] for ids in tokenizer.encode_batch(lines)]
     longest = max(map(len, prompts))
     inputs = torch.tensor([[START_ID] * (longest - len(ids)) + ids for ids in prompts])
     mask = torch.tensor([[0] * (longest - len(ids)) + [1] * len(ids) for ids in prompts])
@@ -139,6 +139,6 @@ def run(race: Race) -> None:
             same = sum(a == b for a, b in zip(replies(original, source), replies(model, folder), strict=True))
             cells.append(f"{same} of {len(QUESTIONS)}")
         if source == SOURCE and corpus != "linux":
-            prompts = [line for line in lines[7::50] if len(line.split()) > 6][:24]
+            prompts = [line for line in lines[7::10] if 8 <= len(line.split()) <= 11][:20]
             cells += [sampled(original, old, prompts), sampled(model, new, prompts)]
         row(f"`{name}`", *cells)

@@ -9,7 +9,7 @@ import torch
 from complex_tokenization import Tokenizer
 from complex_tokenization.adaptation import adapt, row_training
 from complex_tokenization.adaptation.frozen_model import FrozenModel
-from complex_tokenization.adaptation.new_rows import features_of_rows
+from complex_tokenization.adaptation.new_rows import broken_ids_of, features_of_rows
 from complex_tokenization.adaptation.row_training import RATE, trained_changes
 from complex_tokenization.adaptation.running import own_texts
 from complex_tokenization.adaptation.summary import SplitText, sample_of
@@ -21,14 +21,14 @@ from .data import documents, path_of
 from .fitting import bits, loaded
 from .harness import Race, header, row
 
-FIT = 20_000
+FIT = 10_000
 CONTROLS = {  # The rate, and the seed.
-    "composed": [(0.051, 0), (0.085, 0), (RATE, 0), (0.22, 0)],
+    "composed": [(RATE, 0), (0.22, 0)],
     "seeds": [(RATE, 1), (RATE, 2)],
-    "plain": [(0.0255, 0), (0.051, 0), (0.102, 0)],
+    "plain": [(0.03, 0), (0.06, 0), (0.12, 0)],
     "shuffled": [(RATE, 0)],
     "untaught": [(RATE, 0)],
-    "original": [(0.05, 0), (RATE, 0)],
+    "original": [(0.05, 0)],
 }
 
 
@@ -74,7 +74,7 @@ def run(race: Race) -> None:
             share = 0.0 if name == "untaught" else row_training.TEACHER_SHARE
             with patch.object(row_training, "TEACHER_SHARE", share):
                 frozen = FrozenModel(model, ids, START_ID)
-                changes = trained_changes(frozen, features, *texts, FIT, random, False, rate=rate)
+                changes = trained_changes(frozen, features, *texts, FIT, random, False, broken_ids_of(tokenizer), rate)
             rows = model.lm_head.weight[ids].clone()
             model.lm_head.weight[ids] = (rows + torch.from_numpy(changes.output)).bfloat16().float()
             row(name, rate, seed, *(f"{bits(model, tokenizer, texts):.3f}" for texts in judged))

@@ -135,6 +135,16 @@ def test_the_frozen_halves_give_the_logits_of_a_model_with_the_changed_rows(tmp_
     torch.testing.assert_close(torch.cat(ours, dim=1), theirs[:, [*ids, 9, 4]], atol=1e-4, rtol=1e-3)
 
 
+def test_no_one_token_decides_the_input_rows_gradient(source):
+    frozen = FrozenModel(loaded(source), range(300, 307), start_id=7)
+    change = torch.zeros(7, 32, requires_grad=True)
+    states = frozen.states([Window(np.array([each, 9]), 1) for each in range(300, 307)], change)[1::2]
+    weights = torch.tensor([1e6, 1, 1, 1, 1, 1, 1])
+    (weights * states[:, 0]).sum().backward()
+    norms = change.grad.norm(dim=1)
+    assert norms[0] == pytest.approx(3 * norms.median())
+
+
 def test_without_its_teacher_the_objective_is_the_models_own_loss(source, monkeypatch):
     monkeypatch.setattr(row_training, "TEACHER_SHARE", 0.0)
     monkeypatch.setattr(row_training, "_WEIGHT_OF_A_START", 1.0)

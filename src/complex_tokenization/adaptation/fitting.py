@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from ..api.tokenizer import Tokenizer
-from ..base._native import is_utf8
 from ..base.errors import import_extra, warn
 from ..corpus.texts import Texts
 from ..interop.sources import Folder, LocalFolder
@@ -19,7 +18,7 @@ from ..text.bans import Ban
 from .architecture import Side
 from .checkpoint import Checkpoint
 from .frozen_model import FrozenModel
-from .new_rows import features_of_rows
+from .new_rows import broken_ids_of, features_of_rows
 from .row_training import Changes, batch_size, trained_changes
 from .running import (
     bits_of_samples,
@@ -148,7 +147,7 @@ class Fitting:
         documents = (Window(ids, 1, is_kept=True) for ids in self._encoded(kept, allowed_special="all"))
         kept_windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
         features = features_of_rows(self.new, self.ids)
-        broken_ids = [each for each, token in enumerate(self.new.model.vocabulary.tokens) if not is_utf8(token)]
+        broken_ids = broken_ids_of(self.new)
         return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress, broken_ids)
 
     def _encoded(self, texts: list[str], **options: Any) -> list[np.ndarray]:

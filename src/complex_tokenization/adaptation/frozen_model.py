@@ -13,6 +13,8 @@ from torch import Tensor, nn
 
 from .windows import Window
 
+_LARGEST_GRADIENT = 3  # Of one token's input, in medians of its batch.
+
 
 class FrozenModel:
     """`ids` are those of the fitted rows. `slots` has each id's place among them, or -1."""
@@ -54,6 +56,8 @@ class FrozenModel:
             assert input_change is not None
             slots = self.slots[arguments[0]]
             changes = nn.functional.embedding(slots.clamp(min=0), input_change) * (slots >= 0)[..., None]
+            if changes.requires_grad:
+                changes.register_hook(_clipped)  # type: ignore[no-untyped-call]
             return rows + (self._input_scale * changes).to(rows.dtype)
 
         def take_states(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
@@ -75,6 +79,13 @@ class FrozenModel:
         bias = None if self.head.bias is None else self.head.bias[ids].float()
         logits = self.logit_scale * nn.functional.linear(states, rows if change is None else rows + change, bias)
         return self._cap * torch.tanh(logits / self._cap) if self._cap else logits
+
+
+def _clipped(gradients: Tensor) -> Tensor:
+    """A model makes an attention sink of some unfamiliar rows, and near those the gradient is enormous."""
+    norms = gradients.norm(dim=-1, keepdim=True)
+    limit = _LARGEST_GRADIENT * norms[norms > 0].median().nan_to_num(1)
+    return gradients * (limit / norms).clamp(max=1)
 
 
 def _ratio(scaled: Tensor, plain: Tensor) -> float:

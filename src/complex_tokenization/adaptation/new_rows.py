@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
+from ..base._native import is_utf8
 from ..base.arguments import one_of
 from ..editing.extending import Extension
 from ..embeddings.features import Features, features_of_texts
@@ -117,3 +118,8 @@ def _script_of_token(token: bytes) -> str | None:
 
 def features_of_rows(tokenizer: Tokenizer, ids: Sequence[int]) -> Features:
     return features_of_texts(tokenizer.model.vocabulary.tokens_of(ids))
+
+
+def broken_ids_of(tokenizer: Tokenizer) -> list[int]:
+    """Return those of the tokens that hold a part of a character."""
+    return [token_id for token_id, token in enumerate(tokenizer.model.vocabulary.tokens) if not is_utf8(token)]
