@@ -23,7 +23,7 @@ inline uint64_t mix(uint64_t left, uint64_t right) {
 inline uint64_t hash_bytes(std::string_view bytes) {
   const size_t size = bytes.size();
   const char* const data = bytes.data();
-  uint64_t hash = size * kGoldenRatio;
+  uint64_t hash = (size + 2) * kGoldenRatio;  // Never kGoldenRatio itself, which `mix` would turn into a factor of 0.
   if (size < 8) {
     uint64_t packed = 0;
     for (const char byte : bytes) {
