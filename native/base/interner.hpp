@@ -27,7 +27,8 @@ class Interner {
   static uint32_t hash_of(std::string_view text) { return static_cast<uint32_t>(hash_bytes(text)); }
   void prefetch(uint32_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
 
-  uint32_t find(std::string_view text) const { return slots_[probe(text, hash_of(text))].index; }
+  uint32_t find(std::string_view text) const { return find(text, hash_of(text)); }
+  uint32_t find(std::string_view text, uint32_t hash) const { return slots_[probe(text, hash)].index; }
 
   uint32_t intern(std::string_view text) { return intern(text, hash_of(text)); }
   uint32_t intern(std::string_view text, uint32_t hash) {

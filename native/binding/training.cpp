@@ -50,6 +50,7 @@ void bind_corpus(nb::module_& module) {
           },
           "arrays"_a, "weight"_a, "min_count"_a, "unweighted"_a.none() = nb::none())
       .def_prop_ro("total_bytes", &WordCounts::total_bytes)
+      .def_prop_ro("seconds_joining", &WordCounts::seconds_joining)
       .def(
           "pieces",
           [](const WordCounts& counts, bool clusters) {
@@ -105,17 +106,7 @@ struct BoundTrainer : Trainer {
 // The merges, new tokens, frequencies and totals of up to `count` steps, as four lists.
 nb::tuple run_steps(BoundTrainer& trainer, size_t count) {
   const size_t first_new = trainer.vocabulary().size();
-  const std::vector<Step> steps = without_gil([&](Interrupts& interrupts) {
-    std::vector<Step> taken;
-    while (taken.size() < count) {
-      std::optional<Step> step = trainer.step(interrupts);
-      if (!step) {
-        break;
-      }
-      taken.push_back(std::move(*step));
-    }
-    return taken;
-  });
+  const auto steps = without_gil([&](Interrupts& interrupts) { return trainer.run(count, interrupts); });
   nb::list merges;
   nb::list tokens;
   nb::list frequencies;
@@ -206,19 +197,19 @@ void bind_trainer(nb::module_& module) {
           [](BoundTrainer* self, const WordCounts& corpus, const WordCounts* unweighted, const nb::list& tokens,
              Grain grain, nb::handle alphabet, nb::handle claim, size_t merge_size, bool connected, bool ties_by_ids,
              int64_t min_frequency, size_t max_token_bytes, size_t max_words, bool digits_stay_apart,
-             bool learns_addresses, size_t expected_steps) {
+             bool learns_addresses, size_t expected_steps, size_t threads, size_t least_part) {
             Vocabulary vocabulary = vocabulary_of(tokens);
             const Units units(vocabulary, grain, numbers_of<TokenId>(alphabet), callback<Forest>(claim));
             const TrainingRules rules{merge_size,      connected, ties_by_ids,       min_frequency,
                                       max_token_bytes, max_words, digits_stay_apart, learns_addresses};
             without_gil([&](Interrupts& interrupts) {
-              new (self)
-                  BoundTrainer(corpus, unweighted, units, std::move(vocabulary), rules, expected_steps, interrupts);
+              new (self) BoundTrainer(corpus, unweighted, units, std::move(vocabulary), rules, expected_steps,
+                                      {threads, least_part}, interrupts);
             });
           },
           "corpus"_a, "unweighted"_a.none(), "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "merge_size"_a,
           "connected"_a, "ties_by_ids"_a, "min_frequency"_a, "max_token_bytes"_a, "max_words"_a, "digits_stay_apart"_a,
-          "learns_addresses"_a, "expected_steps"_a)
+          "learns_addresses"_a, "expected_steps"_a, "threads"_a, "least_part"_a)
       .def("replay",
            [](BoundTrainer& trainer, nb::handle objects) {
              const std::vector<Merge> merges = merges_of(objects);

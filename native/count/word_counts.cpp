@@ -1,5 +1,6 @@
 #include "count/word_counts.hpp"
 
+#include <mutex>
 #include <stdexcept>
 
 #include "base/parallel.hpp"
@@ -121,6 +122,8 @@ class WordCounts::Share {
   Stages::Scratch scratch;
   WordMap<Tally> words;
   Buffer<Listed> listed;
+  Buffer<uint32_t> renumbered;  // By a word's number here, its number in the corpus. It is kNone until that is known.
+  Buffer<uint32_t> unknown;     // The numbers here of the words that the corpus lacked.
   Buffer<uint32_t> numbers;
   Buffer<Document> documents;
   uint64_t total_bytes = 0;
@@ -152,6 +155,29 @@ void WordCounts::count_share(std::span<const Text> texts, WeightOf weight_of, co
     }
   }
   share.list_words();
+  find_known_words(share);
+}
+
+// Most of a large corpus's words are in it already, and finding those needs no turn at joining.
+void WordCounts::find_known_words(Share& share) const {
+  constexpr size_t kWordsAtOnce = 64;
+  const std::span<const Share::Listed> listed = share.listed;
+  share.renumbered.resize(listed.size());
+  share.unknown.clear();
+  for (size_t first = 0; first < listed.size(); first += kWordsAtOnce) {
+    const size_t end = std::min(first + kWordsAtOnce, listed.size());
+    const std::shared_lock lock(words_mutex_);
+    for (size_t number = first; number < end; ++number) {
+      words_.prefetch(listed[number].hash);
+      __builtin_prefetch(listed[number].word.data());
+    }
+    for (size_t number = first; number < end; ++number) {
+      share.renumbered[number] = words_.find(listed[number].word, listed[number].hash);
+      if (share.renumbered[number] == kNone) {
+        share.unknown.push_back(static_cast<uint32_t>(number));
+      }
+    }
+  }
 }
 
 void WordCounts::add(std::span<const Text> texts, std::span<const uint64_t> weights, const Splitter& splitter,
@@ -198,19 +224,24 @@ void WordCounts::add_streamed(std::span<const Split> splits, const NextInput& ne
 
 void WordCounts::join(Share& share) {
   constexpr size_t kWordsAhead = 8;
+  const auto began = std::chrono::steady_clock::now();
   add_bytes(total_bytes_, share.total_bytes, 1);
-  std::vector<uint32_t> renumbered(share.listed.size());
-  for (size_t number = 0; number < renumbered.size(); ++number) {
-    if (number + kWordsAhead < renumbered.size()) {
-      words_.prefetch(share.listed[number + kWordsAhead].hash);
-      __builtin_prefetch(share.listed[number + kWordsAhead].word.data());
+  std::unique_lock lock(words_mutex_);
+  for (size_t index = 0; index < share.unknown.size(); ++index) {
+    if (index + kWordsAhead < share.unknown.size()) {
+      const auto& ahead = share.listed[share.unknown[index + kWordsAhead]];
+      words_.prefetch(ahead.hash);
+      __builtin_prefetch(ahead.word.data());
     }
-    const auto& listed = share.listed[number];
-    renumbered[number] = words_.intern(listed.word, listed.hash);
-    add_count(word_counts_, renumbered[number], listed.count);
+    const auto& listed = share.listed[share.unknown[index]];
+    share.renumbered[share.unknown[index]] = words_.intern(listed.word, listed.hash);
+  }
+  lock.unlock();
+  for (size_t number = 0; number < share.listed.size(); ++number) {
+    add_count(word_counts_, share.renumbered[number], share.listed[number].count);
   }
   for (uint32_t& number : share.numbers) {
-    number = renumbered[number];
+    number = share.renumbered[number];
   }
   size_t start = 0;
   for (const auto [end, weight, continues, may_go_on] : share.documents) {
@@ -229,6 +260,7 @@ void WordCounts::join(Share& share) {
       end_open_document();
     }
   }
+  joining_ += std::chrono::steady_clock::now() - began;
 }
 
 void WordCounts::end_open_document() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <shared_mutex>
 #include <span>
 
 #include "base/buffer.hpp"
@@ -45,6 +47,7 @@ class WordCounts {
 
   bool keeps_documents() const { return keeps_documents_; }
   uint64_t total_bytes() const { return total_bytes_; }
+  double seconds_joining() const { return joining_.count(); }  // On one thread at a time, so it bounds what more give.
 
   const Interner& words() const { return words_; }
   uint64_t word_count(size_t index) const { return word_counts_[index]; }
@@ -65,12 +68,15 @@ class WordCounts {
   template <class WeightOf>
   void count_share(std::span<const Text> texts, WeightOf weight_of, const Splitter& splitter, const Stages& stages,
                    Share& share, Interrupts& interrupts) const;
+  void find_known_words(Share& share) const;
   void join(Share& share);
   void end_open_document();
   void add_document(std::span<const uint32_t> numbers, uint64_t count);
 
   bool keeps_documents_;
   uint64_t total_bytes_ = 0;
+  std::chrono::duration<double> joining_{};
+  mutable std::shared_mutex words_mutex_;  // Workers look words up while a share is joined.
   Interner words_;
   Buffer<uint64_t> word_counts_;
   Interner documents_;

@@ -9,17 +9,19 @@ namespace ctok {
 // After the first, a child's cell is a bare token, or kAwaits with the row that it waits for.
 class Arena::Builder {
  public:
-  Builder(Arena& arena, const WordCounts& corpus, const Units& units, Interrupts& interrupts)
+  Builder(Arena& arena, const WordCounts& corpus, const Units& units, size_t least_part, Interrupts& interrupts)
       : arena_(arena),
         cells_(arena.cells_),
         rows_(arena.rows_),
         corpus_(corpus),
         units_(units),
+        least_part_(least_part),
         interrupts_(interrupts) {}
 
   void add_words() {
     for (size_t word = 0; word < corpus_.words().size(); ++word) {
       add_word_row(word);
+      offer_cut();
     }
   }
 
@@ -37,21 +39,51 @@ class Arena::Builder {
         interrupts_.poll();
       }
       close_row(start);
+      offer_cut();
     }
   }
 
-  void finish() {
+  void finish(Team& team) {
     for (const Piece& piece : pieces_) {
       for (uint32_t row = piece.first_row; row < piece.end_row; ++row) {
         rows_[row].weight = piece.weight;
       }
     }
-    make_room_for_waiting_cells();
-    stamp_weights();
+    arena_.cuts_.push_back(static_cast<Position>(cells_.size()));
+    std::vector<Part> parts(std::clamp<size_t>(cells_.size() / least_part_ / 64, 1, std::min(team.size(), kMostParts)));
+    for (size_t index = 0; index < parts.size(); ++index) {
+      parts[index].begin = arena_.cut_from(static_cast<Position>(cells_.size() * index / parts.size()));
+      parts[index].end = arena_.cut_from(static_cast<Position>(cells_.size() * (index + 1) / parts.size()));
+    }
+    team.run(parts.size(), interrupts_, [&](size_t index, Interrupts& own) { count_waiting_cells(parts[index], own); });
+    make_room_for_waiting_cells(parts);
+    team.run(parts.size(), interrupts_, [&](size_t index, Interrupts& own) { stamp_weights(parts[index], own); });
+    for (const Part& part : parts) {
+      arena_.first_leaves_ += part.leaves;
+      for (const auto [at, row] : part.listed) {
+        arena_.listed_rows_.emplace(at, row);
+        interrupts_.poll();
+      }
+    }
   }
 
  private:
   static constexpr uint32_t kAwaits = 1U << 30;
+  static constexpr size_t kMostParts = 4;  // Each has a number for every row.
+
+  // One thread's cells in the second pass.
+  struct Part {
+    struct Listed {
+      Position at;
+      uint32_t row;
+    };
+
+    Position begin = 0;
+    Position end = 0;
+    Buffer<uint32_t> waiting;  // By row: how many of these cells wait for it, and later where the next one is listed.
+    Buffer<Listed> listed;
+    uint64_t leaves = 0;
+  };
 
   struct Piece {
     uint64_t weight;
@@ -62,6 +94,12 @@ class Arena::Builder {
   };
 
   static bool awaits(uint32_t cell) { return (cell & kEdge) == kAwaits; }
+
+  void offer_cut() {
+    if (cells_.size() >= arena_.cuts_.end()[-1] + least_part_) {
+      arena_.cuts_.push_back(static_cast<Position>(cells_.size()));
+    }
+  }
 
   void open_row(Shape shape, uint64_t weight) {
     cells_.push_back(kEdge | static_cast<uint32_t>(rows_.size()));
@@ -143,28 +181,33 @@ class Arena::Builder {
     });
   }
 
-  // Leaves each row's waiting_end at the start of its list; filling the list moves it to the end.
-  void make_room_for_waiting_cells() {
-    for (const uint32_t cell : cells_) {
+  void count_waiting_cells(Part& part, Interrupts& interrupts) const {
+    part.waiting.assign(rows_.size(), 0);
+    for (const uint32_t cell : std::span(cells_).subspan(part.begin, part.end - part.begin)) {
       if (awaits(cell)) {
-        ++rows_[cell & kPayload].waiting_end;
+        ++part.waiting[cell & kPayload];
       }
-      interrupts_.poll();
+      interrupts.poll();
     }
+  }
+
+  void make_room_for_waiting_cells(std::span<Part> parts) {
     uint32_t total = 0;
-    for (Row& row : rows_) {
-      const uint32_t waiting = row.waiting_end;
-      row.waiting_end = total;
-      total += waiting;
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      for (Part& part : parts) {
+        total += std::exchange(part.waiting[row], total);
+      }
+      rows_[row].waiting_end = total;
     }
     arena_.waiting_.resize(total);
   }
 
-  void stamp_weights() {
+  void stamp_weights(Part& part, Interrupts& interrupts) {
+    uint64_t leaves = 0;
     std::vector<uint32_t> open_rows{0};
     uint64_t weight = 0;
     uint32_t stamp = 0;
-    for (Position at = 0; at < cells_.size(); ++at) {
+    for (Position at = part.begin, end = part.end; at < end; ++at) {
       const uint32_t cell = cells_[at];
       if (cell >= kEdge) {
         if (cell == kEdge) {
@@ -178,19 +221,19 @@ class Arena::Builder {
         stamp = fits ? static_cast<uint32_t>(weight) << kTokenBits : 0;
       } else if (cell < kSpan) {
         if (awaits(cell)) {
-          Row& awaited = rows_[cell & kPayload];
-          arena_.waiting_[awaited.waiting_end++] = at;
+          arena_.waiting_[part.waiting[cell & kPayload]++] = at;
           cells_[at] = stamp | kPending;
         } else {
-          arena_.first_leaves_ += weight;
+          leaves += weight;
           cells_[at] = stamp | cell;
         }
         if (stamp == 0) {
-          arena_.listed_rows_.emplace(at, open_rows.back());
+          part.listed.push_back({at, open_rows.back()});
         }
       }
-      interrupts_.poll();
+      interrupts.poll();
     }
+    part.leaves = leaves;
   }
 
   Arena& arena_;
@@ -198,23 +241,26 @@ class Arena::Builder {
   Buffer<Row>& rows_;
   const WordCounts& corpus_;
   const Units& units_;
+  size_t least_part_;
   Interrupts& interrupts_;
   PieceNumbers piece_numbers_;
   Buffer<Piece> pieces_;
   Buffer<uint32_t> piece_cells_;
 };
 
-Arena::Arena(const WordCounts& corpus, const Units& units, bool connected, Interrupts& interrupts) {
+Arena::Arena(const WordCounts& corpus, const Units& units, bool connected, size_t least_part, Team& team,
+             Interrupts& interrupts) {
   if (connected && !corpus.keeps_documents()) {
     throw std::invalid_argument("Connected training needs a corpus that kept its documents.");
   }
-  Builder builder(*this, corpus, units, interrupts);
+  Builder builder(*this, corpus, units, least_part, interrupts);
   if (connected) {
     builder.add_documents();
   } else {
     builder.add_words();
   }
-  builder.finish();
+  const Team::Shift shift(team);
+  builder.finish(team);
 }
 
 }  // namespace ctok

@@ -5,6 +5,7 @@
 #include "base/buffer.hpp"
 #include "base/flat_map.hpp"
 #include "base/interrupts.hpp"
+#include "base/team.hpp"
 #include "base/vocabulary.hpp"
 #include "count/word_counts.hpp"
 #include "text/units.hpp"
@@ -34,7 +35,9 @@ class Arena {
     Shape shape;
   };
 
-  Arena(const WordCounts& corpus, const Units& units, bool connected, Interrupts& interrupts);
+  // `least_part` is how many cells or sites are worth a thread of their own.
+  Arena(const WordCounts& corpus, const Units& units, bool connected, size_t least_part, Team& team,
+        Interrupts& interrupts);
 
   size_t size() const { return cells_.size(); }
   uint64_t first_leaves() const { return first_leaves_; }
@@ -44,6 +47,9 @@ class Arena {
     __builtin_prefetch(&cells_[at - std::min(at, 5U)], 1);
     __builtin_prefetch(cells_.data() + at + 10, 1);
   }
+
+  // A position from `at` on where a word or a document begins, or the end. No merge reads or writes across it.
+  Position cut_from(Position at) const { return *std::ranges::lower_bound(cuts_, at); }
 
   // A cell's token, or kPending for anything that cannot merge.
   TokenId token(Position at) const { return cells_[at] < kSpan ? cells_[at] & kPending : kPending; }
@@ -89,6 +95,7 @@ class Arena {
   Buffer<uint32_t> cells_;
   Buffer<Row> rows_{1, Row{}};  // Row 0 is none.
   Buffer<Position> waiting_;
+  Buffer<Position> cuts_{1, 0};
   FlatMap listed_rows_;  // From position to row.
   uint64_t first_leaves_ = 0;
   bool has_groups_ = false;

@@ -45,6 +45,14 @@ class Neighbours {
     tally.weight += weight;
   }
 
+  // Adds another's tally, and returns how many occurrences there were before.
+  uint32_t add_all(uint32_t slot, const Tally& other) {
+    const uint32_t before = tallies_[slot].occurrences;
+    add(slot, other.weight);
+    tallies_[slot].occurrences = before + other.occurrences;
+    return before;
+  }
+
   std::span<const uint32_t> slots() const { return {slots_.data(), used_}; }
   Tally& operator[](uint32_t slot) { return tallies_[slot]; }
 

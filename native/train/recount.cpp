@@ -17,6 +17,38 @@ void add_to_list(Position start, Neighbours::Tally& tally) {
 
 }  // namespace
 
+// Joins the parts' tallies, and gives each pair that is a candidate its count and room for its occurrences. Each part's
+// tally then points to where its own belong.
+template <class PairIn>
+void Trainer::make_lists(Parts parts, PairIn pair_in) {
+  Neighbours& all = parts[0].neighbours;
+  for (Part& part : parts.subspan(1)) {
+    for (const uint32_t slot : part.neighbours.slots()) {
+      part.neighbours[slot].occurrences = all.add_all(slot, part.neighbours[slot]);
+    }
+  }
+  for (const uint32_t slot : all.slots()) {
+    if (all[slot].weight >= floor_) {
+      candidates_.prefetch_pair(pair_key(pair_in(slot)[0], pair_in(slot)[1]));
+    }
+  }
+  recounted_.clear();
+  for (const uint32_t slot : all.slots()) {
+    uint32_t number = replaying_ ? candidates_.find(pair_in(slot)) : kNone;
+    if (!replaying_ && all[slot].weight >= floor_) {
+      number = candidates_.add(pair_in(slot));
+    }
+    make_list(number, all[slot]);
+  }
+  for (Part& part : parts.subspan(1)) {
+    for (const uint32_t slot : part.neighbours.slots()) {
+      Neighbours::Tally& tally = part.neighbours[slot];
+      tally.next = all[slot].occurrences == 0 ? &part.unlisted : all[slot].next + tally.occurrences;
+      tally.occurrences = all[slot].occurrences;
+    }
+  }
+}
+
 void Trainer::count_everything(Interrupts& interrupts) {
   queue_.clear();
   waiting_.assign(kListedScores, {});
@@ -64,34 +96,37 @@ bool Trainer::count_pairs_of_bytes(Interrupts& interrupts) {
   if (rules_.merge_size != 2 || replaying_ || !arena_.has_only_sequences() || !bytes_come_first) {
     return false;
   }
+  const Parts parts = Parts(parts_).first(std::clamp<size_t>(arena_.size() / least_part_ / 64, 1, parts_.size()));
+  std::atomic<bool> are_all_bytes = true;
   const auto for_each_pair = [&](auto visit) {
-    for (Position at = 0; at < arena_.size(); ++at) {
-      if (const TokenId first = arena_.token(at); first < kBytes) {
-        if (const TokenId second = arena_.token(arena_.next(at)); second < kBytes) {
-          visit(at, (first * kBytes) + second);
+    team_.run(parts.size(), interrupts, [&](size_t index, Interrupts& own_interrupts) {
+      Neighbours& tallies = parts[index].neighbours;
+      const auto end = static_cast<Position>(arena_.size() * (index + 1) / parts.size());
+      for (auto at = static_cast<Position>(arena_.size() * index / parts.size()); at < end; ++at) {
+        if (const TokenId first = arena_.token(at); first < kBytes) {
+          if (const TokenId second = arena_.token(arena_.next(at)); second < kBytes) {
+            visit(tallies, at, (first * kBytes) + second);
+          }
+        } else if (first != Arena::kPending) {
+          are_all_bytes = false;
+          return;
         }
-      } else if (first != Arena::kPending) {
-        return false;
+        own_interrupts.poll();
       }
-      interrupts.poll();
-    }
-    return true;
+    });
   };
-  std::vector<Neighbours::Tally> tallies(size_t{kBytes} * kBytes);
-  const bool are_all_bytes = for_each_pair([&](Position at, size_t pair) {
-    tallies[pair].weight += static_cast<int64_t>(arena_.weight(at));
-    ++tallies[pair].occurrences;
+  for (Part& part : parts) {
+    part.neighbours.reset(kBytes * kBytes / 2);  // A slot for each pair of bytes.
+  }
+  for_each_pair([&](Neighbours& tallies, Position at, uint32_t pair) {
+    tallies.add(pair, static_cast<int64_t>(arena_.weight(at)));
   });
   if (!are_all_bytes) {
     return false;
   }
   sites_.assign(vocabulary_.size(), {});
-  recounted_.clear();
-  for (TokenId pair = 0; pair < tallies.size(); ++pair) {
-    const std::array tuple{pair / kBytes, pair % kBytes};
-    make_list(tallies[pair].weight >= floor_ ? candidates_.add(tuple) : kNone, tallies[pair]);
-  }
-  for_each_pair([&](Position at, size_t pair) { add_to_list(at, tallies[pair]); });
+  make_lists(parts, [](uint32_t pair) { return std::array{pair / kBytes, pair % kBytes}; });
+  for_each_pair([](Neighbours& tallies, Position at, uint32_t pair) { add_to_list(at, tallies[pair]); });
   for (const uint32_t number : recounted_) {
     offer(number);
   }
@@ -101,7 +136,7 @@ bool Trainer::count_pairs_of_bytes(Interrupts& interrupts) {
 // Gives a candidate its count, and room for its occurrences. The tally then points there.
 void Trainer::make_list(uint32_t number, Neighbours::Tally& tally) {
   if (number == kNone) {
-    tally = {.next = &unlisted_, .occurrences = 0};
+    tally = {.next = &parts_[0].unlisted, .occurrences = 0};
     return;
   }
   Candidate& candidate = candidates_[number];
@@ -114,24 +149,35 @@ void Trainer::make_list(uint32_t number, Neighbours::Tally& tally) {
 
 // Counts afresh every candidate that starts with the token, or if `look_left`, that holds it.
 void Trainer::recount(std::span<const Position> sites, TokenId token, bool look_left, Interrupts& interrupts) {
-  begin_recount();
-  walk(arena_, sites, interrupts, [&](Position at) {
-    if (arena_.token(at) == token) {
-      note_occurrences(at, token, look_left);
-    }
-  });
-  finish_recount(token, interrupts);
-}
-
-void Trainer::begin_recount() {
+  const Parts parts = parts_of(sites);
   tuple_occurrences_.clear();
-  pair_occurrences_.clear();
-  neighbours_.reset(vocabulary_.size());
-  recounted_.clear();
+  in_each(parts, interrupts, [&](Part& part, Interrupts& own_interrupts) {
+    begin_recount(part);
+    walk(arena_, part.list, own_interrupts, [&](Position at) {
+      if (arena_.token(at) == token) {
+        note_occurrences(part, at, token, look_left);
+      }
+    });
+  });
+  finish_recount(parts, token, interrupts);
 }
 
-void Trainer::finish_recount(TokenId token, Interrupts& interrupts) {
-  tally_pairs(token, interrupts);
+void Trainer::begin_recount(Part& part) const {
+  part.pair_occurrences.clear();
+  part.neighbours.reset(vocabulary_.size());
+}
+
+void Trainer::finish_recount(Parts parts, TokenId token, Interrupts& interrupts) {
+  make_lists(parts, [token](uint32_t slot) {
+    const TokenId other = Neighbours::token_in(slot);
+    return Neighbours::is_left(slot) ? std::array{other, token} : std::array{token, other};
+  });
+  in_each(parts, interrupts, [](Part& part, Interrupts& own_interrupts) {
+    for (const auto [slot, start] : part.pair_occurrences) {
+      add_to_list(start, part.neighbours[slot]);
+    }
+    own_interrupts.poll(part.pair_occurrences.size());
+  });
   if (!replaying_ && floor_ > 1 && !tuple_occurrences_.empty()) {
     drop_tuples_under_floor(interrupts);
   }
@@ -175,30 +221,6 @@ void Trainer::list_occurrences(uint32_t number, const Merge& merge, Interrupts& 
   candidate.size = static_cast<uint32_t>(starts.size());
   candidate.starts = pool_.take(starts.size()).data();
   std::ranges::copy(starts, candidate.starts);
-}
-
-void Trainer::tally_pairs(TokenId token, Interrupts& interrupts) {
-  const auto pair_in = [token](uint32_t slot) {
-    const TokenId other = Neighbours::token_in(slot);
-    return Neighbours::is_left(slot) ? std::array{other, token} : std::array{token, other};
-  };
-  for (const uint32_t slot : neighbours_.slots()) {
-    if (neighbours_[slot].weight >= floor_) {
-      candidates_.prefetch_pair(pair_key(pair_in(slot)[0], pair_in(slot)[1]));
-    }
-  }
-  for (const uint32_t slot : neighbours_.slots()) {
-    Neighbours::Tally& tally = neighbours_[slot];
-    uint32_t number = replaying_ ? candidates_.find(pair_in(slot)) : kNone;
-    if (!replaying_ && tally.weight >= floor_) {
-      number = candidates_.add(pair_in(slot));
-    }
-    make_list(number, tally);
-  }
-  for (const auto [slot, start] : pair_occurrences_) {
-    add_to_list(start, neighbours_[slot]);
-  }
-  interrupts.poll(pair_occurrences_.size());
 }
 
 int64_t Trainer::weight_of(const TupleOccurrence& occurrence) const {

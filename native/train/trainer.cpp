@@ -10,6 +10,7 @@ namespace ctok {
 namespace {
 
 constexpr size_t kSitesThatStayCached = 2048;
+constexpr size_t kMostThreads = 8;  // Each has sums of its own for every token, which one thread then joins.
 
 size_t words_in(std::string_view token) {
   size_t words = 0;
@@ -51,18 +52,22 @@ int64_t first_floor(uint64_t corpus_bytes, size_t expected_steps) {
 }  // namespace
 
 Trainer::Trainer(const WordCounts& corpus, const WordCounts* unweighted, const Units& units, Vocabulary vocabulary,
-                 TrainingRules rules, size_t expected_steps, Interrupts& interrupts)
+                 TrainingRules rules, size_t expected_steps, Sharing sharing, Interrupts& interrupts)
     : rules_(rules),
       vocabulary_(std::move(vocabulary)),
-      arena_(corpus, units, rules.connected, interrupts),
+      least_part_(std::max<size_t>(sharing.least_part, 1)),
+      team_(std::min(sharing.threads, kMostThreads)),
+      arena_(corpus, units, rules.connected, least_part_, team_, interrupts),
       occurrences_(arena_, rules.merge_size),
       total_tokens_(arena_.first_leaves()),
-      floor_(std::max(rules.min_frequency, first_floor(corpus.total_bytes(), expected_steps))) {
+      floor_(std::max(rules.min_frequency, first_floor(corpus.total_bytes(), expected_steps))),
+      parts_(rules.merge_size == 2 && arena_.has_only_sequences() ? team_.size() : 1) {
   if (rules.merge_size < 2 || rules.merge_size > kMaxMergeSize || rules.min_frequency < 1) {
     throw std::invalid_argument("merge_size must be from 2 to 64, and min_frequency at least 1.");
   }
   if (unweighted != nullptr &&
-      unweighted_.emplace(*unweighted, units, rules.connected, interrupts).size() != arena_.size()) {
+      unweighted_.emplace(*unweighted, units, rules.connected, least_part_, team_, interrupts).size() !=
+          arena_.size()) {
     throw std::invalid_argument("The unweighted corpus must have the same words and documents.");
   }
 }
@@ -71,6 +76,7 @@ void Trainer::replay(const std::vector<Merge>& merges, Interrupts& interrupts) {
   if (merges.empty()) {
     return;
   }
+  const Team::Shift shift(team_);
   candidates_ = {};
   std::vector<std::pair<uint32_t, TokenId>> steps;
   for (const Merge& merge : merges) {
@@ -84,6 +90,19 @@ void Trainer::replay(const std::vector<Merge>& merges, Interrupts& interrupts) {
   }
   replaying_ = false;
   counted_ = false;
+}
+
+std::vector<Step> Trainer::run(size_t count, Interrupts& interrupts) {
+  const Team::Shift shift(team_);
+  std::vector<Step> steps;
+  while (steps.size() < count) {
+    std::optional<Step> next = step(interrupts);
+    if (!next) {
+      break;
+    }
+    steps.push_back(std::move(*next));
+  }
+  return steps;
 }
 
 std::optional<Step> Trainer::step(Interrupts& interrupts) {
@@ -112,6 +131,7 @@ void Trainer::follow(const Merge& merge, Interrupts& interrupts) {
   if (merge.size() < 2 || std::ranges::max(merge) >= vocabulary_.size()) {
     throw std::invalid_argument("A merge must join two or more tokens of the vocabulary.");
   }
+  const Team::Shift shift(team_);
   is_following_ = true;
   if (!counted_ || lacks_sites_of_bytes_) {
     candidates_ = {};
@@ -276,62 +296,120 @@ bool Trainer::occurs_often_enough(const Candidate& candidate) const {
 
 // Merging
 
+Trainer::Parts Trainer::parts_of(std::span<const Position> list) {
+  const size_t count = list.size() < 2 * least_part_ ? 1 : std::min(list.size() / least_part_, parts_.size());
+  for (size_t index = 0; index + 1 < count; ++index) {
+    const Position cut = list.empty() ? 0 : arena_.cut_from(list[list.size() / (count - index)]);
+    parts_[index].list = {list.begin(), std::ranges::lower_bound(list, cut)};
+    list = list.subspan(parts_[index].list.size());
+  }
+  parts_[count - 1].list = list;
+  return {parts_.data(), count};
+}
+
 void Trainer::apply(uint32_t number, TokenId token, Interrupts& interrupts) {
-  Merge& merge = applied_;
-  candidates_.read_tuple(number, merge);
+  candidates_.read_tuple(number, applied_);
   Position* const starts = candidates_[number].starts;
   const size_t size = std::exchange(candidates_[number].size, 0);
-
-  // The list is used up, so it becomes the list of the token's sites.
+  const Parts parts = parts_of({starts, size});
+  tuple_occurrences_.clear();
   std::vector<std::span<const Position>>& sites = sites_[token];
-  const size_t first_waiting = sites.size();
-  const auto note_if_row_is_done = [&](Position at) {
-    if (const auto waiting = arena_.waiting_for(at); !waiting.empty()) {
-      sites.push_back(waiting);
-    }
-  };
-  size_t merged = 0;
-  uint64_t merged_as_pairs = 0;
-  const bool only_pairs = rules_.merge_size == 2 && merge.size() == 2;
+
   // The recount can follow one site behind, while its cells are in the cache: only the next merge can change a pair's
   // neighbour. If the token turns out to have other sites too, it is done again.
-  const bool recounts_at_once = only_pairs && !arena_.has_groups() && sites.empty() && size > kSitesThatStayCached;
-  begin_recount();
-  Neighbours& losses = recounts_at_once ? early_losses_ : neighbours_;
+  const bool is_long = size > kSitesThatStayCached || parts.size() > 1;
+  const bool only_pairs = rules_.merge_size == 2 && applied_.size() == 2;
+  const bool recounts_at_once = only_pairs && !arena_.has_groups() && sites.empty() && is_long;
+  in_each(parts, interrupts, [&](Part& part, Interrupts& own_interrupts) {
+    merge_part(part, starts + (part.list.data() - starts), token, recounts_at_once, own_interrupts);
+  });
+
+  // The list is used up, so it becomes the list of the token's sites.
+  size_t merged = 0;
+  for (Part& part : parts) {
+    if (&part != parts.data()) {
+      std::memmove(starts + merged, part.list.data(), part.merged * sizeof(Position));
+    }
+    merged += part.merged;
+    total_tokens_ -= (applied_.size() - 1) * part.merged_weight;
+    candidates_[number].count -= static_cast<int64_t>(part.weight_as_pairs);
+    for (const auto [loser, weight] : part.losers) {
+      candidates_[loser].count -= weight;
+    }
+  }
+  hand_on_to_waiting_cells(parts, token, interrupts);
+  if (merged > 0) {
+    sites.emplace_back(starts, merged);
+    if (recounts_at_once && sites.size() == 1) {
+      finish_recount(parts, token, interrupts);
+    } else {
+      recount(sites_of(token), token, true, interrupts);
+    }
+  }
+}
+
+// `starts` is the part's list, whose first entries become the sites that were merged.
+inline void Trainer::merge_part(Part& part, Position* starts, TokenId token, bool recounts_at_once,
+                                Interrupts& interrupts) {
+  const std::span<const TokenId> merge = applied_;
+  const bool only_pairs = rules_.merge_size == 2 && merge.size() == 2;
+  size_t merged = 0;
+  uint64_t merged_weight = 0;
+  uint64_t weight_as_pairs = 0;
+  begin_recount(part);
+  Neighbours& losses = recounts_at_once ? part.early_losses : part.neighbours;
   losses.reset(vocabulary_.size());
-  walk(arena_, {starts, size}, interrupts, [&](Position start) {
+  const auto count_around_last_site = [&] {
+    if (recounts_at_once && part.waiting.empty() && merged > 0) {
+      note_occurrences(part, starts[merged - 1], token, true);
+    }
+  };
+  walk(arena_, part.list, interrupts, [&](Position start) {
     if (const Position last = occurrences_.last_cell(start, merge); last != kNone) {
-      total_tokens_ -= (merge.size() - 1) * arena_.weight(start);
+      merged_weight += arena_.weight(start);
       if (only_pairs && arena_.shape(start) == Shape::kSequence) [[likely]] {
-        merged_as_pairs += arena_.weight(start);
+        weight_as_pairs += arena_.weight(start);
         merge_pair(start, last, token, losses);
       } else {
         merge_cells(start, last, token);
       }
-      if (recounts_at_once && sites.empty() && merged > 0) {
-        note_occurrences(starts[merged - 1], token, true);
-      }
+      count_around_last_site();
       starts[merged++] = start;
-      note_if_row_is_done(start);
+      note_if_row_is_done(part, start);
     }
   });
-  candidates_[number].count -= static_cast<int64_t>(merged_as_pairs);
-  settle_losses(merge, losses);
-  // A token is longer than those it joins, so the cells that become it now cannot be in this same merge.
-  for (size_t list = first_waiting; list < sites.size(); ++list) {  // NOLINT(modernize-loop-convert): it grows.
-    walk(arena_, sites[list], interrupts, [&](Position at) {
-      arena_.set_token(at, token);
-      note_if_row_is_done(at);
-    });
+  count_around_last_site();
+  find_losers(losses, part.losers);
+  part.merged = merged;
+  part.merged_weight = merged_weight;
+  part.weight_as_pairs = weight_as_pairs;
+}
+
+inline void Trainer::note_if_row_is_done(Part& part, Position at) const {
+  if (const auto waiting = arena_.waiting_for(at); !waiting.empty()) {
+    part.waiting.push_back(waiting);
   }
-  if (merged > 0) {
-    sites.emplace_back(starts, merged);
-    if (recounts_at_once && sites.size() == 1) {
-      note_occurrences(starts[merged - 1], token, true);
-      finish_recount(token, interrupts);
-    } else {
-      recount(sites_of(token), token, true, interrupts);
+}
+
+// A token is longer than those it joins, so the cells that become it now cannot be in this same merge.
+void Trainer::hand_on_to_waiting_cells(Parts merged, TokenId token, Interrupts& interrupts) {
+  std::vector<std::span<const Position>>& sites = sites_[token];
+  const auto take_waiting = [&sites](Parts parts) {
+    for (Part& part : parts) {
+      sites.insert(sites.end(), part.waiting.begin(), part.waiting.end());
+      part.waiting.clear();
     }
+  };
+  size_t list = sites.size();
+  for (take_waiting(merged); list < sites.size(); ++list) {
+    const Parts parts = parts_of(sites[list]);
+    in_each(parts, interrupts, [&](Part& part, Interrupts& own_interrupts) {
+      walk(arena_, part.list, own_interrupts, [&](Position at) {
+        arena_.set_token(at, token);
+        note_if_row_is_done(part, at);
+      });
+    });
+    take_waiting(parts);
   }
 }
 
@@ -370,7 +448,7 @@ inline void Trainer::blank(Position at) {
   arena_.set_token(at, Arena::kPending);
 }
 
-// What merge_cells does for a pair in a sequence, but with the losses left for settle_losses.
+// What merge_cells does for a pair in a sequence, but with the losses left to be summed first.
 inline void Trainer::merge_pair(Position start, Position last, TokenId token, Neighbours& losses) {
   const auto weight = static_cast<int64_t>(arena_.weight(start));
   if (const TokenId left = arena_.token(arena_.previous(start)); left != Arena::kPending && !replaying_) {
@@ -383,7 +461,8 @@ inline void Trainer::merge_pair(Position start, Position last, TokenId token, Ne
   arena_.set_token(start, token);
 }
 
-void Trainer::settle_losses(const Merge& merge, Neighbours& losses) {
+void Trainer::find_losers(Neighbours& losses, Buffer<Loser>& losers) const {
+  const Merge& merge = applied_;
   const auto key_of = [&](uint32_t slot) {
     const TokenId other = Neighbours::token_in(slot);
     return Neighbours::is_left(slot) ? pair_key(other, merge[0]) : pair_key(merge[1], other);
@@ -391,11 +470,13 @@ void Trainer::settle_losses(const Merge& merge, Neighbours& losses) {
   for (const uint32_t slot : losses.slots()) {
     candidates_.prefetch_pair(key_of(slot));
   }
+  losers.clear();
+  Loser* end = losers.room_for(losses.slots().size());
   for (const uint32_t slot : losses.slots()) {
-    if (const uint32_t number = candidates_.find_pair(key_of(slot)); number != kNone) {
-      candidates_[number].count -= losses[slot].weight;
-    }
+    *end = {candidates_.find_pair(key_of(slot)), losses[slot].weight};
+    end += static_cast<int>(end->candidate != kNone);
   }
+  losers.commit(end);
 }
 
 // In order. Some of the cells may hold another token by now.

@@ -24,6 +24,12 @@ struct TrainingRules {
   bool learns_addresses;
 };
 
+// No result depends on these.
+struct Sharing {
+  size_t threads;
+  size_t least_part;  // How many sites are worth a thread of their own.
+};
+
 struct Step {
   Merge merge;
   TokenId token;
@@ -38,18 +44,21 @@ struct Step {
 // token. So between recounts a count can only fall, and a candidate that scores under a floor can be
 // forgotten: most are. When the best score reaches the floor, all is counted again with a lower one.
 //
+// Where only pairs merge in sequences, a long list of sites is cut between words, and each thread merges and counts
+// around its own part. The sums are then joined in the list's order, so they are just those of one thread.
+//
 // After an exception, a trainer must not be used.
 class Trainer {
  public:
   // `expected_steps` only guides the first floor. No result depends on it.
   // `unweighted`, if any, is the same corpus under other counts, by which min_frequency is judged.
   Trainer(const WordCounts& corpus, const WordCounts* unweighted, const Units& units, Vocabulary vocabulary,
-          TrainingRules rules, size_t expected_steps, Interrupts& interrupts);
+          TrainingRules rules, size_t expected_steps, Sharing sharing, Interrupts& interrupts);
 
   void replay(const std::vector<Merge>& merges, Interrupts& interrupts);
 
-  // Learns and applies the best merge, if any is left.
-  std::optional<Step> step(Interrupts& interrupts);
+  // Learns and applies the best merge this many times, or until none is left.
+  std::vector<Step> run(size_t count, Interrupts& interrupts);
 
   // Applies a merge that another trainer, with the same vocabulary, has just learned.
   void follow(const Merge& merge, Interrupts& interrupts);
@@ -79,6 +88,35 @@ class Trainer {
     uint32_t length() const { return static_cast<uint32_t>(key); }
   };
 
+  // A candidate that a merge has destroyed occurrences of.
+  struct Loser {
+    uint32_t candidate;
+    int64_t weight;
+  };
+
+  // One thread's share of a list of sites, and its scratch space.
+  struct Part {
+    std::span<const Position> list;
+    Neighbours neighbours;
+    Neighbours early_losses;  // For when `neighbours` is taken.
+    Buffer<Loser> losers;
+    Buffer<PairOccurrence> pair_occurrences;
+    std::vector<std::span<const Position>> waiting;  // For the rows that have become one token.
+    size_t merged = 0;
+    uint64_t merged_weight = 0;
+    uint64_t weight_as_pairs = 0;
+    Position unlisted = 0;  // Takes the occurrences of pairs that are no candidates, which saves a branch for each.
+    std::array<char, 64> gap{};  // So that no two parts share a cache line.
+  };
+  using Parts = std::span<Part>;
+
+  std::optional<Step> step(Interrupts& interrupts);
+  Parts parts_of(std::span<const Position> list);
+  template <class Work>
+  void in_each(Parts parts, Interrupts& interrupts, Work work) {
+    team_.run(parts.size(), interrupts, [&](size_t index, Interrupts& own) { work(parts[index], own); });
+  }
+
   uint32_t best_candidate();
   bool ranks_below(const Entry& left, const Entry& right) const;
   void enqueue(Entry entry);
@@ -91,26 +129,32 @@ class Trainer {
   TokenId id_for(const Merge& merge);
   void list_occurrences(uint32_t number, const Merge& merge, Interrupts& interrupts);
   void apply(uint32_t number, TokenId token, Interrupts& interrupts);
+  void merge_part(Part& part, Position* starts, TokenId token, bool recounts_at_once, Interrupts& interrupts);
+  void hand_on_to_waiting_cells(Parts merged, TokenId token, Interrupts& interrupts);
+  void note_if_row_is_done(Part& part, Position at) const;
   void merge_cells(Position start, Position last, TokenId token);
   void blank(Position at);
   void merge_pair(Position start, Position last, TokenId token, Neighbours& losses);
-  void settle_losses(const Merge& merge, Neighbours& losses);
+  void find_losers(Neighbours& losses, Buffer<Loser>& losers) const;
   std::span<const Position> sites_of(TokenId token);
 
   void count_everything(Interrupts& interrupts);
   bool count_pairs_of_bytes(Interrupts& interrupts);
+  template <class PairIn>
+  void make_lists(Parts parts, PairIn pair_in);
   void make_list(uint32_t number, Neighbours::Tally& tally);
   void recount(std::span<const Position> sites, TokenId token, bool look_left, Interrupts& interrupts);
-  void begin_recount();
-  void note_occurrences(Position at, TokenId token, bool look_left);
-  void finish_recount(TokenId token, Interrupts& interrupts);
-  void tally_pairs(TokenId token, Interrupts& interrupts);
+  void begin_recount(Part& part) const;
+  void note_occurrences(Part& part, Position at, TokenId token, bool look_left);
+  void finish_recount(Parts parts, TokenId token, Interrupts& interrupts);
   void drop_tuples_under_floor(Interrupts& interrupts);
   void tally_tuples(Interrupts& interrupts);
   int64_t weight_of(const TupleOccurrence& occurrence) const;
 
   TrainingRules rules_;
   Vocabulary vocabulary_;
+  size_t least_part_;
+  Team team_;
   Arena arena_;
   std::optional<Arena> unweighted_;  // It has the same layout, and never merges.
   OccurrenceReader occurrences_;
@@ -131,12 +175,9 @@ class Trainer {
   std::vector<std::vector<std::span<const Position>>> sites_;
 
   // Scratch space.
-  Position unlisted_ = 0;  // Takes the occurrences of pairs that are no candidates, which saves a branch for each.
   Merge tuple_;
   Merge applied_;
-  Neighbours neighbours_;
-  Neighbours early_losses_;  // For when neighbours_ is taken.
-  Buffer<PairOccurrence> pair_occurrences_;
+  std::vector<Part> parts_;
   Buffer<TupleOccurrence> tuple_occurrences_;
   Buffer<int64_t> sketch_;
   Buffer<uint32_t> recounted_;
@@ -144,14 +185,14 @@ class Trainer {
 };
 
 // Notes the occurrences that hold the token at `at`.
-[[gnu::always_inline]] inline void Trainer::note_occurrences(Position at, TokenId token, bool look_left) {
+[[gnu::always_inline]] inline void Trainer::note_occurrences(Part& part, Position at, TokenId token, bool look_left) {
   const uint64_t weight = arena_.weight(at);
   occurrences_.around(at, look_left, token, [&](Position start, std::span<const TokenId> tokens, size_t shortest) {
     uint64_t hash = pair_key(tokens[0], tokens[1]);
     if (shortest == 2) {
       const uint32_t slot = tokens[0] == token ? Neighbours::right_slot(tokens[1]) : Neighbours::left_slot(tokens[0]);
-      neighbours_.add(slot, static_cast<int64_t>(weight));
-      pair_occurrences_.push_back({slot, start});
+      part.neighbours.add(slot, static_cast<int64_t>(weight));
+      part.pair_occurrences.push_back({slot, start});
     }
     for (uint32_t length = 3; length <= tokens.size(); ++length) {
       hash = mix(hash, tokens[length - 1]);

@@ -49,6 +49,17 @@ def test_engines_agree_and_text_round_trips(variant, units, tie_break):
 
 
 @each_variant
+@each_units
+def test_threads_that_share_even_the_smallest_merge_agree_too(variant, units, monkeypatch):
+    monkeypatch.setattr("complex_tokenization.training.data.LEAST_PART", 1)
+    for seed in range(14):
+        random = Random(f"{variant} {units} {seed}")
+        make = partial(VARIANTS[variant], units=units, tie_break=random.choice(["first", "lowest_ids"]))
+        texts = random_texts(random, ALPHABETS[seed % len(ALPHABETS)], count=20)
+        assert_engines_agree(make, texts, texts[:2], 30, threads=2 + seed % 3)
+
+
+@each_variant
 def test_engines_agree_on_heavy_counts(variant):
     """Large counts raise the floor under which the native trainer forgets candidates, and outgrow its cells."""
     for seed in range(80):

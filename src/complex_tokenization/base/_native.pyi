@@ -117,6 +117,8 @@ class WordCounts:
     ) -> None: ...
     @property
     def total_bytes(self) -> int: ...
+    @property
+    def seconds_joining(self) -> float: ...
     def arrays(self) -> tuple[bytes, ...]: ...
     def add_arrays(
         self, arrays: tuple[bytes, ...], weight: int, min_count: int, unweighted: WordCounts | None = None
@@ -152,6 +154,8 @@ class Trainer:
         digits_stay_apart: bool,
         learns_addresses: bool,
         expected_steps: int,
+        threads: int,
+        least_part: int,
     ) -> None: ...
     def replay(self, merges: Sequence[tuple[int, ...]], /) -> None: ...
     def follow(self, merge: tuple[int, ...], /) -> None: ...
@@ -237,6 +241,19 @@ class Decoder:
 
 class SplitCounter:
     def __init__(self, tokens: list[bytes], starts_prefixed: bool, /) -> None: ...
+    def count(
+        self, texts: tuple[str, ...], ids: NDArray[np.uint32], bounds: NDArray[np.int64], threads: int, /
+    ) -> tuple[int, int, list[int]]: ...
+
+class ScriptSplitCounter:
+    def __init__(
+        self,
+        tokens: list[bytes],
+        characters: list[bytes],
+        splitter: Splitter,
+        spelled_size: Callable[[str], list[int]],
+        /,
+    ) -> None: ...
     def count(
         self, texts: tuple[str, ...], ids: NDArray[np.uint32], bounds: NDArray[np.int64], threads: int, /
     ) -> tuple[int, int, list[int]]: ...

@@ -23,6 +23,8 @@ from .reference import ReferenceEngine
 
 _DEEPEST = 200  # The shapes recurse, with some frames of Python's for each level.
 
+LEAST_PART = 256  # How many of a merge's sites are worth a thread of their own.
+
 
 def counts_for(model: Model, texts: Texts | Corpus, options: TrainingOptions) -> Counts:
     settings = CountSettings.of(model, options.ban, may_widen=not options.keep_pattern)
@@ -98,6 +100,8 @@ class CountedText:
             digits_stay_apart=phase.digits_stay_apart,
             learns_addresses=self.learns_addresses,
             expected_steps=len(model.merges) + options.steps_left_for(model),
+            threads=options.thread_count,
+            least_part=LEAST_PART,
         )
 
 
