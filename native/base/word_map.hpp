@@ -38,6 +38,7 @@ struct WordKey {
     return {load64(word.data()) & mask[0], (load64(word.data() + 8) & mask[1]) | (word.size() << 56)};
   }
 
+  bool equals(WordKey other) const { return ((low ^ other.low) | (high ^ other.high)) == 0; }
   uint64_t hash() const { return mix(low, high); }
   bool is_long() const { return (high & kLong) != 0; }
 };
@@ -47,7 +48,8 @@ struct WordKey {
 template <class Value>
 class WordMap {
  public:
-  // A long word's slot also holds, from bit 31 of key.high, where its bytes are in long_words_.
+  // A long word's slot also holds, from bit 31 of key.high, one more than where its bytes are in
+  // long_words_. So only a short word's key ever equals its slot's.
   struct Slot {
     WordKey key;
     Value value;
@@ -69,7 +71,7 @@ class WordMap {
         if (slot.key.low == key.low && slot.key.is_long() && word_in(slot) == word) {
           return slot;
         }
-      } else if (((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) == 0) [[likely]] {
+      } else if (slot.key.equals(key)) [[likely]] {
         return slot;
       }
       if (slot.empty()) {
@@ -81,21 +83,27 @@ class WordMap {
   // Invalidates every reference to a slot.
   void fill(Slot& slot, std::string_view word, WordKey key, Value value) {
     if (key.is_long()) {
-      key.high |= uint64_t{long_words_.size()} << kOffsetShift;
+      key.high |= uint64_t{long_words_.size() + 1} << kOffsetShift;
       long_words_.append(word);
     }
     slot = {key, value};
     if (2 * ++size_ > mask_ + 1) {
-      grow();
+      move_to(next_capacity());
     }
   }
 
   std::string_view word_in(const Slot& slot) const {
     const uint64_t high = slot.key.high;
     if (slot.key.is_long()) {
-      return {long_words_.data() + static_cast<uint32_t>(high >> kOffsetShift), high & kLengthMask};
+      return {long_words_.data() + static_cast<uint32_t>(high >> kOffsetShift) - 1, high & kLengthMask};
     }
     return {reinterpret_cast<const char*>(&slot.key), high >> 56};
+  }
+
+  void reserve(size_t words) {
+    if (2 * words > slots_.size()) {
+      move_to(std::bit_ceil(2 * words));
+    }
   }
 
   void clear() {
@@ -132,8 +140,8 @@ class WordMap {
     return doubled < kManySlots ? doubled : std::max(doubled, kHugePage / sizeof(Slot));
   }
 
-  [[gnu::noinline]] void grow() {
-    const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>(next_capacity(), Slot{}));
+  [[gnu::noinline]] void move_to(size_t capacity) {
+    const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>(capacity, Slot{}));
     mask_ = slots_.size() - 1;
     place_all(old);
   }

@@ -1,5 +1,7 @@
 #include "encode/encoder.hpp"
 
+#include "encode/whole_words.hpp"
+
 namespace ctok {
 namespace {
 
@@ -18,13 +20,18 @@ EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_uni
       merge_size(longest_merge),
       connected(joins_words),
       ignore_merges(rule.ignore_merges) {
+  const bool has_only_pairs = std::ranges::all_of(rule.merges, [](const Merge& merge) { return merge.size() == 2; });
   if (rule.kind == Rule::Kind::kFewest) {
     finder.emplace(vocabulary);
   } else if (rule.kind == Rule::Kind::kUnigram) {
     unigram.emplace(vocabulary, rule.costs);
-  } else if (units.are_plain_bytes() && merge_size == 2 &&
-             std::ranges::all_of(rule.merges, [](const Merge& merge) { return merge.size() == 2; })) {
+  } else if (units.are_plain_bytes() && merge_size == 2 && has_only_pairs) {
     character_merges.emplace(vocabulary, rule.merges);
+  }
+  if (ignore_merges) {
+    whole_words = whole_words_by_lookup(vocabulary);
+  } else if (has_only_pairs && !units.claims()) {
+    whole_words = whole_words_by_merging(vocabulary, rule.merges, table, units);
   }
 }
 
@@ -103,50 +110,85 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
   const size_t size = bounds.size() - 1;
   std::array<WordKey, Splitter::kMaxBatch> keys;
   std::array<uint64_t, Splitter::kMaxBatch> hashes;
+  auto slots = words_.slots();
   for (size_t index = 0; index < size; ++index) {
     keys[index] = WordKey::of(word_at(text, bounds, index));
     hashes[index] = keys[index].hash();
-    words_.prefetch(hashes[index]);
+    __builtin_prefetch(&slots[hashes[index] & (slots.size() - 1)]);
   }
   // There is always room for the rest of the batch's inline tokens, so they are copied without a check.
-  const size_t room = size * kInlineTokens;
+  const size_t room = (size * kInlineTokens) + 1;
   Out* end = out.room_for(room);
-  const auto make_room = [&](size_t tokens) {
-    out.commit(end);
-    end = out.room_for(tokens + room);
-  };
   for (size_t index = 0; index < size; ++index) {
-    const std::string_view word = word_at(text, bounds, index);
-    auto& slot = words_.find(word, keys[index], hashes[index]);
-    const CachedWord cached = slot.value;
-    const bool is_inline = cached.size - 1 < kInlineTokens;  // An empty slot's size is 0, which wraps round.
-    if (is_inline) [[likely]] {
-      put(end[0], {cached.tokens[0], cached.size == 1 ? cached.tokens[1] : unfinished_born_});
-      put(end[1], {cached.tokens[1], unfinished_born_});
-      put(end[2], {cached.tokens[2], unfinished_born_});
-      end += cached.size;
-    } else if (!slot.empty()) {
-      make_room(cached.size);
-      for (const TokenId token : std::span(&spilled_[cached.tokens[0]], cached.size)) {
-        put(*end++, {token, unfinished_born_});
+    const auto* slot = &slots[hashes[index] & (slots.size() - 1)];
+    if (!slot->key.equals(keys[index])) [[unlikely]] {
+      slot = &words_.find(word_at(text, bounds, index), keys[index], hashes[index]);
+    }
+    const CachedWord& cached = slot->value;
+    const uint32_t tokens = cached.size;
+    if (tokens - 1 < kInlineTokens) [[likely]] {  // An empty slot's size is 0, which wraps round.
+      if constexpr (std::is_same_v<Out, TokenId>) {
+        std::memcpy(end, &cached, sizeof cached);
+      } else {
+        end[0] = {cached.tokens[0], tokens == 1 ? cached.tokens[1] : unfinished_born_};
+        end[1] = {cached.tokens[1], unfinished_born_};
+        end[2] = {cached.tokens[2], unfinished_born_};
       }
+      end += tokens;
     } else {
-      const std::span<const Item> items = encode_word(word, interrupts);
-      make_room(items.size());
-      for (const Item item : items) {
-        put(*end++, item);
-      }
-      const auto keeps_its_birth = [this](Item item) { return item.born <= unfinished_born_; };
-      if (word.size() <= kLongestCachedWord && (items.size() == 1 || std::ranges::all_of(items, keeps_its_birth))) {
-        words_.fill(slot, word, keys[index], to_cached(items));
-      }
-      if (cache_bytes() + words_.bytes_to_grow() > kMaxCacheBytes) {
-        make_room_in_cache();
-      }
+      out.commit(end);
+      encode_rare_word(word_at(text, bounds, index), keys[index], out, interrupts);
+      end = out.room_for(room);
+      slots = words_.slots();
     }
   }
   out.commit(end);
   interrupts.poll(size);
+}
+
+// It has too many tokens for its slot, or is not in the cache.
+template <class Out>
+[[gnu::noinline]] void Encoder::encode_rare_word(std::string_view word, WordKey key, Buffer<Out>& out,
+                                                 Interrupts& interrupts) {
+  auto& slot = words_.find(word, key, key.hash());
+  if (!slot.empty()) {
+    Out* end = out.room_for(slot.value.size);
+    for (const TokenId token : std::span(&spilled_[slot.value.tokens[0]], slot.value.size)) {
+      put(*end++, {token, unfinished_born_});
+    }
+    out.commit(end);
+    return;
+  }
+  const std::span<const Item> items = encode_word(word, interrupts);
+  Out* end = out.room_for(items.size());
+  for (const Item item : items) {
+    put(*end++, item);
+  }
+  out.commit(end);
+  const auto keeps_its_birth = [this](Item item) { return item.born <= unfinished_born_; };
+  if (word.size() <= kLongestCachedWord && (items.size() == 1 || std::ranges::all_of(items, keeps_its_birth))) {
+    words_.fill(slot, word, key, to_cached(items));
+  }
+  if (words_.size() == kWordsOfALongText && !has_whole_words_) [[unlikely]] {
+    cache_whole_words();
+  }
+  if (cache_bytes() + words_.bytes_to_grow() > kMaxCacheBytes) {
+    make_room_in_cache();
+  }
+}
+
+void Encoder::cache_whole_words() {
+  has_whole_words_ = true;
+  words_.reserve(words_.size() + (model_.whole_words.size() * 5 / 4));
+  for (const Item item : model_.whole_words) {
+    std::array<char, WordKey::kMaxShort + 1> padded{};
+    const std::string_view token = model_.vocabulary[item.token];
+    const std::string_view word(padded.data(), token.copy(padded.data(), WordKey::kMaxShort));
+    const WordKey key = WordKey::of(word);
+    if (auto& slot = words_.find(word, key, key.hash()); slot.empty() && item.born < chunks_end_) {
+      words_.fill(slot, word, key, to_cached({&item, 1}));
+    }
+  }
 }
 
 std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& interrupts) {

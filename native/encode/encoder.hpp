@@ -34,6 +34,7 @@ struct EncodingModel {
   std::optional<TokenFinder> finder;                // For the fewest rule.
   std::optional<UnigramTable> unigram;              // For the unigram rule, which has no scripts and is not connected.
   std::optional<CharacterMerges> character_merges;  // For BPE on plain bytes.
+  std::vector<Item> whole_words;                    // Short words that are known to come to one token.
 };
 
 // One thread's encoder. It remembers what words and pieces came to, and forgets the rarer ones at a bound.
@@ -56,6 +57,7 @@ class Encoder {
  private:
   static constexpr size_t kInlineTokens = 3;
   static constexpr size_t kLongestCachedWord = 128;
+  static constexpr size_t kWordsOfALongText = 1000;  // Distinct ones. From there on, caching all whole words pays.
 
   // One token is followed by its birth. More than kInlineTokens are in spilled_, from tokens[0] on.
   struct CachedWord {
@@ -75,6 +77,9 @@ class Encoder {
   void finish_sequence(Buffer<TokenId>& ids, Interrupts& interrupts);
   template <class Out>
   void encode_words(std::string_view text, std::span<const uint32_t> bounds, Buffer<Out>& out, Interrupts& interrupts);
+  template <class Out>
+  void encode_rare_word(std::string_view word, WordKey key, Buffer<Out>& out, Interrupts& interrupts);
+  void cache_whole_words();
   std::span<const Item> encode_word(std::string_view word, Interrupts& interrupts);
   std::string_view join(std::span<const Item> items);
   void add_pieces(std::string_view word, Interrupts& interrupts);
@@ -92,6 +97,7 @@ class Encoder {
   uint32_t chunks_end_ = kNever;
   uint32_t unfinished_born_ = kNever;  // The birth of the tokens of a cached word that has several.
   WordMap<CachedWord> words_;
+  bool has_whole_words_ = false;
   Buffer<TokenId> spilled_;
   PieceNumbers piece_numbers_;
   Buffer<CachedPiece> pieces_;

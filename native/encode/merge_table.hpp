@@ -68,6 +68,10 @@ class MergeTable {
       latest[first] = step;
     }
     trie_ = FixedMap(trie);
+    while (steps_in_order_ < merges.size() && steps_[steps_in_order_ + 1].token == steps_[1].token + steps_in_order_) {
+      ++steps_in_order_;
+    }
+    token_before_first_ = merges.empty() ? 0 : steps_[1].token - 1;
   }
 
   // Nodes stand for tuples. Each of these gives kNone if no merge starts that way.
@@ -83,12 +87,17 @@ class MergeTable {
   }
 
   size_t steps() const { return steps_.size() - 1; }
-  void prefetch(uint32_t step) const { __builtin_prefetch(steps_.data() + std::min<size_t>(step, steps())); }
 
   // The first step that joins two tokens over a space cut, or kNever.
   uint32_t first_across_spaces() const { return by_rank_ ? kNever : first_across_spaces_; }
 
-  Item made_at(uint32_t step) const { return {steps_[step].token, by_rank_ ? 0 : step}; }
+  // Most models number their tokens as they were made, and then the next lookup need not wait for memory.
+  Item made_at(uint32_t step) const {
+    if (step > steps_in_order_) [[unlikely]] {
+      return {steps_[step].token, by_rank_ ? 0 : step};
+    }
+    return {token_before_first_ + step, by_rank_ ? 0 : step};
+  }
   uint32_t length_at(uint32_t step) const { return steps_[step].length; }
 
  private:
@@ -101,6 +110,8 @@ class MergeTable {
   FixedMap trie_{FlatMap{}};
   std::vector<Step> steps_;
   bool by_rank_;
+  uint32_t steps_in_order_ = 0;
+  TokenId token_before_first_ = 0;
   uint32_t first_across_spaces_ = kNever;
 };
 

@@ -44,7 +44,6 @@ size_t merge_pairs(const MergeTable& table, uint32_t end, std::span<Item> items)
   const auto key_between = [&](uint32_t left, uint32_t right) {
     const uint32_t node = table.pair(cells[left].token, cells[right].token);
     const uint32_t step = table.due(node, std::max(cells[left].born, cells[right].born));
-    table.prefetch(step);
     return key_of(step, left);
   };
   keys.fill(INT32_MAX);
@@ -275,7 +274,6 @@ size_t VertexMerger::merge_group(std::span<Item> items) const {
   uint32_t node = table_.pair(items[start].token, items[at].token);
   uint32_t born = std::max(items[start].born, items[at].born);
   uint32_t step = due_at(node, born, start);
-  table_.prefetch(step);
   for (size_t length = 3; length <= merge_size_ && node != kNone; ++length) {
     at = links_[at].next;
     if (at == items.size()) {

@@ -3,6 +3,10 @@
 #include <bit>
 #include <charconv>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/hash.hpp"
 #include "text/unicode.hpp"
 
@@ -65,6 +69,31 @@ size_t plain_length(std::string_view text) {
   return at;
 }
 
+constexpr size_t kCopiedAtOnce = 32;
+
+// Copies the bytes that plain_length counts, and may write kCopiedAtOnce more. Source code has an escape every dozen
+// bytes, so a branch on each run's length would cost more than all else.
+size_t copy_plain(std::string_view text, char* out) {
+  size_t at = 0;
+#ifdef __SSE2__
+  const auto copy_half = [&](size_t from) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + from));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out + from), bytes);
+    const __m128i controls = _mm_cmpeq_epi8(_mm_subs_epu8(bytes, _mm_set1_epi8(0x1F)), _mm_setzero_si128());
+    const __m128i quotes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'));
+    const __m128i escapes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
+    return static_cast<uint32_t>(_mm_movemask_epi8(_mm_or_si128(controls, _mm_or_si128(quotes, escapes))));
+  };
+  for (; at + kCopiedAtOnce <= text.size(); at += kCopiedAtOnce) {
+    if (const uint32_t found = copy_half(at) | (copy_half(at + 16) << 16); found != 0) {
+      return at + static_cast<size_t>(std::countr_zero(found));
+    }
+  }
+#endif
+  text.remove_prefix(at);
+  return at + text.copy(out + at, plain_length(text));
+}
+
 // Each method takes something off the front, and returns whether it was there.
 class RecordScanner {
  public:
@@ -105,9 +134,13 @@ class RecordScanner {
   }
 
   bool document() {
-    char* out = documents_.room_for(rest_.size());  // An escape is longer than its character.
-    const auto on_plain = [&out](std::string_view plain) { out = std::ranges::copy(plain, out).out; };
-    if (!string(on_plain, [&out](uint32_t code) { out = put_character(code, out); })) {
+    char* out = documents_.room_for(rest_.size() + kCopiedAtOnce);  // An escape is longer than its character.
+    const auto take_plain = [&out](std::string_view rest) {
+      const size_t plain = copy_plain(rest, out);
+      out += plain;
+      return plain;
+    };
+    if (!string(take_plain, [&out](uint32_t code) { out = put_character(code, out); })) {
       return false;
     }
     documents_.end_document(out);
@@ -143,16 +176,14 @@ class RecordScanner {
   }
   // NOLINTEND(misc-no-recursion)
 
-  template <class OnPlain, class OnEscaped>
-  bool string(OnPlain on_plain, OnEscaped on_escaped) {
+  template <class TakePlain, class OnEscaped>
+  bool string(TakePlain take_plain, OnEscaped on_escaped) {
     if (!symbol('"')) {
       return false;
     }
     std::string_view rest = rest_;  // A local stays in registers while bytes are written.
     for (;;) {
-      const size_t plain = plain_length(rest);
-      on_plain(rest.substr(0, plain));
-      rest.remove_prefix(plain);
+      rest.remove_prefix(take_plain(rest));
       if (!rest.starts_with('\\')) {
         rest_ = rest;
         return literal("\"");
@@ -166,7 +197,7 @@ class RecordScanner {
   }
 
   bool skipped_string() {
-    return string([](std::string_view) {}, [](uint32_t) {});
+    return string(plain_length, [](uint32_t) {});
   }
 
   bool number() {
