@@ -41,6 +41,15 @@ struct SplitCounter {
   bool starts_prefixed;
 };
 
+nb::tuple count_with_scripts(const ScriptTokens& model, const nb::tuple& objects, const Numbers<TokenId>& ids,
+                             const Numbers<int64_t>& bounds, size_t threads) {
+  const std::vector<Text> texts = texts_of(objects);
+  const Splits splits = without_gil([&](Interrupts& interrupts) {
+    return splits_of(texts, {ids.data(), ids.size()}, {bounds.data(), bounds.size()}, model, threads, interrupts);
+  });
+  return nb::make_tuple(splits.characters, splits.clusters, to_list(splits.unmatched));
+}
+
 }  // namespace
 
 void bind_scoring(nb::module_& module) {
@@ -49,6 +58,16 @@ void bind_scoring(nb::module_& module) {
       .def("__init__", [](SplitCounter* self, const nb::list& tokens,
                           bool starts_prefixed) { new (self) SplitCounter{vocabulary_of(tokens), starts_prefixed}; })
       .def("count", &SplitCounter::count);
+  nb::class_<ScriptTokens>(module, "ScriptSplitCounter")
+      .def(
+          "__init__",
+          [](ScriptTokens* self, const nb::list& tokens, const nb::list& characters, const Splitter& splitter,
+             nb::handle spelled_size) {
+            new (self) ScriptTokens{vocabulary_of(tokens), vocabulary_of(characters), splitter,
+                                    callback<std::vector<uint32_t>>(spelled_size)};
+          },
+          nb::keep_alive<1, 4>(), nb::keep_alive<1, 5>())
+      .def("count", count_with_scripts);
   module.def("top_logprobs", top_logprobs<float>, "row"_a.noconvert(), "count"_a, "vectorised"_a = true);
   module.def("top_logprobs", top_logprobs<double>, "row"_a.noconvert(), "count"_a, "vectorised"_a = true);
 }

@@ -7,6 +7,7 @@
 
 #include "base/interrupts.hpp"
 #include "base/vocabulary.hpp"
+#include "split/splitter.hpp"
 #include "text/text.hpp"
 
 namespace ctok {
@@ -30,5 +31,17 @@ struct Splits {
 // tokens must join to the prefix and then the text. An empty token matches nothing.
 Splits splits_of(std::span<const Text> texts, std::span<const TokenId> ids, std::span<const int64_t> bounds,
                  const Vocabulary& tokens, std::string_view prefix, size_t threads, Interrupts& interrupts);
+
+// What counting the splits of a model with scripts needs. Its tokens hold parts in place of some clusters' text.
+struct ScriptTokens {
+  Vocabulary tokens;
+  Vocabulary characters;  // The whole characters that each token holds.
+  Splitter splitter;
+  std::function<std::vector<uint32_t>(std::string_view)> spelled_size;  // Of a cluster, if a script claims it.
+};
+
+// Likewise for such a model. It takes for granted that the ids decode to the text.
+Splits splits_of(std::span<const Text> texts, std::span<const TokenId> ids, std::span<const int64_t> bounds,
+                 const ScriptTokens& model, size_t threads, Interrupts& interrupts);
 
 }  // namespace ctok

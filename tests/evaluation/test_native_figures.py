@@ -40,6 +40,17 @@ def test_our_own_models(variant, units, normalizer):
     assert_counted_alike(trained(VARIANTS[variant](units=units, normalizer=normalizer), texts, 400))
 
 
+@pytest.mark.parametrize("variant", ["bpe", "bne", "super"])
+@pytest.mark.parametrize(
+    ("units", "pretokenizer"), [("utf8", "gpt2"), ("utf8_characters", "gpt4o"), ("characters", "none")]
+)
+@pytest.mark.parametrize("merges", [30, 400])
+def test_models_with_scripts(variant, units, pretokenizer, merges):
+    texts = [*sample_lines(), *random_texts(Random(1), ALPHABET, 300)]
+    tokenizer = VARIANTS[variant](units=units, pretokenizer=pretokenizer, scripts=["hebrew", "hangul", "signwriting"])
+    assert_counted_alike(trained(tokenizer, texts, merges))
+
+
 @pytest.mark.parametrize(
     "name",
     [

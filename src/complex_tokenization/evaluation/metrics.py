@@ -62,11 +62,14 @@ class Tally:
         self.split_clusters += _count_split_clusters(documents, spans)
         ids = spans.ids.tolist()
         for document, (start, end) in zip(documents, pairwise(spans.bounds.tolist()), strict=True):
-            if subject.decode(ids[start:end]) == document:
-                self.round_trips += 1
-            else:
-                known_ids = [each for each in ids[start:end] if each != subject.unknown_id]
-                self._add_loss(_folded(document), _folded(subject.text_in(known_ids)))
+            self._add_round_trip(subject, document, ids[start:end])
+
+    def _add_round_trip(self, subject: Subject, document: str, ids: list[int]) -> None:
+        if subject.decode(ids) == document:
+            self.round_trips += 1
+        else:
+            known_ids = [each for each in ids if each != subject.unknown_id]
+            self._add_loss(_folded(document), _folded(subject.text_in(known_ids)))
 
     def _add_loss(self, document: str, kept: str) -> None:
         """Offsets would not show it, as a token also spans the marks that a normalizer dropped from within it."""
@@ -78,7 +81,9 @@ class Tally:
         lost_clusters = Counter(_native.split_clusters(document)) - Counter(_native.split_clusters(kept))
         self.split_clusters += lost_clusters.total()
 
-    def _add_natively(self, subject: Subject, counter: _native.SplitCounter, text: Text) -> None:
+    def _add_natively(
+        self, subject: Subject, counter: _native.SplitCounter | _native.ScriptSplitCounter, text: Text
+    ) -> None:
         """The counter takes the documents whose tokens simply join to them, which is nearly all."""
         threads = thread_count(None)
         at_once = _CHARACTERS_PER_THREAD * threads * len(text.documents) // text.characters + 1
@@ -89,7 +94,11 @@ class Tally:
             characters, clusters, unmatched = counter.count(documents, ids, bounds, threads)
             self.split_characters += characters
             self.split_clusters += clusters
-            self.round_trips += len(documents) - len(unmatched)
+            if isinstance(counter, _native.ScriptSplitCounter):  # It does not compare the tokens with the text.
+                for index in set(range(len(documents))).difference(unmatched):
+                    self._add_round_trip(subject, documents[index], ids[bounds[index] : bounds[index + 1]].tolist())
+            else:
+                self.round_trips += len(documents) - len(unmatched)
             for batch in _short_batches(documents[index] for index in unmatched):
                 self._add_by_offsets(subject, batch, subject.spans(batch))
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -50,14 +50,28 @@ class OwnSubject:
         self._model = tokenizer.model
 
     @cached_property
-    def split_counter(self) -> _native.SplitCounter | None:
-        """A script's tokens have offsets of their own, and hold parts in place of the text."""
-        if self._model.settings.scripts:
-            return None
+    def split_counter(self) -> _native.SplitCounter | _native.ScriptSplitCounter | None:
         tokens = self._model.vocabulary.tokens_to_decode(skip_special_tokens=False)
+        if self._model.settings.scripts:
+            return self._counter_for_scripts(tokens)
         for token_id in prefixed_after(self._model):  # Decoding drops a space after it.
             tokens[token_id] = b""
         return _native.SplitCounter(tokens, starts_prefixed(self._model))
+
+    def _counter_for_scripts(self, tokens: list[bytes]) -> _native.ScriptSplitCounter | None:
+        """It follows clusters that stay as they are, and where they are."""
+        model = self._model
+        scripts = model.settings.scripts
+        if scripts.late_marks or model.settings.normalizer or model.vocabulary.specials.added:
+            return None
+
+        @cache
+        def spelled_size(cluster: str) -> list[int]:
+            claimed = scripts.graph(cluster)
+            return [] if claimed is None else [len(bytes(claimed))]
+
+        characters = [scripts.text_of_token(token).decode(errors="ignore").encode() for token in tokens]
+        return _native.ScriptSplitCounter(tokens, characters, model.phase.pretokenizer.native(), spelled_size)
 
     def spans(self, texts: Sequence[str]) -> Spans:
         ids, bounds = self.encode(texts)
