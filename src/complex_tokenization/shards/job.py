@@ -5,10 +5,12 @@ A task is about `size` stored bytes. It begins a new shard after each `size` tok
 
 import hashlib
 import os
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import msgspec
@@ -33,6 +35,7 @@ from .manifest import Manifest, ModelName, Shard, ends_of, vocabulary_digest
 
 _TOKENS_BEFORE_WRITEBACK = 1 << 20
 _IDS_AT_ONCE = 1 << 22
+_TASKS_FOR_A_WRITER = 4  # With fewer, too many threads would idle during the last ones.
 
 
 @dataclass
@@ -117,11 +120,35 @@ class ShardJob:
         in_order = list(tasks.values())
         if client is None:
             with progress_bar(progress, "Encoding", "B", sum(map(size_of, in_order)) or None) as advance:
-                return [self.run_task(task, number, threads, advance) for number, task in tasks.items()]
+                return self._run_here(tasks, threads, advance)
         job = dask_jobs.shared(client, self)
         futures = dask_jobs.submit_all(client, _run_task, in_order, list(tasks), [job] * len(tasks))
         dask_jobs.wait_for(client, list(futures), in_order, progress)
         return list(map(dask_jobs.result_of, futures))
+
+    def _run_here(self, tasks: dict[int, Task], threads: int, advance: Advance) -> list[_Done]:
+        """A task has one writer, so where there are many, several run side by side.
+
+        Only the caller's thread can be interrupted while it waits, so it keeps the pipes and the network.
+        """
+        is_on_disk = all(section.file.is_on_disk for task in tasks.values() for section in task)
+        writers = min(threads, len(tasks) // _TASKS_FOR_A_WRITER) if is_on_disk else 1
+        writers = max((count for count in range(1, writers + 1) if threads % count == 0), default=1)
+        if writers == 1:
+            return [self.run_task(task, number, threads, advance) for number, task in tasks.items()]
+        has_ended = Event()
+
+        def advance_unless_ended(size: int) -> None:
+            if has_ended.is_set():
+                raise CancelledError
+            advance(size)
+
+        run = partial(self.run_task, threads=threads // writers, advance=advance_unless_ended)
+        with ThreadPoolExecutor(writers) as pool:
+            try:
+                return list(pool.map(run, tasks.values(), tasks))
+            finally:
+                has_ended.set()
 
     def run_task(self, task: Task, number: int, threads: int, advance: Advance) -> _Done:
         folder = self.folder
