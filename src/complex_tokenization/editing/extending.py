@@ -52,7 +52,7 @@ def as_ranked(model: Model) -> Model:
         return model
     model.merging_rule("adapting")
     try:
-        merges, _ = model.rule.as_ranked_pairs(model)
+        merges, _ = model.ranked_pairs
     except ValueError as error:
         remedy = "`ctok train` and `Tokenizer.train` go on from any model with merges."
         raise ValueError(f"Only plain BPE can be adapted, and this is not: {error}. {remedy}") from None
@@ -126,7 +126,7 @@ def extended(
     if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
         model = model.with_bytes("".join(characters).encode())
     learner = Learner(model)
-    options = TrainingOptions(vocab_size=old_size + add, keep_pattern=True, progress=progress)
+    options = TrainingOptions(vocab_size=old_size + add, keep_pattern=True, progress=progress, threads=threads)
     learn(learner, CountedText(counts, "native", new_characters), options)
     model = learner.model
     added = len(model.vocabulary) - old_size

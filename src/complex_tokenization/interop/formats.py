@@ -35,6 +35,7 @@ class Format(NamedTuple):
     """A format to export. Its module has two functions, which raise InexactError for a model that does not fit.
 
     `convert(model)` makes a file's content. `write(model, path, options)` returns an export's note and arguments.
+    Where the content is slow to make, `check(model)` only raises what `convert` would.
     """
 
     name: str
@@ -47,7 +48,8 @@ class Format(NamedTuple):
         """Return why the model does not fit, or None if it does."""
         try:
             if self is not FOLDER:  # There, our own class runs whatever tokenizer.json cannot express.
-                import_module(self.module, __package__).convert(model)
+                module = import_module(self.module, __package__)
+                getattr(module, "check", module.convert)(model)
         except InexactError as error:
             return error
         return None

@@ -313,7 +313,7 @@ def convert(model: Model) -> dict[str, Any]:
     """Return the keys without their prefix, and `chat_template` beside them."""
     if not model.merges:
         raise InexactError("it has no merges, and searches by scores there lose text or differ on ties", _USE_QWEN35)
-    pairs = model.rule.as_ranked_pairs(model)
+    pairs = model.ranked_pairs
     if model.settings.normalizer is NFC:
         remedy = "" if isinstance(model.rule, Rank) else "Train it without a normalizer."
         raise InexactError("it brings text to NFC, which llama.cpp does not", remedy)

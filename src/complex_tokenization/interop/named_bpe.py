@@ -1,6 +1,7 @@
 """The names that other libraries give tokens: from those to a model, and back."""
 
 import re
+from codecs import charmap_decode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -25,6 +26,7 @@ LETTERS = {byte: chr(byte) for byte in _SHOWN}
 LETTERS |= {byte: chr(0x100 + index) for index, byte in enumerate(_HIDDEN)}
 UNUSED = "<unused id {}>"  # No text reaches it, as a space has another name.
 
+_LETTERS_IN_ORDER = "".join(map(LETTERS.__getitem__, range(256)))
 _ALL_LETTERS = frozenset(LETTERS.values())
 _BYTES_OF_LETTERS = {ord(letter): byte for byte, letter in LETTERS.items()}
 _ANOTHER_SPECIAL = "Give the special token another text, such as '<|end|>'."
@@ -34,7 +36,7 @@ _NO_BYTE_FALLBACK = "Train it with utf8_characters units."
 def byte_level_name(token_id: int, token: bytes) -> str:
     if not token:
         return UNUSED.format(token_id)
-    return token.decode("latin-1").translate(LETTERS)
+    return charmap_decode(token, "strict", _LETTERS_IN_ORDER)[0]
 
 
 def is_byte_level(name: str) -> bool:

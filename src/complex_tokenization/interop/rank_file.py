@@ -150,7 +150,7 @@ def to_rank_file(ranks: Mapping[bytes, int]) -> bytes:
 
 def convert(model: Model) -> dict[str, Any]:
     """Return the arguments of `tiktoken.Encoding`."""
-    pairs = model.rule.as_ranked_pairs(model)
+    pairs = model.ranked_pairs
     is_imported = isinstance(model.rule, Rank)  # It keeps its settings.
     if model.settings.units == "characters":
         remedy = "" if is_imported else "Train it with utf8_characters units."
@@ -189,9 +189,12 @@ def _merges_as_tiktoken_does(pairs: RankedPairs, vocabulary: Vocabulary) -> bool
     last_pairs = _native.last_pairs_by_merge(vocabulary.ordinary_tokens, pairs.merges, False)
     used = {pair for pair in last_pairs if pair}
     # tiktoken would give a token that merging never does, for a whole word.
-    if not pairs.ignore_merges and len(used) < sum(len(token) > 1 for token in vocabulary.ids):
+    gives_every_token = len(used) == sum(len(token) > 1 for token in vocabulary.ids)
+    if not pairs.ignore_merges and not gives_every_token:
         return False
-    return [merge for merge in pairs.merges if merge in used] == _implied_merges(vocabulary)
+    # Where merging gives every token, two neighbours that make one are its last pair, so only the order can differ.
+    merges = [merge for merge in pairs.merges if merge in used]
+    return merges == (list(filter(None, last_pairs)) if gives_every_token else _implied_merges(vocabulary))
 
 
 _Size = Annotated[int, msgspec.Meta(ge=0, le=_native.MAX_VOCABULARY)]

@@ -116,6 +116,11 @@ class Model:
         return Model, tuple(getattr(self, each.name) for each in fields(self))  # Without what is cached.
 
     @cached_property
+    def ranked_pairs(self) -> RankedPairs:
+        """The merges as other libraries apply them. It raises InexactError if those would give other ids."""
+        return self.rule.as_ranked_pairs(self)
+
+    @cached_property
     def stages(self) -> Callable[[frozenset[str]], Stages]:
         """From the special and added tokens that a call finds, to what happens to its text."""
         vocabulary = self.vocabulary

@@ -87,16 +87,15 @@ class Replay(MergingRule):
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
         """If each token is made once, and before it is used, a new pair always ranks later, and rank is replay."""
         _check_flat(model)
-        merges = [merge for merge in self.merges if len(merge) <= model.settings.merge_size]
-        if any(len(merge) > 2 for merge in merges):
+        tokens = model.vocabulary.tokens
+        merges: list[IdMerge] = [merge for merge in self.merges if len(merge) == 2]
+        if len(merges) < sum(len(merge) <= model.settings.merge_size for merge in self.merges):
             raise InexactError("it merges three or more tokens at once", "Train BPE, which merges pairs.")
-        if model.settings.units == "utf8_characters":  # A merge that straddles a character's edge never applies.
-            merges = [merge for merge in merges if _respects_characters(*model.vocabulary.tokens_of(merge))]
-        made_at = _steps_of_tokens(model, merges)
-        applying = []
-        for step, merge in enumerate(merges):
-            if all(made_at.get(token, -1) < step for token in model.vocabulary.tokens_of(merge)):
-                applying.append(merge)
+        if model.settings.units == "utf8_characters":
+            merges = _respecting_characters(merges, tokens)
+        made_at = _steps_of_tokens([tokens[left] + tokens[right] for left, right in merges])
+        steps = [made_at.get(token, -1) for token in tokens]
+        applying = [merge for step, merge in enumerate(merges) if steps[merge[0]] < step and steps[merge[1]] < step]
         return RankedPairs(applying, ignore_merges=False)
 
 
@@ -114,19 +113,22 @@ def _check_flat(model: Model) -> None:
         raise InexactError("it joins words only once each is a whole token", remedy)
 
 
-def _steps_of_tokens(model: Model, merges: list[IdMerge]) -> dict[bytes, int]:
-    made_at: dict[bytes, int] = {}
-    for step, token in enumerate(map(model.token_of, merges)):
-        if token in made_at:
-            raise InexactError(
-                f"two of its merges make the token {token_string(token)!r}, and the format does not replay merges in "
-                "order",
-                "In Python, give a new tokenizer only the first merge that makes each token, with `add_merges`.",
-            )
-        made_at[token] = step
+def _steps_of_tokens(made: list[bytes]) -> dict[bytes, int]:
+    made_at = {token: step for step, token in enumerate(made)}
+    if len(made_at) < len(made):
+        twice = next(token for step, token in enumerate(made) if made_at[token] != step)
+        raise InexactError(
+            f"two of its merges make the token {token_string(twice)!r}, and the format does not replay merges in order",
+            "In Python, give a new tokenizer only the first merge that makes each token, with `add_merges`.",
+        )
     return made_at
 
 
-def _respects_characters(left: bytes, right: bytes) -> bool:
-    is_within_one = all(byte & 0xC0 == 0x80 for byte in (left + right)[1:])
-    return is_within_one or (_native.is_utf8(left) and _native.is_utf8(right))
+def _respecting_characters(merges: list[IdMerge], tokens: Sequence[bytes]) -> list[IdMerge]:
+    """A merge that straddles a character's edge never applies."""
+    is_whole = list(map(_native.is_utf8, tokens))
+
+    def is_within_one(left: int, right: int) -> bool:
+        return all(byte & 0xC0 == 0x80 for byte in (tokens[left] + tokens[right])[1:])
+
+    return [merge for merge in merges if (is_whole[merge[0]] and is_whole[merge[1]]) or is_within_one(*merge)]

@@ -2,7 +2,6 @@
 
 import codecs
 import errno
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import astuple, fields, replace
@@ -127,7 +126,9 @@ def content_digest(model: Model) -> str:
         content += [file.scores, sorted(file.fallback_ids)]
     if file.matching or file.aliases:
         content += [file.matching, file.aliases]
-    return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()
+    from hashlib import sha256  # Loading a model does without it, and so starts sooner.
+
+    return sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()
 
 
 def _file_of(model: Model) -> _File:

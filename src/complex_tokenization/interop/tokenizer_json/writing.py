@@ -1,7 +1,8 @@
 """Writing a tokenizer.json. Reading knows a file's steps by comparing them with these."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -43,12 +44,22 @@ def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[st
 
 
 def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
+    fields, make_model = _checked_fields(model, add_prefix_space)
+    return msgspec.json.encode(fields | {"model": make_model()})
+
+
+def check(model: Model) -> None:
+    _checked_fields(model, add_prefix_space=False)
+
+
+def _checked_fields(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any], Callable[[], dict[str, Any]]]:
+    """Return all fields but the large one, and a function that makes that, and cannot fail."""
     if isinstance(model.rule, Unigram):
         pairs = None
         normalizer, pre_tokenizer = steps_before_unigram(model)
         normal_space = LETTERS[ord(" ")]
     else:
-        pairs = model.rule.as_ranked_pairs(model)
+        pairs = model.ranked_pairs
         normalizer, pre_tokenizer = _steps_before_bpe(model, pairs)
         normal_space = SPACE_MARKER if normalizer == MARK_SPACES else " "
     names = names_of(model)
@@ -57,7 +68,7 @@ def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
     if add_prefix_space and model.settings.prefix is Prefix.never:
         prefix = metaspace("always", space=normal_space)
         pre_tokenizer = {"type": "Sequence", "pretokenizers": [prefix, *flattened(pre_tokenizer)]}
-    file = {
+    fields = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
@@ -66,16 +77,17 @@ def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
         "pre_tokenizer": pre_tokenizer,
         "post_processor": _post_processor(model.roles),
         "decoder": _character_decoder(model) if model.settings.units == "characters" else _BYTE_LEVEL,
-        "model": unigram_model(model, names) if pairs is None else _bpe_model(model, names, pairs, bool(isolated)),
     }
-    return msgspec.json.encode(file)
+    if pairs is None:
+        return fields, partial(unigram_model, model, names)
+    size = _safe_vocabulary_size(model, pairs.ignore_merges)
+    return fields, partial(_bpe_model, model, names, size, pairs, bool(isolated))
 
 
 convert = to_tokenizer_json
 
 
-def _bpe_model(model: Model, names: list[str], pairs: RankedPairs, has_isolated: bool) -> dict[str, Any]:
-    size = _safe_vocabulary_size(model, pairs.ignore_merges)
+def _bpe_model(model: Model, names: list[str], size: int, pairs: RankedPairs, has_isolated: bool) -> dict[str, Any]:
     return {
         "type": "BPE",
         "byte_fallback": model.settings.units == "characters",
