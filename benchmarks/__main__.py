@@ -7,7 +7,9 @@ from .harness import Race
 
 SUITES = [
     "engines",
+    "commands",
     "training",
+    "merging",
     "variants",
     "encoding",
     "encoding_variants",

@@ -20,6 +20,14 @@ class Clock:
     processor_seconds: float = 0
     peak_mb: float = 0
     added_mb: float = 0
+    loading_seconds: float = 0
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """For loading a model, which a tool could otherwise do some of its job in, unseen."""
+        start = time.perf_counter()
+        yield
+        self.loading_seconds = time.perf_counter() - start
 
     @contextmanager
     def timing(self) -> Iterator[None]:

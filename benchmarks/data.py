@@ -65,6 +65,23 @@ def converted(name: str, extension: str) -> Path:
     return path
 
 
+def in_parts(name: str, extension: str) -> Path:
+    """A folder with the corpus in 32 files of .jsonl.gz or .jsonl.zst, as large corpora come."""
+    folder = FOLDER / f"{name}-parts{extension.replace('.', '-')}"
+    if not folder.exists():
+        draft = folder.with_suffix(".drafts")
+        draft.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            ["split", "--number=l/32", "--additional-suffix=.jsonl", converted(name, ".jsonl"), f"{draft}/"], check=True
+        )
+        parts = list(draft.glob("*.jsonl"))
+        subprocess.run([_COMPRESSORS[extension], "--quiet", "--keep", "--force", *parts], check=True)
+        for part in parts:
+            part.unlink()
+        draft.replace(folder)
+    return folder
+
+
 def as_folder(name: str) -> Path:
     """The corpus with a file for each document, as source code comes."""
     folder = FOLDER / name

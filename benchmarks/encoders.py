@@ -21,7 +21,7 @@ from .trainers import VOCAB_SIZE
 SENTENCES = 20_000
 _EXTENSIONS = {"JSON Lines": ".jsonl", "Parquet": ".parquet", "gzip": ".jsonl.gz", "zstd": ".jsonl.zst"}
 _READERS = {".parquet": ["pyarrow.parquet"], ".gz": ["zlib_ng.zlib_ng"], ".zst": ["backports.zstd"]}
-SOURCES = ("memory", "text", "small files", *_EXTENSIONS)
+SOURCES = ("memory", "lines", "a whole file", "small files", *_EXTENSIONS)
 TOKENIZERS_1 = ROOT / "build" / "tokenizers-1"
 TIKTOKEN_CALLS = ("a loop", "its batch call", "a loop on each core")
 
@@ -72,7 +72,7 @@ def path_to(corpus: str, source: str) -> Path:
 
 def import_reader_of(path: Path) -> None:
     """No import is timed. The peers' readers are part of their one module."""
-    names = ["reading.reader", "encoding.needs", *(["reading.arrow"] if path.suffix == ".parquet" else [])]
+    names = ["reading.reader", "model.safe_cuts", *(["reading.arrow"] if path.suffix == ".parquet" else [])]
     modules = [f"complex_tokenization.{name}" for name in names]
     for module in modules + _READERS.get(path.suffix, []):
         import_module(module)
@@ -101,13 +101,17 @@ def _listed(path: Path) -> list[str]:
 
 
 def ours(clock: Clock, job: Job) -> str:
-    from complex_tokenization import Reader
+    import numpy  # noqa: F401  (Its import is not timed.)
+
+    from complex_tokenization import Reader, Tokenizer
 
     def from_files(path: Path) -> Any:
-        return tokenizer.encode_to_numpy(Reader(path, documents="file" if path.is_dir() else "line"))
+        return tokenizer.encode_to_numpy(Reader(path, documents="line" if job.source == "lines" else "file"))
 
-    tokenizer = loaded("ours", job.model)
     import_reader_of(path_to(job.corpus, job.source))
+    with clock.loading():
+        tokenizer = Tokenizer.load(job.model)
+        tokenizer.encode(" ")
     ids, _ = job.timed(clock, tokenizer.encode_to_numpy, from_files)
     return _ids_digest(ids)
 
@@ -117,13 +121,19 @@ def gigatoken(clock: Clock, job: Job) -> str:
     from gigatoken import JsonlFileSource, ParquetFileSource, TextFileSource, Tokenizer
 
     lines = partial(TextFileSource, separator="\n")
-    kinds = {"text": lines, "small files": TextFileSource, "Parquet": ParquetFileSource}
+    kinds = {
+        "lines": lines,
+        "a whole file": TextFileSource,
+        "small files": TextFileSource,
+        "Parquet": ParquetFileSource,
+    }
     files_of = kinds.get(job.source, JsonlFileSource)
-    if job.model.with_suffix(".model").exists():
-        tokenizer = Tokenizer.from_sentencepiece(job.model.with_suffix(".model"))
-    else:
-        tokenizer = Tokenizer.from_json(standard(job.model).read_bytes())
-    tokenizer.encode_batch([" "])
+    with clock.loading():
+        if job.model.with_suffix(".model").exists():
+            tokenizer = Tokenizer.from_sentencepiece(job.model.with_suffix(".model"))
+        else:
+            tokenizer = Tokenizer.from_json(standard(job.model).read_bytes())
+        tokenizer.encode_batch([" "])
     ids = job.timed(clock, tokenizer.encode_batch, lambda path: tokenizer.encode_files(files_of(_listed(path))))
     return _ids_digest(awkward.to_numpy(awkward.flatten(ids)))
 
@@ -137,9 +147,10 @@ def tokenizers(clock: Clock, job: Job) -> str:
     sys.path.insert(0, str(TOKENIZERS_1))
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(standard(job.model)).compile()
-    encode = partial(tokenizer.encode_batch, add_special_tokens=False, encode_special_tokens=True)
-    encode([" "])
+    with clock.loading():
+        tokenizer = Tokenizer.from_file(standard(job.model)).compile()
+        encode = partial(tokenizer.encode_batch, add_special_tokens=False, encode_special_tokens=True)
+        encode([" "])
     encodings = job.timed(clock, encode, lambda path: encode(path.read_bytes().decode().split("\n")))
     return _ids_digest(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.uint32))
 
@@ -150,8 +161,9 @@ def tokie(clock: Clock, job: Job) -> str:
     def from_files(path: Path) -> Any:
         return tokenizer.encode_files(_listed(path), separator=b"" if path.is_dir() else b"\n")
 
-    tokenizer = Tokenizer.from_json(str(standard(job.model)))
-    tokenizer.encode_batch_flat([" "])
+    with clock.loading():
+        tokenizer = Tokenizer.from_json(str(standard(job.model)))
+        tokenizer.encode_batch_flat([" "])
     ids, _ = job.timed(clock, tokenizer.encode_batch_flat, from_files)
     return _ids_digest(ids)
 

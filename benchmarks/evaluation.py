@@ -25,7 +25,7 @@ def run(race: Race) -> None:
         if corpus == "mix":
             models["ours, with two scripts"] = encoders.model_of(corpus, scripts=("hebrew", "hangul"))
         for title, model in models.items():
-            encode = partial(encoders.ours, job=encoders.Job(corpus, model, "text"))
+            encode = partial(encoders.ours, job=encoders.Job(corpus, model, "lines"))
             cases = {"encode": encode, "evaluate": partial(evaluate, corpus=corpus, model=model)}
             encoding, evaluating = race(cases).values()
             row(

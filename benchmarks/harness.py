@@ -21,6 +21,7 @@ class Result:
     busy_cores: float  # Processor time over wall time. It shows a tool that was held to one thread.
     peak_mb: float  # Of the whole process.
     added_mb: float  # Above what it held when the clock started.
+    with_loading: float  # Seconds.
     output: object
 
     def cell(self, figure: str | None = None) -> str:
@@ -74,6 +75,7 @@ def _medians(runs: list[tuple[Clock, object]]) -> Result:
         busy_cores=median(clock.processor_seconds / clock.seconds for clock in clocks),
         peak_mb=median(clock.peak_mb for clock in clocks),
         added_mb=median(clock.added_mb for clock in clocks),
+        with_loading=median(clock.loading_seconds + clock.seconds for clock in clocks),
         output=runs[0][1],
     )
 

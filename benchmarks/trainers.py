@@ -28,6 +28,17 @@ def ours(clock: Clock, corpus: str, variant: str = "BPETokenizer", **settings: A
     return digest([tokenizer.decode_bytes([token_id]) for token_id in range(tokenizer.vocab_size)])
 
 
+def merging(clock: Clock, corpus: str, units: str, threads: int) -> str:
+    """From counts to merges."""
+    from complex_tokenization import BPETokenizer, Reader
+
+    tokenizer = BPETokenizer(units=units)
+    counts = tokenizer.count(Reader(path_of(corpus), documents="line"))
+    with clock.timing():
+        tokenizer.train(counts, vocab_size=VOCAB_SIZE, min_frequency=1, threads=threads)
+    return digest(tokenizer.model.merges)
+
+
 def rustbpe(clock: Clock, corpus: str, pattern: str) -> str:
     with clock.timing():
         from rustbpe import Tokenizer
