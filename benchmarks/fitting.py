@@ -19,13 +19,13 @@ from .adaptation import SOURCE, START_ID, parallel, size, tokens
 from .data import FOLDER, documents, path_of
 from .harness import Race, header, row
 
-FIT = 40_000
+FIT = 100_000
 CASES = {  # The source, the corpus, the tokens to add, and those to fit on.
-    "hi": (SOURCE, "hi", 4000, FIT),
+    "hi": (SOURCE, "hi", 4000, 200_000),
     "ta": (SOURCE, "ta", 4000, FIT),
     "he": (SOURCE, "he", 4000, FIT),
     "linux": (SOURCE, "linux", 2000, FIT),
-    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 8_000),
+    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 20_000),
 }
 QUESTIONS = (
     "What is the capital of India?",
