@@ -20,6 +20,7 @@ SUITES = [
     "structure",
     "corpora",
     "serial",
+    "fine_tuning",
     "evaluation",
     "logprobs",
     "languages",

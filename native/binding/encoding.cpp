@@ -38,6 +38,22 @@ class EncoderPool {
     }));
   }
 
+  // Making a number takes longer than encoding its token, so each id's is made once.
+  nb::list to_shared_list(std::span<const TokenId> ids) {
+    auto list = checked<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
+    for (size_t index = 0; index < ids.size(); ++index) {
+      const TokenId id = ids[index];
+      if (id >= numbers_.size()) [[unlikely]] {
+        numbers_.resize(std::max<size_t>(id + 1, model_.vocabulary.size()));
+      }
+      if (!numbers_[id].is_valid()) [[unlikely]] {
+        numbers_[id] = checked(PyLong_FromUnsignedLong(id));
+      }
+      PyList_SET_ITEM(list.ptr(), index, numbers_[id].inc_ref().ptr());
+    }
+    return list;
+  }
+
   EncodedBatch encode_batch(const std::vector<Text>& texts, const Stages& stages, size_t threads) {
     const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
     EncodedBatch batch;
@@ -105,6 +121,7 @@ class EncoderPool {
 
   EncodingModel model_;
   std::vector<std::unique_ptr<Encoder>> idle_;
+  std::vector<nb::object> numbers_;
 };
 
 nb::tuple to_arrays(EncodedBatch batch) {
@@ -210,7 +227,7 @@ void bind_encoding(nb::module_& module) {
              nb::list lists;
              for (size_t index = 0; index < texts.size(); ++index) {
                const std::span ids(batch.ids.data() + batch.bounds[index], batch.ids.data() + batch.bounds[index + 1]);
-               lists.append(to_list(ids));
+               lists.append(pool.to_shared_list(ids));
                interrupts.poll(ids.size());
              }
              return lists;

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .corpus.corpus import Corpus
     from .corpus.texts import Mixture
     from .reading.reader import Reader
-    from .shards.reader import Shards
+    from .shards.dataset import Shards
 
 # Each is imported when it is first used, so that a program starts quickly.
 _NAMES_BY_MODULE = {
@@ -36,7 +36,7 @@ _NAMES_BY_MODULE = {
     ".corpus.corpus": ["Corpus"],
     ".corpus.texts": ["Mixture"],
     ".reading.reader": ["Reader"],
-    ".shards.reader": ["Shards"],
+    ".shards.dataset": ["Shards"],
 }
 
 __all__ = [

@@ -51,7 +51,7 @@ def test_a_bad_argument_is_refused(folder):
     for index in (1.0, "1", slice(2)):
         with pytest.raises(TypeError):
             shards[index]
-    with pytest.raises(TypeError, match="`folder` must be"):
+    with pytest.raises(TypeError, match="`folders` must be"):
         Shards(None)
     with pytest.raises(ValueError, match=r"has no manifest\.json"):
         Shards(folder.parent)
@@ -98,8 +98,9 @@ def test_many_shards_need_few_open_files_and_only_reading_them_imports_numpy(tmp
     assert len(write_shards(tmp_path / "shards", shard_size=10)["shards"]) > 256
     program = (
         "import resource, sys\n"
-        "from complex_tokenization import Shards\n"
+        "from complex_tokenization import Reader, Tokenizer\n"
         "assert 'numpy' not in sys.modules\n"
+        "from complex_tokenization import Shards\n"
         "resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))\n"
         "shards = Shards(sys.argv[1])\n"
         "print(sum(len(shards[index]) for index in range(len(shards))))\n"

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..api.tokenizer import Tokenizer
 from ..base.errors import import_extra
+from ..chats.templates import templates_of
 from ..evaluation.scoring import causal_model, check_is_causal
 from ..interop.sources import Folder, HubFolder
 from .architecture import quiet_transformers
@@ -143,20 +144,10 @@ def own_texts(model: Any, tokenizer: Tokenizer, tokens: int) -> list[str]:
 
 def _around_a_question(tokenizer: Tokenizer) -> list[list[int]] | None:
     """Return the ids before a user's message, and those from it to the reply. None if no template renders them."""
-    roles = tokenizer.model.roles
-    templates = roles.chat_template or []
-    if isinstance(templates, list):
-        templates = next((each["template"] for each in templates if each["name"] == "default"), "")
-    render = import_extra("transformers.utils.chat_template_utils", "lm").render_jinja_template
     try:
-        [text], _ = render(
-            [[{"role": "user", "content": "QUESTION"}]],
-            chat_template=templates,
-            add_generation_prompt=True,
-            bos_token=roles.bos_token or "",
-            eos_token=roles.eos_token or "",
-        )
-    except Exception:  # Each template fails in its own way, and the plain texts then serve alone.
+        template, _ = templates_of(tokenizer.model.roles)
+        text = template.render([{"role": "user", "content": "QUESTION"}], {"add_generation_prompt": True})
+    except ValueError:  # The plain texts then serve alone.
         return None
     sides = text.split("QUESTION")
     return tokenizer.encode_batch(sides, allowed_special="all") if len(sides) == 2 else None

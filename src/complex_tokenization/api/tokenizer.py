@@ -349,6 +349,8 @@ class Tokenizer:
         texts: Reader,
         folder: str | os.PathLike[str],
         *,
+        chat: bool = False,
+        chat_template: str | None = None,
         layout: str = "npy",
         start_of_text: str | None = None,
         end_of_text: str | bool | None = True,
@@ -363,6 +365,8 @@ class Tokenizer:
         """Write shards of ids, and return their manifest. The same call goes on where a killed one stopped.
 
         Args:
+            chat: take each record as a conversation, and store a mask of what the assistant says.
+            chat_template: with `chat`, Jinja text to use in place of the model's own template.
             layout: the files that a trainer reads: "npy", "megatron", "datatrove" or "llmc".
             start_of_text: a special token to put before each document.
             end_of_text: one to put after each, or False for none. By default, it is the model's own end token.
@@ -371,8 +375,20 @@ class Tokenizer:
         """
         from ..shards.job import ShardJob
 
-        framing = Framing.of(self.model, allowed_special, start_of_text, end_of_text)
-        job = ShardJob(self.model, framing, Path(folder), layout, shard_size)
+        if flag("chat", chat):
+            from ..chats.encoder import with_chat_template
+
+            if start_of_text is not None or isinstance(end_of_text, str) or allowed_special:
+                raise ValueError(
+                    "With `chat=True`, the template alone puts special tokens in. Leave out `start_of_text`, "
+                    "`end_of_text` and `allowed_special`."
+                )
+            model, framing = with_chat_template(self.model, chat_template), None
+        elif chat_template is not None:
+            raise ValueError("`chat_template` is for conversations. Pass `chat=True` too.")
+        else:
+            model, framing = self.model, Framing.of(self.model, allowed_special, start_of_text, end_of_text)
+        job = ShardJob(model, framing, Path(folder), layout, shard_size)
         return job.run(texts, model_name=model_name, progress=progress, threads=threads, client=client, force=force)
 
     def encode_with_offsets(

@@ -16,7 +16,7 @@ from ..interop.sources import tokenizer_files_in
 from ..storage.lookalikes import Output
 from ..text.splitters import Pretokenizer
 from .models import FOREIGN_FILES, ModelArgument, SourceOptions, warn_if_slow
-from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable, with_flags
+from .options import ForceOption, ModelOutputOption, check_outputs, check_replaceable, text_of_template, with_flags
 from .settings import PRETOKENIZER_HELP, splitters_of
 
 
@@ -101,7 +101,7 @@ def export(
         bos_token=bos_token,
         eos_token=eos_token,
         pad_token=pad_token,
-        chat_template=_read_template(chat_template) if chat_template else None,
+        chat_template=text_of_template(chat_template),
         add_bos_token=add_bos_token,
         add_eos_token=add_eos_token,
         add_prefix_space=add_prefix_space or None,
@@ -114,13 +114,6 @@ def export(
         print(json.dumps(exported["arguments"]))
         report += " Those are printed."
     print(report, file=sys.stderr)
-
-
-def _read_template(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise ValueError(f"{path} is not UTF-8. Save the chat template as UTF-8.") from None
 
 
 def rename(

@@ -20,19 +20,21 @@ from ..display.readable import printable
 from ..encoding.codec import Codec, Framing, NativeCodec, needs_of
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs, Options
-from ..shards.manifest import MANIFEST
-from ..shards.reader import decoded_shards, holds_shards
+from ..shards.manifest import MANIFEST, PLAN
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import (
     FILES_HELP,
     AllowSpecialOption,
+    ChatOption,
+    ChatTemplateOption,
     DaskOption,
     EncodingOption,
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
     check_outputs,
+    text_of_template,
 )
 
 
@@ -44,6 +46,8 @@ def encode(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write shards. A rerun resumes.")
     ] = None,
+    chat: ChatOption = False,
+    chat_template: ChatTemplateOption = None,
     layout: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The shards' files: npy (the default), megatron, datatrove or llmc."),
@@ -90,6 +94,8 @@ def encode(
             manifest = tokenizer.encode_to_shards(
                 reader,
                 output,
+                chat=chat,
+                chat_template=text_of_template(chat_template),
                 layout="npy" if layout is None else layout,
                 start_of_text=start_of_text,
                 end_of_text=not no_end_of_text if end_of_text is None else end_of_text,
@@ -103,8 +109,13 @@ def encode(
             )
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
         print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
+        if chat and manifest["tokens"]:
+            share = manifest["chat"]["trained_tokens"] / manifest["tokens"]
+            lengths = ", ".join(f"{name} {length:,}" for name, length in manifest["chat"]["lengths"].items())
+            print(f"{share:.1%} of the tokens are trained on. Lengths: {lengths}.", file=sys.stderr)
         return
-    for name, is_given in {"--dask": dask, "--layout": layout is not None, "--force": force}.items():
+    for_shards = {"--dask": dask, "--layout": layout is not None, "--force": force, "--chat": chat or chat_template}
+    for name, is_given in for_shards.items():
         if is_given:
             raise ValueError(f"{name} needs -o FOLDER, where the shards are written.")
     if shard_size is not None:
@@ -149,7 +160,9 @@ def decode(
     """
     codec = source.tokenizer(model).codec
     for file in files or ["-"]:
-        if holds_shards(Path(file)):
+        if Path(file).is_dir() and _holds_shards(Path(file)):
+            from ..shards.reader import decoded_shards
+
             if Options(encoding=encoding) != Options():
                 warn(f"--encoding has no effect on {Path(file)}, which holds shards.")
             _print(decoded_shards(Path(file), codec, skip_special), jsonl, always_ends_lines=False)
@@ -157,6 +170,12 @@ def decode(
         for lines in _batches_of_lines(Reader(file, documents="line", encoding=encoding, format="text")):
             texts = ((_decoded_line(line, place, codec, skip_special), True) for line, place in lines)
             _print(texts, jsonl, always_ends_lines=True)
+
+
+def _holds_shards(folder: Path) -> bool:
+    from ..shards.folder import files_of_ids  # It imports NumPy, which lines of ids do not need.
+
+    return (folder / MANIFEST).exists() or (folder / PLAN).exists() or bool(files_of_ids(folder))
 
 
 def _batches_of_lines(reader: Reader) -> Iterator[Iterator[tuple[str, str]]]:

@@ -72,6 +72,19 @@ ProgressOption = Annotated[bool | None, typer.Option(help="Show progress.  [defa
 AllowSpecialOption = Annotated[
     bool, typer.Option("--allow-special", help="Give special tokens in the text their own ids.")
 ]
+ChatOption = Annotated[
+    bool, typer.Option("--chat", help="Take each record as a conversation, with a mask of what the assistant says.")
+]
+ChatTemplateOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A Jinja chat template.  [default: the model's own]")
+]
+
+
+def text_of_template(path: Path | None) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8-sig") if path else None
+    except UnicodeError:
+        raise ValueError(f"{path} is not UTF-8. Save the chat template as UTF-8.") from None
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The commands that show tokens and graphs."""
 
 import os
-from itertools import chain, cycle
+from itertools import chain, cycle, groupby, islice, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..api.tokenizer import Tokenizer
 from ..base.batches import batched
 from ..base.errors import warn
 from ..display.explanation import Explainer
@@ -14,10 +16,19 @@ from ..display.readable import printable, readable
 from ..encoding.codec import encodable
 from ..model.model import Model
 from ..model.vocabulary import BYTES
+from ..reading.reader import Reader
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, place_lines
-from .options import AllowSpecialOption, ForceOption, ReadingOptions, check_replaceable
+from .options import (
+    AllowSpecialOption,
+    ChatOption,
+    ChatTemplateOption,
+    ForceOption,
+    ReadingOptions,
+    check_replaceable,
+    text_of_template,
+)
 
 _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
 
@@ -33,7 +44,11 @@ def show(
     compare: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Show this model's tokens too, for the same text.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="How much of the vocabulary to list; 0 for all.")] = 40,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many tokens of the vocabulary, or conversations; 0 for all.")
+    ] = 40,
+    chat: ChatOption = False,
+    chat_template: ChatTemplateOption = None,
     allow_special: AllowSpecialOption = False,
 ) -> None:
     """Show a text's tokens, or describe a model.
@@ -43,6 +58,12 @@ def show(
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if chat or chat_template:
+        if not chat or not (file or texts) or explain or compare or allow_special:
+            raise ValueError("--chat takes a file of conversations, and none of --explain, --compare, --allow-special.")
+        reader = reading.reader([*(texts or ()), *([file] if file else ())])
+        _print_conversations(console, source.tokenizer(model), text_of_template(chat_template), reader, limit, ids)
+        return
     if (explain or compare) and not texts and not file:
         raise ValueError("--explain and --compare need a text, or --file.")
     if texts and not compare and texts[0].endswith(".json") and os.path.isfile(texts[0]):  # noqa: PTH113
@@ -81,6 +102,24 @@ def _print_tokens(console: Any, model: Model, ids: list[int]) -> None:
         console.print(separator.join(map(Text, labels, cycle(_STYLES))))
     if not ids:
         console.print()
+
+
+def _print_conversations(
+    console: Any, tokenizer: Tokenizer, template: str | None, reader: Reader, limit: int, shows_ids: bool
+) -> None:
+    from ..chats.encoder import ChatEncoder, with_chat_template
+
+    encoder = ChatEncoder(with_chat_template(tokenizer.model, template), reader.options)
+    with reader.jobs(encoder.needs) as jobs:
+        batches = encoder.encoded(jobs, threads=1)
+        each = ((ids[a:b], mask[a:b]) for ids, bounds, mask in batches for a, b in pairwise(bounds))
+        for ids, mask in islice(each, limit or None):
+            for is_trained, run in groupby(zip(ids.tolist(), mask, strict=True), itemgetter(1)):
+                lines = tokenizer.decode([token_id for token_id, _ in run]).split("\n")
+                text = "\n".join(map(printable, lines))
+                console.print(f"⟦{text}⟧" if is_trained else text, style="bold green" if is_trained else None, end="")
+            console.print("", *([" ".join(map(str, ids))] if shows_ids else []), sep="\n")
+            console.print(f"  {len(ids):,} tokens, of which the {mask.sum():,} in ⟦ ⟧ are trained on", style="dim")
 
 
 def _print_settings(console: Any, model: Model) -> None:

@@ -84,14 +84,16 @@ def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[st
     return note, {}
 
 
-def write_folder(model: Model, folder: Path, add_prefix_space: bool | None = None, force: bool = False) -> bool:
-    """Return whether the files are the standard ones."""
+def write_folder(
+    model: Model, folder: Path, add_prefix_space: bool | None = None, force: bool = False, more: Fields | None = None
+) -> bool:
+    """Return whether the files are the standard ones. `more` goes into the configuration."""
     if add_prefix_space is False and model.settings.prefix is not Prefix.never:
         raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
     fields = msgspec.structs.asdict(model.roles)
     del fields["post_processor"], fields["trimming"]  # The tokenizer's own file holds them.
     fields |= fields.pop("named_tokens") or {}
-    configuration = {name: value for name, value in fields.items() if value is not None}
+    configuration = {name: value for name, value in (fields | (more or {})).items() if value is not None}
     if add_prefix_space:
         configuration["add_prefix_space"] = True
     for key in ("clean_up_tokenization_spaces", "model_input_names"):

@@ -47,6 +47,18 @@ class Template(msgspec.Struct):
 
         return cls("TemplateProcessing", around("A", 0), around("A", 0) + around("B", 1), tokens) if tokens else None
 
+    def ids_around(self) -> tuple[list[int], list[int]]:
+        """Return the ids that are put before a single text, and those after it."""
+        before: list[int] = []
+        after: list[int] = []
+        side = before
+        for entry in self.single:
+            if "Sequence" in entry:
+                side = after
+            else:
+                side += self.special_tokens[entry["SpecialToken"].id].ids
+        return before, after
+
     def is_valid(self, special_ids: Collection[int]) -> bool:
         """Whether it names only texts and special tokens that there are."""
         for slots, texts in ((self.single, {"A"}), (self.pair, {"A", "B"})):
@@ -89,19 +101,7 @@ class Roles(Record, omit_defaults=True):
     trimming: Trimming | None = None
 
     def ids_around(self) -> tuple[list[int], list[int]]:
-        """Return the ids that are put before a single text, and those after it."""
-        template = self.post_processor
-        if template is None:
-            return [], []
-        before: list[int] = []
-        after: list[int] = []
-        side = before
-        for entry in template.single:
-            if "Sequence" in entry:
-                side = after
-            else:
-                side += template.special_tokens[entry["SpecialToken"].id].ids
-        return before, after
+        return self.post_processor.ids_around() if self.post_processor else ([], [])
 
     def overlaid(self, other: Self) -> Self:
         """Return these roles, but the other's wherever it has one."""

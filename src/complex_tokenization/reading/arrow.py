@@ -135,6 +135,8 @@ def _leads_to(column: str, names: list[str]) -> bool:
 
 def _columns_to_read(schema: Any, place: Place) -> list[str]:
     """Check that the fields hold text. Parquet can name a struct's child alone, but not that of a list's items."""
+    if place.needs.records:
+        return [name for name in schema.names if name in place.needs.records.columns] or schema.names[:1]
     outline = _outline(arrow.struct(schema))
     fields = list(place.section.options.fields)
     for name in fields:
@@ -157,7 +159,8 @@ def _outline(kind: Any) -> Any:
 def _texts_of(rows: Any, place: Place) -> Batch:
     """The core takes a plain column from Arrow's buffers. Python does the rest, and says what is wrong."""
     column = rows.column(0)
-    if len(place.section.options.fields) == 1 and str(column.type) in _OFFSET_TYPES and not column.null_count:
+    is_one_field = len(place.section.options.fields) == 1 and not place.needs.records
+    if is_one_field and str(column.type) in _OFFSET_TYPES and not column.null_count:
         _, offsets, data = column.buffers()
         bounds = np.frombuffer(offsets, _OFFSET_TYPES[str(column.type)], column.offset + len(column) + 1)
         if packed := Documents.of_column(bounds[column.offset :], data or b"", place.needs.suspect_bytes):
@@ -165,7 +168,15 @@ def _texts_of(rows: Any, place: Place) -> Batch:
     texts = []
     for index in range(len(rows)):
         try:
-            texts.append(text_of_record(rows.slice(index, 1).to_pylist()[0], index, place))
+            [record] = rows.slice(index, 1).to_pylist()
+            texts.append(text_of_record(_without_nulls(record) if place.needs.records else record, index, place))
         except UnicodeDecodeError:
             place.report_bytes(index)
     return [text for text in texts if text is not None]
+
+
+def _without_nulls(value: Any) -> Any:
+    """Arrow gives each object every field that any other in its column has."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value

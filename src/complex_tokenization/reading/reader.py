@@ -41,10 +41,16 @@ class Inputs:
     @contextmanager
     def jobs(self, needs: Needs, progress: bool = False, job_bytes: int = 0) -> Iterator[Jobs]:
         """Give a pass for the core's workers to make."""
+        self.check_serves(needs)
         skipped = Skipped()
         with progress_bar(progress, "Reading", "B", self.size) as advance:
             yield jobs_of(self.sections, needs, skipped, advance, job_bytes)
         self.end_pass(skipped)
+
+    def check_serves(self, needs: Needs) -> None:
+        for file in self.files if needs.records else ():
+            if self.options.format_of(file) == "text":
+                raise ValueError(f"{file.name} is read as plain text, which has no records. Pass `format='jsonl'`.")
 
     def end_pass(self, skipped: Skipped) -> None:
         """Check that no remote file has changed, and warn of what was skipped."""

@@ -37,6 +37,8 @@ def field_names(value: Any, path: tuple[str, ...] = ()) -> list[str]:
 
 def text_of_record(record: Any, index: int, place: Place) -> str | None:
     """Return the fields' texts, joined by line ends, or None for a record that is skipped."""
+    if place.needs.records:
+        return place.converted(record, index)  # type: ignore[no-any-return]
     texts: list[str] = []
     for name in place.section.options.fields:
         values = values_at(name, record)
@@ -72,7 +74,8 @@ def _items_as_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
 def _texts_of_lines(lines: bytes, place: Place) -> Batch:
     """The core takes one field of the usual kind. Python's parser does the rest, and says what is wrong."""
     field, *other_fields = place.section.options.fields
-    packed = not other_fields and _native.Documents.of_json_lines(lines, field.encode(), place.needs.suspect_bytes)
+    is_usual = not other_fields and not place.needs.records
+    packed = is_usual and _native.Documents.of_json_lines(lines, field.encode(), place.needs.suspect_bytes)
     if packed:
         return packed
     texts = (_text_of_line(line, index, place) for index, line in enumerate(io.BytesIO(lines)) if line.strip())

@@ -86,6 +86,14 @@ class Section(NamedTuple):
     footer: Any = None  # Parquet's, so that it is parsed only once.
 
 
+class Records(NamedTuple):
+    """For one who takes whole records, and not a field's text."""
+
+    columns: tuple[str, ...]  # Those that it reads, where a table has them.
+    # From a record to what stands for it in a batch, and its text. A ValueError gives a problem and then a remedy.
+    convert: Callable[[dict[str, Any]], tuple[Any, str]]
+
+
 class Needs(NamedTuple):
     """What the one who takes the documents asks of the reader."""
 
@@ -93,6 +101,7 @@ class Needs(NamedTuple):
     suspect_bytes: bytes = b""  # A text that has one of them is checked.
     check: Callable[[str], object] = str  # It raises ValueError for a text that cannot be taken.
     offered: Collection[str] = ("field", "documents", "encoding", "on_error", "format")  # What an error may suggest.
+    records: Records | None = None
 
 
 class Fault(NamedTuple):
@@ -162,9 +171,25 @@ class Place(NamedTuple):
         except UnicodeEncodeError:
             self.report(index, "the text is not valid UTF-8, or has half of a surrogate pair", f"Mend the {self.unit}")
         except ValueError as error:
-            problem, _, remedy = str(error).rstrip(".").partition(". ")
-            self.report(index, problem, remedy)
+            self._report_error(index, error)
         return False
+
+    def converted(self, record: dict[str, Any], index: int) -> Any:
+        """Return what `needs.records` makes of a record, or None if that is skipped."""
+        assert self.needs.records
+        try:
+            item, text = self.needs.records.convert(record)
+        except RecursionError:
+            self.report(index, "the record is nested too deeply", "Mend it")
+        except ValueError as error:
+            self._report_error(index, error)
+        else:
+            return item if self.accepts(text, index) else None
+        return None
+
+    def _report_error(self, index: int, error: ValueError) -> None:
+        problem, _, remedy = str(error).rstrip(".").partition(". ")
+        self.report(index, problem, remedy)
 
     def _fault(self, index: int, problem: str) -> Fault:
         uncounted_bytes = self.section.start if self.unit == "line" else 0

@@ -15,6 +15,7 @@ from .sections import Place
 from .text import cut_anew, last_line_end, utf8_chunks
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
+_USUAL_RECORD_BYTES = 2048
 _NEEDLESSLY_QUOTED = re.compile(r'"[^",;]*"')
 
 # An instance of csv's C module that is ours alone, as each instance has one limit on a cell's length.
@@ -34,14 +35,17 @@ def table_blocks(place: Place) -> Iterator[Block]:
         separators = declared[1]
         first = "\n"  # It still counts as a line.
     texts = _texts(chain([first], lines), separators, place)
-    for batch in batched(texts, files.BLOCK_BYTES, lambda text: len(text) + 1):
-        yield Block.parsed(sum(map(len, batch)), batch)
+    size_of = (lambda item: _USUAL_RECORD_BYTES) if place.needs.records else (lambda text: len(text) + 1)
+    for batch in batched(texts, files.BLOCK_BYTES, size_of):
+        yield Block.parsed(sum(map(size_of, batch)), batch)
 
 
 def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]:
     """Read with the first dialect in which the first row has the columns."""
     options = place.section.options
     quoting = csv.QUOTE_NONE if options.quoting is False else csv.QUOTE_MINIMAL
+    records = place.needs.records
+    fields = records.columns if records else options.fields
     widest: list[str] = []
     for has_spaces, separator in product((False, True), separators if options.header else separators[0]):
         dialect = {"delimiter": separator, "skipinitialspace": has_spaces, "quoting": quoting}
@@ -50,14 +54,14 @@ def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]
         if first_row is None:
             return iter(())
         header = first_row if options.header else [str(number + 1) for number in range(len(first_row))]
-        columns = [_columns_named(name, header) for name in options.fields]
-        if any(len(each) > 1 for each in columns):
-            raise place.refusal(0, f"several columns are named as one of {list(options.fields)}", "Rename all but one")
-        if all(columns):
-            return _cells(lines, dialect, header, [each[0] for each in columns], place)
+        found = {name: _columns_named(name, header) for name in fields}
+        if any(len(each) > 1 for each in found.values()):
+            raise place.refusal(0, f"several columns are named as one of {list(fields)}", "Rename all but one")
+        if (any if records else all)(found.values()):
+            return _cells(lines, dialect, header, [(name, found[name][0]) for name in fields if found[name]], place)
         widest = max(widest, header, key=len)
     names = [cell[:40] for cell in widest[:10]]
-    problem = f"there is no column {' and '.join(map(repr, options.fields))}, only {names}"
+    problem = f"there is no column {(' or ' if records else ' and ').join(map(repr, fields[:4]))}, only {names}"
     remedy = "Name one with `field`, or if no row names the columns, pass `header=False` and a column's number"
     raise place.refusal(0, problem, remedy, encoding="name the file's real `encoding`", format="pass `format='text'`")
 
@@ -68,8 +72,11 @@ def _columns_named(name: str, header: list[str]) -> list[int]:
     return exact or [index for index, cell in enumerate(header) if cell.rstrip().casefold() == name.casefold()]
 
 
-def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[int], place: Place) -> Iterator[str]:
+def _cells(
+    lines: Iterator[str], dialect: Any, header: list[str], named: list[tuple[str, int]], place: Place
+) -> Iterator[Any]:
     options = place.section.options
+    columns = [column for _, column in named]
     # Spreadsheets quote the cells of TSV, and most corpora do not. Nothing in the name says which it is.
     is_in_doubt = dialect["delimiter"] == "\t" and options.quoting is None
     awaits_header = options.header
@@ -92,8 +99,9 @@ def _cells(lines: Iterator[str], dialect: Any, header: list[str], columns: list[
             place.report(index, f"the row has {len(row)} cell(s), and the first has {len(header)}", remedy)
         # Files that were joined repeat their header. In a single column, it may as well be text.
         elif len(header) == 1 or not options.header or [row[0].removeprefix("\ufeff"), *row[1:]] != header:
-            text = "\n".join([row[column] for column in columns])
-            if place.accepts(text, index):
+            if place.needs.records:
+                yield from filter(None, [place.converted({name: row[column] for name, column in named}, index)])
+            elif place.accepts(text := "\n".join([row[column] for column in columns]), index):
                 yield text
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ..base.atomic import remove_drafts, replacing
-from .layouts import LAYOUTS, Ids, Layout, Stored, require
+from .layouts import LAYOUTS, WITH_MASK, Ids, Layout, Stored, require
 from .manifest import MANIFEST, PLAN, Manifest, Shard, ends_of, read_manifest
 
 _SHARD_NAME = re.compile(r"[0-9]{5,}(-[0-9]{4,})+")
@@ -28,7 +28,7 @@ class ShardFolder:
     @classmethod
     def of(cls, manifest: Manifest, path: Path) -> "ShardFolder":
         file = path / MANIFEST
-        layout = LAYOUTS.get(manifest.layout)
+        layout = WITH_MASK if manifest.chat else LAYOUTS.get(manifest.layout)
         if layout is None:
             raise ValueError(f"{file} names the unknown layout {manifest.layout!r}. Upgrade complex_tokenization.")
         if manifest.dtype not in layout.dtypes:
@@ -122,7 +122,7 @@ class ShardFolder:
 
     def _named_like_shards(self) -> dict[Path, str]:
         """Return the files of any layout, each with its shard's name."""
-        suffixes = {suffix for layout in LAYOUTS.values() for suffix in layout.suffixes}
+        suffixes = {suffix for layout in (*LAYOUTS.values(), WITH_MASK) for suffix in layout.suffixes}
         names = {path: path.name.removesuffix(suffix) for suffix in suffixes for path in self.path.glob(f"*{suffix}")}
         return {path: name for path, name in names.items() if _SHARD_NAME.fullmatch(name)}
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -27,11 +27,14 @@ from ..encoding.codec import Framing, NativeCodec, needs_of
 from ..model.model import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
-from ..reading.sections import Needs, Skipped
+from ..reading.sections import Needs, Options, Skipped
 from ..storage.model_file import content_digest
 from .folder import ShardFolder
-from .layouts import LAYOUTS, Bounds, Ids
-from .manifest import Manifest, ModelName, Shard, ends_of, vocabulary_digest
+from .layouts import LAYOUTS, WITH_MASK, Bounds, Ids, Mask
+from .manifest import ChatSummary, Manifest, ModelName, Shard, ends_of, vocabulary_digest
+
+if TYPE_CHECKING:
+    from ..chats.encoder import ChatEncoder
 
 _TOKENS_BEFORE_WRITEBACK = 1 << 20
 _IDS_AT_ONCE = 1 << 22
@@ -47,12 +50,17 @@ class _Done:
 
 
 class ShardJob:
-    """What to write, and where. Each of Dask's workers gets a copy."""
+    """What to write, and where. Each of Dask's workers gets a copy. Without a framing, it takes conversations."""
 
-    def __init__(self, model: Model, framing: Framing, path: Path, layout_name: str, size: int | None) -> None:
+    def __init__(self, model: Model, framing: Framing | None, path: Path, layout_name: str, size: int | None) -> None:
         layout = LAYOUTS[one_of("layout", layout_name, LAYOUTS)]
+        self.is_chat = framing is None
+        if self.is_chat and layout.name != WITH_MASK.name:
+            raise ValueError(f"The {layout.name} layout cannot hold a loss mask. With `chat=True`, leave `layout` out.")
+        layout = WITH_MASK if self.is_chat else layout
+        self.options = Options()
         self.model = model
-        self.framing = framing
+        self.framing = framing or Framing(frozenset())
         self.size = layout.usual_size if size is None else whole_number("shard_size", size, 1)
         if self.size > layout.most_tokens:
             raise ValueError(f"A {layout.name} shard holds at most {layout.most_tokens:,} tokens. Lower `shard_size`.")
@@ -67,7 +75,9 @@ class ShardJob:
         threads = thread_count(threads)
         force = flag("force", force)
         folder = self.folder
-        needs = needs_of(NativeCodec(self.model), self.framing.specials)
+        self.options = inputs.options
+        needs = self._encoder[1]
+        inputs.check_serves(needs)
         tasks = dict(enumerate(tasks_of(inputs.sections, self.size, needs)))
         lock = folder.path / ".ctok.lock"  # Other programs have a .lock of their own.
         with locked(lock, folder.path) as before_unlocking:
@@ -100,6 +110,7 @@ class ShardJob:
         """It depends on what the files are, and not on the names that they were given by."""
         specials, start_of_text, end_of_text = self.framing
         settings = [inputs.options, sorted(specials), start_of_text, end_of_text, self.size, self.folder.layout.name]
+        settings += [self.model.roles] if self.is_chat else []
         digest = hashlib.sha256(msgspec.json.encode([content_digest(self.model), *settings]))
         for number, task in tasks.items():
             for section in task:
@@ -110,9 +121,17 @@ class ShardJob:
                 digest.update(msgspec.json.encode([number, *identity, section.options.format_of(file), section.start]))
         return digest.hexdigest()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_encoder"}
+
     @cached_property
-    def _encoder(self) -> tuple[NativeCodec, Needs]:
+    def _encoder(self) -> "tuple[NativeCodec | ChatEncoder, Needs]":
         """Each of Dask's workers builds it once."""
+        if self.is_chat:
+            from ..chats.encoder import ChatEncoder  # It imports Jinja.
+
+            chats = ChatEncoder(self.model, self.options)
+            return chats, chats.needs
         codec = NativeCodec(self.model)
         return codec, needs_of(codec, self.framing.specials)
 
@@ -132,7 +151,7 @@ class ShardJob:
         Only the caller's thread can be interrupted while it waits, so it keeps the pipes and the network.
         """
         is_on_disk = all(section.file.is_on_disk for task in tasks.values() for section in task)
-        writers = min(threads, len(tasks) // _TASKS_FOR_A_WRITER) if is_on_disk else 1
+        writers = min(threads, len(tasks) // _TASKS_FOR_A_WRITER) if is_on_disk and not self.is_chat else 1
         writers = max((count for count in range(1, writers + 1) if threads % count == 0), default=1)
         if writers == 1:
             return [self.run_task(task, number, threads, advance) for number, task in tasks.items()]
@@ -166,7 +185,12 @@ class ShardJob:
         skipped = Skipped()
         with ExitStack() as drafts:
             writer = TaskWriter(folder, number, min(self.size, most_tokens), most_tokens, drafts)
-            codec.stream_arrays(jobs_of(task, needs, skipped, advance), self.framing, threads, writer.write)
+            jobs = jobs_of(task, needs, skipped, advance)
+            if isinstance(codec, NativeCodec):
+                codec.stream_arrays(jobs, self.framing, threads, writer.write)
+            else:
+                for ids, bounds, mask in codec.encoded(jobs, threads):
+                    writer.write(ids, bounds, mask)
             writer.finish()
         done = _Done(writer.shards, skipped)
         with replacing(folder.note_path(number)) as file:
@@ -186,7 +210,19 @@ class ShardJob:
             tokens=sum(shard.tokens for shard in shards),
             skipped=skipped,
             shards=shards,
+            chat=_chat_summary(shards, self.folder) if self.is_chat else msgspec.UNSET,
         )
+
+
+def _chat_summary(shards: list[Shard], folder: ShardFolder) -> ChatSummary:
+    trained_tokens = 0
+    lengths = []
+    for stored in map(folder.load, shards):
+        trained_tokens += int(np.count_nonzero(stored.mask))  # type: ignore[arg-type]
+        lengths.append(np.diff(stored.bounds()))
+    shares = {"shortest": 0, "median": 0.5, "99%": 0.99, "longest": 1}
+    found = np.quantile(np.concatenate(lengths or [[0]]), list(shares.values()), method="higher")
+    return ChatSummary(trained_tokens, dict(zip(shares, found.tolist(), strict=True)))
 
 
 def _run_task(task: Task, number: int, job: dask_jobs.Shared[ShardJob]) -> _Done:
@@ -205,12 +241,14 @@ class _ShardWriter:
         self._tokens_sent = 0
         self._write_headers()
 
-    def write(self, ids: Ids, ends: Bounds) -> None:
+    def write(self, ids: Ids, ends: Bounds, mask: Mask | None = None) -> None:
         """Add ids, and the ends of the documents among them, which count from the shard's first id."""
         bounds = np.concatenate([[self._last_end], ends])
         if self._files:
             self._files[0].write(ids.astype(self._dtype, copy=False).data)
             self._files[1].write(self._layout.index_entries(bounds).data)
+            if mask is not None:
+                self._files[2].write(mask.data)
         self._last_end = int(bounds[-1])
         self.shard.documents += len(ends)
         self.shard.tokens += len(ids)
@@ -250,7 +288,7 @@ class TaskWriter:
         self._drafts = drafts
         self._open: _ShardWriter | None = None
 
-    def write(self, ids: Ids, bounds: Bounds) -> None:
+    def write(self, ids: Ids, bounds: Bounds, mask: Mask | None = None) -> None:
         """The ids after the last bound are of a document that goes on."""
         start = 0
         ends = bounds[1:]
@@ -262,7 +300,7 @@ class TaskWriter:
             ends_in_time = before_full < len(ends) and ends[before_full] <= limit
             stop = int(ends[before_full]) if ends_in_time else min(len(ids), limit)
             count = before_full + int(ends_in_time)
-            writer.write(ids[start:stop], ends[:count] - origin)
+            writer.write(ids[start:stop], ends[:count] - origin, None if mask is None else mask[start:stop])
             if ends_in_time or stop < len(ids):
                 self.finish()
             start = stop

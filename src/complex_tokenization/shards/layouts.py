@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ids = NDArray[Any]
+Mask = NDArray[np.bool_]  # For each id, whether it is trained on.
 Bounds = NDArray[np.int64]  # Document i is ids[bounds[i] : bounds[i + 1]].
 DType = np.dtype[Any]  # Always little-endian.
 
@@ -26,11 +27,13 @@ class Stored(NamedTuple):
     ids: Ids
     cuts: Bounds  # Where each document but the first begins.
     per_id: int = 1  # How much an id counts for in those, as some layouts count bytes.
+    mask: Mask | None = None
 
-    def document(self, index: int) -> Ids:
+    def span(self, index: int) -> slice:
+        """Return where a document lies."""
         start = int(self.cuts[index - 1]) // self.per_id if index > 0 else 0
         end = int(self.cuts[index]) // self.per_id if index < len(self.cuts) else None
-        return self.ids[start:end]
+        return slice(start, end)
 
     def bounds(self) -> Bounds:
         return np.concatenate([[0], self.cuts // self.per_id, [len(self.ids)]])
@@ -79,6 +82,17 @@ class _Npy(Layout):
 
     def load(self, paths: list[Path], dtype: DType) -> Stored:
         return _with_bounds(_mapped_npy(paths[0]), paths[1])
+
+
+class _NpyWithMask(_Npy):
+    def headers(self, dtype: DType, documents: int, tokens: int) -> list[bytes]:
+        return [*super().headers(dtype, documents, tokens), _npy_header(np.dtype(np.bool_), tokens)]
+
+    def load(self, paths: list[Path], dtype: DType) -> Stored:
+        stored = super().load(paths, dtype)
+        mask = _mapped_npy(paths[2])
+        require(mask.dtype == np.bool_ and len(mask) == len(stored.ids), "its mask does not fit its ids")
+        return stored._replace(mask=mask)
 
 
 class _Llmc(Layout):
@@ -163,6 +177,7 @@ LAYOUTS: dict[str, Layout] = {
     "datatrove": _Datatrove("datatrove", (".ds", ".ds.index", ".ds.metadata")),
     "llmc": _Llmc("llmc", (".bin", ".bounds.npy"), most_tokens=2**31 - 1),
 }
+WITH_MASK = _NpyWithMask("npy", (*LAYOUTS["npy"].suffixes, ".mask.npy"), usual_size=64_000_000, least_tokens=0)
 
 
 def require(holds: object, otherwise: str) -> None:

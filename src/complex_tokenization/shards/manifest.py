@@ -29,6 +29,11 @@ class ModelName(Record):
     vocabulary_sha256: str
 
 
+class ChatSummary(Record):
+    trained_tokens: int
+    lengths: dict[str, int]  # In tokens: "shortest", "median", "99%" and "longest".
+
+
 class Manifest(Record, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
@@ -42,6 +47,7 @@ class Manifest(Record, kw_only=True):
     tokens: int
     skipped: int
     shards: list[Shard]
+    chat: ChatSummary | msgspec.UnsetType = msgspec.UNSET  # With it, each shard has a mask.
 
     def __post_init__(self) -> None:
         if self.shards and self.shards[-1].continues:

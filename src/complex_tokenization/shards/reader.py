@@ -1,69 +1,37 @@
-"""Reading shards back: as ids for a trainer, or as text."""
+"""Reading one folder of shards back: as ids, or as text."""
 
 from __future__ import annotations
 
-import operator
-import os
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from ..base.arguments import whole_number
-from ..base.public import public
+import numpy as np
+
 from ..encoding.codec import Codec, StreamDecoder
-from .manifest import MANIFEST, PLAN, digests_of, read_manifest
-
-if TYPE_CHECKING:
-    from .layouts import Ids, Stored
+from .folder import ShardFolder
+from .layouts import Bounds, Ids, Stored
+from .manifest import digests_of, read_manifest
+from .rows import Masked
 
 _IDS_AT_ONCE = 1 << 18
 _MOST_MAPPED = 64  # Shards. Each map keeps a file open, and a process may be allowed as few as 256.
 
 
-@public
-class Shards:
-    """The documents of a folder that `encode_to_shards` wrote.
-
-    `shards[i]` is a read-only, memory-mapped NumPy array: the ids of document `i` as they are stored, with the
-    tokens that were put around it. One that spans shards is copied together. A pickle holds only the folder's path,
-    so it serves as a torch dataset.
-
-    Examples:
-        >>> size = Path("two.txt").write_text("one\\ntwo\\n")
-        >>> tokenizer = Tokenizer(special_tokens=["<end>"])
-        >>> manifest = tokenizer.encode_to_shards(Reader("two.txt"), "shards", end_of_text="<end>")
-        >>> shards = Shards("shards")
-        >>> len(shards), tokenizer.decode(shards[0])
-        (1, 'one\\ntwo\\n<end>')
-    """
-
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        from .folder import ShardFolder  # It imports NumPy.
-
-        if not isinstance(folder, str | os.PathLike):
-            raise TypeError(f"`folder` must be the path of a folder of shards, not {type(folder).__name__}.")
-        path = Path(folder)
-        manifest = read_manifest(path)
-        self._folder = ShardFolder.of(manifest, path.absolute())
-        self._shards = manifest.shards
+class FolderReader:
+    def __init__(self, path: Path) -> None:
+        self.manifest = read_manifest(path)
+        self.path = path.absolute()
+        self._folder = ShardFolder.of(self.manifest, self.path)
+        self._shards = self.manifest.shards
         # The index of each shard's first document, and then the count of all.
-        self._starts = [0, *accumulate(shard.documents - shard.continues for shard in manifest.shards)]
+        self._starts = [0, *accumulate(shard.documents - shard.continues for shard in self._shards)]
         self._mapped: dict[int, Stored] = {}
         self._checked: set[int] = set()
 
     def __len__(self) -> int:
         return self._starts[-1]
-
-    def __getitem__(self, index: SupportsIndex) -> Ids:
-        document = _from_start(index, len(self), "document")
-        number = bisect_right(self._starts, document) - 1  # The shard in which it ends.
-        parts = [self._stored(number).document(document - self._starts[number])]
-        while number and self._starts[number] == document and self._shards[number - 1].continues:
-            number -= 1
-            parts.append(self._stored(number).document(document - self._starts[number]))
-        return _joined(parts[::-1])
 
     def __iter__(self) -> Iterator[Ids]:
         parts = []
@@ -73,22 +41,27 @@ class Shards:
                 yield _joined(parts)
                 parts = []
 
-    def windows(self, length: int, *, step: int | None = None) -> Windows:
-        """Return all ids as a sequence of int64 arrays of one length, which run across documents and shards.
+    def document(self, index: int) -> Masked:
+        """Only a text file spans shards, and that has no mask."""
+        number = bisect_right(self._starts, index) - 1  # The shard in which it ends.
+        stored = self.stored(number)
+        span = stored.span(index - self._starts[number])
+        parts = [stored.ids[span]]
+        while number and self._starts[number] == index and self._shards[number - 1].continues:
+            number -= 1
+            earlier = self.stored(number)
+            parts.append(earlier.ids[earlier.span(index - self._starts[number])])
+        return Masked(_joined(parts[::-1]), None if stored.mask is None else stored.mask[span])
 
-        One begins every `step` ids, by default where the last one ends. Ids that fill no window are left out.
-        """
-        length = whole_number("length", length, 1)
-        step = length if step is None else whole_number("step", step, 1)
-        return Windows(self._stored, [shard.tokens for shard in self._shards], length, step)
+    def lengths(self) -> Bounds:
+        ends = [np.zeros(1, np.int64)]
+        tokens = 0
+        for number, shard in enumerate(self._shards):
+            ends.append(tokens + self.stored(number).bounds()[1 : -1 if shard.continues else None])
+            tokens += shard.tokens
+        return np.diff(np.concatenate(ends))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self._folder.path),)
-
-    def __repr__(self) -> str:
-        return f"Shards({str(self._folder.path)!r})"
-
-    def _stored(self, number: int) -> Stored:
+    def stored(self, number: int) -> Stored:
         stored = self._mapped.get(number)
         if stored is None:
             if len(self._mapped) >= _MOST_MAPPED:
@@ -99,63 +72,16 @@ class Shards:
         return stored
 
 
-class Windows:
-    """What `Shards.windows` gives. Each is a new array, of the type that torch's embeddings and losses take."""
-
-    def __init__(self, stored: Callable[[int], Stored], tokens: list[int], length: int, step: int) -> None:
-        self._stored = stored
-        self._starts = [0, *accumulate(tokens)]
-        self._length = length
-        self._step = step
-
-    def __len__(self) -> int:
-        return max((self._starts[-1] - self._length) // self._step + 1, 0)
-
-    def __getitem__(self, index: SupportsIndex) -> Ids:
-        import numpy as np
-
-        start = _from_start(index, len(self), "window") * self._step
-        end = start + self._length
-        parts = []
-        while start < end:
-            number = bisect_right(self._starts, start) - 1
-            first = self._starts[number]
-            parts.append(self._stored(number).ids[start - first : end - first])
-            start += len(parts[-1])
-        return np.concatenate(parts, dtype=np.int64)
-
-    def __iter__(self) -> Iterator[Ids]:
-        return map(self.__getitem__, range(len(self)))
-
-
 def _joined(parts: list[Ids]) -> Ids:
     if len(parts) == 1:
         return parts[0]
-    import numpy as np
-
     ids = np.concatenate(parts)
     ids.flags.writeable = False
     return ids
 
 
-def _from_start(index: SupportsIndex, count: int, noun: str) -> int:
-    if not -count <= operator.index(index) < count:
-        raise IndexError(f"There is no {noun} {index}, as the shards hold {count:,}.")
-    return operator.index(index) % count
-
-
-def holds_shards(path: Path) -> bool:
-    if not path.is_dir():
-        return False
-    from .folder import files_of_ids  # It imports NumPy, which lines of ids do not need.
-
-    return (path / MANIFEST).exists() or (path / PLAN).exists() or bool(files_of_ids(path))
-
-
 def decoded_shards(folder: Path, codec: Codec, skip_special: bool) -> Iterator[tuple[str, bool]]:
     """Yield each document's text, a long one in parts, and whether it ends there. The tokens around it are left out."""
-    from .folder import ShardFolder
-
     manifest = read_manifest(folder)
     if manifest.model.vocabulary_sha256 not in digests_of(codec.model):
         raise ValueError(f"{folder} was encoded with another model ({manifest.model.file}). Pass that one.")

@@ -202,6 +202,10 @@ class RowMaker:
     truncation_side: str
     options: Options
 
+    @property
+    def ids_around(self) -> tuple[list[int], list[int]]:
+        return self.template.ids_around() if self.template else ([], [])
+
     def rows(self, example: list[Window]) -> Iterator[Row]:
         """Yield the example's row, and then those that overflow from it."""
         sizes = self._kept_lengths([len(text.ids) for text in example])
@@ -255,6 +259,14 @@ class RowMaker:
         if self.truncation_side == "left":
             return [text.part(max(end - size, 0), end) for end in range(length, stride, stride - size)]
         return [text.part(start, start + size) for start in range(0, length - stride, size - stride)]
+
+
+def padded_length(longest: int, options: Options) -> int | None:
+    strategy = options.get("padding_strategy", "do_not_pad")
+    if strategy == "do_not_pad":
+        return None
+    length: int = options["max_length"] if strategy == "max_length" else longest
+    return length + -length % int(options.get("pad_to_multiple_of", 1))
 
 
 def holds_texts(value: Any, in_words: bool) -> bool:

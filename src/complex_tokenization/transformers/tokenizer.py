@@ -1,11 +1,12 @@
-"""Our class for transformers, for the models that tokenizer.json cannot express."""
+"""Our class for transformers: a stand-in for AutoTokenizer, which also runs what tokenizer.json cannot express."""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -15,6 +16,7 @@ from ..base.arguments import one_or_several
 from ..base.errors import import_extra, warn
 from ..base.public import public_in
 from ..base.token_strings import fallback_name
+from ..interop.formats import TOKENIZER_JSON
 from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..interop.protocol import with_tokens_around
 from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
@@ -22,9 +24,12 @@ from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_m
 from ..model.model import Model
 from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
+from ..storage.model_file import read_model
 from ..text.normalizers import with_prefix_space
 from ..text.specials import NO_SPECIALS, Alias, AllowedSpecial, Matching
-from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts
+from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts, padded_length
+from .plain_batches import PlainBatch, plain_texts
+from .stand_ins import has_own_model_file, model_of_backend, save_standard_files, settings_of
 
 _transformers = import_extra("transformers", "transformers")
 
@@ -33,27 +38,30 @@ _FOREIGN_OPTIONS = (
     *("tokenizer_object", "gguf_file", "vocab", "merges", "post_processor", "tokenizer_padding"),
     *("tokenizer_truncation", "fix_mistral_regex", "special_tokens_pattern", "do_lower_case"),
 )
+_ENUMS = ("padding_strategy", "truncation_strategy", "return_tensors")
 _APART = " "  # No ordinary name has a space, so this tells one from an added token that reads the same.
 _TOKENS_PER_CHARACTER = 256  # More than any character's spelling takes.
 
 
 @public_in("complex_tokenization.transformers")
 class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-defined,misc]
-    """For the models that tokenizer.json cannot express. Pass `handlers` for your own code."""
+    """A faster stand-in for `AutoTokenizer`, which runs all of our models too. Pass `handlers` for your own code."""
 
     vocab_files_names = {"model_file": MODEL_FILE}  # noqa: RUF012
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
     is_fast = True  # To transformers this means that there are offsets and `word_ids`.
     _auto_map = auto_map(OWN_CLASS)
+    _is_stand_in = False  # It came from standard files, and is saved as such.
 
-    def __init__(self, model_file: str, handlers: Mapping[str, Any] | None = None, **options: Any) -> None:
+    def __init__(self, model_file: str | Model, handlers: Mapping[str, Any] | None = None, **options: Any) -> None:
         for name in _FOREIGN_OPTIONS:
             if options.get(name):
                 raise ValueError(f"{name} is for another kind of tokenizer, and this one cannot honour it. Drop it.")
         try:
-            self._own = Tokenizer.load(model_file, handlers=handlers)
+            model = model_file if isinstance(model_file, Model) else read_model(model_file, handlers or {})
         except WrongHandlerError as error:
             raise WrongHandlerError(f"{error} `from_pretrained` takes the same `handlers`.") from None
+        self._own = Tokenizer.of(model)
         if options.get("add_prefix_space") is False and self._model.settings.prefix is not Prefix.never:
             raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
         self.add_prefix_space = bool(options.get("add_prefix_space"))
@@ -66,6 +74,28 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         self._is_loaded = True
         if options.get("add_bos_token") is not None or options.get("add_eos_token") is not None:
             self._put_around()
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *arguments: Any, **options: Any) -> Self:
+        """Open a name on the hub or a folder, with the options of `AutoTokenizer.from_pretrained`."""
+        source = pretrained_model_name_or_path
+        if has_own_model_file(source, options):
+            return super().from_pretrained(source, *arguments, **options)  # type: ignore[no-any-return]
+        if options.pop("handlers", None):
+            raise ValueError(f"{source} has standard files, which use no `handlers`. Leave them out.")
+        return cls.from_tokenizer(_transformers.AutoTokenizer.from_pretrained(source, *arguments, **options))
+
+    @classmethod
+    def from_tokenizer(cls, loaded: Any) -> Self:
+        """Return a stand-in for a tokenizer of transformers, with that very tokenizer's ids, roles and templates."""
+        if isinstance(loaded, cls):
+            return deepcopy(loaded)
+        model = model_of_backend(loaded)
+        before, after = model.roles.ids_around()
+        tokenizer = cls(model, **settings_of(loaded))
+        tokenizer._is_stand_in = True
+        tokenizer._adds = {"bos": before == [loaded.bos_token_id], "eos": after == [loaded.eos_token_id]}
+        return tokenizer
 
     @property
     def _model(self) -> Model:
@@ -139,6 +169,10 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         **options: Any,
     ) -> tuple[str, ...]:
         """Save as transformers does. `force` deletes the files of another tokenizer, which are refused otherwise."""
+        if self._is_stand_in and not filename_prefix and not TOKENIZER_JSON.obstacle(self._model):
+            if options.get("push_to_hub") or options.get("save_jinja_files") is False:
+                raise ValueError("A stand-in is saved without push_to_hub and save_jinja_files. Leave them out.")
+            return save_standard_files(self, self._model, Path(save_directory), force)
         if self.add_prefix_space:
             self.init_kwargs["add_prefix_space"] = True
         # With a prefix, it does not replace the folder's tokenizer.
@@ -269,11 +303,32 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         return self._row_maker({}).row(*map(Window, texts))
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
-        # The strategies come as enums.
-        options = {key: getattr(value, "value", value) for key, value in options.items() if value is not None}
+        options = {key: value for key, value in options.items() if value is not None}
+        for key in options.keys() & _ENUMS:
+            options[key] = getattr(options[key], "value", options[key])
         for name in ("add_prefix_space", "add_bos_token", "add_eos_token"):
             if name in options and bool(options[name]) != getattr(self, name):
                 raise ValueError(f"{name} belongs to the tokenizer, not to a call. Pass it to from_pretrained.")
+        if text_pair is None and (texts := plain_texts(text, options)):
+            return self._encode_plain(texts, isinstance(text, str), options)
+        return self._encode_examples(text, text_pair, options)
+
+    def _encode_plain(self, texts: tuple[str, ...], is_single: bool, options: Options) -> Any:
+        allowed: AllowedSpecial = () if options.get("split_special_tokens", self.split_special_tokens) else "all"
+        options.setdefault("padding_side", self.padding_side)
+        is_padded = options.get("padding_strategy", "do_not_pad") != "do_not_pad"
+        batch = PlainBatch(
+            texts, self._encoder(), allowed, self._row_maker(options), self.pad_token_id if is_padded else 0
+        )
+        columns, longest = batch.columns(self.model_input_names)
+        if longest > self.model_max_length:
+            verbose = options.get("verbose", True)
+            self._eventual_warn_about_too_long_sequence(range(longest), options.get("max_length"), verbose)
+        if is_single and "return_tensors" not in options:
+            columns = {key: column[0] for key, column in columns.items()}
+        return _transformers.BatchEncoding(columns, batch, tensor_type=options.get("return_tensors"), n_sequences=1)
+
+    def _encode_examples(self, text: Any, text_pair: Any, options: Options) -> Any:
         in_words = options.get("is_split_into_words", False)
         examples = examples_of(text, text_pair, in_words)
         encoded = iter(self._encoded(list(chain.from_iterable(examples)), options))
@@ -284,10 +339,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
             windows = list(islice(encoded, len(example)))
             by_example.append(list(islice(maker.rows(windows), most_rows)))
         rows = list(chain.from_iterable(by_example))
-        if options.get("padding_strategy", "do_not_pad") != "do_not_pad":
-            longest = max((len(each[0]) for each in by_example), default=0)
-            length = options["max_length"] if options["padding_strategy"] == "max_length" else longest
-            length += -length % options.get("pad_to_multiple_of", 1)
+        if (length := padded_length(max((len(each[0]) for each in by_example), default=0), options)) is not None:
             pad_id = self.pad_token_id
             for row in rows:
                 row.pad(length, pad_id, options.get("padding_side") or self.padding_side)

@@ -1,0 +1,1 @@
+"""From conversations to ids with a loss mask, through a model's chat template."""
