@@ -15,6 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_native PRIVATE native)
 target_link_libraries(_native PRIVATE Threads::Threads)
-target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${CTOK_WARNINGS_AS_ERRORS}>:-Werror>)
+# Without fused multiply-adds, every processor trains the same scores.
+target_compile_options(_native PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow $<$<BOOL:${CTOK_WARNINGS_AS_ERRORS}>:-Werror>)
 
 install(TARGETS _native LIBRARY DESTINATION complex_tokenization/base)

@@ -21,7 +21,7 @@ from .data import documents, path_of
 from .fitting import bits, loaded
 from .harness import Race, header, row
 
-FIT = 10_000
+FIT = 20_000
 CONTROLS = {  # The rate, and the seed.
     "composed": [(RATE, 0), (0.22, 0)],
     "seeds": [(RATE, 1), (RATE, 2)],

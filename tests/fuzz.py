@@ -27,9 +27,9 @@ from complex_tokenization.evaluation import audit
 from complex_tokenization.interop.rank_file import to_rank_file
 from complex_tokenization.interop.tokenizer_json.writing import to_tokenizer_json
 from complex_tokenization.scripts import Han
-from complex_tokenization.text.normalizers import native_nfc
 from complex_tokenization.text.patterns import CATALOGUE
 from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
+from complex_tokenization.text.unicode_forms import native_nfc
 from tests.support import SMALL_IDS, STORED, files_in, on_engine, sample_lines
 
 STORED_MODELS = sorted([*STORED.glob("models/*.json"), *STORED.glob("version2/*.json")])

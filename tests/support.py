@@ -36,6 +36,9 @@ SAMPLE = ROOT / "examples" / "sample.txt"
 SMALL_IDS = ROOT / "tests" / "data" / "ids.txt"
 STORED = ROOT / "tests" / "data" / "stored"
 GPT2, SMOLLM = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
+XLMR, T5 = "FacebookAI/xlm-roberta-base", "google-t5/t5-small"
+BERT, MBERT = "google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 UNITS = ["utf8", "utf8_characters", "utf8_clusters", "characters"]
 VARIANTS = {

@@ -12,8 +12,8 @@ from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.model.vocabulary import Kind
 from complex_tokenization.text import normalizers
-from complex_tokenization.text.normalizers import nfc
 from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
+from complex_tokenization.text.unicode_forms import nfc
 from tests.support import random_texts, with_model
 
 MARKS = "\u0301\u0323\u0308\u0344\u0345\u0334\u05b8\u0f71\u0f72\u0f73\u0f75\u0f81\u3099\U0001d165"
@@ -37,7 +37,7 @@ def test_a_long_run_of_marks_is_normalized_on_every_path():
     """Each of these calls would take minutes if the marks were ordered by insertion."""
     code = r"""if True:
         from complex_tokenization import Tokenizer
-        from complex_tokenization.text.normalizers import nfc
+        from complex_tokenization.text.unicode_forms import nfc
 
         count = 300_000
         text = "a" + "\u0301\u0323" * count

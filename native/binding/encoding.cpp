@@ -38,6 +38,32 @@ class EncoderPool {
     }));
   }
 
+  nb::list sample(nb::handle object, const Stages& stages, double alpha, uint64_t seed) const {
+    if (!model_.character_tokens || model_.character_tokens->rule.kind != Rule::Kind::kLikelihood) {
+      throw std::invalid_argument("Only the likelihood rule samples.");
+    }
+    const Text text = text_of(object, "text");
+    return to_list(without_gil([&](Interrupts& interrupts) {
+      Buffer<char> utf8;
+      Stages::Scratch scratch;
+      CharacterSegmenter segmenter;
+      Buffer<TokenId> ids;
+      uint64_t position = 0;
+      const auto add_document = [&](std::string_view document) {
+        model_.splitter.split(document, [&](auto bounds) {
+          for (size_t index = 0; index + 1 < bounds.size(); ++index) {
+            const std::string_view word = word_at(document, bounds, index);
+            ids.append(
+                segmenter.sample(*model_.character_tokens, model_.units, word, alpha, seed, position, interrupts));
+            position += word.size();
+          }
+        });
+      };
+      stages.cut(to_utf8(text, utf8), scratch, interrupts, add_document, [&](TokenId id) { ids.push_back(id); });
+      return ids;
+    }));
+  }
+
   // Making a number takes longer than encoding its token, so each id's is made once.
   nb::list to_shared_list(std::span<const TokenId> ids) {
     auto list = checked<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
@@ -124,6 +150,8 @@ class EncoderPool {
   std::vector<nb::object> numbers_;
 };
 
+TokenId id_or_none(nb::handle id) { return id.is_none() ? kNone : nb::cast<TokenId>(id); }
+
 nb::tuple to_arrays(EncodedBatch batch) {
   return nb::make_tuple(to_array(std::move(batch.ids)), to_array(std::move(batch.bounds)));
 }
@@ -195,8 +223,28 @@ void bind_encoding(nb::module_& module) {
   module.attr("MAX_CACHE_BYTES") = EncoderPool::kMaxBytesEach;
   nb::class_<Rule>(module, "Rule")
       .def_static("replay", [](nb::handle merges) { return Rule{Rule::Kind::kReplay, merges_of(merges)}; })
-      .def_static("rank", [](nb::handle merges,
-                             bool ignore_merges) { return Rule{Rule::Kind::kRank, merges_of(merges), ignore_merges}; })
+      .def_static(
+          "rank",
+          [](nb::handle merges, bool ignore_merges, nb::handle unknown, bool fuses_unknowns) {
+            return Rule{Rule::Kind::kRank, merges_of(merges), ignore_merges, {}, id_or_none(unknown), fuses_unknowns};
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def_static(
+          "likelihood",
+          [](nb::handle scores, nb::handle unknown, bool sums_floats, bool cuts_at_spaces) {
+            return Rule{.kind = Rule::Kind::kLikelihood,
+                        .merges = {},
+                        .unknown = id_or_none(unknown),
+                        .scores = numbers_of<double>(scores),
+                        .sums_floats = sums_floats,
+                        .cuts_at_spaces = cuts_at_spaces};
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def_static("wordpiece",
+                  [](TokenId unknown, size_t longest_word) {
+                    return Rule{
+                        .kind = Rule::Kind::kWordPiece, .merges = {}, .unknown = unknown, .longest_word = longest_word};
+                  })
       .def_static("fewest", [] { return Rule{Rule::Kind::kFewest, {}}; })
       .def_static("unigram", [](const nb::bytes& costs) {
         const std::string_view view = view_of(costs);
@@ -219,6 +267,7 @@ void bind_encoding(nb::module_& module) {
           "tokens"_a, "grain"_a, "alphabet"_a, "claim"_a.none(), "rule"_a, "splitter"_a, "merge_size"_a, "connected"_a,
           "fallback_ids"_a = nb::dict())
       .def("encode_with_dropout", &EncoderPool::encode_with_dropout, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def("sample", &EncoderPool::sample, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("encode", &EncoderPool::encode, nb::arg().none(), nb::arg())
       .def("encode_batch",
            [](EncoderPool& pool, const nb::tuple& texts, const Stages& stages, size_t threads) {

@@ -1,5 +1,6 @@
 #include "binding/python.hpp"
 #include "split/splitter.hpp"
+#include "text/nfc.hpp"
 #include "text/stages.hpp"
 #include "text/units.hpp"
 
@@ -74,20 +75,49 @@ Specials specials_of(const nb::list& tokens) {
   return Specials(specials);
 }
 
-void bind_stages(nb::module_& module) {
-  nb::class_<Nfc>(module, "Nfc")
+std::vector<const TextStep*> steps_of(const nb::tuple& objects) {
+  std::vector<const TextStep*> steps;
+  for (const nb::handle step : objects) {
+    steps.push_back(&nb::cast<const TextStep&>(step));
+  }
+  return steps;
+}
+
+void bind_steps(nb::module_& module) {
+  nb::class_<TextStep>(module, "Step").def("normalize", [](const TextStep& step, nb::handle text) {
+    Buffer<char> utf8;
+    Buffer<char> normal;
+    Interrupts interrupts = python_interrupts();
+    return to_str(step.apply(to_utf8(text_of(text, "text"), utf8), normal, interrupts));
+  });
+  nb::class_<CharacterTable, TextStep>(module, "CharacterTable")
       .def(nb::init<>())
+      .def("set", [](CharacterTable& table, uint32_t first, uint32_t last, nb::handle text, bool surrounds) {
+        Buffer<char> scratch;
+        table.set(first, last, to_utf8(text_of(text, "text"), scratch), surrounds);
+      });
+  nb::class_<CharacterMap, TextStep>(module, "CharacterMap")
+      .def("__init__", [](CharacterMap* self, const nb::bytes& map, bool by_clusters, const nb::list& kept) {
+        new (self) CharacterMap(view_of(map), by_clusters, specials_of(kept));
+      });
+  nb::class_<Replacement, TextStep>(module, "Replacement")
+      .def("__init__", [](Replacement* self, nb::handle old_text, nb::handle new_text, bool takes_runs) {
+        std::array<Buffer<char>, 2> scratch;
+        new (self) Replacement(to_utf8(text_of(old_text, "text"), scratch[0]),
+                               to_utf8(text_of(new_text, "text"), scratch[1]), takes_runs);
+      });
+  nb::class_<Stripping, TextStep>(module, "Stripping").def(nb::init<bool, bool>());
+  nb::class_<WordSpaces, TextStep>(module, "WordSpaces").def(nb::init<bool, bool, bool>());
+  nb::class_<Nfc, TextStep>(module, "Nfc")
+      .def(nb::init<bool>())
       .def("set_class", &Nfc::set_class)
       .def("add_composition", &Nfc::add_composition)
-      .def("add_decomposition", [](Nfc& nfc, uint32_t code, nb::handle codes,
-                                   bool is_kept) { nfc.add_decomposition(code, numbers_of<uint32_t>(codes), is_kept); })
-      .def("normalize", [](const Nfc& nfc, nb::handle text) {
-        Buffer<char> utf8;
-        Buffer<char> normal;
-        Interrupts interrupts = python_interrupts();
-        return to_str(nfc.normalize(to_utf8(text_of(text, "text"), utf8), normal, interrupts));
+      .def("add_decomposition", [](Nfc& nfc, uint32_t code, nb::handle codes, bool is_kept) {
+        nfc.add_decomposition(code, numbers_of<uint32_t>(codes), is_kept);
       });
+}
 
+void bind_stages(nb::module_& module) {
   nb::enum_<Prefix>(module, "Prefix")
       .value("never", Prefix::kNowhere)
       .value("always", Prefix::kAlways)
@@ -97,17 +127,19 @@ void bind_stages(nb::module_& module) {
   nb::class_<Stages>(module, "Stages")
       .def(
           "__init__",
-          [](Stages* self, const nb::list& early, const nb::list& late, const Nfc* nfc, bool has_space_marker,
-             Prefix prefix) {
-            new (self) Stages{specials_of(early), specials_of(late), nfc, has_space_marker, prefix};
+          [](Stages* self, const nb::list& early, const nb::list& late, const nb::tuple& normalizing,
+             const nb::tuple& spacing, Prefix prefix) {
+            new (self) Stages{specials_of(early), specials_of(late), steps_of(normalizing), steps_of(spacing), prefix};
           },
-          "early"_a, "late"_a, "nfc"_a.none(), "has_space_marker"_a, "prefix"_a, nb::keep_alive<1, 4>());
+          "early"_a, "late"_a, "normalizing"_a, "spacing"_a, "prefix"_a, nb::keep_alive<1, 4>(),
+          nb::keep_alive<1, 5>());
 }
 
 }  // namespace
 
 void bind_text(nb::module_& module) {
   bind_splitting(module);
+  bind_steps(module);
   bind_stages(module);
   nb::enum_<Grain>(module, "Grain")
       .value("byte", Grain::kByte)

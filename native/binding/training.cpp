@@ -1,6 +1,7 @@
 #include "binding/job_feed.hpp"
 #include "binding/python.hpp"
 #include "encode/last_pairs.hpp"
+#include "segment/lattice.hpp"
 #include "segment/loss_scorer.hpp"
 #include "train/trainer.hpp"
 
@@ -245,6 +246,27 @@ void bind_loss_scorer(nb::module_& module) {
       });
 }
 
+void bind_lattice(nb::module_& module) {
+  using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  module.attr("MAX_CANDIDATE_CHARACTERS") = Lattice::kMostCharacters;
+  nb::class_<Lattice>(module, "Lattice")
+      .def("__init__",
+           [](Lattice* self, const WordCounts& corpus, const nb::list& candidates) {
+             const Vocabulary vocabulary = vocabulary_of(candidates);
+             without_gil([&](Interrupts& interrupts) { new (self) Lattice(corpus, vocabulary, interrupts); });
+           })
+      .def("expected_uses",
+           [](Lattice& lattice, const Numbers& probabilities, double scale, size_t threads) {
+             return to_array(without_gil([&](Interrupts& interrupts) {
+               return lattice.expected_uses({probabilities.data(), probabilities.size()}, scale, threads, interrupts);
+             }));
+           })
+      .def("best_without", [](const Lattice& lattice, const Numbers& scores) {
+        return to_array(without_gil(
+            [&](Interrupts& interrupts) { return lattice.best_without({scores.data(), scores.size()}, interrupts); }));
+      });
+}
+
 }  // namespace
 
 void bind_training(nb::module_& module) {
@@ -253,6 +275,7 @@ void bind_training(nb::module_& module) {
   bind_last_pairs(module);
   bind_trainer(module);
   bind_loss_scorer(module);
+  bind_lattice(module);
 }
 
 }  // namespace ctok

@@ -19,12 +19,16 @@ EncodingModel::EncodingModel(Vocabulary tokens, const Rule& rule, Units word_uni
       splitter(std::move(word_splitter)),
       merge_size(longest_merge),
       connected(joins_words),
-      ignore_merges(rule.ignore_merges) {
+      ignore_merges(rule.ignore_merges),
+      fused_unknown(rule.fuses_unknowns ? rule.unknown : kNone) {
+  units.set_unknown(rule.unknown);
   const bool has_only_pairs = std::ranges::all_of(rule.merges, [](const Merge& merge) { return merge.size() == 2; });
   if (rule.kind == Rule::Kind::kFewest) {
     finder.emplace(vocabulary);
   } else if (rule.kind == Rule::Kind::kUnigram) {
     unigram.emplace(vocabulary, rule.costs);
+  } else if (rule.kind == Rule::Kind::kLikelihood || rule.kind == Rule::Kind::kWordPiece) {
+    character_tokens.emplace(vocabulary, rule);
   } else if (units.are_plain_bytes() && merge_size == 2 && has_only_pairs) {
     character_merges.emplace(vocabulary, rule.merges);
   }
@@ -195,8 +199,10 @@ std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& in
   word_items_.clear();
   if (const TokenId token = model_.ignore_merges ? model_.vocabulary.find(word) : kNone; token != kNone) {
     word_items_.push_back({token, 0});
-  } else if (model_.unigram) {
-    const std::span<const TokenId> ids = unigram_segmenter_.segment(*model_.unigram, word, interrupts);
+  } else if (model_.unigram || model_.character_tokens) {
+    const std::span<const TokenId> ids =
+        model_.unigram ? unigram_segmenter_.segment(*model_.unigram, word, interrupts)
+                       : character_segmenter_.segment(*model_.character_tokens, model_.units, word, interrupts);
     word_items_.resize(ids.size());
     std::ranges::transform(ids, word_items_.data(), [](TokenId id) { return Item{id, 0}; });
   } else if (!model_.finder) {
@@ -208,6 +214,12 @@ std::span<const Item> Encoder::encode_word(std::string_view word, Interrupts& in
     const size_t size = chunks_end_ == kNever ? merger_.merge(Shape::kSequence, word_items_, interrupts)
                                               : merger_.merge_before(chunks_end_, word_items_, interrupts);
     word_items_.resize(size);
+    if (const TokenId unknown = model_.fused_unknown; unknown != kNone) {
+      const auto are_unknown = [unknown](Item left, Item right) {
+        return left.token == unknown && right.token == unknown;
+      };
+      word_items_.commit(std::unique(word_items_.begin(), word_items_.end(), are_unknown));
+    }
   } else {
     if (model_.units.claims()) {
       add_pieces(word, interrupts);
@@ -315,8 +327,8 @@ size_t Encoder::cache_bytes() const {
 
 size_t Encoder::bytes_held() const {
   return cache_bytes() + merger_.bytes_held() + segmenter_.bytes_held() + unigram_segmenter_.bytes_held() +
-         joined_.bytes_held() + utf8_.bytes_held() + scratch_.bytes_held() + word_items_.bytes_held() +
-         document_items_.bytes_held();
+         character_segmenter_.bytes_held() + joined_.bytes_held() + utf8_.bytes_held() + scratch_.bytes_held() +
+         word_items_.bytes_held() + document_items_.bytes_held();
 }
 
 // The vocabulary was learned from frequent words, so those of few tokens are the ones that will come again.

@@ -11,6 +11,7 @@
 #include "encode/rule.hpp"
 #include "encode/vertex_merger.hpp"
 #include "segment/fewest_segmenter.hpp"
+#include "segment/likelihood.hpp"
 #include "segment/unigram.hpp"
 #include "split/splitter.hpp"
 #include "text/stages.hpp"
@@ -31,6 +32,8 @@ struct EncodingModel {
   size_t merge_size;
   bool connected;
   bool ignore_merges;
+  TokenId fused_unknown;                            // Of which a run is one.
+  std::optional<CharacterTokens> character_tokens;  // For the likelihood and WordPiece rules.
   std::optional<TokenFinder> finder;                // For the fewest rule.
   std::optional<UnigramTable> unigram;              // For the unigram rule, which has no scripts and is not connected.
   std::optional<CharacterMerges> character_merges;  // For BPE on plain bytes.
@@ -107,6 +110,7 @@ class Encoder {
 
   FewestSegmenter segmenter_;
   UnigramSegmenter unigram_segmenter_;
+  CharacterSegmenter character_segmenter_;
   Buffer<char> joined_;
   Buffer<char> utf8_;
   Stages::Scratch scratch_;

@@ -26,9 +26,11 @@ void check_code(uint32_t code) {
 
 }  // namespace
 
-Nfc::Nfc() {
-  std::fill_n(&flags_[kFirstVowel], kVowels, kMayCompose);
-  std::fill_n(&flags_[kNoTail + 1], kTails - 1, kMayCompose);
+Nfc::Nfc(bool composes_hangul) {
+  if (composes_hangul) {
+    std::fill_n(&flags_[kFirstVowel], kVowels, kMayCompose);
+    std::fill_n(&flags_[kNoTail + 1], kTails - 1, kMayCompose);
+  }
 }
 
 void Nfc::set_class(uint32_t code, uint8_t combining_class) {
@@ -153,7 +155,7 @@ void Nfc::compose(std::vector<uint32_t>& codes) const {
   codes.resize(kept);
 }
 
-std::string_view Nfc::normalize(std::string_view text, Buffer<char>& out, Interrupts& interrupts) const {
+std::string_view Nfc::apply(std::string_view text, Buffer<char>& out, Interrupts& interrupts) const {
   const char* const end = text.data() + text.size();
   const char* done = text.data();
   const char* doubt = next_doubt(done, end);

@@ -8,15 +8,17 @@
 #include "base/buffer.hpp"
 #include "base/flat_map.hpp"
 #include "base/interrupts.hpp"
+#include "text/steps.hpp"
 
 namespace ctok {
 
 // Unicode's NFC (UAX #15), on the tables of the Python that runs it. text/normalizers.py is its twin.
-class Nfc {
+class Nfc : public TextStep {
  public:
   static constexpr uint32_t kCodes = 0x30000;  // No later character has a class or a decomposition.
 
-  Nfc();
+  // Without `composes_hangul` and compositions, it only puts marks in order.
+  explicit Nfc(bool composes_hangul);
 
   void set_class(uint32_t code, uint8_t combining_class);
   // `is_kept` says that the character is in NFC by itself.
@@ -24,7 +26,7 @@ class Nfc {
   void add_composition(uint32_t first, uint32_t second, uint32_t composed);
 
   // Returns the text itself if it is in NFC, and otherwise that form in `out`, padded.
-  std::string_view normalize(std::string_view text, Buffer<char>& out, Interrupts& interrupts) const;
+  std::string_view apply(std::string_view text, Buffer<char>& out, Interrupts& interrupts) const override;
 
  private:
   static constexpr uint16_t kClassMask = 0xFF;

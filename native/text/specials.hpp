@@ -88,6 +88,7 @@ class Specials {
     return at;
   }
 
+ public:
   std::pair<Token, size_t> longest_prefix(std::string_view text) const {
     std::pair<Token, size_t> found{};
     uint32_t node = 0;
@@ -126,6 +127,7 @@ class Specials {
     return at;
   }
 
+ private:
   FlatMap children_;             // A trie over bytes, with the root at node 0.
   std::vector<Token> tokens_;    // By node.
   std::bitset<65536> openings_;  // The first two bytes of each.

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/interrupts.hpp"
-#include "text/nfc.hpp"
 #include "text/specials.hpp"
+#include "text/steps.hpp"
 #include "text/text.hpp"
 
 namespace ctok {
@@ -16,9 +18,13 @@ enum class Prefix : uint8_t { kNowhere, kAlways, kUnlessSpace, kAtStart };
 // All that happens to a text before it is cut into words. text/stages.py is its twin.
 struct Stages {
   struct Scratch {
-    Buffer<char> normal;
+    std::array<Buffer<char>, 2> normal;
+    std::array<Buffer<char>, 2> spaced;
     Buffer<char> prefixed;
-    size_t bytes_held() const { return normal.bytes_held() + prefixed.bytes_held(); }
+    size_t bytes_held() const {
+      return normal[0].bytes_held() + normal[1].bytes_held() + spaced[0].bytes_held() + spaced[1].bytes_held() +
+             prefixed.bytes_held();
+    }
   };
 
   // Calls on_document for each stretch between tokens, padded, and on_token for each of those. A text that is not
@@ -29,16 +35,16 @@ struct Stages {
     const auto on_stretch = [&](std::string_view stretch) {
       const bool is_first = stretch.data() == text.data();
       const bool goes_on = is_first && !is_first_passage;
-      if (nfc != nullptr) {
-        stretch = nfc->normalize(stretch, scratch.normal, interrupts);
-      } else if (has_space_marker) {
-        stretch = with_markers_as_spaces(stretch, scratch.normal);
-      }
+      stretch = through(normalizing, stretch, scratch.normal, interrupts);
       if (prefix == Prefix::kAlways && !goes_on) {
         stretch = prefixed(stretch, scratch.prefixed);
       }
       const auto on_rest = [&](std::string_view document) {
         const bool is_at_start = is_first && document.data() == stretch.data();
+        document = through(spacing, document, scratch.spaced, interrupts);
+        if (document.empty()) {
+          return;
+        }
         const bool wants_space = prefix == Prefix::kUnlessSpace || (prefix == Prefix::kAtStart && is_at_start);
         const bool gets_space = wants_space && document[0] != ' ' && !(goes_on && is_at_start);
         on_document(gets_space ? prefixed(document, scratch.prefixed) : document);
@@ -50,8 +56,8 @@ struct Stages {
 
   Specials early;  // Found in the text as it is.
   Specials late;   // Found in what is left, once it is normalized.
-  const Nfc* nfc;
-  bool has_space_marker;
+  std::vector<const TextStep*> normalizing;
+  std::vector<const TextStep*> spacing;  // For what lies between the late tokens.
   Prefix prefix;
 
  private:
@@ -62,20 +68,14 @@ struct Stages {
     return padded(out);
   }
 
-  static std::string_view with_markers_as_spaces(std::string_view text, Buffer<char>& out) {
-    constexpr std::string_view kMarker = "\xE2\x96\x81";
-    size_t at = text.find(kMarker);
-    if (at == std::string_view::npos) {
-      return text;
+  static std::string_view through(const std::vector<const TextStep*>& steps, std::string_view text,
+                                  std::array<Buffer<char>, 2>& buffers, Interrupts& interrupts) {
+    size_t free = 0;
+    for (const TextStep* step : steps) {
+      text = step->apply(text, buffers[free], interrupts);
+      free ^= static_cast<size_t>(text.data() == buffers[free].data());
     }
-    out.clear();
-    for (; at != std::string_view::npos; at = text.find(kMarker)) {
-      out.append(text.substr(0, at));
-      out.push_back(' ');
-      text.remove_prefix(at + kMarker.size());
-    }
-    out.append(text);
-    return padded(out);
+    return text;
   }
 };
 

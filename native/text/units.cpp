@@ -39,6 +39,8 @@ Forest Units::children_from(std::string_view piece) const {
       const Character character = character_at(&piece[at]);
       if (const TokenId id = alphabet_.find(character.code); id != kNone) {
         forest.push_back(static_cast<int32_t>(id));
+      } else if (unknown_ != kNone && (character.length > 1 || byte_id(piece[at]) == kNone)) {
+        forest.push_back(static_cast<int32_t>(unknown_));
       } else {
         add_bytes(piece.substr(at, character.length), true, forest);
       }
@@ -56,16 +58,27 @@ void Units::add_bytes(std::string_view bytes, bool nested, Forest& forest) const
     forest.push_back(-4 * static_cast<int32_t>(bytes.size()));
   }
   for (const char byte : bytes) {
-    const auto value = static_cast<uint8_t>(byte);
-    if (byte_ids_[value] == kNone) {
-      constexpr std::string_view kDigits = "0123456789ABCDEF";
-      throw std::invalid_argument(std::string("This model has no token for the byte 0x") + kDigits[value / 16] +
-                                  kDigits[value % 16] +
-                                  ", and its own library would drop it. "
-                                  "Take it out of the text, or train the model further on text that has it.");
-    }
-    forest.push_back(static_cast<int32_t>(byte_ids_[value]));
+    forest.push_back(static_cast<int32_t>(checked_byte_id(byte)));
   }
+}
+
+TokenId Units::checked_byte_id(char byte) const {
+  const auto value = static_cast<uint8_t>(byte);
+  if (byte_ids_[value] == kNone) {
+    constexpr std::string_view kDigits = "0123456789ABCDEF";
+    throw std::invalid_argument(std::string("This model has no token for the byte 0x") + kDigits[value / 16] +
+                                kDigits[value % 16] +
+                                ", and its own library would drop it. "
+                                "Take it out of the text, or train the model further on text that has it.");
+  }
+  return byte_ids_[value];
+}
+
+void Units::set_unknown(TokenId id) {
+  if (id != kNone && id >= vocabulary_size_) {
+    throw std::invalid_argument("The vocabulary must hold the unknown token.");
+  }
+  unknown_ = id;
 }
 
 void Units::check(const Forest& forest) const {

@@ -57,9 +57,13 @@ class Units {
   // Gives a byte this id, unless an ordinary token has it.
   void add_fallback(uint8_t byte, TokenId id);
 
+  // A character that is no token becomes this, and not its bytes.
+  void set_unknown(TokenId id);
+
   bool claims() const { return static_cast<bool>(claim_); }
   bool are_plain_bytes() const { return grain_ == Grain::kByte && !claims(); }
   TokenId byte_id(char byte) const { return byte_ids_[static_cast<uint8_t>(byte)]; }
+  TokenId checked_byte_id(char byte) const;
   Grain cut() const { return cut_; }
   Forest children_from(std::string_view piece) const;
 
@@ -71,6 +75,7 @@ class Units {
   Grain cut_;  // What a piece is.
   std::array<TokenId, 256> byte_ids_{};
   FlatMap alphabet_;  // From code point to id.
+  TokenId unknown_ = kNone;
   Claim claim_;
   size_t vocabulary_size_;
 };

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .api.logprobs import top_logprobs
     from .api.tokenizer import Tokenizer
     from .api.trainers import FastBPETrainer, Trainer
-    from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+    from .api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
     from .corpus.corpus import Corpus
     from .corpus.texts import Mixture
     from .reading.reader import Reader
@@ -32,7 +32,7 @@ _NAMES_BY_MODULE = {
     ".api.logprobs": ["top_logprobs"],
     ".api.tokenizer": ["Tokenizer"],
     ".api.trainers": ["FastBPETrainer", "Trainer"],
-    ".api.variants": ["BNETokenizer", "BPETokenizer", "BoundlessBPETokenizer", "SuperBPETokenizer"],
+    ".api.variants": ["BNETokenizer", "BPETokenizer", "BoundlessBPETokenizer", "SuperBPETokenizer", "UnigramTokenizer"],
     ".corpus.corpus": ["Corpus"],
     ".corpus.texts": ["Mixture"],
     ".reading.reader": ["Reader"],
@@ -56,6 +56,7 @@ __all__ = [
     "Trainer",
     "Tree",
     "UnconnectedGraphs",
+    "UnigramTokenizer",
     "top_logprobs",
 ]
 

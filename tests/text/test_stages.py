@@ -8,7 +8,7 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.interop.named_bpe import LETTERS
 from complex_tokenization.text import normalizers
-from complex_tokenization.text.normalizers import native_nfc
+from complex_tokenization.text.unicode_forms import native_nfc
 from tests.support import on_engine
 from tests.test_growth import MARKS, STARTERS
 

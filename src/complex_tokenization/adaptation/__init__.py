@@ -3,5 +3,6 @@
 from .further_training import train_only_new_rows
 from .job import adapt
 from .summary import Adaptation, Fit
+from .trimming import Trimming, trim
 
-__all__ = ["Adaptation", "Fit", "adapt", "train_only_new_rows"]
+__all__ = ["Adaptation", "Fit", "Trimming", "adapt", "train_only_new_rows", "trim"]

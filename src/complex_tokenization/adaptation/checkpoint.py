@@ -86,6 +86,12 @@ class Checkpoint:
                 ids.add(token_id)
         return ids
 
+    def ids_to_keep(self) -> set[int]:
+        """For trimming. Some models count positions from the padding id, so a low one must not move."""
+        pad_id = self._architecture.fields.get("pad_token_id")
+        is_low = isinstance(pad_id, int) and pad_id < _LARGEST_PADDING
+        return self.named_ids(0).union(range(pad_id) if is_low else ())  # type: ignore[arg-type]
+
     def length_for(self, old_size: int, new_size: int) -> int:
         """Rows that were padded to a round number stay so."""
         if new_size <= max(self.length, old_size):
@@ -102,7 +108,10 @@ class Checkpoint:
         length = len(next(iter(changes.values())).old_ids)
         if _WEIGHTS not in self._files:
             write_json(folder / _INDEX, self._index(length))
-        write_json(folder / _CONFIGURATION, renumbered(self._architecture.resized(length), moved_ids))
+        # An id that the file leaves to the class's default may move too.
+        moved = {name: value for name, value in self._architecture.fields.items() if name.endswith("_token_id")}
+        defaults = {name: value for name, value in moved.items() if renumbered(value, moved_ids, True) != value}
+        write_json(folder / _CONFIGURATION, renumbered(defaults | self._architecture.resized(length), moved_ids))
         if moved_ids and self._generation:
             write_json(folder / _GENERATION, renumbered(self._generation, moved_ids))
         written = Checkpoint(LocalFolder(folder), length)

@@ -1,7 +1,7 @@
 """Fitting the rows of a written folder: the texts for it, the figures before and after, and whether the fit is kept."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..text.bans import Ban
 from .architecture import Side
 from .checkpoint import Checkpoint
 from .frozen_model import FrozenModel
+from .masked import MaskedModel, loaded_masked_model, windows_of_old_words
 from .new_rows import broken_ids_of, features_of_rows
 from .row_training import Changes, batch_size, trained_changes
 from .running import (
@@ -34,6 +35,7 @@ from .summary import Fit, SplitText, sample_of
 from .windows import MOST_PASSES, Window, sampled_passages, token_count, windows_of
 
 _WINDOW = 128  # Tokens.
+_AROUND_A_WINDOW = 4  # Positions, for special tokens, and those that RoBERTa skips.
 _SAMPLED_CHARACTERS = 16_000_000  # The windows are chosen among this much, or ten characters for each token to fit on.
 _KEPT_TOKENS = range(2_048, 32_768)  # A twelfth of those to fit on, within these bounds.
 _CHARACTERS_OF_A_KEPT_TOKEN = 4
@@ -111,31 +113,77 @@ class Fitting:
             is_kept = is_harmless and fitted["new"] < unfitted["new"]
             if not is_kept:
                 del model
-                for undo in reversed(undoing):
-                    undo()
+                _undo(undoing)
                 model = loaded_model(LocalFolder(draft))
-                warn("The fit did more harm than good on held-out text, so the folder has the unfitted rows.")
             new_characters = characters_per_step(model, self.new, prompts, _SAMPLED_STEPS)
         bits = {name: (original[name], unfitted[name], fitted[name]) for name in samples}
         return Fit(len(self.ids), changes.tokens, is_kept, bits, (old_characters, new_characters))
 
+    def run_masked(self, source: Folder, draft: Path, written: Checkpoint, held_out: list[str]) -> Fit:
+        """Likewise. The original is not judged, as unknown tokens would make its loss look small."""
+        with _seeded_torch(self.seed, self.threads):
+            random = np.random.default_rng(self.seed)
+            self._say("Running the unfitted model")
+            model = loaded_masked_model(LocalFolder(draft))
+            length = min(context_of(model) - _AROUND_A_WINDOW, _WINDOW)
+            kept, samples = self._named_texts_to_keep(random)
+            samples = {"new": held_out} | samples
+            frozen = MaskedModel(model, self.ids, self.new)
+            unfitted = self._masked_losses(frozen, samples, length)
+            old_words = windows_of_old_words(self.old, self._kept_tokens, length // 4 + 1, random)
+            changes = self._changes(frozen, length, kept, random, old_words)
+            moves = _moves(frozen, changes)
+            del model, frozen
+            undoing = [table.add(self.ids, change) for table, change in _tables_for(written, self.ids, moves)]
+            self._say("Running the fitted model")
+            frozen = MaskedModel(loaded_masked_model(LocalFolder(draft)), self.ids, self.new)
+            fitted = self._masked_losses(frozen, samples, length)
+            del frozen
+        is_kept = fitted["new"] < unfitted["new"] and fitted.get("keep", 0) <= (1 + _HARM) * unfitted.get("keep", 0)
+        if not is_kept:
+            _undo(undoing)
+        return Fit(
+            len(self.ids), changes.tokens, is_kept, {}, None, {name: (unfitted[name], fitted[name]) for name in samples}
+        )
+
+    def _masked_losses(self, model: MaskedModel, samples: dict[str, list[str]], length: int) -> dict[str, float]:
+        losses = {}
+        for name, texts in samples.items():
+            windows = list(windows_of(self.new, (Window(ids, 1) for ids in self._encoded(texts)), length))
+            losses[name] = model.mean_loss(windows) * token_count(windows) / sum(map(len, texts))
+        return losses
+
+    @property
+    def _kept_tokens(self) -> int:
+        return min(max(self.tokens // 12, _KEPT_TOKENS.start), _KEPT_TOKENS.stop)
+
     def _texts_to_keep(self, model: Any, random: np.random.Generator) -> tuple[list[str], dict[str, list[str]]]:
         """Return those to train on, and by name those to judge by. The model's own cover what `keep` lacks."""
-        tokens = min(max(self.tokens // 12, _KEPT_TOKENS.start), _KEPT_TOKENS.stop)
-        written = [text for text in own_texts(model, self.old, tokens) if self._is_encodable(text)]
-        samples = {"own": written[::_HELD_OUT_EVERY]}
+        written = [text for text in own_texts(model, self.old, self._kept_tokens) if self._is_encodable(text)]
+        own_sample = written[::_HELD_OUT_EVERY]
         del written[::_HELD_OUT_EVERY]
-        if self.keep is not None:
-            keep = SplitText(self.keep)
-            passages = sampled_passages(keep, _CHARACTERS_OF_A_KEPT_TOKEN * tokens, self.old, self.ban, random)
-            written += [text for text, _ in passages]
-            samples["keep"] = sample_of(lambda: filter(self._is_encodable, keep.held_out))
-        return written, {name: sample for name, sample in samples.items() if sample}
+        named, samples = self._named_texts_to_keep(random)
+        return written + named, ({"own": own_sample} if own_sample else {}) | samples
+
+    def _named_texts_to_keep(self, random: np.random.Generator) -> tuple[list[str], dict[str, list[str]]]:
+        if self.keep is None:
+            return [], {}
+        keep = SplitText(self.keep)
+        passages = sampled_passages(keep, _CHARACTERS_OF_A_KEPT_TOKEN * self._kept_tokens, self.old, self.ban, random)
+        sample = sample_of(lambda: filter(self._is_encodable, keep.held_out))
+        return [text for text, _ in passages], {"keep": sample} if sample else {}
 
     def _is_encodable(self, text: str) -> bool:
         return bool(text) and self.old.model.vocabulary.lacking_bytes.isdisjoint(text.encode())
 
-    def _changes(self, model: FrozenModel, context: int, kept: list[str], random: np.random.Generator) -> Changes:
+    def _changes(
+        self,
+        model: FrozenModel,
+        context: int,
+        kept: list[str],
+        random: np.random.Generator,
+        more_kept: Sequence[Window] = (),
+    ) -> Changes:
         characters = max(_SAMPLED_CHARACTERS, 10 * self.tokens)
         passages = sampled_passages(self.text, characters, self.new, self.ban, random)
         encoded = self._encoded([text for text, _ in passages])
@@ -145,7 +193,7 @@ class Fitting:
             reason = f"which is {MOST_PASSES} times through the text"
             warn(f"Fitting takes only {most:,} tokens, {reason}. For {self.tokens:,}, give it more text.")
         documents = (Window(ids, 1, is_kept=True) for ids in self._encoded(kept, allowed_special="all"))
-        kept_windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
+        kept_windows = [*windows_of(self.new, documents, min(context, _WINDOW)), *more_kept]
         features = features_of_rows(self.new, self.ids)
         broken_ids = broken_ids_of(self.new)
         return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress, broken_ids)
@@ -157,6 +205,12 @@ class Fitting:
     def _say(self, step: str) -> None:
         if self.progress:
             print(f"{step}.", file=sys.stderr)
+
+
+def _undo(undoing: Sequence[Callable[[], None]]) -> None:
+    for undo in reversed(undoing):
+        undo()
+    warn("The fit did more harm than good on held-out text, so the folder has the unfitted rows.")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A causal model of any architecture as two frozen halves: from ids to the last states, and from those to logits.
+"""A model of any architecture as two frozen halves: from ids to the last states, and from those to logits.
 
 Its own tables are never changed and get no gradient. A change to some of their rows is added on the way.
 """
@@ -44,12 +44,21 @@ class FrozenModel:
             logits = self._cap * torch.atanh(logits / self._cap)
         return _ratio(logits, plain[0][..., : logits.shape[-1]])
 
-    def states(self, windows: Sequence[Window], input_change: Tensor | None = None) -> Tensor:
-        """Return the state from which each id of the windows is predicted. The output layer does not run."""
+    def prepared(self, window: Window, random: np.random.Generator) -> Window:
+        """Return it as one step of training is to see it."""
+        return window
+
+    def inputs_of(self, windows: Sequence[Window]) -> tuple[dict[str, Any], np.ndarray]:
+        """Also return where each target is predicted. The padding comes last, where a causal model does not see it."""
         lengths = np.array([len(window.ids) for window in windows])
-        inputs = np.full((len(windows), lengths.max()), self._start_id)
-        for row, window in zip(inputs, windows, strict=True):
+        ids = np.full((len(windows), lengths.max()), self._start_id)
+        for row, window in zip(ids, windows, strict=True):
             row[1 : len(window.ids)] = window.ids[:-1]
+        return {"input_ids": ids}, np.arange(lengths.max()) < lengths[:, None]
+
+    def states(self, windows: Sequence[Window], input_change: Tensor | None = None) -> Tensor:
+        """Return the state from which each target of the windows is predicted. The output layer does not run."""
+        inputs, is_target = self.inputs_of(windows)
         found = []
 
         def with_change(_: nn.Module, arguments: tuple[Tensor, ...], rows: Tensor) -> Tensor:
@@ -68,10 +77,10 @@ class FrozenModel:
             hooks.enter_context(self.head.register_forward_pre_hook(take_states))
             if input_change is not None:
                 hooks.enter_context(self.embedding.register_forward_hook(with_change))
-            # The padding comes last, where a causal model does not see it.
-            self._model(torch.from_numpy(inputs).to(self.device), use_cache=False)
-        is_real = np.arange(lengths.max()) < lengths[:, None]
-        return found[0][torch.from_numpy(is_real).to(self.device)].float()
+            self._model(
+                **{name: torch.from_numpy(each).to(self.device) for name, each in inputs.items()}, use_cache=False
+            )
+        return found[0][torch.from_numpy(is_target).to(self.device)].float()
 
     def logits(self, states: Tensor, ids: Tensor, change: Tensor | None = None) -> Tensor:
         """Return the logits of these ids alone, with `change` added to their rows."""

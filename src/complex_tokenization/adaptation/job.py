@@ -1,37 +1,48 @@
 """From an open model and a text to a folder."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ..api.tokenizer import Tokenizer
 from ..base import _native
-from ..base.arguments import flag, one_or_several, thread_count, whole_number
+from ..base.arguments import flag, items_of, one_or_several, thread_count, whole_number
 from ..base.atomic import new_folder
-from ..base.passages import without_lines_holding
-from ..corpus.texts import Mixture, Texts, counts_of, map_sources, readable_again, weighted_documents
-from ..editing.extending import as_ranked, at_old_size, extended, scripts_of_text, with_unused_ids
+from ..corpus.texts import Mixture, Texts, counts_of, map_sources, readable_again
+from ..editing.extending import (
+    as_extensible,
+    at_old_size,
+    extended,
+    scripts_of_text,
+    with_special_tokens,
+    with_unused_ids,
+)
 from ..editing.repatterning import stranded_ids
-from ..interop.formats import GGUF, read_located
+from ..interop.formats import GGUF
 from ..interop.protocol import ReadOptions
-from ..interop.sources import Folder, LocalFolder, located
-from ..interop.transformers_folder import write_folder
-from ..model.model import CountSettings, Model
+from ..interop.sources import LocalFolder
+from ..model.model import CountSettings
+from ..rules import Rank
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
 from ..training.merging import widened_for
 from .checkpoint import Checkpoint
+from .folders import (
+    CHECKED_DOCUMENTS,
+    before_the_specials,
+    encodable_lines,
+    is_whisper,
+    opened,
+    prompting_class,
+    write_tokenizer,
+)
 from .new_rows import ID_MAP, NewRows, chosen_starts, own_old_ids
-from .prompting import before_the_specials, is_whisper, prompting_class, write_for_class
-from .running import bits_of_samples, check_loadable, is_loadable, loaded_model
-from .summary import Adaptation, SplitText, compared, sample_of
-
-_CHECKED_DOCUMENTS = 200
+from .running import bits_of_samples, check_loadable, is_loadable, is_masked_model, loaded_model
+from .summary import Adaptation, SplitText, compared, sample_of, unknown_shares
 
 
 def adapt(
@@ -40,6 +51,7 @@ def adapt(
     output: str | os.PathLike[str],
     *,
     add: int,
+    special_tokens: Iterable[str] = (),
     fit: int = 0,
     keep: Texts | None = None,
     keep_size: bool = False,
@@ -64,6 +76,7 @@ def adapt(
         texts: the documents of the new language, or a `Mixture` of several.
         output: the folder to write. It must be new or empty.
         add: how many tokens to add.
+        special_tokens: more to add beside those, such as the code of the new language.
         fit: how many tokens of `texts` to train the new rows on. With none, they stay as they start.
         keep: documents that the model must go on serving, such as English and code.
         keep_size: prune as many tokens as are added: those that `texts` and `keep` use least.
@@ -93,8 +106,11 @@ def adapt(
     ban = Ban.of(banned)
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError("`keep_size` could prune all of English. Give text that the model must serve, with `keep`.")
-    original, folder = _opened(source, ReadOptions(family, revision, subfolder))
-    if (fit or bits_per_byte) and folder and folder.file("config.json"):
+    original, folder = opened(source, ReadOptions(family, revision, subfolder))
+    original = as_extensible(original)
+    specials = list(items_of("special_tokens", special_tokens))
+    is_masked = bool(folder and is_masked_model(folder))
+    if (bits_per_byte or (fit and not is_masked)) and folder and folder.file("config.json"):
         check_loadable(folder)
     checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary)) if folder else None
     if checkpoint is None and (fit or input_rows or output_rows or bits_per_byte):
@@ -105,23 +121,27 @@ def adapt(
 
         check_fittable(checkpoint, add, fit)
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
-    named_ids = checkpoint.named_ids(0 if keep_size else add) if checkpoint else set()
+    named_ids = checkpoint.named_ids(0 if keep_size else add + len(specials)) if checkpoint else set()
     own_class = prompting_class(folder) if checkpoint and folder else None
-    keep_pattern = flag("keep_pattern", keep_pattern) or own_class is not None
+    keep_pattern = flag("keep_pattern", keep_pattern) or own_class is not None or not original.is_lossless
     has_times = bool(checkpoint and folder and is_whisper(folder))
+    if has_times and specials:
+        raise ValueError("Whisper tells its special tokens by where they lie. Leave `special_tokens` out.")
+    if keep_size and not (isinstance(original.rule, Rank) and original.is_lossless):
+        raise ValueError("`keep_size` is for BPE that loses no text. Leave it out, and run `ctok trim` on the result.")
     if checkpoint and has_times:
         named_ids.add(checkpoint.length - 1)  # The last time, which older tokenizers lack.
     texts = readable_again(texts)
     text = map_sources(SplitText, texts) if isinstance(texts, Mixture) else SplitText(texts)
     kept = None if keep is None else readable_again(keep)
-    if kept is not None and not any(_encodable(kept, original)):
+    if kept is not None and not any(encodable_lines(kept, original)):
         raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
 
     with new_folder(output) as draft:
         model = with_unused_ids(original, max(named_ids, default=0) + 1)
         counts = counts_of(text, CountSettings.of(model, ban, may_widen=not keep_pattern), threads, progress)
         sources = text.sources if isinstance(text, Mixture) else [text]
-        held_out = partial(_encodable, [document for source in sources for document in source.held_out], original)
+        held_out = partial(encodable_lines, [document for source in sources for document in source.held_out], original)
         if fit and not any(held_out()):
             raise ValueError("The text is too short to hold any out, which judging a fit needs. Give it more text.")
         if not keep_pattern:
@@ -129,10 +149,12 @@ def adapt(
         if scripts == "auto":
             named_scripts = scripts_of_text(model, counts, threads)
         extension = extended(model, counts, add, named_scripts, threads, progress)
+        added = len(extension.pieces)
+        extension = with_special_tokens(extension, specials)
         old_size = len(model.vocabulary)
         moved_ids: dict[int, int] = {}
         if keep_size:
-            kept_counts = counts_of(_encodable(kept, model), CountSettings.of(model), threads, progress)
+            kept_counts = counts_of(encodable_lines(kept, model), CountSettings.of(model), threads, progress)
             extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
         elif has_times:
             extension, moved_ids = before_the_specials(extension)
@@ -143,25 +165,24 @@ def adapt(
             changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
             written = checkpoint.write(draft, changes, moved_ids)
         old, new = Tokenizer.of(original), Tokenizer.of(extension.model)
-        if own_class and folder:
-            write_for_class(own_class, new, folder, draft, islice(_encodable(text, original), _CHECKED_DOCUMENTS))
-        else:
-            write_folder(extension.model, draft)
+        samples = islice(encodable_lines(text, original), CHECKED_DOCUMENTS)
+        write_tokenizer(new, folder if checkpoint else None, draft, samples)
         old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(old.vocab_size)}
         old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in range(new.vocab_size)]
-        kept_ids = (each for document in _encodable(kept, original) for each in new.encode(document))
+        kept_ids = (each for document in encodable_lines(kept, original) for each in new.encode(document))
         trainable_ids = sorted([*extension.pieces, *own_old_ids(extension, named_scripts or (), kept_ids)])
         id_map = {"old_ids": old_ids, "pieces": extension.pieces, "trainable_ids": trainable_ids}
         (draft / ID_MAP).write_bytes(msgspec.json.encode(id_map) + b"\n")
 
-        judged = {"new": held_out, "keep": partial(_encodable, kept, original)}
+        judged = {"new": held_out, "keep": partial(encodable_lines, kept, original)}
         tokens, _ = compared(old, new, judged["new"](), threads)
         kept_tokens, kept_share_changed = compared(old, new, judged["keep"](), threads)
         bits = {}
         outcome = None
         if fit and folder:
             fitting = Fitting(old, new, trainable_ids, text, kept, ban, fit, seed, threads, progress)
-            outcome = fitting.run(folder, draft, written, sample_of(held_out))
+            run = fitting.run_masked if is_masked else fitting.run
+            outcome = run(folder, draft, written, sample_of(held_out))
             for name, (first, unfitted, fitted) in outcome.bits_per_byte.items():
                 bits[name] = (first, fitted if outcome.is_kept else unfitted)
         elif bits_per_byte and folder:
@@ -173,7 +194,7 @@ def adapt(
         return Adaptation(
             tokenizer=new,
             old_ids=old_ids,
-            added=len(extension.pieces),
+            added=added,
             pruned=len(extension.pieces) if keep_size else 0,
             scripts=named_scripts,
             pattern=(str(original.phase.pretokenizer), str(model.phase.pretokenizer)),
@@ -184,25 +205,7 @@ def adapt(
             kept_tokens=kept_tokens,
             kept_share_changed=kept_share_changed,
             bits_per_byte=bits,
-            can_fit=bool(checkpoint and folder and not checkpoint.is_quantized and is_loadable(folder)),
+            can_fit=bool(checkpoint and folder and not checkpoint.is_quantized and (is_masked or is_loadable(folder))),
             fit=outcome,
+            unknown_shares=unknown_shares(old, new, list(held_out())),
         )
-
-
-def _opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:
-    """Return the model, and the folder that was named, if any."""
-    if isinstance(source, Tokenizer):
-        if options != ReadOptions():
-            raise ValueError("`family`, `revision` and `subfolder` are for opening a source. Leave them out.")
-        return as_ranked(source.model), None
-    file = located(source, options)
-    return as_ranked(read_located(file, options)), None if Path(source).is_file() else file.folder
-
-
-def _encodable(texts: Any, model: Model) -> Iterator[str]:
-    """Leave out the few lines with a byte that the model lacks."""
-    lacking = model.vocabulary.lacking_bytes
-    for document, weight in weighted_documents(() if texts is None else texts):
-        _native.to_utf8(document)
-        for text in without_lines_holding(document, lacking):
-            yield from (text for _ in range(weight))

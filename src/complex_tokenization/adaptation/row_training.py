@@ -114,19 +114,21 @@ class _Objective:
         model = self._model
         targets = _joined(batch, model)
         is_fitted = model.slots[targets] >= 0
-        lengths = [len(window.ids) for window in batch]
+        lengths = [len(window.targets) for window in batch]
         weights, is_kept = (
             torch.from_numpy(np.repeat(values, lengths)).to(model.device)
             for values in ([np.float32(window.weight) for window in batch], [window.is_kept for window in batch])
         )
-        is_start = torch.from_numpy(np.concatenate([np.arange(length) == 0 for length in lengths])).to(model.device)
 
         fitted = model.logits(states, model.ids, change) + self._penalties(targets, model.ids)
         frozen_target, frozen_total = self._frozen_logits(states, targets)
-        taught = self._teacher.probabilities_among(self._fitted_ids, *_with_bounds(batch))
-        taught_logit = (torch.from_numpy(taught).to(model.device) * fitted).sum(1)
         fitted_target = fitted.gather(1, model.slots[targets].clamp(min=0)[:, None])[:, 0]
-        fitted_target = torch.lerp(fitted_target, taught_logit, TEACHER_SHARE * ~is_kept)
+        is_start = torch.zeros_like(is_kept)
+        if batch[0].hidden is None:  # The teacher reads from left to right.
+            taught = self._teacher.probabilities_among(self._fitted_ids, *_with_bounds(batch))
+            taught_logit = (torch.from_numpy(taught).to(model.device) * fitted).sum(1)
+            fitted_target = torch.lerp(fitted_target, taught_logit, TEACHER_SHARE * ~is_kept)
+            is_start[np.cumsum([0, *lengths[:-1]])] = True
 
         # The loss has two parts: whether a fitted token comes, and which token it is.
         fitted_total = fitted.logsumexp(1)
@@ -160,7 +162,7 @@ def _moments_of(states: Tensor) -> Tensor:
 
 
 def _joined(windows: Sequence[Window], model: FrozenModel) -> Tensor:
-    return torch.from_numpy(np.concatenate([window.ids for window in windows])).to(model.device)
+    return torch.from_numpy(np.concatenate([window.targets for window in windows])).to(model.device)
 
 
 def _with_bounds(windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
@@ -185,6 +187,8 @@ def trained_changes(
     # Where kept text has fitted tokens, as between languages of one script, its states change too.
     changing = first_of([each for each in kept if is_fitted[each.ids].any()], int(_KEPT_SHARE * tokens / len(passes)))
     batches = [batch for drawn in passes for batch in batches_of([*drawn, *changing], size, random)]
+    batches = [[model.prepared(window, random) for window in batch] for batch in batches]
+    kept = [model.prepared(window, random) for window in kept]
     shuffled = [windows[index] for index in random.permutation(len(windows))]
     objective = _Objective(model, first_of(shuffled, _TEACHER_TOKENS), broken_ids)
     kept_states = _KeptStates(model, batches_of(kept, size, random))
@@ -196,6 +200,7 @@ def trained_changes(
     output = _Change(model.head.weight, features, moments)
     tables = [output] if model.is_tied else [_Change(model.embedding.weight, features, None), output]
 
+    target_share = sum(len(each.targets) for batch in batches for each in batch) / sum(map(token_count, batches))
     rate /= len(batches) ** (1 / 3)
     groups = [
         {"params": [table.composition.features for table in tables], "lr": rate},
@@ -207,7 +212,7 @@ def trained_changes(
     with progress_bar(progress, "Fitting", "tokens", sum(map(token_count, batches))) as advance:
         for step, batch in enumerate(batches, start=1):
             changes = [table() for table in tables]
-            loss = objective(batch, model.states(batch, changes[0]), changes[-1]) / size
+            loss = objective(batch, model.states(batch, changes[0]), changes[-1]) / (size * target_share)
             loss = loss + _KEPT_WEIGHT * kept_states.loss(changes[-1], size)
             if not loss.isfinite():
                 raise ValueError(f"The loss is {loss.item()} at step {step:,}. Check the weights, or leave `fit` out.")

@@ -9,7 +9,8 @@ from ..api.tokenizer import Tokenizer
 from ..base.errors import import_extra
 from ..chats.templates import templates_of
 from ..evaluation.scoring import causal_model, check_is_causal
-from ..interop.sources import Folder, HubFolder
+from ..interop.side_files import Fields, json_of
+from ..interop.sources import Folder, place_of
 from .architecture import quiet_transformers
 
 _CONTEXT = 512
@@ -21,7 +22,7 @@ _REMEDY = "Leave `fit` and `bits_per_byte` out. Adapting works without running t
 def check_loadable(folder: Folder) -> None:
     """So that a refusal costs no adapting."""
     import_extra("torch", "lm")
-    check_is_causal(remedy=_REMEDY, **_place_of(folder))
+    check_is_causal(remedy=_REMEDY, **place_of(folder))
 
 
 def is_loadable(folder: Folder) -> bool:
@@ -30,6 +31,13 @@ def is_loadable(folder: Folder) -> bool:
     except ValueError:
         return False
     return True
+
+
+def is_masked_model(folder: Folder) -> bool:
+    """It has the head that tells hidden tokens, and no decoder."""
+    fields = json_of(folder, "config.json", Fields)
+    has_head = any(str(name).endswith(("ForMaskedLM", "ForPreTraining")) for name in fields.get("architectures") or ())
+    return has_head and not fields.get("is_decoder") and not fields.get("is_encoder_decoder")
 
 
 def device_and_dtype() -> tuple[str, Any]:
@@ -44,13 +52,7 @@ def device_and_dtype() -> tuple[str, Any]:
 def loaded_model(source: Folder | str) -> Any:
     gc.collect()  # The last model may still hold the memory that this one needs.
     device, dtype = device_and_dtype()
-    return causal_model(remedy=_REMEDY, dtype=dtype, **_place_of(source)).to(device)
-
-
-def _place_of(source: Folder | str) -> dict[str, Any]:
-    if isinstance(source, HubFolder):
-        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
-    return {"name": str(source)}
+    return causal_model(remedy=_REMEDY, dtype=dtype, **place_of(source)).to(device)
 
 
 def start_id_of(tokenizer: Tokenizer) -> int:

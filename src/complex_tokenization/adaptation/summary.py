@@ -57,13 +57,16 @@ class Fit:
         bits_per_byte: of the original, the unfitted and the fitted model, on held-out text. That is the "new" text, the
             original model's "own", and the text to "keep" if it was long enough.
         characters_per_step: in sampling after a prompt in the language, with the original and with the written model.
+        masked_loss: for a masked model, in place of the last two: its loss in nats per character on the held-out "new"
+            text and the text to "keep", with the unfitted and with the fitted rows.
     """
 
     rows: int
     tokens: int
     is_kept: bool
     bits_per_byte: dict[str, tuple[float, float, float]]
-    characters_per_step: tuple[float, float]
+    characters_per_step: tuple[float, float] | None
+    masked_loss: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         outcome = "" if self.is_kept else " That did more harm than good, so the folder has the unfitted rows."
@@ -71,8 +74,13 @@ class Fit:
         for name, (original, unfitted, fitted) in self.bits_per_byte.items():
             figures = f"{original:.3f} before, {unfitted:.3f} unfitted, {fitted:.3f} fitted"
             lines.append(f"Bits per byte on the {_TITLES[name]}: {figures}.")
-        before, after = self.characters_per_step
-        lines.append(f"Characters generated per step: {before:.2f} before, {after:.2f} now.")
+        for name, (unfitted, fitted) in self.masked_loss.items():
+            lines.append(
+                f"Masked loss per character on the {_TITLES[name]}: {unfitted:.3f} unfitted, {fitted:.3f} fitted."
+            )
+        if self.characters_per_step:
+            before, after = self.characters_per_step
+            lines.append(f"Characters generated per step: {before:.2f} before, {after:.2f} now.")
         return "\n".join(lines)
 
 
@@ -97,6 +105,7 @@ class Adaptation:
         bits_per_byte: if asked for, under "new" and "keep". A fit gives them too, and adds "own".
         can_fit: whether the model is of a kind whose rows `fit` can train.
         fit: what fitting did, if it was asked for.
+        unknown_shares: of the held-out new text's tokens, for a model that has an unknown token.
     """
 
     tokenizer: Tokenizer
@@ -114,6 +123,7 @@ class Adaptation:
     bits_per_byte: dict[str, tuple[float, float]]
     can_fit: bool = False
     fit: Fit | None = None
+    unknown_shares: tuple[float, float] | None = None
 
     def __str__(self) -> str:
         origin = f" in {', '.join(self.scripts)}" if self.scripts else ""
@@ -128,6 +138,8 @@ class Adaptation:
             lines.append(f"Held-out new text: {_change(*self.tokens)}.")
         else:
             lines.append("The text is too short to hold any of it out.")
+        if self.unknown_shares:
+            lines.append("Unknown tokens in it: {:.2%} before, {:.2%} now.".format(*self.unknown_shares))
         if self.kept_tokens:
             changed = f"The ids of {self.kept_share_changed:.2%} changed."
             lines.append(f"Text to keep: {_change(*self.kept_tokens)}. {changed}")
@@ -153,14 +165,24 @@ def compared(
     old_count = new_count = size = changed = 0
     excerpts = (excerpt for text in texts for excerpt in excerpts_of(text))
     for batch in batched(excerpts, _CHARACTERS_PER_CALL, len):
-        before, _ = old.encode_to_numpy(batch, threads=threads)
-        after, _ = new.encode_to_numpy(batch, threads=threads)
+        before, old_bounds = old.encode_to_numpy(batch, threads=threads)
+        after, new_bounds = new.encode_to_numpy(batch, threads=threads)
         has_stayed = np.isin(_with_ends(before, old_sizes), _with_ends(after, new_sizes), assume_unique=True)
+        if not old.is_lossless:  # Its tokens' sizes do not say where they lie, so a text counts as a whole.
+            pairs = zip(np.split(before, old_bounds[1:-1]), np.split(after, new_bounds[1:-1]), strict=True)
+            has_stayed = np.repeat([np.array_equal(*pair) for pair in pairs], np.diff(old_bounds))
         old_count += len(before)
         new_count += len(after)
         size += int(old_sizes[before].sum())
         changed += int(old_sizes[before[~has_stayed]].sum())
     return ((old_count, new_count), changed / size) if size else (None, None)
+
+
+def unknown_shares(old: Tokenizer, new: Tokenizer, texts: list[str]) -> tuple[float, float] | None:
+    if old.model.vocabulary.unknown_id is None or not any(old.encode_batch(texts)):
+        return None
+    before, after = (each.encode_to_numpy(texts)[0] == each.model.vocabulary.unknown_id for each in (old, new))
+    return float(before.mean()), float(after.mean())
 
 
 def _with_ends(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:

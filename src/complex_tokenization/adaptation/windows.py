@@ -23,6 +23,11 @@ class Window(NamedTuple):
     ids: NDArray[np.int64]
     weight: float
     is_kept: bool = False  # It is of the text to keep.
+    hidden: NDArray[np.bool_] | None = None  # For a masked model: which it has to tell.
+
+    @property
+    def targets(self) -> NDArray[np.int64]:
+        return self.ids if self.hidden is None else self.ids[self.hidden]
 
 
 def sampled_passages(

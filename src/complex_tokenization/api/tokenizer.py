@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from ..base import _native
-from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
+from ..base.arguments import flag, items_of, one_of, real_number, thread_count, whole_number
 from ..base.errors import warn
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.codec import ENGINES, Dropout, Framing, StreamDecoder, codec_for, graph_of
+from ..encoding.codec import ENGINES, Dropout, Framing, checked_seed, codec_for, graph_of
+from ..encoding.decoding import StreamDecoder
 from ..graph import Graph
 from ..model.model import CountSettings, Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
-from ..rules import Rank, Replay
+from ..rules import Likelihood, Rank, Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
 from ..storage.model_file import read_model, write_model
@@ -157,6 +158,11 @@ class Tokenizer:
         """The special token that ends a document, or None if the model names none."""
         return self.model.roles.eos_token
 
+    @property
+    def is_lossless(self) -> bool:
+        """False for a model that has an unknown token or drops characters, such as XLM-R's, T5's and BERT's."""
+        return self.model.is_lossless
+
     # Training.
 
     def train(
@@ -210,7 +216,10 @@ class Tokenizer:
             >>> tokenizer.tokenize("low slow")
             ['low', ' slow']
         """
-        from ..training.merging import train
+        if isinstance(self.model.rule, Likelihood):
+            from ..training.unigram import train
+        else:
+            from ..training.merging import train
 
         options = TrainingOptions(
             num_merges=num_merges,
@@ -297,12 +306,19 @@ class Tokenizer:
     # Encoding and decoding.
 
     def encode(
-        self, text: str, *, allowed_special: AllowedSpecial = (), dropout: float = 0.0, seed: int | None = None
+        self,
+        text: str,
+        *,
+        allowed_special: AllowedSpecial = (),
+        dropout: float = 0.0,
+        alpha: float | None = None,
+        seed: int | None = None,
     ) -> list[int]:
         """Return the text's ids. A special token's text is ordinary text unless `allowed_special` names it.
 
         `dropout` is the chance that each occurrence of a merge is skipped, or under the unigram rule, of a token.
-        The same `seed` skips the same ones.
+        With `alpha`, a Unigram model draws a spelling, by its probability to that power. The same `seed` gives the
+        same ids.
 
         Examples:
             >>> tokenizer = Tokenizer(special_tokens=["<s>"])
@@ -314,7 +330,15 @@ class Tokenizer:
         codec = self.codec
         specials = codec.model.vocabulary.specials
         found = specials.added if allowed_special == () else specials.to_find(allowed_special)  # Spares a call.
+        if alpha is not None and dropout == 0:
+            if not isinstance(codec.model.rule, Likelihood):
+                raise ValueError("Only a Unigram model samples with `alpha`. For this one, pass `dropout`.")
+            if not 0 <= real_number("alpha", alpha) <= 100:
+                raise ValueError(f"`alpha` must be a number from 0 to 100, such as 0.1, not {alpha!r}.")
+            return codec.sample(text, found, float(alpha), checked_seed(seed))
         if dropout != 0:
+            if alpha is not None:
+                raise ValueError("`dropout` cannot go with `alpha`. Pass only one.")
             codec.model.sampling_rule()
             return codec.encode_with_dropout(text, found, Dropout.of(dropout, seed))
         return codec.encode(text, found)
@@ -667,7 +691,7 @@ class Tokenizer:
 
         Args:
             source: a model file of ours, a name on the hub, a folder, a tokenizer.json, a SentencePiece model, a
-                tekken.json, a GGUF file or a rank file.
+                tekken.json, a vocab.txt, a GGUF file or a rank file.
             family: whose rank file it is: "llama3", "llama4", "qwen2", or the name of one of tiktoken's encodings.
             revision: a branch, tag or commit on the hub.
             subfolder: where the tokenizer lies within the folder or the repository.
@@ -684,6 +708,9 @@ class Tokenizer:
         bos_token: str | None = None,
         eos_token: str | None = None,
         pad_token: str | None = None,
+        unk_token: str | None = None,
+        mask_token: str | None = None,
+        model_max_length: int | None = None,
         chat_template: str | None = None,
         add_bos_token: bool | None = None,
         add_eos_token: bool | None = None,
@@ -695,11 +722,14 @@ class Tokenizer:
         """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
 
         Args:
-            path: NAME.json, NAME.tiktoken, NAME.gguf, or else a folder.
-            format: "huggingface", "tiktoken", "gguf" or "transformers", in place of what the name says.
-            bos_token: the special token that starts a text. Only a folder or a GGUF file holds this and the next five.
+            path: NAME.json, NAME.tiktoken, NAME.gguf, NAME.model, or else a folder.
+            format: "huggingface", "tiktoken", "gguf", "sentencepiece" or "transformers", in place of what the name says.
+            bos_token: the special token that starts a text. NAME.json and NAME.tiktoken hold no such roles.
             eos_token: the one that ends a text. By default, the model's own.
             pad_token: the one that pads a batch.
+            unk_token: the one that stands for unknown text, where a program wants one. No text gets its id.
+            mask_token: for a folder, the one that hides a token from a masked model.
+            model_max_length: for a folder, the most tokens that the model reads.
             chat_template: Jinja text.
             add_bos_token: whether the other library puts `bos_token` before each text. By default, as the model says.
             add_eos_token: whether it puts `eos_token` after each.
@@ -723,6 +753,9 @@ class Tokenizer:
             bos_token=bos_token,
             eos_token=eos_token,
             pad_token=pad_token,
+            unk_token=unk_token,
+            mask_token=mask_token,
+            model_max_length=model_max_length,
             chat_template=chat_template,
             add_bos_token=add_bos_token,
             add_eos_token=add_eos_token,
@@ -758,7 +791,7 @@ class Tokenizer:
         self.export(path, format="gguf", **options)
 
     def export_obstacles(self) -> dict[str, str | None]:
-        """Say where the model runs: for "huggingface", "gguf" and "tiktoken", why it does not export, or None."""
+        """Say where the model runs: for each format of a single file, why it does not export, or None."""
         from ..interop.formats import obstacles_of
 
         return obstacles_of(self.model)

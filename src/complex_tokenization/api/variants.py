@@ -9,15 +9,15 @@ from ..base.arguments import whole_number
 from ..base.errors import warn
 from ..base.public import public
 from ..model.settings import SecondPhase
+from ..rules import Likelihood
 from ..scripts.protocol import Handler, Script
 from .tokenizer import Tokenizer
 
 _MAX_WORDS = 4
 
 
-class _Options(TypedDict, total=False):
+class _UnigramOptions(TypedDict, total=False):
     pretokenizer: object
-    scripts: Iterable[str | Script]
     special_tokens: Iterable[str]
     eos_token: str | None
     reserved: int
@@ -25,6 +25,10 @@ class _Options(TypedDict, total=False):
     normalizer: str | None
     tie_break: str
     engine: str
+
+
+class _Options(_UnigramOptions, total=False):
+    scripts: Iterable[str | Script]
 
 
 @public
@@ -88,3 +92,24 @@ class SuperBPETokenizer(Tokenizer):
         if options.get("split_digits"):  # Words are joined now, which asks more of the pretokenizer.
             settings = settings.with_digits_split()
         self.model = replace(self.model, settings=settings)
+
+
+@public
+class UnigramTokenizer(Tokenizer):
+    """Tokens with probabilities, which spell a text in the likeliest way. It is trained once, to a `vocab_size`.
+
+    The pretokenizer only shapes its tokens. A character that is no token is written as its bytes.
+
+    Examples:
+        >>> tokenizer = UnigramTokenizer()
+        >>> merges = tokenizer.train(["walk walked talk talked"] * 9, vocab_size=258)
+        >>> tokenizer.decode(tokenizer.encode("walked 🚶", alpha=0.1))
+        'walked 🚶'
+    """
+
+    def __init__(self, **options: Unpack[_UnigramOptions]) -> None:
+        super().__init__("characters", **options)
+        if self.scripts:
+            raise TypeError("A Unigram model takes no `scripts`, as its tokens are whole characters.")
+        vocabulary = replace(self.model.vocabulary, scores=(-1.0,) * self.vocab_size)
+        self.model = replace(self.model, vocabulary=vocabulary, rule=Likelihood())

@@ -152,7 +152,7 @@ class _Engine:
         has_aliases = any(vocabulary.tokens[each.id] != text.encode() for text, each in vocabulary.aliases.items())
         settings = model.settings
         self._spells_its_text = settings.prefix is Prefix.never and not (
-            takes_spaces or has_aliases or settings.scripts
+            takes_spaces or has_aliases or settings.scripts or not model.is_lossless
         )
 
     def encode(self, conversations: Sequence[Segments], threads: int) -> MaskedIds:

@@ -18,6 +18,7 @@ from .options import Command, app, with_flags, with_option_groups
 _COMMANDS: list[Callable[..., None]] = [
     training.train,
     adapt.adapt,
+    adapt.trim,
     training.count,
     encoding.encode,
     encoding.decode,

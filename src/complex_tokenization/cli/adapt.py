@@ -1,7 +1,9 @@
+"""The commands that change an open model's vocabulary, with its weights."""
+
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,18 +13,24 @@ from .options import FilesArgument, ProgressOption, ReadingOptions, ThreadsOptio
 from .training import BanOption
 
 _STARTS = "mean, first or last, each with or without +frequency.  [default: the best measured]"
+_Source = Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")]
+_Output = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new folder to write.")]
 
 
 def adapt(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {FOREIGN_FILES}.")],
+    source: _Source,
     files: FilesArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new folder to write.")],
+    output: _Output,
     add: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
     within: SourceOptions,
     reading: ReadingOptions,
     fit: Annotated[
         int, typer.Option(min=0, metavar="N", help="Train the new rows on this many tokens of the text. Try 200000.")
     ] = 0,
+    special: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOKEN", help="A special token too, such as a language code. Repeatable."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="For fitting.  [default: 0]")] = None,
     keep: Annotated[
         list[str] | None,
@@ -64,6 +72,7 @@ def adapt(
         reading.reader(files),
         output,
         add=add,
+        special_tokens=special or (),
         fit=fit,
         seed=seed,
         keep=reading.reader(keep) if keep else None,
@@ -78,7 +87,33 @@ def adapt(
         threads=threads,
         **asdict(within),
     )
+    _report(result, output, result.has_weights)
+
+
+def trim(
+    source: _Source,
+    files: FilesArgument,
+    output: _Output,
+    vocab_size: Annotated[int, typer.Option(min=1, metavar="N", help="How many ids to keep, with the special ones.")],
+    within: SourceOptions,
+    reading: ReadingOptions,
+    threads: ThreadsOption = None,
+    progress: ProgressOption = None,
+) -> None:
+    """Cut an open model's vocabulary down to your languages.
+
+    It keeps the tokens that the text uses, then every single character, and then the likeliest tokens of the text's
+    scripts. The weights shrink with it.
+    """
+    from ..adaptation import trim as trimmed
+
+    options = {"progress": shows_progress(progress), "threads": threads, **asdict(within)}
+    result = trimmed(source, reading.reader(files), output, vocab_size=vocab_size, **options)
+    _report(result, output, result.parameters is not None)
+
+
+def _report(result: Any, output: Path, has_weights: bool) -> None:
     print(*map(printable, with_flags(result).splitlines()), sep="\n")
-    contents = "the model and its tokenizer" if result.has_weights else "the tokenizer alone, and id_map.json"
+    contents = "the model and its tokenizer" if has_weights else "the tokenizer alone, and id_map.json"
     print(f"Wrote {printable(str(output))}: {contents}.", file=sys.stderr)
     report_places(result.tokenizer)

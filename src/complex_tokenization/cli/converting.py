@@ -55,9 +55,7 @@ _FormatName = StrEnum("_FormatName", list(EXPORT_FORMATS))  # type: ignore[misc]
 _FILE_NAMES = ", ".join(f"NAME{extension}" for extension in BY_EXTENSION)
 _Role = Annotated[
     str | None,
-    typer.Option(
-        metavar="TOKEN", help="For a folder or GGUF: the special token in this role.  [default: the model's own]"
-    ),
+    typer.Option(metavar="TOKEN", help="The special token in this role.  [default: the model's own]"),
 ]
 _Adding = Annotated[bool | None, typer.Option(help="Have that token added to each text.  [default: as the model says]")]
 
@@ -70,6 +68,11 @@ def export(
     bos_token: _Role = None,
     eos_token: _Role = None,
     pad_token: _Role = None,
+    unk_token: _Role = None,
+    mask_token: _Role = None,
+    model_max_length: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="For a folder: the most tokens that the model reads.")
+    ] = None,
     chat_template: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For a folder or GGUF: a Jinja template.")
     ] = None,
@@ -101,6 +104,9 @@ def export(
         bos_token=bos_token,
         eos_token=eos_token,
         pad_token=pad_token,
+        unk_token=unk_token,
+        mask_token=mask_token,
+        model_max_length=model_max_length,
         chat_template=text_of_template(chat_template),
         add_bos_token=add_bos_token,
         add_eos_token=add_eos_token,

@@ -109,6 +109,12 @@ def encode(
             )
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
         print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
+        if "unknown_tokens" in manifest:
+            share = manifest["unknown_tokens"] / max(manifest["tokens"], 1)
+            print(
+                f"{manifest['unknown_tokens']:,} of them ({share:.2%}) are unknown, and their text is lost.",
+                file=sys.stderr,
+            )
         if chat and manifest["tokens"]:
             share = manifest["chat"]["trained_tokens"] / manifest["tokens"]
             lengths = ", ".join(f"{name} {length:,}" for name, length in manifest["chat"]["lengths"].items())

@@ -14,6 +14,7 @@ from ..interop.protocol import ReadOptions
 from ..interop.rank_families import FAMILIES
 from ..interop.sources import located
 from ..model.model import Model
+from ..rules import Likelihood
 from ..storage.lookalikes import FileKind
 from .options import with_flags
 
@@ -36,7 +37,7 @@ def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
     Console(width=100_000, stderr=stderr).print(table)
 
 
-FOREIGN_FILES = "tokenizer.json, tekken.json, or a SentencePiece, GGUF or rank file"
+FOREIGN_FILES = "tokenizer.json, tekken.json, vocab.txt, or a SentencePiece, GGUF or rank file"
 MODEL_HELP = f"A model file, a hub name, a folder, {FOREIGN_FILES}."
 
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
@@ -80,6 +81,8 @@ def place_lines(model: Model) -> list[str]:
     """Say where the model runs."""
     obstacles = obstacles_of(model)
     answers = {"transformers": "only with this package, so not in most servers" if obstacles["huggingface"] else "yes"}
+    if obstacles["sentencepiece"] and not isinstance(model.rule, Likelihood):  # Few others are meant for it.
+        del obstacles["sentencepiece"]
     for name, obstacle in obstacles.items():
         answers[EXPORT_FORMATS[name].title] = f"no: {with_flags(obstacle)}" if obstacle else "yes"
     return ["Where it runs:", *(f"  {title:<16}{printable(answer)}" for title, answer in answers.items())]

@@ -43,8 +43,8 @@ _OPTIONS_UNDER = {
     "Mixing the sources": "--temperature --share --weight --parity --ordinary-merges",
     "The transformer of --lm transformer": "--compose --layers --width --context --passes --batch-size "
     "--learning-rate --decay-passes --seed --device",
-    "Roles and templates": "--bos-token --eos-token --pad-token --chat-template --add-bos-token --add-eos-token "
-    "--add-prefix-space",
+    "Roles and templates": "--bos-token --eos-token --pad-token --unk-token --mask-token --model-max-length "
+    "--chat-template --add-bos-token --add-eos-token --add-prefix-space",
     "Opening another library's model": "--family --revision --subfolder",
     "Reading text": "--documents --field --format --encoding --on-error --header --quoting",
     "Running": "--threads --dask --progress",

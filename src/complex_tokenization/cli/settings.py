@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ..api.tokenizer import Tokenizer
-from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
 from ..base._native import MAX_VOCABULARY
 from ..display.readable import printable
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
@@ -21,8 +21,14 @@ from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
 
-Variant = Literal["bpe", "bne", "boundless", "super"]
-_CLASSES = {"bpe": BPETokenizer, "bne": BNETokenizer, "boundless": BoundlessBPETokenizer, "super": SuperBPETokenizer}
+Variant = Literal["bpe", "bne", "boundless", "super", "unigram"]
+_CLASSES = {
+    "bpe": BPETokenizer,
+    "bne": BNETokenizer,
+    "boundless": BoundlessBPETokenizer,
+    "super": SuperBPETokenizer,
+    "unigram": UnigramTokenizer,
+}
 # The settings that only one variant takes.
 _OWNERS = {"merge_size": "bne", "disconnected_merges": "super", "whole_words": "super", "max_words": "super"}
 _ARGUMENT_NAMES = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}  # Where Python's differ.
@@ -120,8 +126,11 @@ class SettingOptions:
         for name in given:
             if _OWNERS.get(name, variant) != variant:
                 raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
+            if variant == "unigram" and name in ("units", "script"):
+                raise ValueError(f"--variant unigram has tokens of whole characters. Leave --{name} out.")
         given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
-        given["script"] = list(map(_script, self.script or ()))
+        if self.script:
+            given["script"] = list(map(_script, self.script))
         given.setdefault("eos_token", default_eos_token(self.special or ()))
         arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
         tokenizer: Tokenizer = _CLASSES[variant](**arguments)

@@ -87,6 +87,10 @@ def show(
                 label = f"{printable(name)}: " if compare else ""
                 figures = f"{size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each"
                 console.print(f"  {label}{figures}", style="dim")
+            if not tokenizer.is_lossless and tokenizer.decode(encoded) != text:
+                console.print(
+                    f"  This model loses text. It decodes to: {printable(tokenizer.decode(encoded))}", style="dim"
+                )
             if explainer and encoded:
                 found = tokenizer.model.vocabulary.specials.to_find(allowed)
                 console.out(*explainer.explain(text, found), sep="\n")
@@ -125,7 +129,7 @@ def _print_conversations(
 def _print_settings(console: Any, model: Model) -> None:
     settings = model.settings
     values: dict[str, object] = {
-        "variant": settings.variant,
+        "variant": {"likelihood": "Unigram", "wordpiece": "WordPiece"}.get(model.rule.name, settings.variant),
         "units": settings.units_name,
         "pretokenizer": settings.pretokenizer,
         "scripts": ", ".join(map(repr, settings.scripts)) or "none",
@@ -137,6 +141,8 @@ def _print_settings(console: Any, model: Model) -> None:
     if phase := settings.second_phase:
         joins = "whole words" if phase.whole_words else f"fragments of up to {phase.max_words} words"
         values["second phase"] = f"{joins}, after {phase.start} merges"
+    if not model.is_lossless:
+        values["lossless"] = "no: decoding may not give a text back"
     values["vocabulary"] = f"{len(model.vocabulary):,}"
     values["merges"] = f"{len(model.merges):,}"
     values["special tokens"] = " ".join(model.vocabulary.specials.ids) or "none"

@@ -229,6 +229,8 @@ def train(
         raise ValueError("--exportable needs --refine, and so does --no-exportable. Plain BPE exports as it is.")
     if refine and (parity or stats or spellings):
         raise ValueError("--refine leaves no merges, so it cannot go with --parity, --stats or --spellings.")
+    if settings.variant == "unigram" and (refine or parity or stats):
+        raise ValueError("--variant unigram has no merges, so it cannot go with --refine, --parity or --stats.")
     if parity and mixing.is_given:
         raise ValueError("--parity decides each language's merges, so it cannot go with --temperature or --share.")
     if parity and len(set(files)) < len(files):
@@ -279,7 +281,9 @@ def train(
     for share in tokenizer.learner.dropped_shares if min_count > 1 else ():
         print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
     report_sources(tokenizer)
-    summary = f"{tokenizer.vocab_size:,} tokens, {len(tokenizer.model.merges):,} merges"
+    summary = f"{tokenizer.vocab_size:,} tokens"
+    if settings.variant != "unigram":
+        summary += f", {len(tokenizer.model.merges):,} merges"
     if history := tokenizer.learner.history:
         last = history[-1]
         summary += f", {last.total_bytes / last.total_tokens[-1]:.2f} bytes per token on the training text"

@@ -15,16 +15,19 @@ from ..base.token_strings import token_bytes, token_string
 from ..corpus.corpus import Counts, token_frequencies
 from ..encoding.codec import NativeCodec
 from ..graph import Merge
-from ..model.model import Model
+from ..model.model import IdMerge, Model
+from ..model.roles import Roles
 from ..model.vocabulary import BYTES, Kind
-from ..rules.rank import Rank
+from ..rules import Likelihood, Rank, WordPiece
+from ..rules.likelihood import SCORE_STEP
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import Pretokenizer
-from ..text.unicode_scripts import COMMON, OTHER, script_of, written_in
+from ..text.unicode_scripts import COMMON, OTHER, characters_to_cover, script_of, written_in
 from ..training.data import CountedText
 from ..training.learner import Learner
 from ..training.merging import is_mark_or_joiner, learn
-from ..training.options import TrainingOptions
+from ..training.options import Steps, TrainingOptions
+from ..training.required import ids_of
 from .shrinking import keeping, pruned
 
 _LEAST_SHARE = 0.03  # Of the tokens that could be saved, for a script to be the language's.
@@ -46,9 +49,9 @@ class _Cost:
     spare: float = 0  # The tokens beyond one a word, which new ones could save.
 
 
-def as_ranked(model: Model) -> Model:
+def as_extensible(model: Model) -> Model:
     """A model of ours goes on as an imported one does, so that the same guarantees hold."""
-    if isinstance(model.rule, Rank):
+    if isinstance(model.rule, Rank | Likelihood | WordPiece):
         return model
     model.merging_rule("adapting")
     try:
@@ -86,9 +89,12 @@ def _costs_of_scripts(model: Model, counts: Counts, threads: int) -> defaultdict
     if model.settings.units != "characters":
         model = model.with_bytes(bytes(model.vocabulary.lacking_bytes))
     codec = NativeCodec(model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None))
-    _, bounds = codec.encode_to_numpy(tuple(word for word, _ in words), NO_SPECIALS, threads)
+    ids, bounds = codec.encode_to_numpy(tuple(word for word, _ in words), NO_SPECIALS, threads)
+    has_unknown = np.diff(np.append(0, np.cumsum(ids == model.vocabulary.unknown_id))[bounds]) > 0
+    # A word that is lost counts as if it were written in bytes.
+    lengths = np.where(has_unknown, [len(word.encode()) for word, _ in words], np.diff(bounds))
     costs: defaultdict[str, _Cost] = defaultdict(_Cost)
-    for (word, count), length in zip(words, np.diff(bounds).tolist(), strict=True):
+    for (word, count), length in zip(words, lengths.tolist(), strict=True):
         scripts = [script for script in map(script_of, word) if script != COMMON]
         for script in set(scripts):
             letters = count * scripts.count(script)
@@ -123,19 +129,91 @@ def extended(
         own = next((script for script in scripts_of_text(model, counts, threads) if script != OTHER), "all")
         raise ValueError(f"The text has no {lacking}. To learn from what it has, pass `scripts={own!r}`.")
     old_size = len(model.vocabulary)
-    if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
-        model = model.with_bytes("".join(characters).encode())
-    learner = Learner(model)
     options = TrainingOptions(vocab_size=old_size + add, keep_pattern=True, progress=progress, threads=threads)
-    learn(learner, CountedText(counts, "native", new_characters), options)
-    model = learner.model
+    text = CountedText(counts, "native", new_characters)
+    if isinstance(model.rule, Rank) and model.vocabulary.unknown_id is None:
+        if model.settings.units != "characters":  # Without these, the text could not be encoded at all.
+            model = model.with_bytes("".join(characters).encode())
+        learner = Learner(model)
+        learn(learner, text, options)
+        model = learner.model
+        pieces = in_old_ids(model, old_size)
+    else:
+        old = model
+        model = _with_subwords(_with_characters(model, text, scripts or [], options), text, options)
+        pieces = _spelled_in(old, model)
     added = len(model.vocabulary) - old_size
     if added < add:
         message = f"The text gives only {added:,} new tokens that occur twice or more, not {add:,}. Give it more text."
         if not added:
             raise ValueError(message)
         warn(message)
-    return Extension(model, in_old_ids(model, old_size), token_frequencies(model, counts, "native", threads))
+    return Extension(model, pieces, token_frequencies(model, counts, "native", threads))
+
+
+def _with_characters(model: Model, text: CountedText, scripts: list[str], options: TrainingOptions) -> Model:
+    """Add those that would be unknown: the text's own, and then those that are common in its scripts."""
+    occurrences = text.characters(model.phase)
+    if model.vocabulary.unknown_id is None:
+        occurrences = {each: count for each, count in occurrences.items() if count >= options.fewest_occurrences}
+    common = characters_to_cover(script for script in scripts if script not in (OTHER, "Han", "Hangul"))
+    normalizer = model.settings.normalizer
+    common = "".join(sorted(written_in(scripts, normalizer.apply(" ".join(common)) if normalizer else common)))
+    own = sorted(occurrences, key=lambda each: (-occurrences[each], each))
+    forms = ("", " ") if isinstance(model.rule, WordPiece) else ("",)
+
+    def lacking(characters: Iterable[str]) -> list[bytes]:
+        tokens = ((form + each).encode() for each in characters if not each.isspace() for form in forms)
+        return [token for token in dict.fromkeys(tokens) if token not in model.vocabulary.ids]
+
+    room = options.steps_left_for(model)
+    if len(lacking(own)) > room:
+        warn(f"The text's characters alone need {len(lacking(own)):,} tokens, so the rarest stay out. Raise `add`.")
+    tokens = lacking([*own, *common])[: max(min(len(lacking(own)), room), room // 2)]
+    model = model.with_tokens(tokens)
+    leaves = [model.vocabulary.ids[token] for token in tokens if len(token) > 1 and not token.startswith(b" ")]
+    return model if isinstance(model.rule, WordPiece) else replace(model, alphabet=(*model.alphabet, *leaves))
+
+
+def _with_subwords(model: Model, text: CountedText, options: TrainingOptions) -> Model:
+    """Merge the tokens that the model gives the text, whatever its rule is."""
+    first_new = len(model.vocabulary)
+    engine = text.engine(model, model.phase, options)
+    merges: list[IdMerge] = []
+    tokens: list[bytes] = []
+    while (room := options.size - first_new - len(tokens)) and (steps := Steps(*engine.run(room))).merges:
+        merges += steps.merges
+        tokens += steps.new_tokens
+    if isinstance(model.rule, Rank):
+        return model.with_merges(merges, tokens)
+    model = model.with_tokens(tokens)
+    if not model.vocabulary.scores:
+        return model
+    # Each outscores the two that it joins, by so little that the old order of choices stays.
+    scores = list(model.vocabulary.scores)
+    for merge in merges:
+        if (token_id := model.id_of(merge)) >= first_new:
+            scores[token_id] = max(scores[token_id], min(sum(scores[each] for each in merge) + SCORE_STEP, 0))
+    return replace(model, vocabulary=replace(model.vocabulary, scores=tuple(scores)))
+
+
+def _spelled_in(old: Model, new: Model) -> dict[int, list[int]]:
+    """Map each new id to the old model's ids for its text, or to none if some of that was unknown."""
+    new_ids = range(len(old.vocabulary), len(new.vocabulary))
+    spellings = ids_of(old, [token.decode() for token in new.vocabulary.tokens_of(new_ids)])
+    return {each: [] if old.vocabulary.unknown_id in ids else ids for each, ids in zip(new_ids, spellings, strict=True)}
+
+
+def with_special_tokens(extension: Extension, texts: list[str]) -> Extension:
+    """They join the extra ones, among which a tokenizer class of transformers looks for a language's code."""
+    if not texts:
+        return extension
+    model = extension.model.with_special_tokens(texts)
+    extra = list(dict.fromkeys([*(model.roles.extra_special_tokens or ()), *texts]))
+    model = replace(model, roles=model.roles.overlaid(Roles(extra_special_tokens=extra)))
+    new_ids = range(len(extension.model.vocabulary), len(model.vocabulary))
+    uses = np.append(extension.uses, [np.median(extension.uses[list(extension.pieces)])] * len(new_ids))
+    return Extension(model, extension.pieces | {token_id: [] for token_id in new_ids}, uses)
 
 
 def with_unused_ids(model: Model, size: int) -> Model:
@@ -160,6 +238,7 @@ def at_old_size(extension: Extension, corpora: list[Counts], protected: Collecti
 
 def with_written_merges(model: Model, merges: Iterable[Sequence[str]]) -> Model:
     """Append merges that are given as token strings."""
+    model.check_is_lossless("add_merges")
     longest = model.merging_rule("add_merges").longest_merge
     parsed = [_parsed(merge) for merge in items_of("merges", merges)]
     if longest is not None and any(len(merge) > longest for merge in parsed):

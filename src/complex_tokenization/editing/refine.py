@@ -107,6 +107,7 @@ def as_pool(model: Model, rule: str, options: TrainingOptions) -> Model:
     model = model.in_phase(model.phase)
     own_ids = tuple(range(len(model.vocabulary)))
     pool = replace(model, rule=Fewest(), trained=True, parent_ids=own_ids)
+    pool = replace(pool, vocabulary=replace(pool.vocabulary, scores=()))
     if rule == Unigram.name:
         pool = _on_bytes(pool)
     if not pool.vocabulary.has_every_byte:
@@ -121,6 +122,7 @@ def size_of(pool: Model) -> int:
 def refined(
     model: Model, texts: Texts | Corpus, rule: str | None, options: TrainingOptions, engine: str
 ) -> tuple[Model, list[SourceStats]]:
+    model.check_is_lossless("refining")
     rule = rule_for(model, rule)
     pool = as_pool(model, rule, options)
     lowest = len(pool.base_ids().union(pool.required_ids))

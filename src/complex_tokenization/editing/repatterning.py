@@ -12,6 +12,7 @@ _EXAMPLES = 3
 
 
 def with_pretokenizer(model: Model, pretokenizer: Pretokenizer) -> Model:
+    model.check_is_lossless("another pattern")
     model = model.with_settings(pretokenizer=pretokenizer)
     if model.phase.pretokenizer != pretokenizer:  # SuperBPE's second phase is plain BPE under a pattern of its own.
         model = model.with_settings(second_phase=None)

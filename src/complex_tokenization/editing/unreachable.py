@@ -20,7 +20,7 @@ from ..model.model import IdMerge, MergingRule, Model
 from ..model.settings import Phase
 from ..model.units import Units
 from ..model.vocabulary import BYTES
-from ..rules.rank import Rank
+from ..rules import Likelihood, Rank
 from ..scripts.collection import Scripts
 from ..scripts.grids import GridScript
 from ..scripts.protocol import SpelledScript, has_part
@@ -82,6 +82,10 @@ def unreachable_ids(model: Model) -> dict[int, str]:
     """Return the ids that no text encodes to, each with the reason."""
     vocabulary = model.vocabulary
     base_ids = model.base_ids()
+    if not model.is_lossless or isinstance(model.rule, Likelihood):
+        learned_ids = set(vocabulary.ids.values()) - base_ids
+        beaten = learned_ids.difference(encoding_to_themselves(model, learned_ids))
+        return dict.fromkeys(sorted(beaten), "its own text encodes to other tokens")
     learned = (token for token, token_id in vocabulary.ids.items() if token_id not in base_ids)
     steps_by_token: dict[bytes, list[int]] = {token: [] for token in learned if len(token) <= _LONGEST_JUDGED}
     for step, token in enumerate(map(model.token_of, model.merges)):

@@ -1,4 +1,4 @@
-"""The two engines' encoders and decoders for one model, and decoding bit by bit.
+"""The two engines' encoders and decoders for one model.
 
 The reference builds the graph, lets the rule merge it, and reads the leaves. The native one gives the same ids.
 Their `specials` are the special tokens to find in the text.
@@ -6,22 +6,22 @@ Their `specials` are the special tokens to find in the text.
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate, chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from ..base import _native
-from ..base._native import Prefix
 from ..base.arguments import whole_number
 from ..graph import Graph, NodesSequence, UnconnectedGraphs
 from ..model.model import Model
 from ..model.units import Units
+from ..rules.likelihood import sampled_spelling
 from ..text.specials import REMEMBERED_CHOICES, AllowedSpecial
+from .decoding import TokenBytes, as_first, prefixed_after, starts_prefixed, tokens_to_decode
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,15 +50,16 @@ class Dropout(NamedTuple):
     def of(cls, probability: float, seed: int | None) -> Dropout:
         if isinstance(probability, bool) or not isinstance(probability, Real) or not 0 <= float(probability) <= 1:
             raise ValueError(f"`dropout` must be a number from 0 to 1, not {probability!r}.")
-        if seed is None:
-            seed = int.from_bytes(os.urandom(8))
-        seed = whole_number("seed", seed, -(2**63), _MASK)
-        return cls(seed & _MASK, round(float(probability) * 2**32))
+        return cls(checked_seed(seed), round(float(probability) * 2**32))
 
     def skips(self, step: int, position: int) -> bool:
         occurrence = step << 32 | position % 2**32
         draw = _scrambled(_scrambled(self.seed) ^ occurrence) >> 32
         return draw < self.threshold
+
+
+def checked_seed(seed: int | None) -> int:
+    return int.from_bytes(os.urandom(8)) if seed is None else whole_number("seed", seed, -(2**63), _MASK) & _MASK
 
 
 def _scrambled(value: int) -> int:
@@ -148,6 +149,20 @@ class ReferenceCodec:
 
         return self._encode(text, specials, tokens_of)
 
+    def sample(self, text: str, specials: frozenset[str], alpha: float, seed: int) -> list[int]:
+        start = 0
+
+        def draw(position: int) -> float:
+            return (_scrambled(_scrambled(seed) ^ (start + position)) >> 11) / 2**53
+
+        def tokens_of(document: str) -> Iterator[bytes]:
+            nonlocal start
+            for word in self.model.phase.pretokenizer.split(document):
+                yield from sampled_spelling(word, self.model.vocabulary, alpha, draw)
+                start += len(word.encode())
+
+        return self._encode(text, specials, tokens_of)
+
     def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
         for text in texts:
             _native.to_utf8(text, "Each item of texts")
@@ -176,7 +191,7 @@ class ReferenceCodec:
 
     def _id_of(self, token: bytes) -> int:
         vocabulary = self.model.vocabulary
-        token_id = vocabulary.ids.get(token, vocabulary.fallback_ids.get(token))
+        token_id = vocabulary.ids.get(token, vocabulary.fallback_ids.get(token, vocabulary.unknown_id))
         if token_id is None:
             raise ValueError(
                 f"This model has no token for the byte 0x{token[0]:02X}, and its own library would drop it. "
@@ -195,11 +210,11 @@ class NativeCodec:
         self._splitter = model.rule.native_splitter(model)
         self._late_marks = model.settings.scripts.late_marks
         self._stages = lru_cache(REMEMBERED_CHOICES)(lambda specials: model.stages(specials).native)
+        self._tokens = tokens = cache(partial(tokens_to_decode, model))
 
         @cache
         def decoder(skip_special_tokens: bool) -> _native.Decoder:
-            tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
-            return _native.Decoder(tokens, starts_prefixed(model), list(prefixed_after(model)))
+            return _native.Decoder(tokens(skip_special_tokens), starts_prefixed(model), list(prefixed_after(model)))
 
         self._decoder = decoder
 
@@ -227,6 +242,9 @@ class NativeCodec:
     def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
         return self.encoder.encode_with_dropout(text, self._stages(specials), dropout.seed, dropout.threshold)
 
+    def sample(self, text: str, specials: frozenset[str], alpha: float, seed: int) -> list[int]:
+        return self.encoder.sample(text, self._stages(specials), alpha, seed)
+
     def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
         return self.encoder.encode_batch(texts, self._stages(specials), threads)
 
@@ -247,7 +265,18 @@ class NativeCodec:
 
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         data = self._decoder(skip_special_tokens).decode_bytes(ids, self._restorer)
+        if self.model.settings.decoder:
+            return self._with_own_start(data, ids, self._tokens(skip_special_tokens))
         return self._late_marks.restore(data)[0] if self._late_marks else data
+
+    def _with_own_start(self, data: bytes, ids: list[SupportsIndex], tokens: list[bytes]) -> bytes:
+        done = 0
+        for token_id in filter(tokens.__getitem__, map(int, ids)):
+            done += len(tokens[token_id])
+            first, is_still_at_start = as_first(self.model, token_id, tokens[token_id])
+            if not is_still_at_start:
+                return first + data[done:]
+        return b""
 
 
 Codec = NativeCodec | ReferenceCodec
@@ -284,85 +313,3 @@ def _suspect_bytes(codec: Codec) -> bytes:
     lacking = bytes(sorted(codec.model.vocabulary.lacking_bytes.intersection(_IN_UTF8)))
     normalizing_may_make_one = codec.model.settings.normalizer and not lacking.isascii()
     return lacking + _LEAD_BYTES if normalizing_may_make_one else lacking
-
-
-def starts_prefixed(model: Model) -> bool:
-    return model.settings.prefix is not Prefix.never
-
-
-def prefixed_after(model: Model) -> set[int]:
-    """Return the ids after which text gets a space too."""
-    if model.settings.prefix in (Prefix.never, Prefix.at_start):
-        return set()
-    vocabulary = model.vocabulary
-    ids = vocabulary.specials.ids
-    if model.settings.prefix is not Prefix.unless_space:
-        ids = {text: token_id for text, token_id in ids.items() if not vocabulary.matching_of(text).is_late}
-    # An id that merging gives too says nothing of what follows it.
-    return set(ids.values()).intersection(vocabulary.kinds)
-
-
-class TokenBytes:
-    """Gives the bytes of one id after another, without the spaces that the normalizer put in front."""
-
-    def __init__(self, model: Model, skip_special_tokens: bool) -> None:
-        self.tokens = model.vocabulary.tokens_to_decode(skip_special_tokens)
-        self.has_prefixes = starts_prefixed(model)
-        self.may_be_prefixed = True
-        self._prefixed_after = prefixed_after(model)
-        self._checked_id = model.vocabulary.checked_id
-
-    def step(self, id: SupportsIndex) -> bytes:
-        token_id = self._checked_id(id)
-        token = self.tokens[token_id]
-        if not self.has_prefixes or not token:  # A token that is skipped has no bytes, and changes nothing.
-            return token
-        is_before_prefix = token_id in self._prefixed_after
-        has_prefix = self.may_be_prefixed and not is_before_prefix
-        self.may_be_prefixed = is_before_prefix
-        return token.removeprefix(b" ") if has_prefix else token
-
-
-class StreamDecoder:
-    """Gives text as soon as it is certain. The steps and the flush join to what `decode` gives."""
-
-    def __init__(self, model: Model, skip_special_tokens: bool) -> None:
-        self._bytes = TokenBytes(model, skip_special_tokens)
-        self._scripts = model.settings.scripts
-        self._restorer = self._scripts.restorer
-        # Each stage holds back the end that the next token could still change.
-        self._open_group = b""
-        self._open_spelling = b""
-        self._open_word = b""
-        self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
-
-    def step(self, id: int) -> str:
-        return self._decode(self._bytes.step(id), final=False)
-
-    def steps(self, ids: list[SupportsIndex]) -> str:
-        """Return what a `step` for each would give, far faster."""
-        if self._bytes.has_prefixes:
-            return self._decode(b"".join(map(self._bytes.step, ids)), final=False)
-        return self._decode(self._joiner.decode_bytes(ids, None), final=False)
-
-    @cached_property
-    def _joiner(self) -> _native.Decoder:
-        return _native.Decoder(self._bytes.tokens, False, [])
-
-    def flush(self) -> str:
-        """Return what was held back, and start afresh."""
-        self._bytes.may_be_prefixed = True
-        return self._decode(b"", final=True)
-
-    def _decode(self, data: bytes, final: bool) -> str:
-        if self._scripts:
-            data, self._open_group = self._restorer.sort_groups(self._open_group + data, final)
-            data, self._open_spelling = self._restorer.unspell(self._open_spelling + data, final)
-        if self._scripts.late_marks:
-            data, self._open_word = self._scripts.late_marks.restore(self._open_word + data, final)
-        return self._utf8.decode(data, final)
-
-
-# The two engines' encoders and decoders for one model. Their `specials` are the special tokens to find in the text.
-#
-# The reference builds the graph, lets the rule merge it, and reads the leaves. The native one gives the same ids.

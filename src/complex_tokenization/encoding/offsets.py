@@ -1,5 +1,6 @@
 """Where in the text each token came from."""
 
+import re
 import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..base import _native
 from ..model.model import Model
+from ..rules import Rank, WordPiece
 from ..scripts.late_marks import Moved
 from ..scripts.protocol import part
 from ..text.normalizers import Normalizer
@@ -18,6 +20,7 @@ from ..text.stages import Stretch
 
 Offsets = NDArray[np.int64]
 
+_CHARACTER = re.compile(rb"[^\x80-\xbf][\x80-\xbf]*")
 _SIZES = struct.Struct("qq")  # Bytes are joined many times as fast as numbers are yielded.
 
 
@@ -30,6 +33,9 @@ def offsets_of(
     """
     stages = model.stages(specials)
     texts = list(texts)
+    if not model.is_lossless:
+        traced = np.array(list(_traced_offsets(texts, ids, model, specials)), np.int64).reshape(-1, 2)
+        return traced[:, 0], traced[:, 1]
     stretches = [stretch for text in texts for stretch in stages.cut(text)]
     spelled = [_spelled(stretch, model) for stretch in stretches]
     character_bounds, byte_bounds = _bounds(spelled, model)
@@ -48,6 +54,58 @@ def offsets_of(
     early = [stretch for text in texts for stretch in stages.early.cut(text)]
     first, last = np.array(list(_origins(early, normalizer))).T
     return first[starts], last[ends - 1]
+
+
+def _traced_offsets(
+    texts: list[str], ids: Sequence[int], model: Model, specials: frozenset[str]
+) -> Iterator[tuple[int, int]]:
+    """For a model that loses text, each character of its words remembers where it came from."""
+    unread = deque(ids)
+    start = 0
+    for text in texts:
+        for stretch in model.stages(specials).cut(text, traces=True):
+            by_byte = [span for each, span in zip(stretch.text, stretch.origins, strict=True) for _ in each.encode()]
+            done = 0
+            for size in token_sizes(stretch, unread, model):
+                yield start + by_byte[done][0], start + by_byte[done + size - 1][1]
+                done += size
+        start += len(text)
+
+
+def token_sizes(stretch: Stretch, unread: deque[int], model: Model) -> Iterator[int]:
+    """Take a stretch's ids, and yield how many of its bytes each stands for."""
+    if stretch.token_id is not None:
+        unread.popleft()
+        yield len(stretch.text.encode())
+        return
+    vocabulary = model.vocabulary
+    for word in model.phase.pretokenizer.split(stretch.text):
+        data = word.encode()
+        done = 0
+        while done < len(data):
+            token_id = unread.popleft()
+            if token_id == vocabulary.unknown_id:
+                size = _size_of_unknown(data, done, vocabulary.tokens[unread[0]] if unread else b"", model)
+            else:
+                size = len(vocabulary.tokens[token_id])
+            yield size
+            done += size
+
+
+def _size_of_unknown(word: bytes, start: int, next_token: bytes, model: Model) -> int:
+    if isinstance(model.rule, WordPiece):
+        return len(word) - start
+    fuses = not isinstance(model.rule, Rank) or model.rule.fuses_unknowns
+    end = start
+    for found in _CHARACTER.finditer(word, start):
+        is_spelled = found[0] in model.vocabulary.ids or (
+            next_token in model.vocabulary.ids and word.startswith(next_token, end)
+        )
+        is_cut = found[0] == b" " and getattr(model.rule, "cuts_at_spaces", False)
+        if end > start and (is_spelled or is_cut or not fuses):
+            break
+        end = found.end()
+    return end - start
 
 
 def _spelled(stretch: Stretch, model: Model) -> Stretch:
@@ -115,7 +173,7 @@ def _sizes(stretches: list[Stretch], model: Model) -> Iterator[bytes]:
             return b"".join(map(of_cluster, _native.split_clusters(word)))
         return b"".join(sizes for moved in late_marks.split(word) for sizes in _sizes_with_a_unit(moved, of_cluster))
 
-    for text, token_id, _ in stretches:
+    for text, token_id, *_ in stretches:
         if token_id is None:
             yield b"".join(map(of_word, model.phase.pretokenizer.split(text)))
         else:

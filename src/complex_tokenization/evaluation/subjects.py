@@ -17,15 +17,15 @@ from ..base.batches import batched
 from ..base.errors import import_extra
 from ..display.readable import printable, readable
 from ..embeddings.features import Features, features, features_of_texts
-from ..encoding.codec import as_arrays, encodable, prefixed_after, starts_prefixed
+from ..encoding.codec import as_arrays, encodable
+from ..encoding.decoding import prefixed_after, starts_prefixed
 from ..encoding.offsets import offsets_of
 from ..interop.formats import read_located
 from ..interop.protocol import ReadOptions
-from ..interop.sentencepiece import processor_of
 from ..interop.sources import Located, located
 from ..interop.tokenizer_json.reading import unreadable
 from ..storage.lookalikes import FileKind
-from ..text.normalizers import SPACE_MARKER
+from ..text.steps import SPACE_MARKER
 
 _TEXTS_PER_CALL = 1000  # Hugging Face's encodings take much more memory than their ids.
 
@@ -40,17 +40,18 @@ class Spans(NamedTuple):
 
 
 class OwnSubject:
-    unknown_id = None  # It refuses a text that it cannot spell.
-
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.own = tokenizer
         self.vocab_size = tokenizer.vocab_size
         self.encode = tokenizer.encode_to_numpy
         self.decode = self.text_in = tokenizer.decode
         self._model = tokenizer.model
+        self.unknown_id = tokenizer.model.vocabulary.unknown_id
 
     @cached_property
     def split_counter(self) -> _native.SplitCounter | _native.ScriptSplitCounter | None:
+        if not self._model.is_lossless:
+            return None
         tokens = self._model.vocabulary.tokens_to_decode(skip_special_tokens=False)
         if self._model.settings.scripts:
             return self._counter_for_scripts(tokens)
@@ -89,10 +90,13 @@ class OwnSubject:
 
 
 class HuggingFaceSubject:
-    """Any tokenizer.json, run by its own library, with nothing added or cut."""
+    """A tokenizer.json that we cannot import, such as CLIP's, or that drops some bytes, as SmolLM2's does.
 
-    def __init__(self, file: Located) -> None:
-        self._file = file
+    Its own library runs it, with nothing added or cut. `own` is the same tokenizer as one of ours, if there is one.
+    """
+
+    def __init__(self, file: Located, own: Tokenizer | None) -> None:
+        self.own = own
         text = file.data.decode(errors="replace")
         tokenizers = import_extra("tokenizers", "huggingface")
         try:
@@ -114,11 +118,6 @@ class HuggingFaceSubject:
                 self._byte_decoder = tokenizers.decoders.ByteLevel()
             elif model.get("byte_fallback"):
                 self._byte_decoder = tokenizers.decoders.ByteFallback()
-
-    @cached_property
-    def own(self) -> Tokenizer | None:
-        """The same tokenizer as one of ours, if it can be imported."""
-        return _if_it_imports(self._file)
 
     def encode(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
         batches = map(self._backend.encode_batch_fast, batched(texts, _TEXTS_PER_CALL))
@@ -160,37 +159,6 @@ class HuggingFaceSubject:
         return _features_of(names, self._backend.get_added_tokens_decoder())
 
 
-class SentencePieceSubject:
-    """A SentencePiece model that cannot be imported, run by its own library."""
-
-    own = None
-
-    def __init__(self, file: Located) -> None:
-        self._processor = processor_of(file)
-        self.vocab_size: int = self._processor.vocab_size()
-        self.unknown_id: int | None = self._processor.unk_id()
-        self.decode = self.text_in = self._processor.decode
-
-    def encode(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-        return as_arrays(self._processor.encode(list(texts)))
-
-    def spans(self, texts: Sequence[str]) -> Spans:
-        encodings = [self._processor.encode(text, return_type="offset_mapping") for text in texts]
-        return _spans_of(texts, [each["ids"] for each in encodings], (each["offsets"] for each in encodings))
-
-    def label(self, token_id: int) -> str:
-        return printable(self._processor.id_to_piece(token_id))
-
-    def bytes_of(self, token_id: int) -> None:
-        return None
-
-    def features(self) -> Features:
-        ids = range(self.vocab_size)
-        tests = (self._processor.is_control, self._processor.is_unknown, self._processor.is_byte)
-        without_text = {each for test in tests for each in filter(test, ids)}
-        return _features_of(map(self._processor.id_to_piece, ids), without_text)
-
-
 def _spans_of(texts: Sequence[str], ids: list[list[int]], offsets: Iterable[Iterable[tuple[int, int]]]) -> Spans:
     """Each text's offsets count from its own start."""
     flat_ids, bounds = as_arrays(ids)
@@ -205,7 +173,7 @@ def _features_of(names: Iterable[str], without_text: Container[int]) -> Features
     return features_of_texts([text.replace(SPACE_MARKER, " ").encode() for text in texts])
 
 
-Subject = OwnSubject | HuggingFaceSubject | SentencePieceSubject
+Subject = OwnSubject | HuggingFaceSubject
 
 
 def encodable_by(subjects: Iterable[Subject], texts: Iterable[str]) -> Iterable[str]:
@@ -227,10 +195,10 @@ def subjects_of(models: Iterable[Any], family: str | None = None) -> list[Subjec
 
 def _subject_in(file: Located, family: str | None) -> Subject:
     if file.kind is FileKind.TOKENIZER_JSON:
-        return HuggingFaceSubject(file)
-    if file.kind is FileKind.SENTENCEPIECE:
         own = _if_it_imports(file)
-        return OwnSubject(own) if own else SentencePieceSubject(file)
+        return OwnSubject(own) if own and not own.model.vocabulary.lacking_bytes else HuggingFaceSubject(file, own)
+    if file.kind is FileKind.SENTENCEPIECE and file.is_named:
+        file = replace(file, folder=None)
     model = read_located(file, ReadOptions(family if file.kind is FileKind.RANKS else None))
     return OwnSubject(Tokenizer.of(model))
 

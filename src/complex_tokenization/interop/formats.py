@@ -12,7 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from ..base.arguments import flag, one_of
+from ..base.arguments import flag, one_of, whole_number
 from ..base.errors import InexactError, import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles
@@ -28,6 +28,7 @@ READERS = {
     FileKind.TEKKEN: "rank_file:read_tekken",
     FileKind.SENTENCEPIECE: "sentencepiece:read",
     FileKind.GGUF: "gguf:read",
+    FileKind.WORDPIECE: "side_files:read_wordpiece",
 }
 
 
@@ -55,17 +56,19 @@ class Format(NamedTuple):
         return None
 
 
-_ROLES = ("bos_token", "eos_token", "pad_token", "chat_template")
-_ROLE_OPTIONS = (*_ROLES, "add_bos_token", "add_eos_token")
+_MAIN_ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
+_ROLES = (*_MAIN_ROLES, "mask_token", "model_max_length", "chat_template")
+_GGUF_OPTIONS = (*_MAIN_ROLES, "chat_template", "add_bos_token", "add_eos_token")
 
 TOKENIZER_JSON = Format("huggingface", "tokenizer.json", ".tokenizer_json.writing", ".json")
 RANK_FILE = Format("tiktoken", "tiktoken", ".rank_file", ".tiktoken")
-FOLDER = Format("transformers", "A folder", ".transformers_folder", None, (*_ROLE_OPTIONS, "add_prefix_space"))
-GGUF = Format("gguf", "llama.cpp", ".gguf", ".gguf", (*_ROLE_OPTIONS, "weights", "llama_cpp"))
-EXPORT_FORMATS = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, FOLDER, GGUF)}
+FOLDER = Format("transformers", "A folder", ".transformers_folder", None, (*_ROLES, *_GGUF_OPTIONS, "add_prefix_space"))
+GGUF = Format("gguf", "llama.cpp", ".gguf", ".gguf", (*_GGUF_OPTIONS, "weights", "llama_cpp"))
+SENTENCEPIECE = Format("sentencepiece", "SentencePiece", ".sentencepiece", ".model", _MAIN_ROLES)
+EXPORT_FORMATS = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, FOLDER, GGUF, SENTENCEPIECE)}
 BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
 # Other programs would take what we wrote under these names for another format.
-_MISLEADING_NAMES = ("*.model", "tekken.json", "vocab.json", "encoder.json", CONFIGURATION_FILE, ROLES_FILE)
+_MISLEADING_NAMES = ("vocab.txt", "tekken.json", "vocab.json", "encoder.json", CONFIGURATION_FILE, ROLES_FILE)
 
 
 def read_source(source: Source, **given: Any) -> Model:
@@ -91,7 +94,7 @@ def read_located(file: Located, options: ReadOptions) -> Model:
 
         return with_side_files(model, file, file.folder)
     except UnsupportedError as error:
-        if file.kind in (FileKind.TOKENIZER_JSON, FileKind.SENTENCEPIECE):
+        if file.kind is FileKind.TOKENIZER_JSON:
             advice = "`ctok evaluate` and `ctok score` need no import, and take it as it is"
         else:
             advice = "Pass the model's tokenizer.json instead, or its name on the hub"
@@ -129,7 +132,7 @@ def in_library(model: Model, name: str) -> Any:
 
 def obstacles_of(model: Model) -> dict[str, str | None]:
     """Return, for each format, why it cannot express the model and what to do, or None if it can."""
-    obstacles = {format.name: format.obstacle(model) for format in (TOKENIZER_JSON, GGUF, RANK_FILE)}
+    obstacles = {format.name: format.obstacle(model) for format in (TOKENIZER_JSON, GGUF, RANK_FILE, SENTENCEPIECE)}
     return {name: f"{error}. {error.remedy}".rstrip() if error else None for name, error in obstacles.items()}
 
 
@@ -141,7 +144,7 @@ def _format_named_by(path: Path) -> Format:
             f"{path} names a file of a format that this package does not write. Use {names}, or a folder's name. "
             "To keep this name, say what to write, such as `format='transformers'` for a folder."
         )
-    is_folder = name.suffix == GGUF.extension and path.is_dir()
+    is_folder = name.suffix in (GGUF.extension, SENTENCEPIECE.extension) and path.is_dir()
     return FOLDER if is_folder else BY_EXTENSION.get(name.suffix, FOLDER)
 
 
@@ -154,8 +157,8 @@ def _may_replace(path: Path, format: Format, options: WriteOptions) -> bool:
     if format is GGUF:
         tensor_count = int.from_bytes(start[8:16], "little")
         return start.startswith(b"GGUF") and (options.weights is not None or tensor_count == 0)
-    if format is RANK_FILE:
-        return kind_of_data(start) is FileKind.RANKS
+    if format in (RANK_FILE, SENTENCEPIECE):
+        return kind_of_data(start) is (FileKind.RANKS if format is RANK_FILE else FileKind.SENTENCEPIECE)
     try:
         return start.lstrip().startswith(b"{") and "vocab" in json.loads(path.read_bytes())["model"]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -164,12 +167,14 @@ def _may_replace(path: Path, format: Format, options: WriteOptions) -> bool:
 
 def _check_options(options: WriteOptions, format: Format) -> None:
     flag("force", options.force)
+    if options.model_max_length is not None:
+        whole_number("model_max_length", options.model_max_length, 1)
     for name, value in options._asdict().items():
         if value is not None and name.startswith("add_"):
             flag(name, value)
         if value is None or name in (*format.options, "force"):
             continue
-        if name in _ROLE_OPTIONS:
+        if name in _GGUF_OPTIONS:
             raise ValueError(f"Only a folder or a GGUF file holds `{name}`. Leave it out, or write one of those.")
         taker = next(each for each in EXPORT_FORMATS.values() if name in each.options)
         raise ValueError(f"`{name}` is only for the format {taker.name}. Leave it out, or write that.")

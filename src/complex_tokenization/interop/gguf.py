@@ -6,7 +6,6 @@ import struct
 import subprocess
 import sys
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
@@ -32,7 +31,7 @@ from . import gguf_converter
 from .dialects import check_known_to_llama_cpp
 from .named_bpe import Added, named_bpe, names_of
 from .protocol import ReadOptions, UnsupportedError, WriteOptions, checked_import, loses_text, with_tokens_around
-from .sentencepiece import pairs_by_score, scored_bpe
+from .sentencepiece import scored_bpe, scores_of_merges
 from .sources import Located
 
 
@@ -311,6 +310,8 @@ def _write_with_weights(keys: dict[str, Any], path: Path, weights: Path, llama_c
 
 def convert(model: Model) -> dict[str, Any]:
     """Return the keys without their prefix, and `chat_template` beside them."""
+    if not model.is_lossless:
+        raise InexactError("it loses text, and llama.cpp loses it in ways of its own")
     if not model.merges:
         raise InexactError("it has no merges, and searches by scores there lose text or differ on ties", _USE_QWEN35)
     pairs = model.ranked_pairs
@@ -377,15 +378,8 @@ def _sentencepiece_keys(model: Model, pairs: RankedPairs) -> dict[str, Any]:
     names = names_of(model)
     for token_id in vocabulary.ids_of_kind(Kind.ADDED):  # llama.cpp finds these before it marks the spaces.
         names[token_id] = vocabulary.tokens[token_id].decode()
-    used = set(last_pairs_by_merge(vocabulary.ordinary_tokens, pairs.merges, True))
-    merges = tuple(merge for merge in pairs.merges if merge in used)
-    scores = [-float(len(merges))] * len(vocabulary.ordinary_tokens)
-    for rank, merge in enumerate(merges):
-        scores[model.id_of(merge)] = -float(rank)
-    with suppress(UnsupportedError):
-        if pairs_by_score(model, scores) == merges:
-            return {"model": "llama", "tokens": names, "scores": scores, "add_space_prefix": prefix is Prefix.always}
-    raise InexactError("llama.cpp joins any two tokens that make a third, which its merges do not")
+    scores = scores_of_merges(model, "llama.cpp")
+    return {"model": "llama", "tokens": names, "scores": scores, "add_space_prefix": prefix is Prefix.always}
 
 
 def _check_found_alike(model: Model, names: list[str]) -> None:

@@ -14,8 +14,8 @@ from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..rules.rank import Rank
-from ..text.normalizers import SPACE_MARKER
 from ..text.specials import PLAINLY, Alias, Matching
+from ..text.steps import SPACE_MARKER
 from .protocol import UnsupportedError
 
 _SHOWN = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -68,7 +68,7 @@ class Added(NamedTuple):
 
 def is_found_alike(text: str, matching: Matching, settings: Settings) -> bool:
     """We find a late token where the marker reads as a space, and tokenizers where the two differ."""
-    if not (matching.is_late and settings.has_space_marker):
+    if not (matching.is_late and settings.has_space_marker) or (settings.normalizer and settings.normalizer.spacing):
         return True
     is_metaspace = settings.prefix in (Prefix.unless_space, Prefix.at_start)
     has_space = " " in text or SPACE_MARKER in text

@@ -9,6 +9,7 @@ import msgspec
 from ..model.model import Model
 from ..model.roles import Roles, Template
 from ..storage.model_file import checked
+from ..text.normalizers import Normalizer, Records, lossy_normalizer
 from ..text.splitters import Pretokenizer
 
 Source = str | os.PathLike[str]  # A path, a URL or a name on the hub.
@@ -35,6 +36,9 @@ class WriteOptions(NamedTuple):
     bos_token: str | None = None
     eos_token: str | None = None
     pad_token: str | None = None
+    unk_token: str | None = None
+    mask_token: str | None = None
+    model_max_length: int | None = None
     chat_template: str | None = None
     add_bos_token: bool | None = None
     add_eos_token: bool | None = None
@@ -51,6 +55,13 @@ class UnsupportedError(ValueError):
 def loses_text(what: str, families: str | None = None) -> UnsupportedError:
     like = f" as in {families}," if families else ""
     return UnsupportedError(f"{what},{like} which loses text: decoding could not give it back")
+
+
+def imported_normalizer(records: Records) -> Normalizer:
+    try:
+        return lossy_normalizer(records)
+    except ValueError as error:
+        raise UnsupportedError(str(error).rstrip(".")) from None
 
 
 def checked_import(model: Model) -> Model:

@@ -1,29 +1,50 @@
-"""Reading the BPE models of SentencePiece."""
+"""SentencePiece's file: reading and writing its BPE and Unigram models."""
 
+from base64 import b64decode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from math import isnan
+from pathlib import Path
 from typing import Any
 
 from ..base import _native
-from ..base.errors import import_extra
-from ..model.model import Model
-from ..model.safe_cuts import with_harmless_cuts
+from ..base._native import Prefix
+from ..base.atomic import replacing
+from ..base.errors import InexactError, import_extra
+from ..base.token_strings import fallback_byte, fallback_name
+from ..model.model import MergingRule, Model
+from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..model.settings import Settings
-from ..model.vocabulary import Kind
+from ..model.vocabulary import BYTES, Kind
+from ..rules.likelihood import Likelihood, has_exact_sums
 from ..rules.rank import Rank
-from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
+from ..text.normalizers import NFC, WITH_SPACE_MARKER, saved_form_of
 from ..text.specials import Matching
-from .named_bpe import Added, named_bpe
-from .protocol import LONGEST_TOKEN, ReadOptions, UnsupportedError, checked_import, loses_text, roles_with_start_token
+from ..text.splitters import Pretokenizer
+from ..text.steps import SPACE_MARKER
+from .named_bpe import Added, named_bpe, names_of
+from .protocol import (
+    LONGEST_TOKEN,
+    ReadOptions,
+    UnsupportedError,
+    WriteOptions,
+    checked_import,
+    imported_normalizer,
+    roles_with_start_token,
+)
 from .sources import Located
+
+_NORMALIZER_FIELDS = ("precompiled_charsmap", "add_dummy_prefix", "remove_extra_whitespaces")
+_TYPES = {Kind.ORDINARY: "NORMAL", Kind.SPECIAL: "CONTROL", Kind.UNUSED: "UNUSED"}
+_HOW_TO_TRAIN = "Train a Unigram model, or BPE with `units='characters'` and `pretokenizer='none'`."
 
 
 def scored_bpe(
     names: Mapping[str, int], scores: Sequence[float], added: Mapping[str, Added], has_prefix: bool
 ) -> Model:
-    normalizer = WITH_SPACE_MARKER[_native.Prefix.always if has_prefix else _native.Prefix.never]
+    normalizer = WITH_SPACE_MARKER[Prefix.always if has_prefix else Prefix.never]
     model = named_bpe(names, (), added, Settings("characters", normalizer=normalizer), size=len(scores))
     return with_harmless_cuts(replace(model, rule=Rank(pairs_by_score(model, scores))))
 
@@ -32,10 +53,11 @@ def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, in
     vocabulary = model.vocabulary
     if any(map(isnan, scores)) or any(len(token) > LONGEST_TOKEN for token in vocabulary.ids):
         raise UnsupportedError(f"a score that is no number, or a token of over {LONGEST_TOKEN} bytes")
-    if not all(map(_native.is_utf8, vocabulary.ids)):
+    texts = [token for token in vocabulary.ids if len(token) > 1 or token.isascii()]  # Not our own lone bytes.
+    if not all(map(_native.is_utf8, texts)):
         raise UnsupportedError("its tokens that hold only a part of a character")
     known = {*vocabulary.ids, *vocabulary.tokens_of(vocabulary.ids_of_kind(Kind.ADDED))}
-    for character in sorted(set(b"".join(vocabulary.ids).decode())):
+    for character in sorted(set(b"".join(texts).decode())):
         if character.encode() not in known:
             raise UnsupportedError(f"its tokens with {character!r}, which is no token itself")
     tokens = vocabulary.ordinary_tokens
@@ -45,47 +67,89 @@ def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, in
     pairs = _native.last_pairs_by_token(tokens, ranks, True)
     made = {token_id: pair for token_id in in_order if (pair := pairs[token_id])}
     for _, tied in groupby(made, scores.__getitem__):
-        texts = [tokens[token_id].decode() for token_id in tied]
-        if len(texts) > 1 and any(len(set(text)) > 1 for text in texts):
-            raise UnsupportedError(f"its tokens {texts[0]!r} and {texts[1]!r}, which have the same score")
+        alike = [tokens[token_id].decode() for token_id in tied]
+        if len(alike) > 1 and any(len(set(text)) > 1 for text in alike):
+            raise UnsupportedError(f"its tokens {alike[0]!r} and {alike[1]!r}, which have the same score")
     return tuple(made.values())
+
+
+def scores_of_merges(model: Model, library: str = "sentencepiece") -> list[float]:
+    """Return scores under which its way of merging gives the model's ids, or raise InexactError."""
+    pairs = model.ranked_pairs
+    used = set(_native.last_pairs_by_merge(model.vocabulary.ordinary_tokens, pairs.merges, True))
+    merges = tuple(merge for merge in pairs.merges if merge in used)
+    scores = [-float(len(merges))] * len(model.vocabulary)
+    for rank, merge in enumerate(merges):
+        scores[model.id_of(merge)] = -float(rank)
+    with suppress(UnsupportedError):
+        if pairs_by_score(model, scores) == merges and not pairs.ignore_merges:
+            return scores
+    raise InexactError(f"{library} joins any two tokens that make a third, which its merges do not")
 
 
 def read(file: Located, options: ReadOptions) -> Model:
     proto = proto_in(file)
-    _check_is_lossless_bpe(proto)
-    piece_types = proto.SentencePiece
+    _check_is_supported(proto)
+    is_unigram = proto.trainer_spec.model_type == proto.trainer_spec.UNIGRAM
+    types = proto.SentencePiece
     names: dict[str, int] = {}
     added: dict[str, Added] = {}
+    scores = [piece.score if piece.type == types.NORMAL else 0.0 for piece in proto.pieces]
     for token_id, piece in enumerate(proto.pieces):
-        if piece.type == piece_types.UNUSED:
+        if piece.type == types.UNUSED and not is_unigram:
             raise UnsupportedError(f"its token {piece.piece!r}, which merges make but which is marked as unused")
-        if piece.type == piece_types.USER_DEFINED:
-            added[piece.piece.replace(SPACE_MARKER, " ")] = Added(token_id, False, Matching(user_defined=True))
-        elif piece.type in (piece_types.CONTROL, piece_types.UNKNOWN):
-            added[piece.piece] = Added(token_id, True)
-        else:
+        if piece.type == types.USER_DEFINED and is_unigram:  # There it only has a score that is hard to beat.
             names[piece.piece] = token_id
-    model = scored_bpe(names, [piece.score for piece in proto.pieces], added, proto.normalizer_spec.add_dummy_prefix)
+            scores[token_id] = 0.1 * (len(piece.piece.encode()) - 1)
+        elif piece.type == types.USER_DEFINED:
+            added[piece.piece.replace(SPACE_MARKER, " ")] = Added(token_id, False, Matching(user_defined=True))
+        elif piece.type in (types.CONTROL, types.UNKNOWN):
+            added[piece.piece] = Added(token_id, True)
+        elif piece.type != types.UNUSED:
+            names[piece.piece] = token_id
+    model = named_bpe(names, (), added, _settings_of(proto), size=len(scores))
+    if not proto.trainer_spec.byte_fallback:
+        unknown_id = next(index for index, piece in enumerate(proto.pieces) if piece.type == types.UNKNOWN)
+        model = replace(model, vocabulary=replace(model.vocabulary, unknown_id=unknown_id))
+    if is_unigram:
+        vocabulary = replace(model.vocabulary, scores=tuple(scores))
+        model = replace(model, vocabulary=vocabulary, rule=Likelihood(sums_floats=not has_exact_sums(vocabulary)))
+    else:
+        model = replace(model, rule=Rank(pairs_by_score(model, scores)))
+    if b" " in model.vocabulary.ids or proto.trainer_spec.byte_fallback:  # Or unknown text could fuse over a space.
+        model = with_harmless_cuts(model)
     trainer = proto.trainer_spec
     texts = {f"{role}_token": getattr(trainer, f"{role}_piece") for role in ("bos", "eos", "unk", "pad")}
     named = {role: text for role, text in texts.items() if text in added}
     return checked_import(replace(model, roles=roles_with_start_token(named, model.vocabulary.specials.ids)))
 
 
-def processor_of(file: Located) -> Any:
-    """Return the file as its own library runs it, which also checks it."""
-    sentencepiece = import_extra("sentencepiece", "sentencepiece")
-    processor = sentencepiece.SentencePieceProcessor()
+def _settings_of(proto: Any) -> Settings:
+    spec = proto.normalizer_spec
+    normalizer = (
+        WITH_SPACE_MARKER[Prefix.always if spec.add_dummy_prefix else Prefix.never] if spec.escape_whitespaces else None
+    )
+    if spec.precompiled_charsmap or spec.remove_extra_whitespaces:
+        record = {name: getattr(spec, name) for name in _NORMALIZER_FIELDS}
+        symbols = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]
+        normalizer = imported_normalizer([{"type": "SentencePiece", **record, "user_defined": symbols}])
+    decoder = None
+    if not proto.trainer_spec.byte_fallback or (normalizer and normalizer.is_lossy):
+        decoder = "sentencepiece_once" if spec.add_dummy_prefix else "sentencepiece_plain"
+        decoder = "sentencepiece" if spec.remove_extra_whitespaces else decoder
+    return Settings("characters", pretokenizer=Pretokenizer.of("none"), normalizer=normalizer, decoder=decoder)
+
+
+def _check_is_whole(file: Located) -> None:
+    """Its own library checks it."""
     try:
-        processor.LoadFromSerializedProto(file.data)
+        import_extra("sentencepiece", "sentencepiece").SentencePieceProcessor().LoadFromSerializedProto(file.data)
     except (RuntimeError, ValueError, OSError):
         raise _damaged(file) from None
-    return processor
 
 
 def proto_in(file: Located) -> Any:
-    processor_of(file)
+    _check_is_whole(file)
     messages = import_extra("sentencepiece.sentencepiece_model_pb2", "sentencepiece")
     try:
         proto = messages.ModelProto.FromString(file.data)
@@ -101,18 +165,106 @@ def _damaged(file: Located) -> ValueError:
     return ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
 
 
-def _check_is_lossless_bpe(proto: Any) -> None:
+def _check_is_supported(proto: Any) -> None:
     trainer = proto.trainer_spec
-    normalizer = proto.normalizer_spec
-    if normalizer.precompiled_charsmap:
-        raise loses_text(f"its {normalizer.name} normalizer", "XLM-R, T5 and NLLB")
-    if normalizer.remove_extra_whitespaces:
-        raise loses_text("its remove_extra_whitespaces")
-    if not trainer.byte_fallback:
-        raise loses_text("its lack of byte fallback")
-    if trainer.model_type != trainer.BPE:
+    spec = proto.normalizer_spec
+    if trainer.model_type not in (trainer.BPE, trainer.UNIGRAM):
         raise UnsupportedError(f"its {trainer.ModelType.Name(trainer.model_type).title()} model")
     if trainer.treat_whitespace_as_suffix:
         raise UnsupportedError("its treat_whitespace_as_suffix")
-    if not normalizer.escape_whitespaces or proto.denormalizer_spec.precompiled_charsmap:
-        raise UnsupportedError("its unescaped spaces, or its denormalizer")
+    if proto.denormalizer_spec.precompiled_charsmap or trainer.unk_surface != type(trainer)().unk_surface:
+        raise UnsupportedError("its denormalizer, or its own text for the unknown token")
+    normalizes = any(getattr(spec, name) for name in _NORMALIZER_FIELDS)
+    if not spec.escape_whitespaces and (normalizes or any(SPACE_MARKER in piece.piece for piece in proto.pieces)):
+        raise UnsupportedError("its unescaped spaces")
+
+
+def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
+    content = convert(model)
+    with replacing(path) as file:
+        file.write(content)
+    return "Load it with sentencepiece.SentencePieceProcessor.", {}
+
+
+def check(model: Model) -> None:
+    _pieces_of(model)
+
+
+def convert(model: Model) -> bytes:
+    pieces = _pieces_of(model)
+    proto = import_extra("sentencepiece.sentencepiece_model_pb2", "sentencepiece").ModelProto()
+    for name, score, kind in pieces:
+        proto.pieces.add(piece=name, score=score, type=kind)
+    trainer = proto.trainer_spec
+    trainer.model_type = trainer.UNIGRAM if isinstance(model.rule, Likelihood) else trainer.BPE
+    trainer.vocab_size = len(pieces)
+    trainer.byte_fallback = model.vocabulary.unknown_id is None
+    texts = {role: getattr(model.roles, f"{role}_token") for role in ("bos", "eos", "pad")}
+    texts["unk"] = next(name for name, _, kind in pieces if kind == "UNKNOWN")
+    ids = {name: token_id for token_id, (name, _, _) in enumerate(pieces)}
+    for role, text in texts.items():
+        setattr(trainer, f"{role}_id", ids.get(text, -1))
+        if text:
+            setattr(trainer, f"{role}_piece", text)
+    record = _record_of(model)
+    spec = proto.normalizer_spec
+    spec.name = "user_defined" if record.get("precompiled_charsmap") else "identity"
+    spec.precompiled_charsmap = b64decode(record.get("precompiled_charsmap", ""))
+    spec.add_dummy_prefix = record.get("add_dummy_prefix", model.settings.prefix is Prefix.always)
+    spec.remove_extra_whitespaces = record.get("remove_extra_whitespaces", False)
+    # Our own models keep their spaces, so that a marker in the text stays what it is.
+    spec.escape_whitespaces = model.settings.has_space_marker
+    return bytes(proto.SerializeToString())
+
+
+def _record_of(model: Model) -> dict[str, Any]:
+    match saved_form_of(model.settings.normalizer):
+        case [{"type": "SentencePiece"} as record]:
+            return record
+        case None | "space_marker" | "space_prefix":
+            return {}
+    remedy = "Train it without one." if model.settings.normalizer is NFC else ""
+    raise InexactError("sentencepiece has no normalizer that does just what its own does", remedy)
+
+
+def _pieces_of(model: Model) -> list[tuple[str, float, str]]:
+    """Return each piece's name, score and type. After our ids come those that the file needs, and no text gets."""
+    vocabulary = model.vocabulary
+    if model.settings.units != "characters" or not isinstance(model.rule, Likelihood | MergingRule):
+        raise InexactError("it is neither Unigram nor BPE on characters", _HOW_TO_TRAIN)
+    symbols = set(_record_of(model).get("user_defined", ()))
+    if not cuts_nothing_that_matters(model) or getattr(model.rule, "cuts_at_spaces", False):
+        raise InexactError("sentencepiece runs no pattern", _HOW_TO_TRAIN)
+    scores = vocabulary.scores if isinstance(model.rule, Likelihood) else scores_of_merges(model)
+    if isinstance(model.rule, Likelihood) and not (model.rule.sums_floats or has_exact_sums(vocabulary)):
+        raise InexactError("sentencepiece would round the sums of its scores to 32 bits")
+    if vocabulary.aliases or vocabulary.lacking_bytes:
+        raise InexactError("it lacks some bytes, or finds tokens in a way that sentencepiece cannot")
+    names = names_of(model)
+    unknown_id = vocabulary.unknown_id
+    if unknown_id is None:
+        unknown_id = vocabulary.specials.ids.get(model.roles.unk_token or "")
+    if unknown_id is not None and names[unknown_id] in (model.roles.bos_token, model.roles.eos_token):
+        unknown_id = vocabulary.unknown_id
+    pieces = []
+    for token_id, (name, token) in enumerate(zip(names, vocabulary.tokens, strict=True)):
+        kind = vocabulary.kinds.get(token_id, Kind.ORDINARY)
+        if token == b"\0" and vocabulary.unknown_id is None and b"\0" not in vocabulary.fallback_ids:
+            name = fallback_name(token)
+        if "\0" in name or len(token) > LONGEST_TOKEN or (SPACE_MARKER.encode() in token and kind is Kind.ORDINARY):
+            raise InexactError(f"sentencepiece cannot hold its token {name[:40]!r}", "Ban that character in training.")
+        if kind is Kind.ADDED and not vocabulary.matching_of(token.decode()).user_defined:
+            raise InexactError(f"sentencepiece would not find its added token {name!r} as it does")
+        is_symbol = kind is Kind.ADDED or name in symbols
+        piece_type = "BYTE" if fallback_byte(name) else "USER_DEFINED" if is_symbol else _TYPES[kind]
+        pieces.append(
+            (name, scores[token_id] * (piece_type == "NORMAL"), "UNKNOWN" if token_id == unknown_id else piece_type)
+        )
+    taken = {name for name, _, _ in pieces}
+    if vocabulary.unknown_id is None:
+        pieces += [(name, 0, "BYTE") for name in map(fallback_name, BYTES) if name not in taken]
+    if unknown_id is None:
+        pieces.append(
+            (next(name for count in range(1, 99) if (name := "<" * count + "unk>") not in taken), 0, "UNKNOWN")
+        )
+    return pieces

@@ -7,19 +7,22 @@ from typing import Any
 import msgspec
 
 from ..base._native import Prefix
+from ..base.errors import import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
 from ..model.vocabulary import Kind
+from ..rules import WordPiece
 from ..storage.lookalikes import FileKind
-from ..text.normalizers import SPACE_MARKER, WITH_SPACE_MARKER
+from ..text.normalizers import WITH_SPACE_MARKER
 from ..text.specials import Alias
 from ..text.splitters import Pretokenizer
+from ..text.steps import SPACE_MARKER
 from . import sources
 from .dialects import Step
 from .named_bpe import token_named
-from .protocol import UnsupportedError, checked_import, with_tokens_around
+from .protocol import ReadOptions, UnsupportedError, checked_import, with_tokens_around
 from .sentencepiece import proto_in
-from .sources import CONFIGURATION_FILE, Folder, Located
+from .sources import CONFIGURATION_FILE, Folder, LocalFolder, Located, place_of
 from .tokenizer_json.reading import DOUBLE_FIRST_SPACE, AddedToken, File, matching_of, model_of_file
 from .tokenizer_json.writing import MARK_SPACES, SCHEMES, isolating_as_transformers, metaspace
 
@@ -29,6 +32,9 @@ _LLAMA = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
 _ROBERTA = {**_LLAMA, "sep_token": "</s>", "cls_token": "<s>", "pad_token": "<pad>", "mask_token": "<mask>"}
 _GEMMA = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "unk", "pad", "mask")}
 _QWEN = {"eos_token": _END, "unk_token": _END, "pad_token": _END}
+_BERT = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
+_T5 = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+_WITH_TYPE_IDS = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
 
 GENERIC = "TokenizersBackend"  # It runs a tokenizer.json as it is, and has no defaults.
 
@@ -40,6 +46,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "Qwen3_5Tokenizer": _QWEN,
     "RobertaTokenizer": _ROBERTA,
     "BartTokenizer": _ROBERTA,
+    "XLMRobertaTokenizer": _ROBERTA,
+    "NllbTokenizer": _ROBERTA,
+    "T5Tokenizer": _T5,
+    "BertTokenizer": _BERT | _WITH_TYPE_IDS,
+    "ElectraTokenizer": _BERT | _WITH_TYPE_IDS,
+    "DistilBertTokenizer": _BERT,
     "LlamaTokenizer": {**_LLAMA, "padding_side": "left"},
     "GemmaTokenizer": {**_GEMMA, "padding_side": "left"},
 }
@@ -67,6 +79,9 @@ _TYPES = {
     "Qwen3_5Tokenizer": "qwen3_5 qwen3_5_moe qwen3_5_moe_text qwen3_5_text qwen4_exp",
     "GPTNeoXTokenizer": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv xlstm",
     "WhisperTokenizer": "whisper",
+    "XLMRobertaTokenizer": "xlm-roberta",
+    "T5Tokenizer": "longt5 mt5 t5",
+    "BertTokenizer": "bert electra",
     "LlamaTokenizer": "idefics idefics2",
     "CodeLlamaTokenizer": "code_llama",
     "CohereTokenizer": "aya_vision cohere cohere2",
@@ -153,17 +168,77 @@ def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
     is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
     try:
         configuration = _read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
+        is_other_sentencepiece = file.kind is FileKind.SENTENCEPIECE and not (model.merges and model.is_lossless)
+        if is_other_sentencepiece and (file.is_named or not (configuration.class_name or configuration.model_type)):
+            return model  # A class would number its pieces anew, so its tokens do not belong with these ids.
+        if is_other_sentencepiece:
+            model, is_tokenizer_json = _converted_by_transformers(folder), True
         # AutoTokenizer converts a folder's lone SentencePiece file, and we know how these classes do.
         is_lone = file.kind is FileKind.SENTENCEPIECE and not file.is_named and file.path.name == "tokenizer.model"
-        if is_lone and configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer"):
+        if (
+            is_lone
+            and not is_other_sentencepiece
+            and configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer")
+        ):
             model, configuration = _as_converted(model, file, configuration)
-        elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL):
+        elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL) and model.is_lossless:
             model = _with_configured_steps(model, configuration)
         model = _with_configured_tokens(model, configuration)
-        roles = configuration.roles_over(model, has_post_processor=is_tokenizer_json)
+        roles = configuration.roles_over(model, has_post_processor=is_tokenizer_json or file.kind is FileKind.WORDPIECE)
     except msgspec.ValidationError as error:
         raise _damaged(folder, CONFIGURATION_FILE, error) from None
     return checked_import(replace(model, roles=roles))
+
+
+def read_wordpiece(file: Located, options: ReadOptions) -> Model:
+    """Read a vocab.txt as transformers does for BERT. Only the configuration beside it says how to treat case."""
+    folder = file.folder or LocalFolder(file.path.parent)
+    configuration = _read_configuration(folder, is_byte_level=False)
+    if configuration.class_name not in ("", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"):
+        raise UnsupportedError(f"its {configuration.class_name}, which reads a vocab.txt in a way of its own")
+    fields = _BERT | configuration.fields
+    names = {
+        name: token_id
+        for token_id, name in enumerate((_text(folder, file.path.name) or "").removesuffix("\n").split("\n"))
+    }
+    roles = {role: _special(fields[role]).content for role in _BERT}
+    if lacking := [text for text in roles.values() if text not in names]:
+        raise ValueError(f"{file.name} lacks {lacking[0]}, so it is not a whole vocabulary of BERT. Fetch it again.")
+    has_capitals = any(name != name.lower() and not name.startswith(("[", "<")) for name in names)
+    if "do_lower_case" not in fields and has_capitals:
+        problem = f"{file.name} has capitals, and nothing says whether to keep those of a text"
+        raise ValueError(f'{problem}. Put a {CONFIGURATION_FILE} with {{"do_lower_case": false}} beside it.')
+    normalizer = {
+        "type": "BertNormalizer",
+        "clean_text": True,
+        "handle_chinese_chars": fields.get("tokenize_chinese_chars", True),
+        "strip_accents": fields.get("strip_accents"),
+        "lowercase": fields.get("do_lower_case", True),
+    }
+    around = {role: [roles[f"{role}_token"], names[roles[f"{role}_token"]]] for role in ("cls", "sep")}
+    model = model_of_file(
+        File(
+            model={"type": "WordPiece", "vocab": names, "unk_token": roles["unk_token"]},
+            added_tokens=[AddedToken(text, special=True) for text in roles.values()],
+            normalizer=normalizer,
+            pre_tokenizer={"type": "BertPreTokenizer"},
+            post_processor={"type": "BertProcessing", **around},
+        )
+    )
+    return replace(model, roles=model.roles.overlaid(msgspec.convert(roles | _WITH_TYPE_IDS, Roles)))
+
+
+def _converted_by_transformers(folder: Folder) -> Model:
+    """Each class numbers SentencePiece's pieces in its own way, as XLM-R's does by adding one."""
+    transformers = import_extra("transformers", "transformers")
+    place = place_of(folder)
+    try:
+        loaded = transformers.AutoTokenizer.from_pretrained(place.pop("name"), trust_remote_code=False, **place)
+        converted = loaded.backend_tokenizer.to_str()
+    except Exception as error:  # Each class fails in its own way, and some have no backend.
+        problem = f"transformers makes no tokenizer.json of {folder} ({' '.join(str(error).split())[:200]})"
+        raise ValueError(f"{problem}. For sentencepiece's own ids, name its file.") from None
+    return model_of_file(msgspec.json.decode(converted, type=File))
 
 
 def _read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
@@ -246,7 +321,8 @@ def _with_configured_tokens(model: Model, configuration: Configuration) -> Model
     aliases = dict(vocabulary.aliases)
     new_tokens: list[bytes] = []
     for text, token in tokens.items():
-        ordinary_id = vocabulary.ids.get(token_named(text, model.settings) or b"")
+        name = f" {text}" if isinstance(model.rule, WordPiece) else text
+        ordinary_id = vocabulary.ids.get(token_named(name, model.settings) or b"")
         if text in aliases:
             aliases[text] = Alias(known[text], token.special or aliases[text].special)
         elif text in known:

@@ -14,8 +14,17 @@ from .protocol import ReadOptions, Source
 
 TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILE = "complex_tokenization.json"  # A folder with our class has this in its place.
+WORDPIECE_FILE = "vocab.txt"
 # A folder's tokenizer is the first of these that it has.
-MAIN_FILES = (TOKENIZER_FILE, MODEL_FILE, "tekken.json", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
+MAIN_FILES = (
+    TOKENIZER_FILE,
+    MODEL_FILE,
+    "tekken.json",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    WORDPIECE_FILE,
+)
 # Failing those, it is the only file with such a name.
 OTHER_MAIN_FILES = ("tokenizer.model.v*", "*.tiktoken", "*.gguf")
 
@@ -28,7 +37,7 @@ ADDED_TOKENS_FILE = "added_tokens.json"
 # What other programs take for part of a folder's tokenizer.
 _TOKENIZER_FILES = (
     *MAIN_FILES,
-    *("tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt", "vocab.txt"),
+    *("tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt"),
     *(ROLES_FILE, ADDED_TOKENS_FILE, CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATES_FOLDER}/*.jinja"),
 )
 # A missing file with one of these is not looked for on the hub.
@@ -124,6 +133,13 @@ class HubFolder:
 Folder = LocalFolder | HubFolder
 
 
+def place_of(source: Folder | str) -> dict[str, Any]:
+    """Return its `name`, and the other arguments by which transformers finds it."""
+    if isinstance(source, HubFolder):
+        return {"name": source.repository, "revision": source.revision, "subfolder": source.subfolder or ""}
+    return {"name": str(source)}
+
+
 @dataclass(frozen=True)
 class Located:
     """A tokenizer's own file."""
@@ -145,7 +161,10 @@ class Located:
     @cached_property
     def kind(self) -> FileKind:
         """Go by the content. A URL or a compressed file shows none, so its name and the options decide."""
-        if kind := kind_of_file(self.path):
+        kind = kind_of_file(self.path)
+        if self.path.name == WORDPIECE_FILE and kind not in (FileKind.LFS_POINTER, FileKind.UTF_16):
+            return FileKind.WORDPIECE
+        if kind:
             return kind
         is_url = "://" in str(self.location)
         has_rank_name = ".tiktoken" in self.path.name.lower() and (is_url or self.path.exists())

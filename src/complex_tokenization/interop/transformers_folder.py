@@ -122,6 +122,8 @@ def auto_map(class_name: str) -> dict[str, list[str | None]]:
 
 def _has_a_class_of_its_own(model: Model) -> bool:
     """Such as GPT2Tokenizer, which users may name. It has the pattern's usual form, with nothing spelled out."""
+    if not model.is_lossless:
+        return True
     pretokenizer = model.phase.pretokenizer
     is_usual = model.settings.has_space_marker or str(pretokenizer) in ("gpt2", "qwen2", "qwen35")
     if not (is_usual and isinstance(model.rule, Rank)):

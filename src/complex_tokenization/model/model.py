@@ -19,6 +19,8 @@ from .roles import Roles
 from .settings import Phase, Settings
 from .vocabulary import BYTES, Kind, Vocabulary
 
+_ADAPT_OR_TRIM = "`ctok adapt` gives it more tokens, and `ctok trim` fewer."
+
 IdMerge = tuple[int, ...]
 # Whether dropout passes over a merge or a token, by its step or id, and the byte where it starts.
 Skips = Callable[[int, int], bool]
@@ -36,6 +38,7 @@ class Rule(ABC):
     """A rule's fields have the names that they have in a model file."""
 
     name: ClassVar[str]
+    title: ClassVar[str] = "A refined model"  # For the message that it has no merges.
     needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
     takes_scripts: ClassVar[bool] = True
 
@@ -142,14 +145,28 @@ class Model:
     def phase(self) -> Phase:
         return self.settings.phases_from(len(self.merges))[0]
 
+    @property
+    def is_lossless(self) -> bool:
+        """Whether a text's tokens join to that text, but for the form of its characters and a space in front."""
+        normalizer = self.settings.normalizer
+        return self.vocabulary.unknown_id is None and not (normalizer and normalizer.is_lossy)
+
+    def check_is_lossless(self, purpose: str) -> None:
+        if not self.is_lossless:
+            raise ValueError(f"This model loses text, and {purpose} is for those that do not. {_ADAPT_OR_TRIM}")
+
     def merging_rule(self, purpose: str) -> MergingRule:
         if not isinstance(self.rule, MergingRule):
-            raise ValueError(
-                f"A refined model has no merges, which {purpose} needs. Use the tokenizer that it was refined from."
-            )
+            remedy = "Use the tokenizer that it was refined from." if self.rule.needs_every_byte else _ADAPT_OR_TRIM
+            raise ValueError(f"{self.rule.title} has no merges, which {purpose} needs. {remedy}")
         return self.rule
 
     def sampling_rule(self) -> SamplingRule:
+        if (
+            not (self.rule.needs_every_byte or isinstance(self.rule, SamplingRule))
+            or self.vocabulary.unknown_id is not None
+        ):
+            raise ValueError("This model cannot take `dropout`. Leave it out. A Unigram model samples with `alpha`.")
         if not isinstance(self.rule, SamplingRule):
             raise ValueError(
                 "A model refined under the fewest rule has one spelling for a text, so it cannot take dropout. "
@@ -239,7 +256,8 @@ class CountSettings:
         """A later phase that has a pretokenizer again is the one that joins words, so it decides."""
         phases = model.settings.phases_from(len(model.merges))
         splits = {phase.pretokenizer: phase.connected for phase in phases}
-        if may_widen and not model.rule.needs_every_byte:  # Only the counts tell which pattern an import goes on with.
+        # Only the counts tell which pattern an import goes on with.
+        if may_widen and isinstance(model.rule, MergingRule) and not model.rule.needs_every_byte:
             splits.setdefault(model.phase.pretokenizer.widened(), False)
         return cls(splits, tuple(sorted(model.vocabulary.specials.ids)), model.settings.normalizer, ban)
 

@@ -16,6 +16,7 @@ from itertools import chain, islice, pairwise, product
 from ..base import _native
 from ..text.normalizers import Normalizer
 from ..text.splitters import NamedPattern, Pretokenizer, SpaceCuts
+from ..text.steps import Replacement, WordSpaces
 from .model import CountSettings, MergingRule, Model
 from .units import Units
 
@@ -124,6 +125,8 @@ def cuts_for_counting(settings: CountSettings) -> Callable[[bytes], int] | None:
 
     if settings.ban and not settings.ban.is_ready_made:
         return None
+    if settings.normalizer and settings.normalizer.is_lossy:
+        return _cuts_between_words(settings.special_tokens, settings.normalizer)
     if ends_a_word(0, "é", " "):
         candidates = _BETWEEN_WORDS if settings.ban else _CANDIDATES
     elif ends_a_word(0, "0", " ") and not settings.ban:
@@ -136,12 +139,27 @@ def cuts_for_counting(settings: CountSettings) -> Callable[[bytes], int] | None:
 
 def cuts_for_encoding(model: Model, specials: frozenset[str]) -> Callable[[bytes], int] | None:
     """Return what finds a position that no token can span, if there can be one. `specials` are found in the text."""
+    if getattr(model.rule, "sums_floats", False):
+        return None
+    if not model.is_lossless:
+        return _cuts_between_words(specials, model.settings.normalizer)
     cuts = _EncodingCuts(model, specials)
     if cuts.may_cut("é", " "):
         return partial(cuts.last_cut, candidates=_CANDIDATES)
     if cuts.may_cut("0", " "):
         return partial(cuts.last_cut, candidates=_AFTER_DIGITS)
     return None
+
+
+def _cuts_between_words(tokens: Collection[str], normalizer: Normalizer | None) -> Callable[[bytes], int] | None:
+    """A lossy normalizer's text is cut only if that drops white space, and then only before some."""
+    if not normalizer or not any(isinstance(step, WordSpaces) for step in normalizer.spacing):
+        return None
+    reaches_across = any(isinstance(step, Replacement) and len(step.old) > 1 for step in normalizer.steps)
+    if reaches_across or normalizer.apply("a\na a") != " a a a" or any(map(re.compile(r"\s").search, tokens)):
+        return None
+    seams = _Seams(tokens, None)
+    return lambda data: seams.last_cut(data, len(data), _BETWEEN_WORDS, lambda *position: True)
 
 
 class _EncodingCuts:

@@ -11,6 +11,8 @@ from ..text.normalizers import Normalizer
 from ..text.splitters import Pretokenizer
 
 UNITS = ("utf8", "utf8_characters", "utf8_clusters", "characters")
+# How the library of an imported model writes the first token, and some others. encoding/decoding.py has them.
+DECODERS = ("metaspace", "wordpiece", "wordpiece_plain", "sentencepiece", "sentencepiece_once", "sentencepiece_plain")
 TIE_BREAKS = ("first", "lowest_ids")
 
 
@@ -53,6 +55,7 @@ class Settings:
     second_phase: SecondPhase | None = None
     scripts: Scripts = field(default_factory=Scripts)
     normalizer: Normalizer | None = None
+    decoder: str | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.units):
@@ -60,6 +63,8 @@ class Settings:
         object.__setattr__(self, "merge_size", whole_number("merge_size", self.merge_size, 2, _native.MAX_MERGE_SIZE))
         flag("connected", self.connected)
         one_of("tie_break", self.tie_break, TIE_BREAKS)
+        if self.decoder is not None:
+            one_of("decoder", self.decoder, DECODERS)
 
     @property
     def variant(self) -> str:

@@ -78,6 +78,8 @@ class Units:
             return _bytes_of(text.encode())
         pieces = _native.split_clusters(text) if self._units == "utf8_clusters" else text
         tokens = (piece.encode() for piece in pieces)
+        if self._model.vocabulary.unknown_id is not None:
+            return list(map(Node, tokens))
         return [Node(token) if token in self._alphabet else self._bytes_shape(_bytes_of(token)) for token in tokens]
 
     def _in_units(self, graph: Graph) -> Graph:

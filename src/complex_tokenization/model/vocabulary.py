@@ -1,7 +1,7 @@
 """A model's tokens by id, each with a kind and perhaps a score."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Self
@@ -32,6 +32,7 @@ class Vocabulary:
     # These two come only with imported models, and are by the text that is found.
     matching: Mapping[str, Matching] = field(default_factory=dict)
     aliases: Mapping[str, Alias] = field(default_factory=dict)
+    unknown_id: int | None = None  # The special token that stands for what no other spells, in place of bytes.
 
     def __post_init__(self) -> None:
         if len(self) > _native.MAX_VOCABULARY:
@@ -56,7 +57,7 @@ class Vocabulary:
         return cls(tokens, kinds, tuple(scores))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (self.tokens, self.kinds, self.scores, self.matching, self.aliases)  # Without the caches.
+        return Vocabulary, tuple(getattr(self, each.name) for each in fields(self))  # Without the caches.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -114,8 +115,18 @@ class Vocabulary:
 
     @cached_property
     def lacking_bytes(self) -> frozenset[int]:
-        """Those that no token can spell."""
+        """Those that no token can spell, so that a text which has one is refused."""
+        if self.unknown_id is not None:
+            return frozenset()
         return frozenset(byte[0] for byte in BYTES if byte not in self.ids and byte not in self.fallback_ids)
+
+    @cached_property
+    def longest_token(self) -> int:
+        return max(map(len, self.tokens), default=0)
+
+    @cached_property
+    def lowest_score(self) -> float:
+        return min(self.scores)
 
     def tokens_of(self, ids: Iterable[int]) -> tuple[bytes, ...]:
         return tuple(map(self.tokens.__getitem__, ids))
@@ -147,7 +158,7 @@ class Vocabulary:
     def appended(self, tokens: Iterable[bytes]) -> Self:
         """Give the next ids to these ordinary tokens, which must be new. Their score is the lowest so far."""
         all_tokens = (*self.tokens, *tokens)
-        new_scores = (min(self.scores),) * (len(all_tokens) - len(self)) if self.scores else ()
+        new_scores = (self.lowest_score,) * (len(all_tokens) - len(self)) if self.scores else ()
         return replace(self, tokens=all_tokens, scores=self.scores + new_scores)
 
     def with_tokens(self, tokens: Iterable[bytes]) -> Self:
@@ -190,4 +201,5 @@ class Vocabulary:
         kinds = {new_ids[old]: kind for old, kind in self.kinds.items() if old in new_ids}
         scores = tuple(self.scores[old] for old in old_ids) if self.scores else ()
         aliases = {text: Alias(new_ids[alias.id], alias.special) for text, alias in self.aliases.items()}
-        return replace(self, tokens=self.tokens_of(old_ids), kinds=kinds, scores=scores, aliases=aliases), old_ids
+        unknown_id = None if self.unknown_id is None else new_ids[self.unknown_id]
+        return type(self)(self.tokens_of(old_ids), kinds, scores, self.matching, aliases, unknown_id), old_ids

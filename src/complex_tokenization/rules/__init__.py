@@ -2,10 +2,12 @@
 
 from ..model.model import Rule
 from .fewest import Fewest
+from .likelihood import Likelihood
 from .rank import Rank
 from .replay import Replay
 from .unigram import Unigram
+from .wordpiece import WordPiece
 
-__all__ = ["RULES", "Fewest", "Rank", "Replay", "Unigram"]
+__all__ = ["RULES", "Fewest", "Likelihood", "Rank", "Replay", "Unigram", "WordPiece"]
 
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Replay, Rank, Fewest, Unigram)}
+RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Replay, Rank, Fewest, Unigram, Likelihood, WordPiece)}

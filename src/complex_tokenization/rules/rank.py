@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Self
 
 from ..base import _native
@@ -35,6 +35,7 @@ def merge_by_rank(tokens: list[bytes], rank_of: RankOf) -> Iterator[list[bytes]]
 @dataclass(frozen=True)
 class Rank(MergingRule):
     ignore_merges: bool = False  # A word that is a token is that token, whatever the merges would make of it.
+    fuses_unknowns: bool = True  # Unknown characters side by side are one token.
 
     name = "rank"
     needs_every_byte = False
@@ -47,6 +48,8 @@ class Rank(MergingRule):
         is_flat = settings.units in ("utf8", "characters") and settings.variant == "BPE" and not settings.scripts
         if not is_flat or set(map(len, self.merges)) - {2}:
             raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
+        if model.vocabulary.unknown_id is not None and settings.units != "characters":
+            raise ValueError("an unknown token needs characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
         step_of = cache(partial(self._step_of, model=model))
@@ -57,6 +60,9 @@ class Rank(MergingRule):
                 stages = [[bytes(word)]] if len(leaves) > 1 else []
             else:
                 _, *stages = merge_by_rank(leaves, lambda pair, start: step_of(pair))
+            if model.vocabulary.unknown_id is not None and self.fuses_unknowns:
+                runs = groupby((stages or [leaves])[-1], model.vocabulary.ids.__contains__)
+                stages.append([each for is_known, run in runs for each in (run if is_known else [b"".join(run)])])
             for tokens in stages:
                 words[index] = NodesSequence(map(Node, tokens))
                 yield UnconnectedGraphs(words)
@@ -84,7 +90,7 @@ class Rank(MergingRule):
         return self._steps.get(tuple(map(model.vocabulary.ids.get, pair)))
 
     def native(self, model: Model) -> _native.Rule:
-        return _native.Rule.rank(self.merges, self.ignore_merges)
+        return _native.Rule.rank(self.merges, self.ignore_merges, model.vocabulary.unknown_id, self.fuses_unknowns)
 
     def merges_by_token(self, model: Model) -> dict[int, list[IdMerge]]:
         """Of the merges that join to a token, only one ever makes it."""
@@ -97,7 +103,7 @@ class Rank(MergingRule):
         return RankedPairs(list(dict.fromkeys(self.merges)), self.ignore_merges)
 
     def after(self, count: int) -> Self:
-        return type(self)(self.merges[:count], ignore_merges=False)
+        return replace(self, merges=self.merges[:count], ignore_merges=False)
 
     def learned_ids(self, model: Model) -> list[int]:
         return [token_id for token, token_id in model.vocabulary.ids.items() if len(token) > 1]

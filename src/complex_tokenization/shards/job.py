@@ -210,8 +210,17 @@ class ShardJob:
             tokens=sum(shard.tokens for shard in shards),
             skipped=skipped,
             shards=shards,
+            unknown_tokens=self._count_unknown(shards),
             chat=_chat_summary(shards, self.folder) if self.is_chat else msgspec.UNSET,
         )
+
+    def _count_unknown(self, shards: list[Shard]) -> int | msgspec.UnsetType:
+        unknown_id = self.model.vocabulary.unknown_id
+        if unknown_id is None:
+            return msgspec.UNSET
+        all_ids = (self.folder.load(shard).ids for shard in shards)
+        blocks = (ids[start : start + _IDS_AT_ONCE] for ids in all_ids for start in range(0, len(ids), _IDS_AT_ONCE))
+        return sum(int(np.count_nonzero(block == unknown_id)) for block in blocks)
 
 
 def _chat_summary(shards: list[Shard], folder: ShardFolder) -> ChatSummary:

@@ -47,6 +47,7 @@ class Manifest(Record, kw_only=True):
     tokens: int
     skipped: int
     shards: list[Shard]
+    unknown_tokens: int | msgspec.UnsetType = msgspec.UNSET  # For a model that has one.
     chat: ChatSummary | msgspec.UnsetType = msgspec.UNSET  # With it, each shard has a mask.
 
     def __post_init__(self) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..encoding.codec import Codec, StreamDecoder
+from ..encoding.codec import Codec
+from ..encoding.decoding import StreamDecoder
 from .folder import ShardFolder
 from .layouts import Bounds, Ids, Stored
 from .manifest import digests_of, read_manifest

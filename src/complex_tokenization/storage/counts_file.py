@@ -9,7 +9,7 @@ import msgspec
 
 from ..base.arguments import Record
 from ..model.model import CountSettings
-from ..text.normalizers import name_of, normalizer_of
+from ..text.normalizers import Records, normalizer_of, saved_form_of
 from ..text.splitters import Pretokenizer, SplitterRecord
 
 FORMAT = "complex_tokenization.counts"
@@ -35,7 +35,7 @@ class _Version(msgspec.Struct):
 class _Header(_Version, forbid_unknown_fields=True, omit_defaults=True):
     splits: list[_Split]
     special_tokens: tuple[str, ...]
-    normalizer: str | None
+    normalizer: str | Records | None
     weighted: bool = False  # Then the arrays come twice, the second time without the weights.
 
 
@@ -45,7 +45,7 @@ def is_counts_file(name: str) -> bool:
 
 def write_counts(file: BinaryIO, settings: CountSettings, arrays: Iterable[Arrays], weighted: bool) -> None:
     splits = [_Split(split.records(), keeps) for split, keeps in settings.splits.items()]
-    header = _Header(FORMAT, VERSION, splits, settings.special_tokens, name_of(settings.normalizer), weighted)
+    header = _Header(FORMAT, VERSION, splits, settings.special_tokens, saved_form_of(settings.normalizer), weighted)
     line = msgspec.json.encode(header) + b"\n"
     file.write(line)
     checksum = zlib.crc32(line)

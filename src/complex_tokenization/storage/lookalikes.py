@@ -23,6 +23,7 @@ class FileKind(Enum):
     SENTENCEPIECE = f"a SentencePiece model. {_OPEN_IT}"
     TEKKEN = f"a Tekken file. {_OPEN_IT}"
     GGUF = f"a GGUF file. {_OPEN_IT}"
+    WORDPIECE = f"the vocab.txt of a WordPiece model. {_OPEN_IT}"
     LFS_POINTER = "a Git LFS pointer, and not the file itself. Run `git lfs pull` in its repository."
     UTF_16 = "in UTF-16. Save it as UTF-8."
 

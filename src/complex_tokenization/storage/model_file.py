@@ -22,7 +22,7 @@ from ..model.vocabulary import BYTES, Kind, Vocabulary
 from ..rules import RULES
 from ..scripts.collection import Scripts
 from ..scripts.records import ScriptRecord, WrongHandlerError, record_of, script_of
-from ..text.normalizers import name_of, normalizer_of
+from ..text.normalizers import Records, normalizer_of, saved_form_of
 from ..text.specials import Alias, Matching
 from ..text.splitters import Pretokenizer, SplitterRecord
 from .lookalikes import FileKind, kind_of_data, kind_of_file
@@ -35,7 +35,9 @@ Handlers = Mapping[str, Any]  # A user's functions and scripts, by name.
 
 _Id = Annotated[int, msgspec.Meta(ge=0)]
 _Merge = Annotated[tuple[_Id, ...], msgspec.Meta(min_length=2)]
-_RULE_DEFAULTS: dict[str, Any] = {"merges": (), "ignore_merges": False}  # What a rule without these fields saves.
+# What a rule without these fields saves.
+_RULE_DEFAULTS: dict[str, Any] = {"merges": (), "ignore_merges": False, "fuses_unknowns": True}
+_RULE_DEFAULTS |= {"sums_floats": False, "cuts_at_spaces": False, "longest_word": 100}
 
 
 class _Header(msgspec.Struct):
@@ -53,15 +55,16 @@ class _SuperBPE(Record):
     max_words: int
 
 
-class _Settings(Record):
+class _Settings(Record, omit_defaults=True):
     units: str | _Function
     merge_size: int
     connected: bool
     pretokenizer: list[SplitterRecord]
     tie_break: str
     superbpe: _SuperBPE | None
-    normalizer: str | None
+    normalizer: str | Records | None
     scripts: list[ScriptRecord]
+    decoder: str | None = None
 
 
 class _File(Record, omit_defaults=True):
@@ -86,6 +89,11 @@ class _File(Record, omit_defaults=True):
     aliases: dict[str, Alias] = {}  # noqa: RUF012
     required_ids: tuple[_Id, ...] = ()
     renames: tuple[dict[str, str], ...] = ()
+    unknown_id: _Id | None = None
+    fuses_unknowns: bool = True
+    sums_floats: bool = False
+    cuts_at_spaces: bool = False
+    longest_word: int = 100
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -126,6 +134,8 @@ def content_digest(model: Model) -> str:
         content += [file.scores, sorted(file.fallback_ids)]
     if file.matching or file.aliases:
         content += [file.matching, file.aliases]
+    if not model.rule.needs_every_byte and (file.unknown_id is not None or file.scores):
+        content += [file.unknown_id, file.fuses_unknowns, file.sums_floats, file.cuts_at_spaces, file.longest_word]
     from hashlib import sha256  # Loading a model does without it, and so starts sooner.
 
     return sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()
@@ -148,8 +158,9 @@ def _file_of(model: Model) -> _File:
             pretokenizer=settings.pretokenizer.records(),
             tie_break=settings.tie_break,
             superbpe=_SuperBPE(*astuple(settings.second_phase)) if settings.second_phase else None,
-            normalizer=name_of(settings.normalizer),
+            normalizer=saved_form_of(settings.normalizer),
             scripts=[record_of(script) for script in settings.scripts],
+            decoder=settings.decoder,
         ),
         rule=model.rule.name,
         trained=model.trained,
@@ -165,6 +176,7 @@ def _file_of(model: Model) -> _File:
         aliases=dict(vocabulary.aliases),
         required_ids=model.required_ids,
         renames=model.renames,
+        unknown_id=vocabulary.unknown_id,
         **(_RULE_DEFAULTS | rule_fields),
     )
 
@@ -244,6 +256,7 @@ def _settings_of(saved: _Settings, units_handlers: Handlers, script_handlers: Ha
         pretokenizer=Pretokenizer.of(saved.pretokenizer),
         tie_break=saved.tie_break,
         normalizer=normalizer_of(saved.normalizer),
+        decoder=saved.decoder,
         second_phase=SecondPhase(*msgspec.structs.astuple(saved.superbpe)) if saved.superbpe else None,
         scripts=Scripts(script_of(each, partial(_handler, script_handlers)) for each in saved.scripts),
     )
@@ -278,7 +291,7 @@ def _vocabulary_of(file: _File) -> Vocabulary:
         raise ValueError("it says how to find a text that is no special token")
     added_ids = [special_ids[text] for text in file.added_tokens]
     vocabulary = Vocabulary.of(tokens, special_ids.values(), added_ids, file.fallback_ids, file.scores)
-    return replace(vocabulary, matching=file.matching, aliases=file.aliases)
+    return replace(vocabulary, matching=file.matching, aliases=file.aliases, unknown_id=file.unknown_id)
 
 
 def _rule_of(file: _File) -> Rule:
@@ -323,6 +336,12 @@ def _check_vocabulary(model: Model) -> None:
             raise ValueError(f"the vocabulary lacks the {'part' if token[1:] else 'byte'} {token_string(token)!r}")
     if any(each >= len(vocabulary) or not vocabulary.tokens[each] for each in model.required_ids):
         raise ValueError("a required id has no token")
+    if vocabulary.unknown_id is not None:
+        is_special = vocabulary.unknown_id in vocabulary.ids_of_kind(Kind.SPECIAL, Kind.ADDED)
+        if needs_every_byte or vocabulary.fallback_ids or not is_special:
+            raise ValueError(f"id {vocabulary.unknown_id} cannot be the unknown token")
+    if model.settings.decoder and (needs_every_byte or model.settings.units != "characters"):
+        raise ValueError("only an imported model of characters has a decoder")
     if vocabulary.scores and len(vocabulary.scores) != len(vocabulary):
         raise ValueError("it has not one score for each token")
     tokens = vocabulary.ordinary_tokens

@@ -1,128 +1,97 @@
 """Normalizers, which change a document before it is cut into words."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain, compress, groupby
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
-from unicodedata import combining, decomposition, normalize
+
+import msgspec
 
 from ..base import _native
 from ..base._native import Prefix
 from ..base.arguments import one_of
+from .steps import MARKER_AS_SPACE, ByClusters, Step
+from .unicode_forms import native_nfc, nfc
 
-SPACE_MARKER = "\u2581"
-
-_STRETCH = 2048  # Characters. At worst, ordering so many takes a few microseconds for each.
-# Han and Hangul lie between these, and nothing after them has a class or a decomposition.
-_RANGES = (range(0xC0, 0x3400), range(0xA000, 0xAC00), range(0xF900, 0x20000), range(0x2F800, 0x2FA20))
+Records = list[dict[str, Any]]  # The steps of a lossy normalizer, as text/lossy_steps.py reads them.
 
 
-def nfc(text: str) -> str:
-    """Return what `unicodedata` does. native/text/nfc.cpp is the twin of this, on the same tables.
-
-    `unicodedata` orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C. So it gets a
-    text in short stretches, and a long run of marks only once that is in order.
-    """
-    if len(text) <= _STRETCH or text.isascii():
-        return normalize("NFC", text)
-    done = []
-    last = ""  # The next stretch begins with a starter, which can compose with this character and no earlier one.
-    for stretch in _stretches(text):
-        normal = normalize("NFC", last + stretch)
-        done.append(normal[:-1])
-        last = normal[-1]
-    done.append(last)
-    return "".join(done)
-
-
-@cache
-def native_nfc() -> _native.Nfc:
-    characters = list(map(chr, chain.from_iterable(_RANGES)))
-    native = _native.Nfc()
-    for mark in compress(characters, map(combining, characters)):
-        native.set_class(ord(mark), combining(mark))
-    with_any_decomposition = compress(characters, map(decomposition, characters))
-    decomposing = [character for character in with_any_decomposition if not decomposition(character).startswith("<")]
-    kept = {character for character in decomposing if normalize("NFC", character) == character}
-    for character in kept:
-        first, second = (int(code, 16) for code in decomposition(character).split())
-        native.add_composition(first, second, ord(character))
-    for character in decomposing:
-        native.add_decomposition(ord(character), list(map(ord, normalize("NFD", character))), character in kept)
-    return native
-
-
-def _stretches(text: str) -> Iterator[str]:
-    """Cut the text before starters, which no mark moves past."""
-    start = 0
-    while start < len(text):
-        end = start + _STRETCH
-        while end < len(text) and _begins_with_a_mark(text[end]):
-            end += 1
-        stretch = text[start:end]
-        yield stretch if len(stretch) < 2 * _STRETCH else _in_canonical_order(stretch)
-        start = end
-
-
-def _begins_with_a_mark(character: str) -> bool:
-    """Some Tibetan vowels have no combining class themselves, but decompose into marks that do."""
-    return combining(normalize("NFD", character)[0]) != 0
-
-
-def _in_canonical_order(text: str) -> str:
-    """Return the text's NFD, by a stable sort of each run of marks."""
-    decomposed = (character for composed in text for character in normalize("NFD", composed))
-    ordered: list[str] = []
-    for _, run in groupby(decomposed, key=lambda character: combining(character) != 0):
-        ordered += sorted(run, key=combining)
-    return "".join(ordered)
-
-
-def _marker_as_space(text: str) -> str:
-    return text.replace(SPACE_MARKER, " ")
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Normalizer:
-    """`apply` must change each grapheme cluster on its own, since offsets are traced back that way."""
-
-    name: str  # Its saved form.
-    apply: Callable[[str], str]
+    name: str
+    steps: tuple[Step, ...] = field(default=(), compare=False)
     prefix: Prefix = Prefix.never  # Where a space is put in front, which decoding takes away again.
+    spacing: tuple[Step, ...] = field(default=(), compare=False)  # These run once the late tokens are found.
+    records: bytes = b""  # For one that has no name of ours: its records, as JSON.
+
+    def apply(self, text: str) -> str:
+        return applied((*self.steps, *self.spacing), text)
+
+    @cached_property
+    def native(self) -> tuple[tuple[_native.Step, ...], tuple[_native.Step, ...]]:
+        return tuple(step.native() for step in self.steps), tuple(step.native() for step in self.spacing)
 
     @property
     def has_space_marker(self) -> bool:
-        return self.apply is _marker_as_space
+        return MARKER_AS_SPACE in (*self.steps, *self.spacing)
 
     @property
     def is_nfc(self) -> bool:
-        return self.apply is nfc
+        return self.steps == NFC.steps
+
+    @property
+    def is_lossy(self) -> bool:
+        """Whether it loses more than the form of a character."""
+        return bool(self.records)
 
     def __str__(self) -> str:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return normalizer_of, (self.name,)
+        return normalizer_of, (saved_form_of(self),)
 
 
-NFC = Normalizer("nfc", nfc)
+def applied(steps: Iterable[Step], text: str) -> str:
+    for step in steps:
+        text = step.apply(text)
+    return text
+
+
+NFC = Normalizer("nfc", (ByClusters(nfc, native_nfc),))
 
 # SentencePiece writes a space as its marker. Our tokens hold spaces, so we read the marker as one.
 WITH_SPACE_MARKER = {
-    Prefix.never: Normalizer("space_marker", _marker_as_space),
+    Prefix.never: Normalizer("space_marker", (MARKER_AS_SPACE,)),
     # Before each stretch of text between special tokens, as in SentencePiece.
-    Prefix.always: Normalizer("space_prefix", _marker_as_space, Prefix.always),
+    Prefix.always: Normalizer("space_prefix", (MARKER_AS_SPACE,), Prefix.always),
     # These two are the Metaspace of tokenizers, which adds no space to text that begins with one.
-    Prefix.unless_space: Normalizer("space_prefix_if_missing", _marker_as_space, Prefix.unless_space),
-    Prefix.at_start: Normalizer("space_prefix_at_start", _marker_as_space, Prefix.at_start),
+    Prefix.unless_space: Normalizer("space_prefix_if_missing", (MARKER_AS_SPACE,), Prefix.unless_space),
+    Prefix.at_start: Normalizer("space_prefix_at_start", (MARKER_AS_SPACE,), Prefix.at_start),
 }
 
 NORMALIZERS = {each.name: each for each in [NFC, *WITH_SPACE_MARKER.values()]}
 
 
-def normalizer_of(name: object) -> Normalizer | None:
-    return None if name is None else NORMALIZERS[one_of("normalizer", name, NORMALIZERS)]
+def normalizer_of(saved: str | Records | None) -> Normalizer | None:
+    if isinstance(saved, list):
+        return lossy_normalizer(saved)
+    return None if saved is None else NORMALIZERS[one_of("normalizer", saved, NORMALIZERS)]
+
+
+def lossy_normalizer(records: Records) -> Normalizer:
+    """Raise ValueError, with the reason alone, for a step that is unknown or damaged."""
+    return _of_json(msgspec.json.encode(records, order="sorted"))
+
+
+@lru_cache(8)
+def _of_json(records: bytes) -> Normalizer:
+    from .lossy_steps import steps_of
+
+    decoded = msgspec.json.decode(records)
+    steps, prefix, spacing = steps_of(decoded)
+    normalizer = Normalizer(", ".join(record["type"] for record in decoded), steps, prefix, spacing, records)
+    assert normalizer.native  # The core checks a character map.
+    return normalizer
 
 
 def chosen_normalizer(name: object) -> Normalizer | None:
@@ -130,12 +99,14 @@ def chosen_normalizer(name: object) -> Normalizer | None:
     return None if name is None else NORMALIZERS[one_of("normalizer", name, [NFC.name])]
 
 
-def name_of(normalizer: Normalizer | None) -> str | None:
-    return None if normalizer is None else normalizer.name
+def saved_form_of(normalizer: Normalizer | None) -> str | Records | None:
+    if normalizer and normalizer.records:
+        return list(msgspec.json.decode(normalizer.records))
+    return normalizer and normalizer.name
 
 
 def with_prefix_space(normalizer: Normalizer | None) -> Normalizer:
     """Return what add_prefix_space of transformers makes of it. No file holds such a normalizer."""
-    if normalizer and normalizer.prefix is not Prefix.never:
+    if normalizer and (normalizer.prefix is not Prefix.never or normalizer.spacing):
         return normalizer
-    return Normalizer("add_prefix_space", normalizer.apply if normalizer else str, Prefix.unless_space)
+    return Normalizer("add_prefix_space", normalizer.steps if normalizer else (), Prefix.unless_space)

@@ -5,18 +5,19 @@ tokens too, which are found after that.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from ..base import _native
 from ..base._native import Prefix
-from .normalizers import Normalizer, native_nfc
+from .normalizers import Normalizer, applied
 from .specials import Matching, SpecialFinder
+from .steps import WHITE_SPACE, Step
 
-_WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_SPACE_RUN = re.compile(f"[{_WHITE_SPACE}]*")
+_SPACE_RUN = re.compile(f"[{WHITE_SPACE}]*")
 
+Span = tuple[int, int]
 Found = tuple[int, Matching]
 
 
@@ -24,50 +25,84 @@ class Stretch(NamedTuple):
     text: str  # For a token, with the white space that it took.
     token_id: int | None = None
     has_prefix: bool = False  # Its first character is a space that was added.
+    origins: Sequence[Span] = ()  # If they were asked for: where in the original text each character comes from.
 
 
 class Stages:
     def __init__(self, tokens: Mapping[str, Found], normalizer: Normalizer | None) -> None:
-        self._normalizer = normalizer
-        self._normalized: Callable[[str], str] = normalizer.apply if normalizer else str
-        self._prefix = normalizer.prefix if normalizer else Prefix.never
+        self._normalizer = normalizer or Normalizer("none")
+        self._prefix = self._normalizer.prefix
         self.early = _Tokens({text: found for text, found in tokens.items() if not found[1].is_late})
         late = {self._late_text(text, found[1]): found for text, found in tokens.items() if found[1].is_late}
-        self._late = _Tokens(late)
+        self._late = _Tokens({text: found for text, found in late.items() if text})
 
     def _late_text(self, text: str, matching: Matching) -> str:
         """tokenizers normalizes the token's own text too, with the prefix."""
         gets_prefix = self._prefix is Prefix.always and matching.normalized
-        normal = self._normalized(text)
+        is_as_it_is = matching.user_defined and self._normalizer.is_lossy
+        normal = text if is_as_it_is else applied(self._normalizer.steps, text)
         return " " + normal if gets_prefix else normal
 
     @cached_property
     def native(self) -> _native.Stages:
-        return _native.Stages(
-            self.early.native_arguments(),
-            self._late.native_arguments(),
-            nfc=native_nfc() if self._normalizer and self._normalizer.is_nfc else None,
-            has_space_marker=bool(self._normalizer and self._normalizer.has_space_marker),
-            prefix=self._prefix,
-        )
+        tokens = self.early.native_arguments(), self._late.native_arguments()
+        return _native.Stages(*tokens, *self._normalizer.native, self._prefix)
 
-    def cut(self, text: str) -> Iterator[Stretch]:
-        """Yield the tokens, and the documents between them."""
-        for number, stretch in enumerate(self.early.cut(text)):
+    def cut(self, text: str, traces: bool = False) -> Iterator[Stretch]:
+        """Yield the tokens, and the documents between them. With `traces`, each has its `origins`."""
+        whole = Stretch(text, origins=[(at, at + 1) for at in range(len(text))] if traces else ())
+        for number, stretch in enumerate(_with_origins(self.early.cut(text), whole)):
             if stretch.token_id is None:
-                yield from self._cut_late(self._normalized(stretch.text), is_first=number == 0)
+                start = stretch.origins[0][0] if traces else None
+                yield from self._cut_late(_through(self._normalizer.steps, stretch), number == 0, start)
             else:
                 yield stretch
 
-    def _cut_late(self, text: str, is_first: bool) -> Iterator[Stretch]:
+    def _cut_late(self, whole: Stretch, is_first: bool, start: int | None) -> Iterator[Stretch]:
         is_prefixed = self._prefix is Prefix.always
-        for number, stretch in enumerate(self._late.cut(" " + text if is_prefixed else text)):
+        whole = _prefixed(whole, start) if is_prefixed else whole
+        for number, stretch in enumerate(_with_origins(self._late.cut(whole.text), whole)):
+            stretch = stretch if stretch.token_id is not None else _through(self._normalizer.spacing, stretch)
             is_at_start = is_first and number == 0
             wants_space = self._prefix is Prefix.unless_space or (self._prefix is Prefix.at_start and is_at_start)
+            if not stretch.text:
+                continue
             if wants_space and stretch.token_id is None and not stretch.text.startswith(" "):
-                yield Stretch(" " + stretch.text, has_prefix=True)
+                yield _prefixed(stretch, stretch.origins[0][0] if stretch.origins else None)
             else:
                 yield stretch._replace(has_prefix=is_prefixed and number == 0)
+
+
+def _prefixed(stretch: Stretch, start: int | None) -> Stretch:
+    return Stretch(" " + stretch.text, None, True, () if start is None else [(start, start), *stretch.origins])
+
+
+def _with_origins(stretches: Iterator[Stretch], whole: Stretch) -> Iterator[Stretch]:
+    done = 0
+    for stretch in stretches:
+        yield stretch._replace(origins=whole.origins[done : done + len(stretch.text)]) if whole.origins else stretch
+        done += len(stretch.text)
+
+
+def _through(steps: Sequence[Step], stretch: Stretch) -> Stretch:
+    text, _, _, origins = stretch
+    for step in steps:
+        if origins:
+            origins = _moved(origins, step, text)
+        text = step.apply(text)
+    return Stretch(text, origins=origins) if steps else stretch
+
+
+def _moved(origins: Sequence[Span], step: Step, text: str) -> list[Span]:
+    """What takes the place of some characters comes from all of them. What is put in has no width."""
+    moved: list[Span] = []
+    done = 0
+    for start, end, new in step.changes(text):
+        moved += origins[done:start]
+        if new:
+            moved += [(origins[start][0], origins[end - 1][1] if end > start else origins[start][0])] * len(new)
+        done = end
+    return [*moved, *origins[done:]]
 
 
 class _Tokens:
@@ -92,7 +127,7 @@ class _Tokens:
             start = end + len(before)
             end = start + len(token)
             if matching.lstrip and start > done:
-                start = done + len(text[done:start].rstrip(_WHITE_SPACE))
+                start = done + len(text[done:start].rstrip(WHITE_SPACE))
             done = _SPACE_RUN.match(text, max(end, done)).end() if matching.rstrip else end  # type: ignore[union-attr]
             if found and found[-1][2] > start:
                 previous_id, previous_start, _ = found[-1]

@@ -12,7 +12,7 @@ from ..corpus.corpus import Corpus, Counts, Ingredient, token_frequencies
 from ..corpus.texts import Texts, counts_of
 from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import CountSettings, Model
+from ..model.model import CountSettings, MergingRule, Model
 from ..model.settings import Phase
 from ..model.units import Units, codes_over
 from ..text.specials import NO_SPECIALS
@@ -73,7 +73,7 @@ class CountedText:
     def engine(self, model: Model, phase: Phase, options: TrainingOptions) -> Engine:
         words = self.words(phase)
         units: Units | EncodedWords
-        if model.merging_rule("training").is_replay:
+        if isinstance(model.rule, MergingRule) and model.rule.is_replay:
             units = Units(model, merges_fallbacks=options.character_coverage is None)
         else:
             units = EncodedWords(model, self.engine_name, self.new_characters)
@@ -113,7 +113,7 @@ class EncodedWords:
         self._new_characters = new_characters
         self._model = model.with_settings(pretokenizer=Pretokenizer.of("none"), normalizer=None)
         self._codec = codec_for(self._model, engine_name)
-        self._fallback_ids = frozenset(model.vocabulary.fallback_ids.values())
+        self._fallback_ids = frozenset([*model.vocabulary.fallback_ids.values(), model.vocabulary.unknown_id])
 
     def graph(self, word: str) -> Graph:
         runs = self._runs(word)
@@ -122,7 +122,7 @@ class EncodedWords:
         return graph
 
     def _runs(self, word: str) -> list[list[int]]:
-        """Cut the word's ids wherever nothing may merge. A fallback token merges with nothing."""
+        """Cut the word's ids wherever nothing may merge. A fallback or an unknown token merges with nothing."""
         ids = self._codec.encode(word, NO_SPECIALS)
         is_all_new = self._new_characters is None or all(each in self._new_characters for each in word)
         if is_all_new and self._fallback_ids.isdisjoint(ids):
@@ -138,6 +138,9 @@ class EncodedWords:
     def _are_new(self, word: str, ids: list[int]) -> list[bool]:
         if self._new_characters is None:
             return [True] * len(ids)
+        if self._model.vocabulary.unknown_id is not None:  # Its tokens hold whole characters, but not all of the word.
+            texts = (token.decode() for token in self._model.vocabulary.tokens_of(ids))
+            return [any(each in self._new_characters for each in text) for text in texts]
         by_byte = [each in self._new_characters for each in word for _ in each.encode()]
         bounds = accumulate(map(len, self._model.vocabulary.tokens_of(ids)), initial=0)
         return [any(by_byte[start:end]) for start, end in pairwise(bounds)]

@@ -47,6 +47,7 @@ def needs_text(learner: Learner, options: TrainingOptions, engine: str) -> bool:
     """Refuse what cannot work, before any text is read. A model that has the size already needs none."""
     model = learner.model
     model.merging_rule("more training")
+    model.check_is_lossless("more training")
     required = checked_texts(options.required, model, options.max_token_bytes)
     _check_room(model, options)
     if options.character_coverage is not None:

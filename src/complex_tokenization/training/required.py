@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
@@ -11,6 +12,7 @@ from ..encoding.codec import NativeCodec
 from ..model.model import CountSettings, MergingRule, Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.units import Units
+from ..rules.likelihood import SCORE_STEP, Likelihood
 from ..rules.unigram import Unigram
 from ..text.specials import NO_SPECIALS
 from ..text.splitters import NamedPattern
@@ -27,6 +29,7 @@ def checked_texts(texts: Iterable[str], model: Model, max_token_bytes: int) -> t
     normalizer = model.settings.normalizer
     checked = []
     for text in items_of("The required tokens", texts):
+        model.check_is_lossless("a required token")
         size = len(_native.to_utf8(text, "A required token"))
         if not 0 < size <= max_token_bytes:
             raise ValueError(f"The required token {text[:40]!r} must have from 1 to {max_token_bytes:,} bytes.")
@@ -98,12 +101,29 @@ def with_tokens_for(model: Model, texts: Sequence[str], engine: str) -> Model:
 
 def _with_whole_words(model: Model, texts: Sequence[str]) -> Model:
     """A refined model needs no steps towards a token."""
+    if isinstance(model.rule, Likelihood):
+        return _with_likely_tokens(model, texts)
     if isinstance(model.rule, Unigram):
         return with_harmless_cuts(model.with_tokens(text.encode() for text in texts))
     units = Units(model)
     splits = (model.phase.pretokenizer.split(text) for text in texts)
     whole = [words for words in splits if len(words) == 1 or model.phase.connected]
     return model.with_tokens(b"".join(bytes(units.graph(word)) for word in words) for words in whole)
+
+
+def _with_likely_tokens(model: Model, texts: Sequence[str]) -> Model:
+    """Each scores a little more than its best spelling in other tokens. Its characters become tokens too."""
+    model = model.with_tokens(each.encode() for each in sorted(set("".join(texts))))
+    for _, group in groupby(sorted(texts, key=len), len):  # Only a shorter one can be in another's spelling.
+        same_length = [text for text in group if len(text) > 1]
+        sums = [sum(model.vocabulary.scores[each] for each in ids) for ids in ids_of(model, same_length)]
+        vocabulary = model.vocabulary.with_tokens(map(str.encode, same_length))
+        scores = list(vocabulary.scores)
+        for text, total in zip(same_length, sums, strict=True):
+            token_id = vocabulary.ids[text.encode()]
+            scores[token_id] = max(scores[token_id], total + SCORE_STEP)
+        model = replace(model, vocabulary=replace(vocabulary, scores=tuple(scores)))
+    return with_harmless_cuts(model)
 
 
 def with_whole_tokens(refined: Model, required: Sequence[str], covered: Sequence[str]) -> Model:

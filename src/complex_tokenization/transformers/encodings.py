@@ -1,13 +1,14 @@
 """From ids to a model's input rows and their columns, as the fast backend of transformers makes them."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, product, starmap
 from typing import Any, NamedTuple
 
-from ..encoding.offsets import offsets_of
+from ..encoding.offsets import offsets_of, token_sizes
 from ..model.model import Model
 from ..model.roles import Slot, Slots, Template
 from ..model.units import Units
@@ -60,6 +61,8 @@ class EncodedText:
         """Return None if a token spans words."""
         if self.is_split:
             return [number for number, ids in enumerate(self.ids_by_text) for _ in ids]
+        if not self.model.is_lossless:
+            return self._word_ids_with_loss()
         word_ends = list(accumulate(self._word_sizes()))
         numbers = []
         start = 0
@@ -69,6 +72,16 @@ class EncodedText:
             if start > word_ends[numbers[-1]]:
                 return None
         return numbers
+
+    def _word_ids_with_loss(self) -> list[int]:
+        unread = deque(self.ids_by_text[0])
+        words = []
+        for stretch in self.model.stages(self.specials).cut(self.texts[0]):
+            texts = (
+                [stretch.text] if stretch.token_id is not None else self.model.phase.pretokenizer.split(stretch.text)
+            )
+            words += [stretch._replace(text=text) for text in texts]
+        return [number for number, word in enumerate(words) for _ in token_sizes(word, unread, self.model)]
 
     def _word_sizes(self) -> list[int]:
         """In the bytes of tokens. A special token is a word too."""

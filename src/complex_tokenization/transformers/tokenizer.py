@@ -20,6 +20,7 @@ from ..interop.formats import TOKENIZER_JSON
 from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..interop.protocol import with_tokens_around
 from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
+from ..interop.tokenizer_json.characters import token_names
 from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map, stale_files
 from ..model.model import Model
 from ..model.vocabulary import Kind
@@ -102,7 +103,10 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         return self._own.model
 
     def _name_tokens(self) -> None:
-        """Use GPT-2's names, since that is what stop strings and constrained decoders can read."""
+        """Use GPT-2's names, since that is what stop strings and constrained decoders can read.
+
+        A model that loses text keeps its own, as programs look for "##" and the like in them.
+        """
         vocabulary = self._model.vocabulary
 
         def name_of(token_id: int, token: bytes) -> str:
@@ -111,7 +115,8 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
             name = byte_level_name(token_id, token)
             return name if vocabulary.specials.ids.get(name, token_id) == token_id else name + _APART
 
-        self._names = vocabulary.names(name_of)
+        has_own_names = not self._model.is_lossless and self._model.settings.units == "characters"
+        self._names = token_names(self._model) if has_own_names else vocabulary.names(name_of)
         self._ids = {name: token_id for token_id, name in enumerate(self._names)}
         self._ids |= vocabulary.specials.ids
         self._prefixing: Tokenizer | None = None
@@ -249,6 +254,8 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
             raise ValueError(f"This tokenizer cannot add {text!r} as normalized with lstrip or rstrip. Drop either.")
         is_a_name = is_byte_level(text) and (text.isascii() or not self._is_loaded)
         ordinary_id = vocabulary.ids.get(bytes_of(text)) if is_a_name else None
+        if not self._model.is_lossless:
+            ordinary_id = self._ids.get(text)
         if ordinary_id is None or text in vocabulary.specials.ids:
             vocabulary = vocabulary.with_special_tokens([text], Kind.SPECIAL if is_special else Kind.ADDED)
         else:
@@ -391,7 +398,8 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         cleans_up = clean_up_tokenization_spaces
         if not (self.clean_up_tokenization_spaces if cleans_up is None else cleans_up):
             return text
-        if getattr(self, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", False):
+        insists = getattr(self, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", False)
+        if insists or not (self._model.is_lossless or self._model.merges):
             return str(self.clean_up_tokenization(text))
         _transformers.logging.get_logger("transformers").warning_once(
             "clean_up_tokenization_spaces would lose spaces, so it is not done, as for any BPE tokenizer."

@@ -13,7 +13,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from ..api.tokenizer import Tokenizer
-from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer
+from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
 from ..base import _native
 from ..base.arguments import one_of, whole_number
 from ..base.errors import warn
@@ -112,6 +112,9 @@ def _recipes_for(size: int, scripts: list[Script], rule: str, cutting: dict[str,
         yield Recipe("BPE, pretokenizer superword", partial(BPETokenizer, pretokenizer="superword"), exports=True)
         yield Recipe("BPE, pretokenizer none", free, exports=True)
         yield Recipe("BPE, pretokenizer none, utf8 units", partial(free, "utf8"), exports=True)
+    yield Recipe("Unigram", partial(UnigramTokenizer, **cutting), exports=True)
+    if is_free:
+        yield Recipe("Unigram, pretokenizer none", partial(UnigramTokenizer, pretokenizer="none"), exports=True)
     yield Recipe("BNE", partial(BNETokenizer, **cutting))
     yield Recipe("Boundless BPE", boundless)
     for start in (size // 4, size * 3 // 4):

@@ -6,28 +6,28 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...base._native import MAX_VOCABULARY, Prefix, is_utf8
+from ...base._native import Prefix, is_utf8
 from ...model.model import Model
 from ...model.roles import Roles, Side, Template, Trimming
 from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
-from ...text.normalizers import NFC, SPACE_MARKER, WITH_SPACE_MARKER
+from ...text.normalizers import NFC, WITH_SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
+from ...text.steps import SPACE_MARKER
 from ..dialects import Step, cutting_step, flattened, pretokenizer_of_steps
 from ..named_bpe import Added, bytes_of, is_byte_level, is_found_alike, named_bpe
-from ..protocol import ReadOptions, UnsupportedError, checked_import, loses_text
+from ..protocol import ReadOptions, UnsupportedError, checked_import
 from ..sources import Located
-from . import writing
+from . import characters, writing
+from .characters import Id, ScoredNames
 from .writing import MARK_SPACES, PREPEND, TO_LETTERS, TO_NFC
 
 # With this, a Metaspace puts a space before a text that has one too, as SentencePiece does.
 DOUBLE_FIRST_SPACE = {"type": "Replace", "pattern": {"Regex": rf"\A{SPACE_MARKER}"}, "content": 2 * SPACE_MARKER}
 _BEFORE_METASPACE: list[list[Step]] = [[], [MARK_SPACES], [MARK_SPACES, DOUBLE_FIRST_SPACE]]
-_KNOWN_FROM = {"Precompiled": "XLM-R, T5 and NLLB", "BertNormalizer": "BERT"}
-_Id = Annotated[int, msgspec.Meta(ge=0, lt=MAX_VOCABULARY)]
-_ScoredNames = Annotated[list[tuple[str, float]], msgspec.Meta(max_length=MAX_VOCABULARY)]
+_LOSSLESS_STEPS = (TO_NFC, PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE)
 
 
 class AddedToken(msgspec.Struct):
@@ -58,12 +58,13 @@ class File(msgspec.Struct):
     normalizer: Step | None = None
     pre_tokenizer: Step | None = None
     post_processor: Step | None = None
+    decoder: Step | None = None
     padding: Sided | None = None
     truncation: Sided | None = None
 
 
 class Bpe(msgspec.Struct):
-    vocab: dict[str, _Id]
+    vocab: dict[str, Id]
     merges: list[str | tuple[str, str]]
     ignore_merges: bool = False
 
@@ -100,21 +101,55 @@ def model_of_file(file: File) -> Model:
     if is_sequence and steps[0]["type"] == "Metaspace" and steps[0].get("replacement") in (" ", "Ġ"):
         raise UnsupportedError("its add_prefix_space, which changes the text")
     normalizers = flattened(file.normalizer, "normalizers")
-    if file.model.get("type") == "Unigram" and normalizers in ([TO_LETTERS], [TO_NFC, TO_LETTERS]):
+    model_type = _type_of(file.model)
+    is_byte_level = bool(steps) and steps[-1]["type"] == "ByteLevel"
+    is_lossless = file.model.get("byte_fallback") and all(step in _LOSSLESS_STEPS for step in normalizers)
+    if model_type == "Unigram" and normalizers in ([TO_LETTERS], [TO_NFC, TO_LETTERS]):
         model = _unigram_model_of(file)
-    else:
-        # First, since no other model would mend a loss of text.
-        for step in sorted(normalizers, key=lambda step: step["type"] not in _KNOWN_FROM):
-            if step["type"] != "NFC" and step not in (PREPEND, MARK_SPACES, DOUBLE_FIRST_SPACE):
-                raise loses_text(f"its {step['type']} normalizer", _KNOWN_FROM.get(step["type"]))
+    elif model_type == "BPE" and (is_byte_level or is_lossless):
         model = _bpe_model_of(file, normalizers)
+    else:
+        model = _character_model_of(
+            file, model_type, characters.settings_of(model_type, normalizers, steps, file.decoder)
+        )
     return checked_import(replace(model, roles=_roles(file, model)))
 
 
+def _type_of(model: dict[str, Any]) -> str:
+    """Old files do not say."""
+    by_field = {"merges": "BPE", "unk_id": "Unigram", "max_input_chars_per_word": "WordPiece"}
+    model_type = model.get("type") or next((name for field, name in by_field.items() if field in model), "WordLevel")
+    if model_type not in by_field.values():
+        raise UnsupportedError(f"its {model_type} model")
+    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix") if model_type == "BPE" else ():
+        if model.get(option):
+            raise UnsupportedError(f"its {option}")
+    return str(model_type)
+
+
+def _character_model_of(file: File, model_type: str, settings: Settings) -> Model:
+    if model_type == "Unigram":
+        entries, names = _scored_names(file)
+        return characters.unigram_of(
+            file.model, entries, _added_tokens_of(file.added_tokens, names, settings), settings
+        )
+    names = msgspec.convert(file.model["vocab"], dict[str, Id])
+    added = _added_tokens_of(file.added_tokens, names, settings)
+    if model_type == "WordPiece":
+        return characters.wordpiece_of(file.model, names, added, settings)
+    return characters.bpe_of(file.model, names, _merges(msgspec.convert(file.model, Bpe)), added, settings)
+
+
+def _scored_names(file: File) -> tuple[ScoredNames, dict[str, int]]:
+    entries: ScoredNames = msgspec.convert(file.model["vocab"], ScoredNames)
+    names = {name: token_id for token_id, (name, _) in enumerate(entries)}
+    if len(names) < len(entries):
+        raise UnsupportedError("its Unigram model, which has a token twice")
+    return entries, names
+
+
 def _bpe_model_of(file: File, normalizers: list[Step]) -> Model:
-    _check_plain_bpe(file.model)
-    has_byte_fallback = bool(file.model.get("byte_fallback"))
-    settings, user_defined = _settings_of(normalizers, flattened(file.pre_tokenizer), has_byte_fallback)
+    settings, user_defined = _settings_of(normalizers, flattened(file.pre_tokenizer))
     bpe = msgspec.convert(file.model, Bpe)
     added = _added_tokens_of(file.added_tokens, bpe.vocab, settings)
     _check_out_of_reach(added, bpe, settings)
@@ -138,16 +173,6 @@ def _bpe_model_of(file: File, normalizers: list[Step]) -> Model:
     return with_harmless_cuts(model) if is_uncut and not ignore_merges else model
 
 
-def _check_plain_bpe(model: dict[str, Any]) -> None:
-    likely_type = "BPE" if "merges" in model else "WordPiece or Unigram"  # Old files do not say.
-    model_type = model.get("type", likely_type)
-    if model_type != "BPE":
-        raise UnsupportedError(f"its {model_type} model")
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-        if model.get(option):
-            raise UnsupportedError(f"its {option}")
-
-
 def _merges(bpe: Bpe) -> list[tuple[str, str]]:
     pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in reversed(bpe.merges))
     last_first = dict.fromkeys((left, right) for left, right in pairs)  # A repeated pair has its last rank.
@@ -156,10 +181,7 @@ def _merges(bpe: Bpe) -> list[tuple[str, str]]:
 
 def _unigram_model_of(file: File) -> Model:
     """Take back what `unigram_model` wrote."""
-    entries: _ScoredNames = msgspec.convert(file.model["vocab"], _ScoredNames)
-    names = {name: token_id for token_id, (name, _) in enumerate(entries)}
-    if len(names) < len(entries):
-        raise UnsupportedError("its Unigram model, which has a token twice")
+    entries, names = _scored_names(file)
     settings = Settings("utf8", normalizer=None if file.normalizer == TO_LETTERS else NFC)
     added = _added_tokens_of(file.added_tokens, names, settings)
     model = named_bpe(names, (), added, settings)
@@ -174,7 +196,7 @@ def _unigram_model_of(file: File) -> Model:
     return model
 
 
-def _gives_back(model: Model, file: File, entries: _ScoredNames) -> bool:
+def _gives_back(model: Model, file: File, entries: ScoredNames) -> bool:
     try:
         model.rule.check(model)
         _, pre_tokenizer = writing.steps_before_unigram(model)
@@ -223,20 +245,18 @@ def _names_other_text(name: str, settings: Settings) -> bool:
     return is_made_late and writing.can_be_a_word(name, settings.pretokenizer)
 
 
-def _settings_of(normalizers: list[Step], steps: list[Step], has_byte_fallback: bool) -> tuple[Settings, list[str]]:
+def _settings_of(normalizers: list[Step], steps: list[Step]) -> tuple[Settings, list[str]]:
     """Return the settings, and the user-defined symbols that the pre-tokenizer's steps set apart."""
     last_type = steps[-1]["type"] if steps else None
     is_plain = all(step["type"] == "NFC" for step in normalizers)
     normalizer = NFC if normalizers else None
-    if last_type == "ByteLevel" and is_plain:
+    if last_type == "ByteLevel":
+        normalizer = characters.normalizer_of(normalizers)
         cutting = list(map(_cutting, steps[:-1]))
         if steps[-1].get("add_prefix_space", True):
             raise UnsupportedError("its add_prefix_space, which changes the text")
         pretokenizer = pretokenizer_of_steps(cutting, ["gpt2"] if steps[-1].get("use_regex", True) else [])
         return Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer), []
-    if not has_byte_fallback:
-        last = f"its {last_type} pre-tokenizer" if last_type else "its lack of a ByteLevel pre-tokenizer"
-        raise loses_text(f"{last} without byte fallback")
     if steps and steps[0]["type"] == "Metaspace" and normalizers in _BEFORE_METASPACE:
         return _of_metaspace(normalizers, *steps)
     if is_plain:
@@ -289,6 +309,9 @@ def _roles(file: File, model: Model) -> Roles:
         is_roberta = step["type"] == "RobertaProcessing"
         if step["type"] == "TemplateProcessing":
             templates.append(msgspec.convert(step, Template))
+            continue
+        if step["type"] == "BertProcessing":
+            templates.append(writing.bert_template(*msgspec.convert([step["cls"], step["sep"]], list[tuple[str, int]])))
             continue
         if is_roberta:
             start, end = msgspec.convert([step["cls"], step["sep"]], list[tuple[str, int]])

@@ -12,15 +12,18 @@ import msgspec
 from ...base._native import Prefix, last_pairs_by_merge
 from ...base.atomic import replacing
 from ...base.errors import InexactError
-from ...model.model import Model, RankedPairs
+from ...model.model import MergingRule, Model, RankedPairs
 from ...model.roles import Roles, Slot, Slots, Template, TemplateToken
 from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
+from ...rules import Fewest, Rank, WordPiece
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
-from ...text.normalizers import NFC, SPACE_MARKER
+from ...text.normalizers import NFC
 from ...text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer
+from ...text.steps import SPACE_MARKER
 from ..dialects import Step, flattened, isolating_step, newer_in, to_steps
 from ..named_bpe import LETTERS, is_found_alike, names_of
 from ..protocol import WriteOptions
+from . import characters
 
 TO_NFC = {"type": "NFC"}
 TO_LETTERS = {"type": "ByteLevel"}  # As a normalizer.
@@ -54,6 +57,10 @@ def check(model: Model) -> None:
 
 def _checked_fields(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any], Callable[[], dict[str, Any]]]:
     """Return all fields but the large one, and a function that makes that, and cannot fail."""
+    if model.settings.units == "characters" and not (
+        model.is_lossless and isinstance(model.rule, MergingRule | Fewest)
+    ):
+        return _fields_for_characters(model, add_prefix_space)
     if isinstance(model.rule, Unigram):
         pairs = None
         normalizer, pre_tokenizer = steps_before_unigram(model)
@@ -68,29 +75,59 @@ def _checked_fields(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any
     if add_prefix_space and model.settings.prefix is Prefix.never:
         prefix = metaspace("always", space=normal_space)
         pre_tokenizer = {"type": "Sequence", "pretokenizers": [prefix, *flattened(pre_tokenizer)]}
-    fields = {
-        "version": "1.0",
-        "truncation": None,
-        "padding": None,
-        "added_tokens": [each for each in _added_tokens(model, names) if each["id"] not in isolated],
-        "normalizer": normalizer,
-        "pre_tokenizer": pre_tokenizer,
-        "post_processor": _post_processor(model.roles),
-        "decoder": _character_decoder(model) if model.settings.units == "characters" else _BYTE_LEVEL,
-    }
+    fields = _fields(model, names, normalizer, pre_tokenizer)
+    fields["added_tokens"] = [each for each in fields["added_tokens"] if each["id"] not in isolated]
     if pairs is None:
         return fields, partial(unigram_model, model, names)
     size = _safe_vocabulary_size(model, pairs.ignore_merges)
     return fields, partial(_bpe_model, model, names, size, pairs, bool(isolated))
 
 
+def _fields(model: Model, names: list[str], normalizer: Step | None, pre_tokenizer: Step | None) -> dict[str, Any]:
+    return {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": _added_tokens(model, names),
+        "normalizer": normalizer,
+        "pre_tokenizer": pre_tokenizer,
+        "post_processor": _post_processor(model.roles),
+        "decoder": _character_decoder(model) if model.settings.units == "characters" else _BYTE_LEVEL,
+    }
+
+
+def _fields_for_characters(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any], Callable[[], dict[str, Any]]]:
+    """Likewise, for Unigram, WordPiece, and BPE that loses text."""
+    normalizers, steps = characters.steps_before(model)
+    if not steps:
+        steps = [metaspace("always", space=" ")] * add_prefix_space
+        if model.phase.pretokenizer != Pretokenizer.of("none"):
+            steps += to_steps(model.phase.pretokenizer, newer_in(model.vocabulary))
+    names = characters.token_names(model)
+    fields = _fields(model, names, _in_turn(normalizers, "normalizers"), _in_turn(steps, "pretokenizers"))
+    fields["decoder"] = characters.decoder_of(model) or fields["decoder"]
+    if isinstance(model.rule, Rank):
+        return fields, partial(_bpe_model, model, names, len(names), model.ranked_pairs, False)
+    if isinstance(model.rule, WordPiece):
+        return fields, partial(characters.wordpiece_model, model, names)
+    characters.check_specials_lose(model)
+    return fields, partial(characters.unigram_model, model, names)
+
+
+def _in_turn(steps: list[Step], field: str) -> Step | None:
+    return {"type": "Sequence", field: steps} if len(steps) > 1 else next(iter(steps), None)
+
+
 convert = to_tokenizer_json
 
 
 def _bpe_model(model: Model, names: list[str], size: int, pairs: RankedPairs, has_isolated: bool) -> dict[str, Any]:
+    unknown_id = model.vocabulary.unknown_id
+    fuses = isinstance(model.rule, Rank) and model.rule.fuses_unknowns
     return {
         "type": "BPE",
-        "byte_fallback": model.settings.units == "characters",
+        **({} if unknown_id is None else {"unk_token": names[unknown_id], "fuse_unk": fuses}),
+        "byte_fallback": model.settings.units == "characters" and unknown_id is None,
         "ignore_merges": pairs.ignore_merges or has_isolated,
         "vocab": {name: token_id for token_id, name in enumerate(names[:size])},
         "merges": [[names[left], names[right]] for left, right in pairs.merges],
@@ -108,7 +145,7 @@ def _steps_before_bpe(model: Model, pairs: RankedPairs) -> tuple[Step | None, St
         if ends_with_gpt2:
             steps.pop()
         steps.append(_BYTE_LEVEL | {"use_regex": ends_with_gpt2})
-    normalizer = TO_NFC if model.settings.normalizer is NFC else None
+    normalizer = _in_turn(characters.steps_before(model)[0], "normalizers")
     return normalizer, steps[0] if len(steps) == 1 else {"type": "Sequence", "pretokenizers": steps}
 
 
@@ -172,6 +209,12 @@ def roberta_template(start: tuple[str, int], end: tuple[str, int]) -> Template:
     return Template("TemplateProcessing", single, [*single, *closing, {"Sequence": Slot("B", 0)}, *closing], tokens)
 
 
+def bert_template(start: tuple[str, int], end: tuple[str, int]) -> Template:
+    template = roberta_template(start, end)
+    second: Slots = [{"Sequence": Slot("B", 1)}, {"SpecialToken": Slot(end[0], 1)}]
+    return msgspec.structs.replace(template, pair=template.single + second)
+
+
 def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
     vocabulary = model.vocabulary
     tokens = []
@@ -209,7 +252,7 @@ def _safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
 
 
 def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
-    is_made_late = model.settings.normalizer is NFC and may_come_from_nfc(text)
+    is_made_late = not model.is_lossless or (model.settings.normalizer is NFC and may_come_from_nfc(text))
     if text in model.vocabulary.specials.added and not is_made_late:  # It is found before the model sees the text.
         return False
     if model.settings.units == "characters":

@@ -1,0 +1,203 @@
+"""The models of tokenizer.json that go by characters, and may lose text: Unigram, WordPiece, and BPE without bytes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+import msgspec
+
+from ...base._native import MAX_VOCABULARY
+from ...base.errors import InexactError
+from ...model.model import Model
+from ...model.safe_cuts import with_harmless_cuts
+from ...model.settings import Settings
+from ...model.vocabulary import Kind, Vocabulary
+from ...rules import Likelihood, Rank, WordPiece
+from ...rules.likelihood import has_exact_sums
+from ...text.normalizers import NFC, Normalizer, saved_form_of
+from ...text.splitters import Pretokenizer, SpaceCuts
+from ...text.steps import SPACE_MARKER
+from ..dialects import Step, cutting_step, pretokenizer_of_steps
+from ..named_bpe import UNUSED, Added, named_bpe, names_of
+from ..protocol import UnsupportedError, imported_normalizer
+
+Id = Annotated[int, msgspec.Meta(ge=0, lt=MAX_VOCABULARY)]
+ScoredNames = Annotated[list[tuple[str, float]], msgspec.Meta(max_length=MAX_VOCABULARY)]
+
+_GOES_ON = "##"  # Before a WordPiece token that begins no word.
+_BY_WORDS = Pretokenizer((SpaceCuts(),))
+_PRETOKENIZERS = ("WhitespaceSplit", "BertPreTokenizer", "Metaspace")
+_DECODERS: dict[str, Step] = {
+    "metaspace": {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": "always", "split": True},
+    "wordpiece": {"type": "WordPiece", "prefix": _GOES_ON, "cleanup": True},
+    "wordpiece_plain": {"type": "WordPiece", "prefix": _GOES_ON, "cleanup": False},
+}
+
+
+def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], decoder: Step | None) -> Settings:
+    if model_type == "WordPiece":
+        if [step["type"] for step in steps] != ["BertPreTokenizer"]:
+            raise UnsupportedError("its WordPiece model without BERT's pre-tokenizer")
+        name = "wordpiece" if (decoder or {}).get("cleanup", True) else "wordpiece_plain"
+        return Settings(
+            "characters", pretokenizer=_BY_WORDS, normalizer=normalizer_of(normalizers + steps), decoder=name
+        )
+    if not steps or steps[-1]["type"] != "Metaspace":
+        cutting = [cutting_step(step) for step in steps]
+        if None in cutting:
+            raise UnsupportedError(f"its {steps[cutting.index(None)]['type']} pre-tokenizer")
+        if SPACE_MARKER in str(normalizers):
+            raise UnsupportedError(f"its normalizer that writes {SPACE_MARKER}, with no Metaspace after it")
+        pretokenizer = pretokenizer_of_steps(list(filter(None, cutting)))
+        return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer_of(normalizers))
+    last = steps[-1]
+    if last["replacement"] != SPACE_MARKER:
+        raise UnsupportedError(f"its Metaspace with {last['replacement']!r} for a space")
+    scheme = last.get("prepend_scheme", "always") if last.get("add_prefix_space", True) else "never"
+    is_cut = last.get("split", True)
+    if len(steps) > 1 and not is_cut:
+        raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace that does not split")
+    if steps[0]["type"] not in _PRETOKENIZERS:
+        raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace")
+    metaspace = _DECODERS["metaspace"] | {"prepend_scheme": scheme, "split": is_cut}
+    return Settings(
+        "characters",
+        pretokenizer=_BY_WORDS if is_cut else Pretokenizer.of("none"),
+        normalizer=normalizer_of([*normalizers, *steps[:-1], metaspace]),
+        decoder="metaspace" if scheme != "never" else None,
+    )
+
+
+def normalizer_of(records: list[Step]) -> Normalizer | None:
+    if all(record["type"] == "NFC" for record in records):
+        return NFC if records else None
+    return imported_normalizer(records)
+
+
+def _cuts_at_each_space(settings: Settings) -> bool:
+    return settings.has_space_marker and settings.pretokenizer == _BY_WORDS
+
+
+def _with_unknown(added: Mapping[str, Added], names: Mapping[str, int], unknown: str | None) -> dict[str, Added]:
+    """It is special here, even if the file does not list it as such."""
+    return dict(added) if unknown is None else {unknown: Added(names[unknown], True), **added}
+
+
+def unigram_of(fields: Step, entries: ScoredNames, added: Mapping[str, Added], settings: Settings) -> Model:
+    names = {name: token_id for token_id, (name, _) in enumerate(entries)}
+    unknown_id = None if fields.get("byte_fallback") else msgspec.convert(fields.get("unk_id"), Id | None)
+    unknown = None if unknown_id is None else entries[unknown_id][0]
+    model = named_bpe(names, (), _with_unknown(added, names, unknown), settings)
+    scores = [score for _, score in entries]
+    if unknown_id is None:  # Those of the bytes mean nothing, as a character that needs them has no other spelling.
+        for token_id in model.vocabulary.kinds.keys() & range(len(scores)):
+            scores[token_id] = 0
+    scores += [0] * (len(model.vocabulary) - len(scores))
+    vocabulary = replace(model.vocabulary, scores=tuple(scores), unknown_id=unknown_id)
+    model = replace(model, vocabulary=vocabulary, rule=Likelihood(cuts_at_spaces=_cuts_at_each_space(settings)))
+    may_be_cut = settings.pretokenizer == Pretokenizer.of("none") and b" " in vocabulary.ids
+    return with_harmless_cuts(model) if may_be_cut and has_exact_sums(vocabulary) else model
+
+
+def bpe_of(
+    fields: Step, names: dict[str, int], merges: list[tuple[str, str]], added: Mapping[str, Added], settings: Settings
+) -> Model:
+    unknown = None if fields.get("byte_fallback") else fields.get("unk_token")
+    if unknown is None and not fields.get("byte_fallback"):
+        raise UnsupportedError("its BPE model with no bytes and no unknown token, which drops text in silence")
+    model = named_bpe(names, merges, _with_unknown(added, names, unknown), settings)
+    vocabulary = replace(model.vocabulary, unknown_id=None if unknown is None else names[unknown])
+    if _cuts_at_each_space(settings) and (b" " not in vocabulary.ids or any(b"  " in each for each in vocabulary.ids)):
+        raise UnsupportedError("its tokens of several spaces, or its lack of one for a space")
+    rule = Rank(model.merges, bool(fields.get("ignore_merges")), bool(fields.get("fuse_unk")))
+    return replace(model, vocabulary=vocabulary, rule=rule)
+
+
+def wordpiece_of(fields: Step, names: dict[str, int], added: Mapping[str, Added], settings: Settings) -> Model:
+    if fields.get("continuing_subword_prefix", _GOES_ON) != _GOES_ON:
+        raise UnsupportedError(f"its continuing_subword_prefix, which is not {_GOES_ON}")
+    added = _with_unknown(added, names, fields["unk_token"])
+    by_id = {
+        token_id: (name[2:] if name.startswith(_GOES_ON) and name != _GOES_ON else f" {name}").encode()
+        for name, token_id in names.items()
+        if name and name != UNUSED.format(token_id)
+    }
+    by_id |= {token.id: text.encode() for text, token in added.items()}
+    vocabulary = Vocabulary.of(
+        (by_id.get(token_id, b"") for token_id in range(max(*by_id, *names.values()) + 1)),
+        special_ids=[token.id for token in added.values()],
+        added_ids=[token.id for token in added.values() if not token.special],
+    ).with_matching({text: token.matching for text, token in added.items()})
+    rule = WordPiece(msgspec.convert(fields.get("max_input_chars_per_word", 100), int))
+    return Model(settings, replace(vocabulary, unknown_id=added[fields["unk_token"]].id), rule, trained=True)
+
+
+# Writing.
+
+
+def steps_before(model: Model) -> tuple[list[Step], list[Step]]:
+    """Return the normalizers, and the pre-tokenizers that say where words begin."""
+    saved = saved_form_of(model.settings.normalizer)
+    records = saved if isinstance(saved, list) else [{"type": "NFC"}] * (saved == NFC.name)
+    is_sentencepieces = (saved and not records) or any(record["type"] == "SentencePiece" for record in records)
+    if is_sentencepieces or getattr(model.rule, "sums_floats", False) or "sentencepiece" in str(model.settings.decoder):
+        reason = "it runs as sentencepiece does, and tokenizers normalizes and adds up in other ways"
+        raise InexactError(reason, "Export it as NAME.model, or start from the model's own tokenizer.json.")
+    normalizers = [record for record in records if record["type"] not in _PRETOKENIZERS]
+    return normalizers, records[len(normalizers) :]
+
+
+def decoder_of(model: Model) -> Step | None:
+    """None stands for that of any model with byte fallback."""
+    return None if model.vocabulary.unknown_id is None else _DECODERS.get(model.settings.decoder or "")
+
+
+def token_names(model: Model) -> list[str]:
+    if not isinstance(model.rule, WordPiece):
+        return names_of(model)
+
+    def name_of(token_id: int, token: bytes) -> str:
+        text = token.decode()
+        return text[1:] if text.startswith(" ") else _GOES_ON + text if text else UNUSED.format(token_id)
+
+    names = model.vocabulary.names(name_of)
+    if len(set(names)) < len(names):
+        raise InexactError("one of its special tokens has the name of an ordinary one", "Give it another text.")
+    return names
+
+
+def wordpiece_model(model: Model, names: list[str]) -> dict[str, Any]:
+    assert isinstance(model.rule, WordPiece)
+    return {
+        "type": "WordPiece",
+        "unk_token": names[model.vocabulary.unknown_id or 0],
+        "continuing_subword_prefix": _GOES_ON,
+        "max_input_chars_per_word": model.rule.longest_word,
+        "vocab": {name: token_id for token_id, name in enumerate(names)},
+    }
+
+
+def unigram_model(model: Model, names: list[str]) -> dict[str, Any]:
+    """tokenizers looks for special tokens and the names of bytes too. If there is byte fallback, they must lose."""
+    vocabulary = model.vocabulary
+    scores = list(vocabulary.scores)
+    unknown_id = vocabulary.unknown_id
+    if unknown_id is None:
+        partial_ids = [
+            token_id for token, token_id in vocabulary.ids.items() if len(token) == 1 and not token.isascii()
+        ]
+        unknown_id = [*partial_ids, *vocabulary.fallback_ids.values()][-1]  # It needs one, and never gives it.
+        for token_id in (*vocabulary.kinds, *partial_ids):
+            scores[token_id] = (len(names[token_id]) + 1) * min(vocabulary.lowest_score, -1)
+    vocab = list(zip(names, map(float, scores), strict=True))
+    return {"type": "Unigram", "unk_id": unknown_id, "vocab": vocab, "byte_fallback": vocabulary.unknown_id is None}
+
+
+def check_specials_lose(model: Model) -> None:
+    """One with a character that is no token would be found in ordinary text, as nothing else spells that."""
+    vocabulary = model.vocabulary
+    for token_id in vocabulary.ids_of_kind(Kind.SPECIAL) if vocabulary.unknown_id is None else ():
+        text = vocabulary.tokens[token_id].decode()
+        if not all(character.encode() in vocabulary.ids for character in text):
+            remedy = "Write it in ASCII, or require its characters as tokens."
+            raise InexactError(f"ordinary text could get the id of its special token {text!r} there", remedy)

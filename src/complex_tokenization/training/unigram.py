@@ -1,0 +1,191 @@
+"""Training a Unigram model by likelihood: seed the candidates, estimate their probabilities, and prune."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from math import ceil, log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base import _native
+from ..base.errors import warn
+from ..base.progress import progress_bar
+from ..corpus.corpus import Corpus, Counts
+from ..corpus.texts import Texts
+from ..model.model import Model
+from ..model.safe_cuts import with_harmless_cuts
+from ..model.vocabulary import BYTES, Vocabulary
+from ..rules import Likelihood, Replay
+from ..rules.likelihood import SCORE_STEP
+from ..text.steps import SPACE_MARKER
+from .data import CountedText, counts_for, source_stats
+from .lattice import ReferenceLattice
+from .learner import Learner
+from .options import NoRoomError, Steps, TrainingOptions
+from .required import checked_texts, with_required
+
+Numbers = NDArray[np.float64]
+
+SEEDS_PER_TOKEN = 6
+KEPT_SHARE = 0.75  # In each round.
+DISCOUNT = 1.0  # Uses. A candidate was found because this text has it, so new text has it less often.
+TOKEN_COST = 0.0  # In nats, on top of a token's own, when a candidate's worth is judged.
+LAST_ESTIMATES = 2
+
+_LEAST_USES = 0.5
+# No token holds these, as SentencePiece's file could not: it decodes the first as a space, and refuses the second.
+_SPELLED_IN_BYTES = frozenset((SPACE_MARKER, "\0"))
+
+
+def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, engine: str) -> None:
+    model = learner.model
+    if model.trained:
+        raise ValueError(
+            "A Unigram model is trained once. Train a new one, or give this more tokens with `ctok adapt`."
+        )
+    for name in ("num_merges", "character_coverage", "on_merge"):
+        if getattr(options, name) is not None:
+            raise ValueError(f"A Unigram model takes no `{name}`. Leave it out, and give the size as `vocab_size`.")
+    required = [*checked_texts(options.required, model, options.max_token_bytes), *options.covered]
+    smallest = len(with_required(model, required, engine).vocabulary)
+    if options.size < smallest:
+        needed = "the base tokens, and those that you require" if required else "the base tokens"
+        raise NoRoomError(f"`vocab_size={options.size}` cannot hold {needed}. The smallest possible is {smallest}.")
+    with learner.training():
+        counts = counts_for(model, texts, options)
+        result = trained(model, counts, merged_seeds(model, counts, options, engine), required, options, engine)
+        learner.start_from(result)
+        learner.dropped_shares = [counts.dropped_share]
+        learner.source_stats = source_stats(result, counts.ingredients, engine, options.thread_count)
+    if len(result.vocabulary) < options.size:
+        short = f"Training stopped at a vocabulary of {len(result.vocabulary)}, short of `vocab_size={options.size}`"
+        warn(f"{short}, because no candidate is left. Train on more text to go further.")
+
+
+def merged_seeds(model: Model, counts: Counts, options: TrainingOptions, engine: str) -> list[str]:
+    """Return the tokens of a larger BPE model. Merging heeds the thresholds, and leaves e-mail addresses out."""
+    text = CountedText(counts, engine)
+    parent = Model(model.settings, Vocabulary(), Replay()).with_alphabet(text.characters(model.phase))
+    size = min(len(parent.vocabulary) + SEEDS_PER_TOKEN * options.size, _native.MAX_VOCABULARY)
+    merging = replace(options, vocab_size=size)
+    steps = Steps(*text.engine(parent, parent.phase, merging).run(merging.steps_left_for(parent)))
+    return [token.decode() for token in steps.new_tokens]
+
+
+def trained(
+    model: Model, counts: Counts, seeds: Iterable[str], required: Sequence[str], options: TrainingOptions, engine: str
+) -> Model:
+    """Return the model with the best of the seeds, of the text's characters, and with the required texts."""
+    selection = _Selection(model, counts, seeds, required, options, engine)
+    unseen = {text for each in required for text in (each, *each)}.difference(selection.texts)
+    size = options.size - len(model.vocabulary) - len(unseen)
+    rounds = ceil(log(max(selection.size / max(size, 1), 1)) / -log(KEPT_SHARE))
+    with progress_bar(options.progress, "Pruning", "rounds", rounds) as advance:
+        selection.estimate()
+        while selection.size > size:
+            selection.estimate()
+            selection.prune(selection.size - max(int(KEPT_SHARE * selection.size), size))
+            advance(1)
+    for _ in range(LAST_ESTIMATES):
+        selection.estimate()
+
+    scores = np.round(selection.scores() / SCORE_STEP) * SCORE_STEP
+    kept = len(BYTES) + np.flatnonzero(selection.in_use[len(BYTES) :])
+    kept = kept[np.argsort(-scores[kept], kind="stable")]
+    vocabulary = model.vocabulary.appended(selection.texts[index].encode() for index in kept)
+    specials = [scores[selection.in_use].min()] * (len(model.vocabulary) - len(BYTES))
+    vocabulary = replace(vocabulary, scores=tuple(map(float, [*scores[: len(BYTES)], *specials, *scores[kept]])))
+    # The other libraries cannot run a pattern before such a model. So the pattern has shaped the tokens, and is done.
+    result = with_harmless_cuts(replace(model, vocabulary=vocabulary, rule=Likelihood(), trained=True))
+    return with_required(result, required, engine)
+
+
+class _Selection:
+    """The candidates: first the bytes, which always stay, then the other characters, and then the longer texts."""
+
+    def __init__(
+        self,
+        model: Model,
+        counts: Counts,
+        seeds: Iterable[str],
+        required: Sequence[str],
+        options: TrainingOptions,
+        engine: str,
+    ) -> None:
+        occurrences = CountedText(counts, engine).characters(model.phase)
+        characters = sorted(each for each in occurrences if not each.isascii())
+        wanted = {text for each in required for text in (each, *each)}
+        too_rare = {
+            each
+            for each in characters
+            if occurrences[each] < options.fewest_occurrences or len(each.encode()) > options.max_token_bytes
+        }
+        in_bytes = too_rare.union(_SPELLED_IN_BYTES) - wanted
+        spellable = {*map(chr, range(0x80)), *characters} - in_bytes
+        longer = [
+            text
+            for text in dict.fromkeys([*seeds, *required])
+            if 1 < len(text) <= _native.MAX_CANDIDATE_CHARACTERS
+            and spellable.issuperset(text)
+            and text not in model.vocabulary.specials.ids
+        ]
+        self.texts = [*(byte.decode(errors="ignore") for byte in BYTES), *characters, *longer]
+        self._first_longer = len(BYTES) + len(characters)
+        self.in_use = np.array([text not in in_bytes or text.isascii() for text in self.texts])
+        self._is_optional = np.array([text not in wanted for text in self.texts])
+        self._is_optional[: len(BYTES)] = False
+        self._byte_counts = np.array([len(text.encode()) for text in self.texts[: self._first_longer]])
+        index_of = {text: index for index, text in enumerate(self.texts[: self._first_longer])}
+        self._characters = np.array([index_of[each] for text in longer for each in text], np.int64)
+        self._owners = self._first_longer + np.repeat(np.arange(len(longer)), list(map(len, longer)))
+
+        tokens = [*BYTES, *(text.encode() for text in self.texts[len(BYTES) :])]
+        all_words = [each.words(model.phase.pretokenizer) for each in (counts, counts.unweighted) if each]
+        self._lattices = [
+            _native.Lattice(words, tokens) if engine == "native" else ReferenceLattice(words.words(), tokens)
+            for words in all_words
+        ]
+        self._scales = [2.0 ** (61 - words.total_bytes.bit_length()) for words in all_words]
+        self._threads = options.thread_count
+        self._uses = self._real_uses = np.ones(len(tokens))
+
+    @property
+    def size(self) -> int:
+        """How many are in use, beside the bytes."""
+        return int(self.in_use.sum()) - len(BYTES)
+
+    def _probabilities(self) -> Numbers:
+        """A character that is out is in no other token, so any probability serves for its one spelling."""
+        uses = np.maximum(self._uses, _LEAST_USES) * self.in_use
+        probabilities: Numbers = np.maximum(uses / uses.sum(), 1e-9 * self.in_use)
+        probabilities[: self._first_longer][~self.in_use[: self._first_longer]] = 1
+        return probabilities
+
+    def scores(self) -> Numbers:
+        with np.errstate(divide="ignore"):
+            return np.log(self._probabilities())
+
+    def estimate(self) -> None:
+        """One step of expectation and maximization."""
+        probabilities = self._probabilities()
+        uses = [
+            lattice.expected_uses(probabilities, scale, self._threads) / scale
+            for lattice, scale in zip(self._lattices, self._scales, strict=True)
+        ]
+        self._uses, self._real_uses = uses[0], uses[-1]
+
+    def prune(self, count: int) -> None:
+        """Drop those without which the text loses the least likelihood. A character goes after all that hold it."""
+        scores = self.scores() - TOKEN_COST
+        without = self._lattices[0].best_without(scores)
+        without[: self._first_longer] = self._byte_counts * (-log(self.size + len(BYTES)) - TOKEN_COST)
+        with np.errstate(invalid="ignore"):
+            worth = self._uses * np.maximum(scores - without, 0)
+        worth *= np.maximum(self._real_uses - DISCOUNT, 0) / np.maximum(self._real_uses, DISCOUNT)
+        worth[~self._is_optional] = np.inf
+        holds = self.in_use[self._owners]
+        np.maximum.at(worth, self._characters[holds], worth[self._owners[holds]])
+        candidates = np.flatnonzero(self.in_use & self._is_optional)
+        is_character = candidates < self._first_longer
+        order = np.lexsort((-candidates, self._uses[candidates], is_character, worth[candidates]))
+        self.in_use[candidates[order[:count]]] = False
