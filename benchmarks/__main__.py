@@ -27,6 +27,7 @@ SUITES = [
     "cover",
     "fewest",
     "tuning",
+    "unigram",
     "adaptation",
     "fitting",
     "fitting_controls",

@@ -25,7 +25,7 @@ CASES = {  # The source, the corpus, the tokens to add, and those to fit on.
     "ta": (SOURCE, "ta", 4000, FIT),
     "he": (SOURCE, "he", 4000, FIT),
     "linux": (SOURCE, "linux", 2000, FIT),
-    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 20_000),
+    "hi-360M": ("HuggingFaceTB/SmolLM2-360M-Instruct", "hi", 4000, 50_000),
 }
 QUESTIONS = (
     "What is the capital of India?",

@@ -123,11 +123,15 @@ def test_both_versions_of_tokenizers_give_our_ids(tmp_path, variant):
     assert [each.ids for each in theirs.encode_batch_fast(HARD)] == tokenizer.encode_batch(HARD)
     tokenizer.export(tmp_path / "a.json")
     assert Tokenizer.from_pretrained(tmp_path / "a.json").encode_batch(texts, allowed_special="all") == ours
+    assert ids_in_tokenizers_1(tmp_path / "a.json", texts) == ours
+
+
+def ids_in_tokenizers_1(path, texts):
     if not (ROOT / "build" / "tokenizers-1").exists():
         pytest.skip("needs tokenizers 1.0, which `make build/tokenizers-1` installs")
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "tokenizers-1")}
-    command = [sys.executable, "-c", IN_VERSION_1, tmp_path / "a.json"]
-    assert json.loads(subprocess.check_output(command, input=json.dumps(texts).encode(), env=environment)) == ours
+    command = [sys.executable, "-c", IN_VERSION_1, path]
+    return json.loads(subprocess.check_output(command, input=json.dumps(texts).encode(), env=environment))
 
 
 @pytest.mark.parametrize("name", ["smollm", "mistral"])

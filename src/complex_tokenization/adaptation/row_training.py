@@ -1,6 +1,7 @@
 """Training some rows of a frozen model. docs/guides/fitting.md has what each part of the method gave."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
 
@@ -8,15 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base.progress import progress_bar
+from ..base.progress import Advance, progress_bar
 from ..embeddings.features import Features
 from ..embeddings.layers import Composition
 from ..evaluation.ngram import NgramModel
 from .frozen_model import FrozenModel
 from .windows import Window, batches_of, chosen, first_of, token_count
 
+Batches = Sequence[Sequence[Window]]
+
 RATE = 0.136  # In units of the table's own spread, and over the cube root of the number of steps.
 
+_LOWER_RATES = (RATE / 3, RATE / 9, RATE / 27)
+_TRIAL_STEPS = 20
 _OWN_RATE = 8  # Times that of the features. A composition damps the own vector by 4.
 _STEPS = 400  # A longer fit takes larger batches.
 _SMALLEST_BATCH = 256
@@ -72,7 +77,7 @@ class _Change(nn.Module):
 class _KeptStates:
     """The text to keep runs through the model once. After that, only the fitted rows' logits for it can change."""
 
-    def __init__(self, model: FrozenModel, batches: Sequence[Sequence[Window]]) -> None:
+    def __init__(self, model: FrozenModel, batches: Batches) -> None:
         self._model = model
         self.states = torch.cat([model.states(batch) for batch in batches])
         self._slots = model.slots[_joined([window for batch in batches for window in batch], model)]
@@ -178,7 +183,7 @@ def trained_changes(
     random: np.random.Generator,
     progress: bool,
     broken_ids: Sequence[int] = (),
-    rate: float = RATE,
+    rate: float | None = None,
 ) -> Changes:
     """Train on about this many tokens of `windows`, and hold the model to `kept`. `features` has each fitted row's."""
     size = batch_size(tokens)
@@ -197,23 +202,60 @@ def trained_changes(
     moments = model.logit_scale**2 * (_moments_of(new_states) + _moments_of(kept_states.states)) / 2
     if not moments.isfinite().all():
         raise ValueError("The model gives numbers that are not finite, before any fitting. Check its weights.")
-    output = _Change(model.head.weight, features, moments)
-    tables = [output] if model.is_tied else [_Change(model.embedding.weight, features, None), output]
-
-    target_share = sum(len(each.targets) for batch in batches for each in batch) / sum(map(token_count, batches))
-    rate /= len(batches) ** (1 / 3)
-    groups = [
-        {"params": [table.composition.features for table in tables], "lr": rate},
-        {"params": [table.composition.own for table in tables], "lr": rate * _OWN_RATE},
-    ]
-    optimizer = torch.optim.Adam(groups, fused=True)
-    warm_up = max(len(batches) // 30, 1)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / warm_up, 1 - n / len(batches)))
+    descent = _Descent(model, features, moments, objective, kept_states, size)
+    with progress_bar(progress, "Choosing a rate", "tokens") as advance:
+        rate = rate or descent.best_rate(batches, advance)
     with progress_bar(progress, "Fitting", "tokens", sum(map(token_count, batches))) as advance:
+        final = [change.cpu().numpy() for change in descent.run(batches, rate, advance)]
+    return Changes(final[0], final[-1], sum(map(token_count, passes)))
+
+
+@dataclass
+class _Descent:
+    model: FrozenModel
+    features: Features
+    moments: Tensor
+    objective: _Objective
+    kept_states: _KeptStates
+    size: int  # Of a batch.
+
+    def best_rate(self, batches: Batches, advance: Advance) -> float:
+        """Lower the rate while a few steps do better for it. What a model bears is not in its scale."""
+        steps = min(_TRIAL_STEPS, len(batches) // 2)
+
+        def loss_after(rate: float) -> float:
+            with torch.random.fork_rng(range(torch.cuda.device_count())):  # So each trial draws the same numbers.
+                changes = self.run(batches[:steps], rate, advance)
+                judged = batches[steps : steps + steps // 2 + 1]
+                return sum(
+                    self.objective(each, self.model.states(each, changes[0]), changes[-1]).item() for each in judged
+                )
+
+        best, lowest = RATE, loss_after(RATE) if steps else 0
+        for rate in _LOWER_RATES if steps else ():
+            if not (loss := loss_after(rate)) < lowest:
+                break
+            best, lowest = rate, loss
+        return best
+
+    def run(self, batches: Batches, rate: float, advance: Advance) -> list[Tensor]:
+        """Return the change to the input's rows and to the output's, or one to both."""
+        model = self.model
+        output = _Change(model.head.weight, self.features, self.moments)
+        tables = [output] if model.is_tied else [_Change(model.embedding.weight, self.features, None), output]
+        target_share = sum(len(each.targets) for batch in batches for each in batch) / sum(map(token_count, batches))
+        rate /= len(batches) ** (1 / 3)
+        groups = [
+            {"params": [table.composition.features for table in tables], "lr": rate},
+            {"params": [table.composition.own for table in tables], "lr": rate * _OWN_RATE},
+        ]
+        optimizer = torch.optim.Adam(groups, fused=True)
+        warm_up = max(len(batches) // 30, 1)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / warm_up, 1 - n / len(batches)))
         for step, batch in enumerate(batches, start=1):
             changes = [table() for table in tables]
-            loss = objective(batch, model.states(batch, changes[0]), changes[-1]) / (size * target_share)
-            loss = loss + _KEPT_WEIGHT * kept_states.loss(changes[-1], size)
+            loss = self.objective(batch, model.states(batch, changes[0]), changes[-1]) / (self.size * target_share)
+            loss = loss + _KEPT_WEIGHT * self.kept_states.loss(changes[-1], self.size)
             if not loss.isfinite():
                 raise ValueError(f"The loss is {loss.item()} at step {step:,}. Check the weights, or leave `fit` out.")
             optimizer.zero_grad()
@@ -221,5 +263,4 @@ def trained_changes(
             optimizer.step()
             schedule.step()
             advance(token_count(batch))
-    final = [table().detach().cpu().numpy() for table in tables]
-    return Changes(final[0], final[-1], sum(map(token_count, passes)))
+        return [table().detach() for table in tables]

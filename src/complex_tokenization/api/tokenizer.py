@@ -111,8 +111,8 @@ class Tokenizer:
         self.engine = one_of("engine", engine, ENGINES)
 
     def __repr__(self) -> str:
-        settings = self.model.settings
-        return f"<{type(self).__name__}: {settings.variant}, {settings.units_name} units, {self.vocab_size} tokens>"
+        model = self.model
+        return f"<{type(self).__name__}: {model.variant}, {model.settings.units_name} units, {self.vocab_size} tokens>"
 
     @property
     def scripts(self) -> tuple[Script, ...]:
@@ -723,7 +723,7 @@ class Tokenizer:
 
         Args:
             path: NAME.json, NAME.tiktoken, NAME.gguf, NAME.model, or else a folder.
-            format: "huggingface", "tiktoken", "gguf", "sentencepiece" or "transformers", in place of what the name says.
+            format: "huggingface", "tiktoken", "gguf", "sentencepiece" or "transformers", whatever the name says.
             bos_token: the special token that starts a text. NAME.json and NAME.tiktoken hold no such roles.
             eos_token: the one that ends a text. By default, the model's own.
             pad_token: the one that pads a batch.

@@ -129,7 +129,7 @@ def _print_conversations(
 def _print_settings(console: Any, model: Model) -> None:
     settings = model.settings
     values: dict[str, object] = {
-        "variant": {"likelihood": "Unigram", "wordpiece": "WordPiece"}.get(model.rule.name, settings.variant),
+        "variant": model.variant,
         "units": settings.units_name,
         "pretokenizer": settings.pretokenizer,
         "scripts": ", ".join(map(repr, settings.scripts)) or "none",

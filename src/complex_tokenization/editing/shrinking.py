@@ -49,8 +49,8 @@ def after_merges(model: Model, count: int) -> Model:
         return replace(model, rule=model.rule.after(0) if isinstance(model.rule, MergingRule) else Replay())
     if not isinstance(model.rule, MergingRule):
         raise ValueError(
-            f"{model.rule.title} has no merges, so it cannot stop after {count}. Give no number of merges for its "
-            "tokens, or 0 for the graph that it starts from."
+            f"A {model.rule.variant or 'refined'} model has no merges, so it cannot stop after {count}. Give no "
+            "number of merges for its tokens, or 0 for the graph that it starts from."
         )
     return model if count >= len(model.merges) else replace(model, rule=model.rule.after(count))
 

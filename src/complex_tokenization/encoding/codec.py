@@ -83,7 +83,7 @@ class Framing(NamedTuple):
     ) -> Framing:
         """With True, documents end in the model's own end token, unless that already stands before each."""
         if end_of_text is True:
-            end_of_text = model.roles.eos_token
+            end_of_text = model.roles.eos_token or model.roles.sep_token
             if end_of_text is None:
                 raise ValueError(
                     "This model has no end token, so a trainer could not tell where documents end. Name a special "

@@ -38,7 +38,7 @@ class Rule(ABC):
     """A rule's fields have the names that they have in a model file."""
 
     name: ClassVar[str]
-    title: ClassVar[str] = "A refined model"  # For the message that it has no merges.
+    variant: ClassVar[str | None] = None  # What people call its models, if the settings do not tell.
     needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
     takes_scripts: ClassVar[bool] = True
 
@@ -146,6 +146,10 @@ class Model:
         return self.settings.phases_from(len(self.merges))[0]
 
     @property
+    def variant(self) -> str:
+        return self.rule.variant or self.settings.variant
+
+    @property
     def is_lossless(self) -> bool:
         """Whether a text's tokens join to that text, but for the form of its characters and a space in front."""
         normalizer = self.settings.normalizer
@@ -158,7 +162,7 @@ class Model:
     def merging_rule(self, purpose: str) -> MergingRule:
         if not isinstance(self.rule, MergingRule):
             remedy = "Use the tokenizer that it was refined from." if self.rule.needs_every_byte else _ADAPT_OR_TRIM
-            raise ValueError(f"{self.rule.title} has no merges, which {purpose} needs. {remedy}")
+            raise ValueError(f"A {self.rule.variant or 'refined'} model has no merges, which {purpose} needs. {remedy}")
         return self.rule
 
     def sampling_rule(self) -> SamplingRule:

@@ -32,7 +32,7 @@ class Likelihood(Rule):
     cuts_at_spaces: bool = False  # Each space begins a word, as under the Metaspace of tokenizers.
 
     name = "likelihood"
-    title = "A Unigram model"
+    variant = "Unigram"
     needs_every_byte = False
     takes_scripts = False
 

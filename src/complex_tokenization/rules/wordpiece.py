@@ -19,7 +19,7 @@ class WordPiece(Rule):
     longest_word: int = 100  # In characters.
 
     name = "wordpiece"
-    title = "A WordPiece model"
+    variant = "WordPiece"
     needs_every_byte = False
     takes_scripts = False
 

@@ -1,7 +1,9 @@
 """The models of tokenizer.json that go by characters, and may lose text: Unigram, WordPiece, and BPE without bytes."""
 
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from typing import Annotated, Any
 
 import msgspec
@@ -81,6 +83,28 @@ def _cuts_at_each_space(settings: Settings) -> bool:
 def _with_unknown(added: Mapping[str, Added], names: Mapping[str, int], unknown: str | None) -> dict[str, Added]:
     """It is special here, even if the file does not list it as such."""
     return dict(added) if unknown is None else {unknown: Added(names[unknown], True), **added}
+
+
+def as_tokenizers_reads(literal: str) -> float:
+    """Its parser rounds the digits, and then their quotient by a power of ten. The last bit then decides ties."""
+    number, _, exponent = literal.partition("e")
+    whole, _, fraction = number.partition(".")
+    power = int(exponent or 0) - len(fraction)
+    digits = float(int(whole + fraction))
+    return float(literal) if abs(power) > 300 else digits / 10.0**-power if power < 0 else digits * 10.0**power
+
+
+def _literal_of(score: float) -> msgspec.Raw:
+    """Return digits that tokenizers reads as this score. A file's own were those of a 32-bit float."""
+
+    def literals() -> Iterator[str]:
+        yield repr(struct.unpack("f", struct.pack("f", score))[0])
+        yield repr(score)
+        for places in range(14, 18):
+            digits = round(Fraction(score) * 10**places)
+            yield from (f"{digits + nudge}e-{places}" for nudge in (0, 1, -1) if abs(digits) < 2**63)
+
+    return msgspec.Raw(next((each for each in literals() if as_tokenizers_reads(each) == score), repr(score)))
 
 
 def unigram_of(fields: Step, entries: ScoredNames, added: Mapping[str, Added], settings: Settings) -> Model:
@@ -189,7 +213,7 @@ def unigram_model(model: Model, names: list[str]) -> dict[str, Any]:
         unknown_id = [*partial_ids, *vocabulary.fallback_ids.values()][-1]  # It needs one, and never gives it.
         for token_id in (*vocabulary.kinds, *partial_ids):
             scores[token_id] = (len(names[token_id]) + 1) * min(vocabulary.lowest_score, -1)
-    vocab = list(zip(names, map(float, scores), strict=True))
+    vocab = list(zip(names, map(_literal_of, map(float, scores)), strict=True))
     return {"type": "Unigram", "unk_id": unknown_id, "vocab": vocab, "byte_fallback": vocabulary.unknown_id is None}
 
 

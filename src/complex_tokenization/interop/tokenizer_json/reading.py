@@ -11,6 +11,7 @@ from ...model.model import Model
 from ...model.roles import Roles, Side, Template, Trimming
 from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
+from ...rules import Likelihood
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
 from ...text.normalizers import NFC, WITH_SPACE_MARKER
 from ...text.specials import Matching
@@ -72,7 +73,11 @@ class Bpe(msgspec.Struct):
 def read(file: Located, options: ReadOptions) -> Model:
     data = file.data  # Outside the block, as a file that is too large has its own error.
     try:
-        return model_of_file(msgspec.json.decode(data, type=File))
+        model = model_of_file(msgspec.json.decode(data, type=File))
+        if not isinstance(model.rule, Likelihood):
+            return model
+        scores = tuple(map(characters.as_tokenizers_reads, map(repr, model.vocabulary.scores)))
+        return replace(model, vocabulary=replace(model.vocabulary, scores=scores))
     except UnsupportedError:
         raise
     except KeyError as error:
