@@ -52,6 +52,7 @@ SANITIZED := $(addprefix tests/,$(addsuffix .py,training/test_engines_agree scri
 	api/test_tokenizer training/test_training corpus/test_counts encoding/test_dropout \
 	corpus/test_mixtures editing/test_refinement rules/test_unigram training/test_parity api/test_logprobs storage/test_model_file rules/test_rules \
 	encoding/test_streaming reading/test_quick_ways evaluation/test_native_figures \
+	encoding/test_whole_words training/test_unigram_training \
 	test_compatibility test_fuzz test_threads test_odd_values))
 SLOW := corpora or corpus or every_ or command or tuning or notebook or allocation or spawn or han_by_default or \
 	real_languages or on_random_text or two_calls or samples_of or utf8_clusters or lowest_ids or reference or \
@@ -62,7 +63,7 @@ sanitize: install
 	tools/sanitize thread -m pytest -q --numprocesses 2 tests/test_threads.py tests/encoding/test_streaming.py \
 		-k 'not (full_cache or full_pipe)'
 
-FUZZED ?= scanners models counts tables importers open_models checkpoints records shards decoding
+FUZZED ?= scanners models counts tables importers open_models checkpoints records shards decoding character_maps chats
 SECONDS_EACH ?= 300
 
 # It prints a line for each finding, and fails if there is one.

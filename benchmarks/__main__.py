@@ -14,6 +14,7 @@ SUITES = [
     "encoding",
     "encoding_variants",
     "families",
+    "multilingual",
     "calls",
     "growth",
     "scripts",

@@ -48,7 +48,7 @@ def standard(model: Path) -> Path:
     return model.with_suffix(".tokenizer.json")
 
 
-def _ids_digest(ids: Any) -> str:
+def ids_digest(ids: Any) -> str:
     import numpy as np
 
     return hashlib.sha256(np.ascontiguousarray(ids, np.uint32)).hexdigest()[:16]
@@ -113,7 +113,7 @@ def ours(clock: Clock, job: Job) -> str:
         tokenizer = Tokenizer.load(job.model)
         tokenizer.encode(" ")
     ids, _ = job.timed(clock, tokenizer.encode_to_numpy, from_files)
-    return _ids_digest(ids)
+    return ids_digest(ids)
 
 
 def gigatoken(clock: Clock, job: Job) -> str:
@@ -135,7 +135,7 @@ def gigatoken(clock: Clock, job: Job) -> str:
             tokenizer = Tokenizer.from_json(standard(job.model).read_bytes())
         tokenizer.encode_batch([" "])
     ids = job.timed(clock, tokenizer.encode_batch, lambda path: tokenizer.encode_files(files_of(_listed(path))))
-    return _ids_digest(awkward.to_numpy(awkward.flatten(ids)))
+    return ids_digest(awkward.to_numpy(awkward.flatten(ids)))
 
 
 def tokenizers(clock: Clock, job: Job) -> str:
@@ -152,7 +152,7 @@ def tokenizers(clock: Clock, job: Job) -> str:
         encode = partial(tokenizer.encode_batch, add_special_tokens=False, encode_special_tokens=True)
         encode([" "])
     encodings = job.timed(clock, encode, lambda path: encode(path.read_bytes().decode().split("\n")))
-    return _ids_digest(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.uint32))
+    return ids_digest(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.uint32))
 
 
 def tokie(clock: Clock, job: Job) -> str:
@@ -165,7 +165,7 @@ def tokie(clock: Clock, job: Job) -> str:
         tokenizer = Tokenizer.from_json(str(standard(job.model)))
         tokenizer.encode_batch_flat([" "])
     ids, _ = job.timed(clock, tokenizer.encode_batch_flat, from_files)
-    return _ids_digest(ids)
+    return ids_digest(ids)
 
 
 def tiktoken(clock: Clock, corpus: str, model: Path, call: str) -> str:
@@ -185,7 +185,7 @@ def tiktoken(clock: Clock, corpus: str, model: Path, call: str) -> str:
             shares = (texts[start : start + 1000] for start in range(0, len(texts), 1000))
             with ThreadPoolExecutor(cores) as threads:
                 ids = list(chain.from_iterable(threads.map(encode_each, shares)))
-    return _ids_digest(list(chain.from_iterable(ids)))
+    return ids_digest(list(chain.from_iterable(ids)))
 
 
 def _sentences(corpus: str) -> list[str]:

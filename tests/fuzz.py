@@ -15,6 +15,7 @@ import warnings
 import zlib
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -266,6 +267,73 @@ def open_models(random, folder):
         exercise(random, tokenizer, folder)
 
 
+@cache
+def lossy_files():
+    """A Unigram model with a small character map, as each library stores it, and a WordPiece model."""
+    import sentencepiece
+    from tokenizers import Tokenizer as Theirs
+    from tokenizers import decoders, models, normalizers, pre_tokenizers
+
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "rules").write_text("FB01\t66 69\n54\t74\n54 68\t3B8\nA\t20\n5B8\t\nD55C AE00\t6797\n")
+        options = {
+            "vocab_size": 450,
+            "hard_vocab_limit": False,
+            "normalization_rule_tsv": f"{scratch}/rules",
+            "character_coverage": 0.98,
+        }
+        written = io.BytesIO()
+        trainer = sentencepiece.SentencePieceTrainer
+        trainer.train(sentence_iterator=iter(sample_lines()), model_writer=written, minloglevel=2, **options)
+    proto = import_module("sentencepiece.sentencepiece_model_pb2").ModelProto.FromString(written.getvalue())
+    unigram = Theirs(models.Unigram([(each.piece, each.score) for each in proto.pieces], 0))
+    unigram.normalizer = normalizers.Precompiled(proto.normalizer_spec.precompiled_charsmap)
+    unigram.pre_tokenizer, unigram.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    unigram.add_special_tokens(["<unk>", "<s>"])
+    names = ["[UNK]", "the", "child", "##ren", "1", "##2", "a", "<", "林"]
+    bert = Theirs(models.WordPiece({name: token_id for token_id, name in enumerate(names)}, unk_token="[UNK]"))
+    bert.pre_tokenizer, bert.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
+    bert.normalizer = normalizers.BertNormalizer()
+    bert.add_special_tokens(["[UNK]"])
+    return proto.normalizer_spec.precompiled_charsmap, written.getvalue(), unigram.to_str(), bert.to_str()
+
+
+def character_maps(random, folder):
+    """A map is a trie of offsets, which the core follows."""
+    character_map, proto, unigram, bert = lossy_files()
+    changed = bytearray(character_map)
+    for _ in range(random.choice([1, 2, 30])):
+        changed[random.randrange(len(changed))] ^= 1 << random.randrange(8)
+    in_json = (base64.b64encode(each).decode() for each in (character_map, mutated(random, changed)))
+    name, data = random.choice(
+        [
+            ("a.model", proto.replace(character_map, changed)),
+            ("a.json", unigram.replace(*in_json).encode()),
+            ("a.json", mutated_json(random, random.choice([unigram, bert]).encode())),
+        ]
+    )
+    (folder / name).write_bytes(data)
+    tokenizer = None
+    with may_refuse():
+        tokenizer = Tokenizer.from_pretrained(folder / name)
+    if tokenizer:
+        text = TEXT + "ﬁ" + "".join(chr(random.randrange(0x3000)) for _ in range(200))
+        with may_refuse():
+            assert tokenizer.encode(text) == on_engine(tokenizer, "reference").encode(text)
+        exercise(random, tokenizer, folder)
+
+
+def chats(random, folder):
+    turns = [{"role": "user", "content": TEXT}, {"role": "assistant", "content": "a", "tool_calls": [{"name": "f"}]}]
+    (folder / "a.jsonl").write_bytes(mutated_json(random, json.dumps({"messages": turns, "tools": [{}]}).encode()))
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ m.tool_calls }}<s>{% endfor %}"
+    with may_refuse():
+        options = {"chat": True, "chat_template": template, "force": True}
+        Tokenizer(eos_token="<s>").encode_to_shards(Reader(folder / "a.jsonl"), folder / "chats", **options)
+        opened = Shards(folder / "chats")
+        assert all(opened.mask(index).any() for index in range(len(opened)))
+
+
 def checkpoints(random, folder):
     import numpy as np
     from safetensors.numpy import save
@@ -344,6 +412,7 @@ def decoding(random, folder):
 
 
 _TARGETS = scanners, models, counts, tables, importers, open_models, checkpoints, records, shards, decoding
+_TARGETS += character_maps, chats
 TARGETS = {target.__name__: target for target in _TARGETS}
 
 if __name__ == "__main__":

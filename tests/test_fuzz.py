@@ -1,15 +1,18 @@
+import json
 from random import Random
 
 import pytest
 
 from complex_tokenization import Tokenizer
-from tests.fuzz import TARGETS, open_models
+from tests.fuzz import TARGETS, lossy_files, open_models
+from tests.support import on_engine
 
 _NEEDS = {
     "models": ["tokenizers"],
     "importers": ["tokenizers"],
     "open_models": ["tokenizers", "sentencepiece", "gguf"],
     "checkpoints": ["tokenizers", "sentencepiece", "gguf", "safetensors", "transformers", "torch"],
+    "character_maps": ["tokenizers", "sentencepiece"],
     "records": ["pyarrow"],
 }
 
@@ -38,3 +41,13 @@ def test_a_sentencepiece_model_that_only_its_own_parser_takes_is_refused(tmp_pat
     open_models(Random(1961), tmp_path)
     with pytest.raises(ValueError, match="not a whole SentencePiece model"):
         Tokenizer.from_pretrained(tmp_path / "tokenizer_model" / "tokenizer.model")
+
+
+def test_a_word_that_is_too_long_is_unknown_even_if_it_is_a_token(tmp_path):
+    for module in _NEEDS["character_maps"]:
+        pytest.importorskip(module)
+    file = json.loads(lossy_files()[3])
+    file["model"]["max_input_chars_per_word"] = 3
+    (tmp_path / "a.json").write_text(json.dumps(file))
+    native = Tokenizer.from_pretrained(tmp_path / "a.json")
+    assert native.encode("the child") == on_engine(native, "reference").encode("the child") == [1, 0]

@@ -11,7 +11,7 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.model.vocabulary import Kind
-from complex_tokenization.text import normalizers
+from complex_tokenization.text import unicode_forms
 from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
 from complex_tokenization.text.unicode_forms import nfc
 from tests.support import random_texts, with_model
@@ -22,7 +22,7 @@ STARTERS = "aeuαᾂǖệ각가\u1100\u1161\u11a8\u0b47\u0b3e\u0dd9\u0dcf\u0dca\
 
 @pytest.mark.parametrize("stretch", [1, 2, 5])
 def test_nfc_is_unicodedatas_wherever_the_text_is_cut(monkeypatch, stretch):
-    monkeypatch.setattr(normalizers, "_STRETCH", stretch)
+    monkeypatch.setattr(unicode_forms, "_STRETCH", stretch)
     random = Random(stretch)
     for _ in range(5000):
         alphabet = random.sample(MARKS, random.randint(0, 5)) + random.sample(STARTERS, random.randint(1, 4))
@@ -62,7 +62,7 @@ def test_ctrl_c_is_seen_between_short_calls(monkeypatch):
             unordered.append(len(text))
         return unicodedata.normalize(form, text)
 
-    monkeypatch.setattr(normalizers, "normalize", normalize)
+    monkeypatch.setattr(unicode_forms, "normalize", normalize)
     nfc("e\u0301 " * 50_000)
     nfc("x" + "\u0301\u0323" * 50_000)
     assert max(unordered) < 5000

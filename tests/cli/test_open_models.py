@@ -24,17 +24,15 @@ def test_a_sentencepiece_file_goes_through_the_commands(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "file", "reason"),
+    ("name", "file"),
     [
-        ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model", "nmt_nfkc normalizer, as in XLM-R, T5 and NLLB"),
-        ("google-t5/t5-small", "tokenizer.json", "Precompiled normalizer, as in XLM-R, T5 and NLLB"),
-        ("google-bert/bert-base-uncased", "tokenizer.json", "BertNormalizer normalizer, as in BERT"),
+        ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
+        ("google-t5/t5-small", "tokenizer.json"),
+        ("google-bert/bert-base-uncased", "tokenizer.json"),
     ],
 )
-def test_a_tokenizer_that_loses_text_is_refused_but_evaluated(name, file, reason):
+def test_a_tokenizer_that_loses_text_is_charged_for_it(name, file):
     path = hub_file(name, file)
-    with pytest.raises(ValueError, match=f"{reason}, which loses text.*ctok evaluate"):
-        Tokenizer.from_pretrained(path)
     if file.endswith(".model"):
         ids = pytest.importorskip("sentencepiece").SentencePieceProcessor(model_file=path).encode(sample_lines())
     else:

@@ -11,7 +11,7 @@ import regex
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, Corpus, SuperBPETokenizer, Tokenizer
 from complex_tokenization.evaluation import evaluate
-from tests.support import SAMPLE, ctok, hub_file, sample_lines, trained
+from tests.support import SAMPLE, ctok, sample_lines, trained
 
 tokenizers = pytest.importorskip("tokenizers")
 pytest.importorskip("tiktoken")
@@ -88,7 +88,7 @@ def test_a_file_of_another_kind_is_named(files, name, kind, readers):
 @pytest.mark.parametrize(
     ("name", "kind", "fault"),
     [
-        ("pieces.model", "a SentencePiece model", "loses text"),
+        ("pieces.model", "a SentencePiece model", "its Char model"),
         ("tekken.json", "a Tekken file", "not a whole tekken.json"),
         ("a.gguf", "a GGUF file", "holds no tokenizer"),
         ("large.gguf", "a GGUF file", "not a whole GGUF file"),
@@ -153,8 +153,10 @@ def test_a_rank_file_may_begin_with_a_byte_order_mark(files, tmp_path):
     assert READERS["tiktoken"](tmp_path / "ranks").vocab_size == 256
 
 
-def test_what_cannot_be_imported_can_be_evaluated():
-    path = hub_file("google-t5/t5-small")
+def test_what_cannot_be_imported_can_be_evaluated(tmp_path):
+    tokenizers = pytest.importorskip("tokenizers")
+    path = tmp_path / "words.json"
+    tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "a": 1}, "?")).save(str(path))
     assert "`ctok evaluate`" in refusal(Tokenizer.from_huggingface, path)
     ctok("evaluate", path, "--text", SAMPLE)
 

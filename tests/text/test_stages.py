@@ -7,7 +7,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.interop.named_bpe import LETTERS
-from complex_tokenization.text import normalizers
+from complex_tokenization.text import unicode_forms
 from complex_tokenization.text.unicode_forms import native_nfc
 from tests.support import on_engine
 from tests.test_growth import MARKS, STARTERS
@@ -27,7 +27,7 @@ def test_native_nfc_is_unicodedatas():
 
 def test_nfc_never_goes_through_python(monkeypatch):
     native_nfc()
-    monkeypatch.delattr(normalizers, "normalize")
+    monkeypatch.delattr(unicode_forms, "normalize")
     tokenizer = Tokenizer("utf8", normalizer="nfc")
     assert tokenizer.encode_batch(["é", "e\u0301"]) == [[0xC3, 0xA9]] * 2
     assert tokenizer.count(["e\u0301"]).total_bytes == 2

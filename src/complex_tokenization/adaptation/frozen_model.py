@@ -94,7 +94,8 @@ def _clipped(gradients: Tensor) -> Tensor:
     """A model makes an attention sink of some unfamiliar rows, and near those the gradient is enormous."""
     norms = gradients.norm(dim=-1, keepdim=True)
     limit = _LARGEST_GRADIENT * norms[norms > 0].median().nan_to_num(1)
-    return gradients * (limit / norms).clamp(max=1)
+    factors: Tensor = (limit / norms).clamp(max=1)
+    return gradients * factors
 
 
 def _ratio(scaled: Tensor, plain: Tensor) -> float:

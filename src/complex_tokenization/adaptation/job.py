@@ -165,8 +165,8 @@ def adapt(
             changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
             written = checkpoint.write(draft, changes, moved_ids)
         old, new = Tokenizer.of(original), Tokenizer.of(extension.model)
-        samples = islice(encodable_lines(text, original), CHECKED_DOCUMENTS)
-        write_tokenizer(new, folder if checkpoint else None, draft, samples)
+        checked = islice(encodable_lines(text, original), CHECKED_DOCUMENTS)
+        write_tokenizer(new, folder if checkpoint else None, draft, checked)
         old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(old.vocab_size)}
         old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in range(new.vocab_size)]
         kept_ids = (each for document in encodable_lines(kept, original) for each in new.encode(document))

@@ -188,7 +188,7 @@ def _anchors_in(text: str) -> dict[int, int]:
 
 def _anchored(message: Message, index: int) -> Message:
     """Its text gets the number `2 * index`, and the name in its last tool call the next."""
-    changes = {}
+    changes: Message = {}
     content = message.get("content")
     if isinstance(content, str):
         changes["content"] = _with_anchor(content, 2 * index)

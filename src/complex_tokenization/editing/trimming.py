@@ -1,9 +1,9 @@
 """Choosing the tokens that serve a text's languages, from a vocabulary that serves many more."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from math import log
+from math import exp, log
 from typing import NamedTuple
 
 from ..corpus.corpus import Counts, token_frequencies
@@ -14,7 +14,7 @@ from .shrinking import keeping, with_only_merges
 
 _LEAST_SHARE = 0.005  # Of the text's letters, for a script to be one of its own.
 _RUN = 3  # Characters.
-_COST_OF_A_STRANGE_RUN = 1.5  # In nats.
+_COST_OF_A_STRANGE_RUN = 0.5  # In nats.
 
 
 class Trimmed(NamedTuple):
@@ -79,17 +79,30 @@ class _Ranking:
         yield from self.characters
         if self._model.vocabulary.scores:  # What an unknown character scores follows from the lowest.
             yield min(self._texts, key=self._model.vocabulary.scores.__getitem__)
-        yield from sorted(self._texts, key=self._unlikeliness)
+        by_scripts = defaultdict(list)
+        for token_id in self._texts:
+            by_scripts[self._scripts_of(token_id)].append(token_id)
+        # The model saw far more of some scripts than of others, so a token is weighed against those of its own.
+        totals = {key: sum(exp(-self._rarity(each)) for each in ids) for key, ids in by_scripts.items()}
+        yield from sorted(self._texts, key=lambda each: self._unlikeliness(each, totals))
+
+    def _scripts_of(self, token_id: int) -> frozenset[str]:
+        return frozenset(map(script_of, self._texts[token_id])) - {COMMON}
 
     def _is_own(self, token_id: int) -> bool:
-        return {*self.scripts, COMMON}.issuperset(map(script_of, self._texts[token_id]))
+        return self._scripts_of(token_id).issubset(self.scripts)
 
-    def _unlikeliness(self, token_id: int) -> tuple[bool, float]:
+    def _rarity(self, token_id: int) -> float:
+        """In nats. Without scores, the earlier token is the more frequent."""
+        is_scored = self._model.rule.name == "likelihood"
+        return max(-self._model.vocabulary.scores[token_id], 0) if is_scored else log(token_id + 1)
+
+    def _unlikeliness(self, token_id: int, totals: Mapping[frozenset[str], float]) -> tuple[bool, float]:
         """Of a script's tokens, many are of other languages. Those have runs of characters that the text lacks."""
-        scores = self._model.vocabulary.scores
-        rarity = -scores[token_id] if self._model.rule.name == "likelihood" else log(token_id + 1)
+        scripts = self._scripts_of(token_id)
+        rarity = self._rarity(token_id) + log(max(totals[scripts], _LEAST_SHARE))
         strange_runs = sum(run not in self._runs for run in _runs_of(self._texts[token_id]))
-        return not self._is_own(token_id), rarity + _COST_OF_A_STRANGE_RUN * strange_runs
+        return not scripts.issubset(self.scripts), rarity + _COST_OF_A_STRANGE_RUN * strange_runs
 
 
 def _runs_of(text: str) -> Iterator[str]:

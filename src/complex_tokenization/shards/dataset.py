@@ -23,6 +23,7 @@ from .rows import Masked, Packed, Windows, from_start
 
 Folder = str | os.PathLike[str]
 Numbers = NDArray[np.int64]
+Splits = tuple[tuple[float, int, bool], ...]  # Each has a share, a seed, and whether this is its held-out side.
 
 _MOST_MIXED = 1 << 30  # Documents, with their repeats.
 
@@ -61,9 +62,7 @@ class Shards:
                 raise ValueError(f"{first.path} and {other.path} have different vocabularies. Encode with one model.")
         self._starts = [0, *accumulate(map(len, self._readers))]
         self._shares = [_checked_share(share) for share in folders.values()] if isinstance(folders, Mapping) else None
-        self._splits: tuple[
-            tuple[float, int, bool], ...
-        ] = ()  # A share, a seed, and whether this is the held-out side.
+        self._splits: Splits = ()
 
     def __len__(self) -> int:
         return self._starts[-1] if self._order is None else len(self._order)
@@ -130,7 +129,7 @@ class Shards:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._argument(),), self._splits or None
 
-    def __setstate__(self, splits: tuple[tuple[float, int, bool], ...]) -> None:
+    def __setstate__(self, splits: Splits) -> None:
         self._splits = splits
 
     def __repr__(self) -> str:

@@ -230,7 +230,8 @@ def _chat_summary(shards: list[Shard], folder: ShardFolder) -> ChatSummary:
         trained_tokens += int(np.count_nonzero(stored.mask))  # type: ignore[arg-type]
         lengths.append(np.diff(stored.bounds()))
     shares = {"shortest": 0, "median": 0.5, "99%": 0.99, "longest": 1}
-    found = np.quantile(np.concatenate(lengths or [[0]]), list(shares.values()), method="higher")
+    joined = np.concatenate(lengths) if lengths else np.zeros(1, np.int64)
+    found = np.quantile(joined, np.array(list(shares.values())), method="higher")
     return ChatSummary(trained_tokens, dict(zip(shares, found.tolist(), strict=True)))
 
 

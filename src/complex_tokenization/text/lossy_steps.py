@@ -123,7 +123,7 @@ def _form_steps(form: str) -> list[Step]:
         differing = [each for each in known if normalize("NFKD", each) != normalize("NFD", each)] if "K" in form else []
     else:
         differing = [*known, *_HANGUL]
-    decomposed = {each: normalize(form.replace("C", "D"), each) for each in differing}
+    decomposed = {each: normalize("NFKD" if "K" in form else "NFD", each) for each in differing}
     table = CharacterTable({old: new for old, new in decomposed.items() if old != new})
     function = partial(_between_newer_characters, nfc if composes else nfd)
     return [table, ByClusters(function, partial(native_form, known, composes))]

@@ -102,7 +102,7 @@ def chosen_normalizer(name: object) -> Normalizer | None:
 def saved_form_of(normalizer: Normalizer | None) -> str | Records | None:
     if normalizer and normalizer.records:
         return list(msgspec.json.decode(normalizer.records))
-    return normalizer and normalizer.name
+    return normalizer.name if normalizer else None
 
 
 def with_prefix_space(normalizer: Normalizer | None) -> Normalizer:

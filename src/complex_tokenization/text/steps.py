@@ -37,7 +37,7 @@ class Step(ABC):
     def native(self) -> _native.Step: ...
 
     def apply(self, text: str) -> str:
-        parts = []
+        parts: list[str] = []
         done = 0
         for start, end, new in self.changes(text):
             parts += (text[done:start], new)

@@ -29,12 +29,7 @@ Numbers = NDArray[np.float64]
 SEEDS_PER_TOKEN = 6
 KEPT_SHARE = 0.75  # In each round.
 DISCOUNT = 1.0  # Uses. A candidate was found because this text has it, so new text has it less often.
-TOKEN_COST = 0.0  # In nats, on top of a token's own, when a candidate's worth is judged.
 LAST_ESTIMATES = 2
-SPARSE = 0
-EXTRA = None
-ROUND = 1
-ALPHA = 1
 
 _LEAST_USES = 0.5
 # No token holds these, as SentencePiece's file could not: it decodes the first as a space, and refuses the second.
@@ -73,8 +68,7 @@ def merged_seeds(model: Model, counts: Counts, options: TrainingOptions, engine:
     size = min(len(parent.vocabulary) + SEEDS_PER_TOKEN * options.size, _native.MAX_VOCABULARY)
     merging = replace(options, vocab_size=size)
     steps = Steps(*text.engine(parent, parent.phase, merging).run(merging.steps_left_for(parent)))
-    seeds = [token.decode() for token in steps.new_tokens]
-    return EXTRA(seeds, text.words(model.phase)) if EXTRA else seeds
+    return [token.decode() for token in steps.new_tokens]
 
 
 def trained(
@@ -88,7 +82,7 @@ def trained(
     with progress_bar(options.progress, "Pruning", "rounds", rounds) as advance:
         selection.estimate()
         while selection.size > size:
-            [selection.estimate() for _ in range(ROUND)]
+            selection.estimate()
             selection.prune(selection.size - max(int(KEPT_SHARE * selection.size), size))
             advance(1)
     for _ in range(LAST_ESTIMATES):
@@ -161,9 +155,7 @@ class _Selection:
 
     def _probabilities(self) -> Numbers:
         """A character that is out is in no other token, so any probability serves for its one spelling."""
-        uses = (
-            np.maximum(self._uses - SPARSE * self._uses / np.maximum(self._real_uses, 1e-9), _LEAST_USES) * self.in_use
-        )
+        uses = np.maximum(self._uses, _LEAST_USES) * self.in_use
         probabilities: Numbers = np.maximum(uses / uses.sum(), 1e-9 * self.in_use)
         probabilities[: self._first_longer][~self.in_use[: self._first_longer]] = 1
         return probabilities
@@ -183,9 +175,9 @@ class _Selection:
 
     def prune(self, count: int) -> None:
         """Drop those without which the text loses the least likelihood. A character goes after all that hold it."""
-        scores = self.scores() - TOKEN_COST
+        scores = self.scores()
         without = self._lattices[0].best_without(scores)
-        without[: self._first_longer] = self._byte_counts * (-log(self.size + len(BYTES)) - TOKEN_COST)
+        without[: self._first_longer] = self._byte_counts * -log(self.size + len(BYTES))
         with np.errstate(invalid="ignore"):
             worth = self._uses * np.maximum(scores - without, 0)
         worth *= np.maximum(self._real_uses - DISCOUNT, 0) / np.maximum(self._real_uses, DISCOUNT)

@@ -61,7 +61,8 @@ def model_of_backend(loaded: Any) -> Model:
 def settings_of(loaded: Any) -> dict[str, Any]:
     names = (*_ROLE_SETTINGS, *_OTHER_SETTINGS, "chat_template", "name_or_path")
     settings = {name: getattr(loaded, name) for name in names if hasattr(loaded, name)}
-    return settings | loaded.special_tokens_map | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))}
+    settings |= loaded.special_tokens_map
+    return settings | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))}
 
 
 def save_standard_files(tokenizer: Any, model: Model, folder: Path, force: bool) -> tuple[str, ...]:
