@@ -35,6 +35,8 @@ nav:
       - guides/open-models.md
       - guides/adapting.md
       - guides/fitting.md
+      - guides/fine-tuning.md
+      - guides/multilingual.md
       - guides/exporting.md
       - guides/evaluation.md
       - guides/embeddings.md
@@ -43,6 +45,7 @@ nav:
       - concepts/graphs.md
       - concepts/scripts.md
       - concepts/vocabularies.md
+      - concepts/unigram.md
       - glossary.md
   - Reference:
       - reference/api.md

@@ -17,7 +17,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.base.token_strings import token_string
-from tests.support import GPT2, ROOT, SMOLLM, hub_file, random_texts, sample_lines, trained
+from tests.support import BERT, GPT2, ROOT, SMOLLM, hub_file, random_texts, sample_lines, trained
 
 MODULES = ["", ".scripts", ".evaluation", ".tuning", ".embeddings", ".adaptation"]
 
@@ -51,7 +51,9 @@ def test_the_commands_print_what_is_shown_and_the_python_runs(page, tmp_path):
         pytest.importorskip("transformers")
     if "torch" in program or "GPT2LMHeadModel" in program:
         pytest.importorskip("torch")
-    for model in (GPT2, SMOLLM):
+    if "TrainingArguments" in program:
+        pytest.importorskip("accelerate")
+    for model in (BERT, GPT2, SMOLLM):
         if model in "".join(CONSOLE.findall(text)):
             hub_file(model)
     assert with_real_output(text, tmp_path) == text

@@ -35,7 +35,7 @@ class WordPiece(Rule):
     def _spelling(self, word: bytes, vocabulary: Vocabulary) -> list[bytes]:
         """A word that is too long, or that fails anywhere, stays whole, and is unknown."""
         if len(word.decode().removeprefix(" ")) > self.longest_word:
-            return vocabulary.tokens_of([vocabulary.unknown_id or 0]) if word in vocabulary.ids else [word]
+            return [vocabulary.tokens[vocabulary.unknown_id or 0] if word in vocabulary.ids else word]
         tokens = []
         rest = word
         while rest:
