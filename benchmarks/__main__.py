@@ -28,6 +28,7 @@ SUITES = [
     "cover",
     "fewest",
     "tuning",
+    "tuning_by_bits",
     "unigram",
     "adaptation",
     "fitting",

@@ -73,13 +73,22 @@ def _new_languages(languages: list[str]) -> None:
 
     from .adaptation import parallel
 
-    header("language", "unknown tokens: before", "after", "masked loss per character: unfitted", "fitted")
+    header(
+        "language",
+        "unknown tokens: before",
+        "after",
+        "on the last lines: before",
+        "after",
+        "masked loss per character: unfitted",
+        "fitted",
+    )
     for language in languages:
         lines, folder = parallel(language), FOLDER / f"mbert-{language}"
         shutil.rmtree(folder, ignore_errors=True)
         result = adapt(MBERT, lines[:-HELD_OUT_LINES], folder, add=2000, fit=FIT)
         assert result.fit
-        shares = []
+        assert result.unknown_shares
+        shares = [f"{each:.2%}" for each in result.unknown_shares]
         for tokenizer in (Tokenizer.from_pretrained(MBERT), result.tokenizer):
             ids, _ = tokenizer.encode_to_numpy(lines[-HELD_OUT_LINES:])
             shares.append(f"{np.mean(ids == tokenizer.special_tokens['[UNK]']):.2%}")

@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from random import Random
 from statistics import mean
 
-from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization import BPETokenizer, Tokenizer, UnigramTokenizer
 from complex_tokenization.base.batches import batched
 from complex_tokenization.embeddings import Features, features
 from complex_tokenization.embeddings.features import table_of
@@ -32,7 +32,7 @@ _OF_CHARACTERS = ("character", "prefix", "suffix", "space", "n-gram", "shape", "
 @dataclass(frozen=True)
 class Run:
     corpus: str
-    vocabulary: str = "flat"  # Or "tuned", or "accents last".
+    vocabulary: str = "flat"  # Or "tuned", "unigram" or "accents last".
     embeddings: str = "plain"  # Or "composed", "characters" or "shuffled".
     megabytes: int = 1
     vocab_size: int = 4096
@@ -55,8 +55,9 @@ def split(corpus: str, megabytes: int) -> tuple[list[str], list[str]]:
 def tokenizer_for(vocabulary: str, size: int, training: list[str]) -> Tokenizer:
     if vocabulary == "tuned":
         return tune(training, size, exportable=False, threads=1).tokenizer
-    tokenizer = BPETokenizer("utf8", scripts=[Hebrew(accents="last")] if vocabulary == "accents last" else [])
-    tokenizer.train(training, vocab_size=size, min_frequency=1, threads=1)
+    scripts = [Hebrew(accents="last")] if vocabulary == "accents last" else []
+    tokenizer = UnigramTokenizer() if vocabulary == "unigram" else BPETokenizer("utf8", scripts=scripts)
+    tokenizer.train(training, vocab_size=size, min_frequency=None if vocabulary == "unigram" else 1, threads=1)
     return tokenizer
 
 

@@ -102,8 +102,20 @@ def training(clock: Clock, tool: str, path: Any) -> None:
             by_sentencepiece(32_768, input=str(path))
 
 
+def _judged_by_a_transformer() -> None:
+    from .prediction import Run, measure_all
+
+    kinds = [(vocabulary, embeddings) for embeddings in ("plain", "composed") for vocabulary in ("flat", "unigram")]
+    runs = {corpus: [Run(corpus, *kind) for kind in kinds] for corpus in ("hi", "th", "ko")}
+    results = measure_all(each for own in runs.values() for each in own)
+    header("corpus", "Unigram's tokens", "plain: BPE", "Unigram", "composed: BPE", "Unigram")
+    for corpus, own in runs.items():
+        tokens = results[own[1]]["tokens"] / results[own[0]]["tokens"] - 1
+        row(f"`{corpus}`", f"{tokens:+.1%}", *(f"{results[each]['bits']:.3f}" for each in own))
+
+
 def run(race: Race) -> None:
-    """`--corpus seeds` runs the seeds' table alone, and `--corpus mix` the times."""
+    """`--corpus seeds` and `--corpus transformer` run those tables alone, and `--corpus mix` the times."""
     if corpora := race.corpora(*CORPORA):
         header("corpus", "tokens", "bits per byte")
         results = {corpus: changes(plain, corpus, peer_on(corpus)) for corpus in corpora}
@@ -119,6 +131,8 @@ def run(race: Race) -> None:
         }.items():
             figures = zip(*(changes(train, corpus, peer) for corpus, peer in peers.items()), strict=True)
             row(name, *(f"{mean(each):+.1%}" for each in figures))
+    if race.corpora("transformer"):
+        _judged_by_a_transformer()
     if race.corpora("mix"):
         tenth = FOLDER / "mix-tenth.txt"
         tenth.write_text("".join(f"{line}\n" for line in islice(documents("mix"), 0, None, 10)), encoding="utf-8")

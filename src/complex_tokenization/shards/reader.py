@@ -60,7 +60,7 @@ class FolderReader:
         for number, shard in enumerate(self._shards):
             ends.append(tokens + self.stored(number).bounds()[1 : -1 if shard.continues else None])
             tokens += shard.tokens
-        return np.diff(np.concatenate(ends, dtype=np.int64))
+        return np.diff(np.concatenate(ends)).astype(np.int64, copy=False)
 
     def stored(self, number: int) -> Stored:
         stored = self._mapped.get(number)
