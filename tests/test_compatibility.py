@@ -172,3 +172,17 @@ def test_stored_shards_with_a_long_document_decode_with_the_model_that_was_renam
     assert [ids.tolist() for ids in Shards(folder)] == [[*Tokenizer.load(model).encode(text), 257] for text in texts]
     printed = ctok("decode", model, folder, "--jsonl").stdout
     assert [json.loads(line)["text"] for line in printed.splitlines()] == texts
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("version3/characters/*.json")), ids=lambda path: path.stem)
+def test_a_stored_unigram_or_wordpiece_model_gives_its_ids(path, tmp_path):
+    tokenizer = Tokenizer.load(path)
+    expected = json.loads((STORED / "expected_of_version3_characters.json").read_bytes())[path.stem]
+    assert tokenizer.encode_batch(EXPECTED["texts"], allowed_special="all") == expected
+    assert json.loads(saved_bytes(tokenizer, tmp_path)) == as_written_now(path)
+
+
+def test_stored_conversations_keep_their_mask():
+    shards = Shards(STORED / "version3" / "chats")
+    assert shards[0].tolist() == [97, 256, 98, 99, 256]
+    assert shards.mask(0).tolist() == [False, False, True, True, True]
