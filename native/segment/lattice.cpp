@@ -149,14 +149,14 @@ Buffer<double> Lattice::best_without(std::span<const double> scores, Interrupts&
   if (scores.size() != candidates_.size()) {
     throw std::invalid_argument("Each candidate needs one score.");
   }
-  constexpr double kNoScore = -std::numeric_limits<double>::infinity();
-  Buffer<double> results(candidates_.size(), kNoScore);
+  constexpr double kNoSpelling = -std::numeric_limits<double>::infinity();
+  Buffer<double> results(candidates_.size(), kNoSpelling);
   std::array<double, kMostCharacters + 1> best{};
   for (TokenId id = 0; id < candidates_.size(); ++id) {
     const size_t first = own_texts_.bounds[id];
-    const size_t length = scores[id] == kNoScore ? 0 : own_texts_.bounds[id + 1] - first;
+    const size_t length = scores[id] == kNoSpelling ? 0 : own_texts_.bounds[id + 1] - first;
     for (size_t end = 1; end <= length; ++end) {
-      best[end] = kNoScore;
+      best[end] = kNoSpelling;
       for (TokenId token = own_texts_.longest[first + end - 1]; token != kNone; token = candidates_[token].shorter) {
         best[end] =
             token == id ? best[end] : std::max(best[end], best[end - candidates_[token].characters] + scores[token]);

@@ -209,3 +209,22 @@ def test_the_commands(folder, tmp_path):
     assert "\x1b" not in displayed
     assert b"Hello<|end|>" in ctok("decode", folder, tmp_path / "shards").stdout
     assert b"--chat needs -o" in ctok("encode", folder, path, "--chat", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "prompt, completion, system\na, b, s\n"),
+        (
+            "a.jsonl",
+            '{"system": "s", "messages": [{"role": "USER", "content": "a"}, {"from": " Gpt ", "value": "b"}]}',
+        ),
+    ],
+)
+def test_spaces_in_a_header_and_the_case_of_a_role_change_nothing(name, content, tmp_path):
+    (tmp_path / name).write_text(content)
+    template = "{% for each in messages %}{{ each.role[0] }}{{ each.content }}<end>{% endfor %}"
+    template += "{% if add_generation_prompt %}a{% endif %}"
+    tokenizer = Tokenizer(eos_token="<end>")
+    tokenizer.encode_to_shards(Reader(tmp_path / name), tmp_path / "out", chat=True, chat_template=template)
+    assert tokenizer.decode(Shards(tmp_path / "out")[0]) == "ss<end>ua<end>ab<end>"

@@ -86,6 +86,7 @@ def _message_of(value: Any) -> Message:
     # As in transformers, a field that is null is as good as absent.
     message = {name: each for name, each in _as(dict, value, "a message").items() if each is not None}
     role = message.pop("role", None) or message.pop("from", None)
+    role = role.strip().lower() if isinstance(role, str) else role
     if "value" in message:
         message.setdefault("content", message.pop("value"))
     if role == "function_call":

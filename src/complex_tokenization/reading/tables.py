@@ -57,7 +57,9 @@ def _texts(lines: Iterator[str], separators: str, place: Place) -> Iterator[str]
         found = {name: _columns_named(name, header) for name in fields}
         if any(len(each) > 1 for each in found.values()):
             raise place.refusal(0, f"several columns are named as one of {list(fields)}", "Rename all but one")
-        if (any if records else all)(found.values()):
+        # A record may lack some columns, so a space before a name must not pass for that.
+        misses_spaces = records and any(cell.startswith(" ") and cell.strip().casefold() in fields for cell in header)
+        if (any if records else all)(found.values()) and (has_spaces or not misses_spaces):
             return _cells(lines, dialect, header, [(name, found[name][0]) for name in fields if found[name]], place)
         widest = max(widest, header, key=len)
     names = [cell[:40] for cell in widest[:10]]
