@@ -81,7 +81,8 @@ class EncoderPool {
   }
 
   EncodedBatch encode_batch(const std::vector<Text>& texts, const Stages& stages, size_t threads) {
-    const size_t jobs = (total_length(texts) / kEncodingJobLength) + 1;
+    const size_t length = total_length(texts);
+    const size_t jobs = (length / encoding_job_length(length)) + 1;
     EncodedBatch batch;
     lend(std::min(threads, jobs), [&](std::span<std::unique_ptr<Encoder>> encoders) {
       const BatchEncoding encoding{model_, encoders, stages, {}, {}};

@@ -62,7 +62,7 @@ void BatchEncoding::encode_job(size_t worker, std::span<const Text> texts, Encod
 }
 
 EncodedBatch BatchEncoding::to_batch(std::span<const Text> texts, Interrupts& interrupts) const {
-  const std::vector<size_t> jobs = job_bounds(texts, kEncodingJobLength);
+  const std::vector<size_t> jobs = job_bounds(texts, encoding_job_length(total_length(texts)));
   EncodedBatch batch;
   const auto work = [&](size_t worker, size_t job, EncodedBatch& share, Interrupts& own_interrupts) {
     encode_job(worker, texts.subspan(jobs[job], jobs[job + 1] - jobs[job]), share, own_interrupts);

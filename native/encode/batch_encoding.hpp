@@ -3,6 +3,7 @@
 // Encoding many documents on many threads. Each function runs on as many as it is given places for encoders, and fills
 // a place when its thread first needs it.
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -11,7 +12,11 @@
 
 namespace ctok {
 
-inline constexpr size_t kEncodingJobLength = size_t{1} << 16;
+// A batch of middling size gets shorter jobs, so that its threads end together. A small one is not worth a thread.
+inline size_t encoding_job_length(size_t total_length) {
+  constexpr size_t kLongest = size_t{1} << 16;
+  return total_length < kLongest ? kLongest : std::clamp(total_length / 32, kLongest / 8, kLongest);
+}
 
 // Document i is ids[bounds[i], bounds[i + 1]). Ids after the last bound are of a document that the next batch goes on
 // with.

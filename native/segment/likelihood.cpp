@@ -38,12 +38,12 @@ size_t start_of_character(std::string_view word, size_t end) {
 // If that character is no token, kNone stands for it.
 template <class OnToken>
 void for_each_ending(const CharacterTokens& tokens, TokenId longest, size_t last, size_t end, OnToken on_token) {
-  const TokenFinder::Token* const found = tokens.finder.tokens().data();
+  const CharacterTokens::Scored* const found = tokens.scored.data();
   size_t start = end;
   for (TokenId token = longest; token < tokens.size && found[token].length >= end - last;
        token = found[token].shorter) {
     start = end - found[token].length;
-    on_token(token, start, tokens.rule.scores[token]);
+    on_token(token, start, found[token].score);
   }
   if (start != last) {
     on_token(kNone, last, tokens.unknown_score);
@@ -69,6 +69,9 @@ CharacterTokens::CharacterTokens(const Vocabulary& vocabulary, const Rule& token
   }
   if (has_scores) {
     unknown_score = std::ranges::min(rule.scores) - kUnknownPenalty;
+    for (const TokenFinder::Token& token : finder.tokens()) {
+      scored.push_back({token.length, token.shorter, scored.size() < size ? rule.scores[scored.size()] : 0});
+    }
   }
 }
 
@@ -113,6 +116,9 @@ void CharacterSegmenter::find_tokens(const CharacterTokens& tokens, std::string_
   choices_.resize(word.size());
   totals_[0] = 0;
   tokens.finder.scan_forward(word, choices_.data(), interrupts);
+  for (const TokenId token : choices_) {
+    __builtin_prefetch(&tokens.scored[token]);
+  }
 }
 
 template <class Sum>
@@ -149,7 +155,7 @@ void CharacterSegmenter::trace_back(const CharacterTokens& tokens, const Units& 
   for (size_t end = word.size(); end > 0;) {
     if (const TokenId token = choose(end); token != kNone) {
       ids_.push_back(token);
-      end -= tokens.finder.tokens()[token].length;
+      end -= tokens.scored[token].length;
     } else if (unknown == kNone) {
       for (const size_t start = start_of_character(word, end); end > start; --end) {
         ids_.push_back(units.checked_byte_id(word[end - 1]));

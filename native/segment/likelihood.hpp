@@ -22,6 +22,14 @@ struct CharacterTokens {
   TokenFinder finder;
   size_t size;  // The finder's ids from here on are bytes that the vocabulary lacks.
   double unknown_score = 0;
+
+  // What a search needs of a token, in one read of memory.
+  struct Scored {
+    uint32_t length;
+    TokenId shorter;
+    double score;
+  };
+  Buffer<Scored> scored;
 };
 
 // A result is valid until the next call.
