@@ -23,8 +23,8 @@ if __name__ == "__main__":
 
     page = (ROOT / "docs" / "reference" / "performance.md").read_text(encoding="utf-8")
     training = lowest_ratios(first_table(page, "Training BPE"), "{corpus}, {pattern}", "our speed over its")
-    encoding = lowest_ratios(first_table(page, "Encoding"), "{corpus}, from {from}", "our speed over the best's")
-    figure, panels = pyplot.subplots(1, 2, figsize=(10, 3.2), layout="constrained")
+    encoding = lowest_ratios(first_table(page, "Encoding"), "{corpus}, {from}", "our speed over the best's")
+    figure, panels = pyplot.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
     figure.suptitle("Our speed over the fastest peer's. Left of the line, the peer is faster.")
     for panel, title, ratios in zip(panels, ("Training BPE on bytes", "Encoding"), (training, encoding), strict=True):
         bars = panel.barh(list(ratios), list(ratios.values()), color="#0072b2")
