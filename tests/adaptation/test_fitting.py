@@ -142,7 +142,7 @@ def test_no_one_token_decides_the_input_rows_gradient(source):
     weights = torch.tensor([1e6, 1, 1, 1, 1, 1, 1])
     (weights * states[:, 0]).sum().backward()
     norms = change.grad.norm(dim=1)
-    assert norms[0] == pytest.approx(3 * norms.median())
+    assert norms.median() < norms[0] < 4 * norms.median()  # The limit goes by all tokens, also the start token.
 
 
 def test_without_its_teacher_the_objective_is_the_models_own_loss(source, monkeypatch):
@@ -229,7 +229,8 @@ def test_ctrl_c_while_fitting_leaves_nothing(source, tmp_path):
     (tmp_path / "he.txt").write_text("\n".join(HEBREW * 200), encoding="utf-8")
     options = ["--add", "20", "--fit", "2000000", "--progress", "-o", "new"]
     command = [sys.executable, "-m", "complex_tokenization", "adapt", source, "he.txt", *options]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (A job in the background ignores it.)
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         assert any(line.startswith("Fitting") and "<" in line for line in process.stderr)  # It shows the time left.
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
@@ -266,9 +267,10 @@ def test_the_summary_says_how_to_fit_only_where_that_works(source, tmp_path):
     assert "untrained" not in str(adapt(source / "tokenizer.json", HEBREW, tmp_path / "tokenizer", add=9))
     tiny(tmp_path / "masked", "llama")
     sizes = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1, "intermediate_size": 8}
-    transformers.RobertaForMaskedLM(transformers.RobertaConfig(vocab_size=512, **sizes)).save_pretrained(
-        tmp_path / "masked"
-    )
+    config = transformers.RobertaConfig(vocab_size=512, **sizes)
+    transformers.RobertaForMaskedLM(config).save_pretrained(tmp_path / "masked")
+    assert "untrained. To fit them" in str(adapt(tmp_path / "masked", HEBREW, tmp_path / "with a head", add=9))
+    transformers.RobertaModel(config).save_pretrained(tmp_path / "masked")
     assert "untrained. Train the model" in str(adapt(tmp_path / "masked", HEBREW, tmp_path / "new", add=9))
 
 

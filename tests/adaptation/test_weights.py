@@ -121,7 +121,7 @@ def test_a_failure_leaves_no_folder(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="share their rows"):
         run(input_rows="mean", output_rows="first")
     with monkeypatch.context() as patch:
-        patch.setattr("complex_tokenization.adaptation.job.write_folder", lambda *arguments: 1 / 0)
+        patch.setattr("complex_tokenization.adaptation.folders.write_folder", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             run()
     weights = tmp_path / "old" / "model.safetensors"

@@ -47,6 +47,7 @@ def test_public_names():
         "Trainer",
         "Tree",
         "UnconnectedGraphs",
+        "UnigramTokenizer",
         "top_logprobs",
     ]
 

@@ -222,7 +222,7 @@ def test_a_role_needs_a_special_token(files, tmp_path):
     ctok("export", tmp_path / "m", "-o", tmp_path / "f", "--eos-token", "<e>")
 
 
-@pytest.mark.parametrize("name", ["x.model", "X.Model", "tekken.json", "vocab.json"])
+@pytest.mark.parametrize("name", ["vocab.txt", "Vocab.TXT", "tekken.json", "vocab.json"])
 def test_the_name_of_another_format_is_refused(files, tmp_path, name):
     assert "--format transformers" in error_of("export", files / "ours.json", "-o", tmp_path / name)
     assert list(tmp_path.iterdir()) == []

@@ -46,7 +46,8 @@ def test_export_writes_what_the_command_writes(tmp_path, name, format):
     ("name", "options", "message"),
     [
         ("a", {"format": "model"}, "`format` must be one of 'huggingface', 'tiktoken', 'transformers'"),
-        ("a.model", {}, "format='transformers'"),
+        ("vocab.txt", {}, "format='transformers'"),
+        ("a.model", {}, "neither Unigram nor BPE on characters"),
         ("a.json", {"add_prefix_space": True}, "only for the format transformers"),
         ("a", {"weights": "."}, "only for the format gguf"),
         ("a", {"add_bos_token": True}, "no bos_token to add"),
@@ -63,12 +64,13 @@ def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
 
 def test_each_format_says_why_a_model_does_not_fit():
     plain = small().with_pretokenizer("qwen35").model
-    assert [format.obstacle(plain) for format in EXPORT_FORMATS.values()] == [None] * len(EXPORT_FORMATS)
+    assert [name for name, format in EXPORT_FORMATS.items() if format.obstacle(plain)] == ["sentencepiece"]
     boundless = small(BoundlessBPETokenizer).model
     assert {name for name, format in EXPORT_FORMATS.items() if format.obstacle(boundless)} == {
         "huggingface",
         "tiktoken",
         "gguf",
+        "sentencepiece",
     }
 
 

@@ -133,10 +133,10 @@ def test_what_llama_and_qwen_use(tmp_path):
 @pytest.mark.parametrize(
     ("change", "name"),
     [
-        ({"normalizer": {"type": "NFKC"}}, "NFKC"),
-        ({"pre_tokenizer": {"type": "Metaspace"}}, "Metaspace"),
+        ({"normalizer": {"type": "Nmt"}}, "Nmt"),
+        ({"pre_tokenizer": {"type": "Metaspace", "replacement": "_"}}, "Metaspace"),
         ({"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": True}}, "add_prefix_space"),
-        ({"model": {"type": "Unigram"}}, "Unigram"),
+        ({"model": {"type": "WordLevel"}}, "WordLevel"),
         ({"model": {"type": "BPE", "dropout": 0.1}}, "dropout"),
         ({"added_tokens": [{"id": 256, "content": "<m>", "single_word": True}]}, "single_word"),
         ({"model": {"type": "BPE", "vocab": {"a": 0}, "merges": ["a b"]}}, "lacks 'b'"),
@@ -224,3 +224,11 @@ def test_a_missing_library_names_its_extra(monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
         with pytest.raises(ImportError, match=rf"\[{extra}\]"):
             getattr(Tokenizer(), call)()
+
+
+def test_a_byte_level_model_may_have_a_lossy_normalizer(tmp_path):
+    theirs = byte_level([])
+    theirs.normalizer = tokenizers.normalizers.NFKC()
+    ours = imported(theirs, tmp_path)
+    assert not ours.is_lossless
+    assert ours.encode("ﬁ①") == theirs.encode("ﬁ①").ids == theirs.encode("fi1").ids

@@ -16,7 +16,7 @@ def test_files_of_the_user_stay_unless_forced(tmp_path):
         (tmp_path / name).write_text("mine")
     before = files_in(tmp_path)
     refusal = ctok("export", "m.json", "-o", ".", cwd=tmp_path, check=False).stderr
-    assert b"merges.txt, vocab.txt" in refusal
+    assert b"vocab.txt, merges.txt" in refusal
     assert files_in(tmp_path) == before
     ctok("export", "m.json", "-o", ".", "--force", cwd=tmp_path)
     assert not {"vocab.txt", "merges.txt"} & files_in(tmp_path).keys()

@@ -145,16 +145,13 @@ def test_open_models_without_all_bytes_become_standard_too(name, tmp_path):
     assert list(map(tokenizer.decode, ours)) == texts
 
 
-def test_a_unigram_file_with_other_scores_follows_them(tmp_path):
+def test_a_unigram_file_with_other_scores_is_refused(tmp_path):
     refined().export(tmp_path / "a.json")
     file = json.loads((tmp_path / "a.json").read_bytes())
-    for entry in file["model"]["vocab"][300:]:
-        entry[1] = -3.5 * len(entry[0]) ** 2
+    file["model"]["vocab"][300][1] = -3.5
     (tmp_path / "a.json").write_text(json.dumps(file))
-    ours = Tokenizer.from_pretrained(tmp_path / "a.json").encode_batch(sample_lines())
-    theirs = pytest.importorskip("tokenizers").Tokenizer.from_file(str(tmp_path / "a.json"))
-    assert ours == [each.ids for each in theirs.encode_batch(sample_lines(), add_special_tokens=False)]
-    assert ours != refined().encode_batch(sample_lines())
+    with pytest.raises(ValueError, match="not one that this package wrote"):
+        Tokenizer.from_pretrained(tmp_path / "a.json")
 
 
 CONSTRAINED = """

@@ -36,7 +36,7 @@ def is_loadable(folder: Folder) -> bool:
 def is_masked_model(folder: Folder) -> bool:
     """It has the head that tells hidden tokens, and no decoder."""
     fields = json_of(folder, "config.json", Fields)
-    has_head = any(str(name).endswith(("ForMaskedLM", "ForPreTraining")) for name in fields.get("architectures") or ())
+    has_head = any(head in str(fields.get("architectures")) for head in ("ForMaskedLM", "ForPreTraining"))
     return has_head and not fields.get("is_decoder") and not fields.get("is_encoder_decoder")
 
 

@@ -80,7 +80,7 @@ _TYPES = {
     "GPTNeoXTokenizer": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv xlstm",
     "WhisperTokenizer": "whisper",
     "XLMRobertaTokenizer": "xlm-roberta",
-    "T5Tokenizer": "longt5 mt5 t5",
+    "T5Tokenizer": "mt5 t5",
     "BertTokenizer": "bert electra",
     "LlamaTokenizer": "idefics idefics2",
     "CodeLlamaTokenizer": "code_llama",

@@ -48,6 +48,7 @@ class Inputs:
         self.end_pass(skipped)
 
     def check_serves(self, needs: Needs) -> None:
+        """Refuse plain text where records are needed."""
         for file in self.files if needs.records else ():
             if self.options.format_of(file) == "text":
                 raise ValueError(f"{file.name} is read as plain text, which has no records. Pass `format='jsonl'`.")
