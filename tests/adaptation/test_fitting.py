@@ -367,8 +367,8 @@ def test_trainer_moves_the_same_rows_and_no_others(tmp_path, tied):
 
 def test_smollm_gets_better_at_hindi_in_one_command(tmp_path):
     hub_file(SMOLLM, "model.safetensors")
-    (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:60]), encoding="utf-8")
-    printed = ctok("adapt", SMOLLM, "hi.txt", "--add", 300, "--fit", 2500, "-o", "new", cwd=tmp_path).stdout.decode()
+    (tmp_path / "hi.txt").write_text("\n".join(corpus("hi")[:300]), encoding="utf-8")
+    printed = ctok("adapt", SMOLLM, "hi.txt", "--add", 300, "--fit", 9000, "-o", "new", cwd=tmp_path).stdout.decode()
     assert "Characters generated per step" in printed
 
     def nats(name, lines):
