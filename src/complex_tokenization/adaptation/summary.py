@@ -179,10 +179,10 @@ def compared(
 
 
 def unknown_shares(old: Tokenizer, new: Tokenizer, texts: list[str]) -> tuple[float, float] | None:
-    if old.model.vocabulary.unknown_id is None or not any(old.encode_batch(texts)):
+    if old.model.vocabulary.unknown_id is None:
         return None
     before, after = (each.encode_to_numpy(texts)[0] == each.model.vocabulary.unknown_id for each in (old, new))
-    return float(before.mean()), float(after.mean())
+    return (float(before.mean()), float(after.mean())) if len(before) else None
 
 
 def _with_ends(ids: np.ndarray, token_sizes: np.ndarray) -> np.ndarray:

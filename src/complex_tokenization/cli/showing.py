@@ -87,10 +87,8 @@ def show(
                 label = f"{printable(name)}: " if compare else ""
                 figures = f"{size} bytes, {len(encoded)} tokens, {size / len(encoded):.2f} bytes each"
                 console.print(f"  {label}{figures}", style="dim")
-            if not tokenizer.is_lossless and tokenizer.decode(encoded) != text:
-                console.print(
-                    f"  This model loses text. It decodes to: {printable(tokenizer.decode(encoded))}", style="dim"
-                )
+            if not tokenizer.is_lossless and (decoded := tokenizer.decode(encoded)) != text:
+                console.print(f"  This model loses text. It decodes to: {printable(decoded)}", style="dim")
             if explainer and encoded:
                 found = tokenizer.model.vocabulary.specials.to_find(allowed)
                 console.out(*explainer.explain(text, found), sep="\n")

@@ -16,6 +16,7 @@ from ...model.settings import Settings
 from ...model.vocabulary import Kind, Vocabulary
 from ...rules import Likelihood, Rank, WordPiece
 from ...rules.likelihood import has_exact_sums
+from ...text.lossy_steps import PRETOKENIZERS
 from ...text.normalizers import NFC, Normalizer, saved_form_of
 from ...text.splitters import Pretokenizer, SpaceCuts
 from ...text.steps import SPACE_MARKER
@@ -28,7 +29,6 @@ ScoredNames = Annotated[list[tuple[str, float]], msgspec.Meta(max_length=MAX_VOC
 
 _GOES_ON = "##"  # Before a WordPiece token that begins no word.
 _BY_WORDS = Pretokenizer((SpaceCuts(),))
-_PRETOKENIZERS = ("WhitespaceSplit", "BertPreTokenizer", "Metaspace")
 _DECODERS: dict[str, Step] = {
     "metaspace": {"type": "Metaspace", "replacement": SPACE_MARKER, "prepend_scheme": "always", "split": True},
     "wordpiece": {"type": "WordPiece", "prefix": _GOES_ON, "cleanup": True},
@@ -59,7 +59,7 @@ def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], dec
     is_cut = last.get("split", True)
     if len(steps) > 1 and not is_cut:
         raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace that does not split")
-    if steps[0]["type"] not in _PRETOKENIZERS:
+    if steps[0]["type"] not in PRETOKENIZERS:
         raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace")
     metaspace = _DECODERS["metaspace"] | {"prepend_scheme": scheme, "split": is_cut}
     return Settings(
@@ -107,8 +107,9 @@ def _literal_of(score: float) -> msgspec.Raw:
     return msgspec.Raw(next((each for each in literals() if as_tokenizers_reads(each) == score), repr(score)))
 
 
-def unigram_of(fields: Step, entries: ScoredNames, added: Mapping[str, Added], settings: Settings) -> Model:
-    names = {name: token_id for token_id, (name, _) in enumerate(entries)}
+def unigram_of(
+    fields: Step, entries: ScoredNames, names: dict[str, int], added: Mapping[str, Added], settings: Settings
+) -> Model:
     unknown_id = None if fields.get("byte_fallback") else msgspec.convert(fields.get("unk_id"), Id | None)
     unknown = None if unknown_id is None else entries[unknown_id][0]
     model = named_bpe(names, (), _with_unknown(added, names, unknown), settings)
@@ -167,7 +168,7 @@ def steps_before(model: Model) -> tuple[list[Step], list[Step]]:
     if is_sentencepieces or getattr(model.rule, "sums_floats", False) or "sentencepiece" in str(model.settings.decoder):
         reason = "it runs as sentencepiece does, and tokenizers normalizes and adds up in other ways"
         raise InexactError(reason, "Export it as NAME.model, or start from the model's own tokenizer.json.")
-    normalizers = [record for record in records if record["type"] not in _PRETOKENIZERS]
+    normalizers = [record for record in records if record["type"] not in PRETOKENIZERS]
     return normalizers, records[len(normalizers) :]
 
 

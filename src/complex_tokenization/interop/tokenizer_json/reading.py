@@ -135,9 +135,8 @@ def _type_of(model: dict[str, Any]) -> str:
 def _character_model_of(file: File, model_type: str, settings: Settings) -> Model:
     if model_type == "Unigram":
         entries, names = _scored_names(file)
-        return characters.unigram_of(
-            file.model, entries, _added_tokens_of(file.added_tokens, names, settings), settings
-        )
+        added = _added_tokens_of(file.added_tokens, names, settings)
+        return characters.unigram_of(file.model, entries, names, added, settings)
     names = msgspec.convert(file.model["vocab"], dict[str, Id])
     added = _added_tokens_of(file.added_tokens, names, settings)
     if model_type == "WordPiece":
