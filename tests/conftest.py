@@ -5,6 +5,7 @@ import pytest
 import tests.sanitized  # noqa: F401
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin, and the other tests need the cores.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # TRL would report each trainer.
 
 pytest.register_assert_rewrite("tests.support")
 

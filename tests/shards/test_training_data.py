@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 from collections import Counter
 from random import Random
 
@@ -137,22 +138,77 @@ def loss_apart(model, shards):
     return (nats / count).item()
 
 
-@pytest.mark.parametrize("library", ["transformers", "trl"])
-def test_a_trainers_loss_on_packed_rows_is_that_on_the_documents_apart(chats, tmp_path, library, monkeypatch):
-    module = pytest.importorskip(library)
+def auto_tokenizer(folder):
+    TOKENIZER.save_pretrained(folder / "model")
+    return pytest.importorskip("transformers").AutoTokenizer.from_pretrained(folder / "model", pad_token="<end>")
+
+
+def sft_trainer(model, rows, folder, monkeypatch, **options):
+    trl = pytest.importorskip("trl")
+    monkeypatch.setattr(pytest.importorskip("datasets").config, "HF_DATASETS_CACHE", folder)
+    arguments = trl.SFTConfig(folder, bf16=False, **one_step_over(rows), **options)
+    return trl.SFTTrainer(
+        model, arguments, train_dataset=rows, eval_dataset=rows, processing_class=auto_tokenizer(folder)
+    )
+
+
+def one_step_over(rows):
+    sizes = dict.fromkeys(["per_device_train_batch_size", "per_device_eval_batch_size"], len(rows))
+    return {"max_steps": 1, "use_cpu": True, "save_strategy": "no", **sizes}
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded", "ignore:This DataLoader will create")
+@pytest.mark.parametrize("has_trl", [False, True])
+@pytest.mark.parametrize(("has_tokenizer", "workers"), [(False, 0), (True, 0), (True, 1)])
+def test_a_trainers_loss_on_packed_rows_is_that_on_the_documents_apart(
+    chats, tmp_path, monkeypatch, has_trl, has_tokenizer, workers
+):
+    transformers = pytest.importorskip("transformers")
+    pytest.importorskip("trl")
+    if not has_trl:
+        monkeypatch.delitem(sys.modules, "trl")
     model = tiny_model()
-    expected = loss_apart(model, chats)
-    packed = chats.packed(64)
-    options = {"max_steps": 1, "per_device_train_batch_size": len(packed), "use_cpu": True, "save_strategy": "no"}
-    if library == "trl":
-        monkeypatch.setattr(pytest.importorskip("datasets").config, "HF_DATASETS_CACHE", tmp_path)
-        TOKENIZER.save_pretrained(tmp_path / "model")
-        tokenizer = pytest.importorskip("transformers").AutoTokenizer.from_pretrained(tmp_path / "model")
-        arguments = module.SFTConfig(tmp_path, max_length=None, bf16=False, **options)
-        trainer = module.SFTTrainer(model, arguments, train_dataset=packed.to_dataset(), processing_class=tokenizer)
-    else:
-        trainer = module.Trainer(model, module.TrainingArguments(tmp_path, **options), train_dataset=packed)
-    assert trainer.train().training_loss == pytest.approx(expected, rel=1e-5)
+    expected = pytest.approx(loss_apart(model, chats), rel=1e-5)
+    rows = pickle.loads(pickle.dumps(chats.packed(64)))
+    arguments = transformers.TrainingArguments(tmp_path, dataloader_num_workers=workers, **one_step_over(rows))
+    tokenizer = auto_tokenizer(tmp_path) if has_tokenizer else None
+    trainer = transformers.Trainer(model, arguments, train_dataset=rows, eval_dataset=rows, processing_class=tokenizer)
+    assert trainer.evaluate()["eval_loss"] == expected
+    assert trainer.train().training_loss == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"max_length": None},
+        {"max_length": None, "shuffle_dataset": True},
+        {"max_length": None, "remove_unused_columns": False},
+    ],
+    ids=str,
+)
+def test_trls_loss_on_packed_rows_is_that_on_the_documents_apart(chats, tmp_path, monkeypatch, options):
+    model = tiny_model()
+    expected = pytest.approx(loss_apart(model, chats), rel=1e-5)
+    trainer = sft_trainer(model, chats.packed(64), tmp_path, monkeypatch, **options)
+    assert trainer.evaluate()["eval_loss"] == expected
+    assert trainer.train().training_loss == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"), [({"max_length": 63}, "max_length=None"), ({"packing": True}, "packing=False")]
+)
+def test_trl_may_neither_cut_packed_rows_nor_pack_them_again(chats, tmp_path, monkeypatch, options, remedy):
+    with pytest.raises(ValueError, match=remedy):
+        sft_trainer(tiny_model(), chats.packed(64), tmp_path, monkeypatch, **options)
+
+
+def test_a_loop_of_ones_own_gets_plain_batches(chats):
+    model = tiny_model()
+    rows = chats.packed(64)
+    [batch] = pytest.importorskip("torch").utils.data.DataLoader(rows, len(rows))
+    assert list(batch.keys()) == ["input_ids", "labels", "position_ids"]
+    assert model(**batch, use_cache=False).loss.item() == pytest.approx(loss_apart(model, chats), rel=1e-5)
 
 
 def test_a_trainer_takes_windows(chats, tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import operator
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator
@@ -12,13 +11,12 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.errors import import_extra
 from .layouts import Ids, Mask
+from .trainers import RowsForTrainers
 
 Numbers = NDArray[np.int64]
 
 IGNORED = -100  # The label that torch's losses pass over.
-_TRL_COLUMNS = ("input_ids", "labels", "position_ids", "seq_lengths")
 
 
 class Masked(NamedTuple):
@@ -74,7 +72,7 @@ class Windows:
         return map(self.__getitem__, range(len(self)))
 
 
-class Packed:
+class Packed(RowsForTrainers):
     """What `Shards.packed` gives. A row is a dict of int64 arrays, and the rows come in a fixed random order."""
 
     def __init__(self, document: Callable[[int], Masked], lengths: Numbers, length: int, pad_id: int) -> None:
@@ -108,23 +106,6 @@ class Packed:
         positions = np.concatenate([np.arange(len(each)) for each, _ in parts])
         labels[positions == 0] = IGNORED  # The model shifts them, so the document before would have to predict it.
         return {"input_ids": ids, "labels": labels, "position_ids": positions}
-
-    def __iter__(self) -> Iterator[dict[str, Ids]]:
-        return map(self.__getitem__, range(len(self)))
-
-    def to_dataset(self) -> Any:
-        """Return a copy as a `datasets.Dataset`, the only kind that TRL takes. It lies in that library's cache."""
-        datasets = import_extra("datasets", "datasets")
-        features = datasets.Features(dict.fromkeys(_TRL_COLUMNS, datasets.List(datasets.Value("int32"))))
-        digest = hashlib.sha256()  # Of the content, so that the cache never gives the rows of earlier shards.
-        for row in self:
-            digest.update(np.concatenate([[self._length], *row.values()]).data)
-        return datasets.Dataset.from_generator(self._rows_for_trl, features, fingerprint=digest.hexdigest()[:32])
-
-    def _rows_for_trl(self) -> Iterator[dict[str, Ids]]:
-        for row in self:
-            lengths = np.diff(np.flatnonzero(row["position_ids"] == 0), append=self._length)
-            yield row | {"seq_lengths": lengths}
 
     @cached_property
     def _shuffled(self) -> Numbers:
