@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/compiler.hpp"
 #include "base/pages.hpp"
 
 namespace ctok {
@@ -82,7 +83,7 @@ class Buffer {
     std::swap(bytes_, other.bytes_);
   }
 
-  [[gnu::noinline]] void grow(size_t needed) {
+  CTOK_NOINLINE void grow(size_t needed) {
     const size_t capacity = std::max({needed, capacity_ + (capacity_ / 2), size_t{16}});
     const Block block = grown({data_, bytes_}, capacity * sizeof(T));
     data_ = static_cast<T*>(block.start);

@@ -14,10 +14,12 @@ inline uint64_t pack(uint32_t high, uint32_t low) { return (uint64_t{high} << 32
 // Maps 64-bit keys to values other than kNone, by linear probing in a table at most two thirds full.
 class FlatMap {
  public:
-  struct [[gnu::packed]] Slot {
+#pragma pack(push, 4)
+  struct Slot {
     uint64_t key;
     uint32_t value;
   };
+#pragma pack(pop)
 
   uint32_t find(uint64_t key) const { return slots_[probe(key)].value; }
 
@@ -34,7 +36,7 @@ class FlatMap {
     return value;
   }
 
-  void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home(key)]); }
+  void prefetch(uint64_t key) const { prefetch_to_read(&slots_[home(key)]); }
   bool empty() const { return size_ == 0; }
   std::span<const Slot> slots() const { return slots_; }
 
@@ -51,7 +53,7 @@ class FlatMap {
     return at;
   }
 
-  [[gnu::noinline]] void grow() {
+  CTOK_NOINLINE void grow() {
     const auto old = std::exchange(slots_, Buffer<Slot>(2 * slots_.size(), kEmpty));
     for (const Slot& slot : old) {
       if (slot.value != kNone) {

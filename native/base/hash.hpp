@@ -4,6 +4,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/compiler.hpp"
+
 namespace ctok {
 
 inline constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
@@ -16,8 +18,7 @@ inline uint64_t load64(const char* at) {
 
 // Folds a 128-bit product, so that every bit of the result depends on every bit of both inputs.
 inline uint64_t mix(uint64_t left, uint64_t right) {
-  const auto product = static_cast<__uint128_t>(left ^ 0xD6E8FEB86659FD93) * (right ^ kGoldenRatio);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  return folded_product(left ^ 0xD6E8FEB86659FD93, right ^ kGoldenRatio);
 }
 
 inline uint64_t hash_bytes(std::string_view bytes) {

@@ -25,7 +25,7 @@ class Interner {
   std::span<const size_t> ends() const { return std::span(bounds_).subspan(1); }
 
   static uint32_t hash_of(std::string_view text) { return static_cast<uint32_t>(hash_bytes(text)); }
-  void prefetch(uint32_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
+  void prefetch(uint32_t hash) const { prefetch_to_read(&slots_[hash & (slots_.size() - 1)]); }
 
   uint32_t find(std::string_view text) const { return find(text, hash_of(text)); }
   uint32_t find(std::string_view text, uint32_t hash) const { return slots_[probe(text, hash)].index; }
@@ -66,7 +66,7 @@ class Interner {
     return at;
   }
 
-  [[gnu::noinline]] void grow() {
+  CTOK_NOINLINE void grow() {
     const auto old = std::exchange(slots_, Buffer<Slot>(2 * slots_.size(), kEmpty));
     const size_t mask = slots_.size() - 1;
     for (const Slot& slot : old) {

@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "base/compiler.hpp"
+
 namespace ctok {
 
 // Lets a long loop be interrupted. The loop polls with the work that it has done, and about every kPeriod
@@ -22,7 +24,7 @@ class Interrupts {
     }
   }
 
-  [[gnu::noinline]] void check_if_due() {
+  CTOK_NOINLINE void check_if_due() {
     work_ = 0;
     const auto now = std::chrono::steady_clock::now();
     if (now - last_check_ >= kPeriod) {

@@ -61,7 +61,7 @@ class WordMap {
   // How much more the next `fill` may need for a moment, as the table grows.
   size_t bytes_to_grow() const { return 2 * (size_ + 1) > slots_.size() ? next_capacity() * sizeof(Slot) : 0; }
   std::span<const Slot> slots() const { return slots_; }
-  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
+  void prefetch(uint64_t hash) const { prefetch_to_read(&slots_[hash & mask_]); }
 
   // The word's slot, or the empty one that `fill` should be given.
   Slot& find(std::string_view word, WordKey key, uint64_t hash) {
@@ -140,7 +140,7 @@ class WordMap {
     return doubled < kManySlots ? doubled : std::max(doubled, kHugePage / sizeof(Slot));
   }
 
-  [[gnu::noinline]] void move_to(size_t capacity) {
+  CTOK_NOINLINE void move_to(size_t capacity) {
     const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>(capacity, Slot{}));
     mask_ = slots_.size() - 1;
     place_all(old);

@@ -75,7 +75,7 @@ class EncoderPool {
       if (!numbers_[id].is_valid()) [[unlikely]] {
         numbers_[id] = checked(PyLong_FromUnsignedLong(id));
       }
-      PyList_SET_ITEM(list.ptr(), index, numbers_[id].inc_ref().ptr());
+      NB_LIST_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(index), numbers_[id].inc_ref().ptr());
     }
     return list;
   }
@@ -200,13 +200,14 @@ Buffer<char> join_tokens(const Decoder& decoder, const nb::list& items) {
   ids.reserve(items.size());
   // An item's __index__ may change the list, so its size is read anew each time, and the item is held.
   for (size_t index = 0; index < items.size(); ++index) {
-    const auto item = nb::borrow(PyList_GET_ITEM(items.ptr(), index));
+    const auto item = nb::borrow(NB_LIST_GET_ITEM(items.ptr(), static_cast<Py_ssize_t>(index)));
     int overflow = 0;
     const auto read = [&] { return PyLong_AsLongLongAndOverflow(item.ptr(), &overflow); };
     const long long id = PyLong_Check(item.ptr()) ? read() : into_python(read);
     if (id < 0 || std::cmp_greater_equal(id, decoder.size())) {
       if (PyErr_Occurred() != nullptr) {
-        PyErr_Format(PyExc_TypeError, "Each item of ids must be an integer, not %s.", Py_TYPE(item.ptr())->tp_name);
+        PyErr_Clear();
+        PyErr_Format(PyExc_TypeError, "Each item of ids must be an integer, not %U.", type_name_of(item).ptr());
       } else {
         PyErr_Format(PyExc_ValueError, "The id %S is not in the vocabulary, whose ids run from 0 to %zu.", item.ptr(),
                      decoder.size() - 1);

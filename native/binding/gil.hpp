@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/compiler.hpp"
 #include "base/thread_storage.hpp"
 
 namespace ctok {
@@ -16,7 +17,7 @@ namespace ctok {
 // Makes a call of Python's that may wait for the GIL. Before 3.14, an exiting Python ends a daemon thread there by
 // unwinding its stack, which would run our destructors without the GIL and abort. So it sleeps until the process ends.
 template <class Call>
-[[gnu::noinline]] auto into_python(Call call) {
+CTOK_NOINLINE auto into_python(Call call) {
   try {
     return call();
   } catch (...) {

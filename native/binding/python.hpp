@@ -13,6 +13,7 @@
 #include "base/vocabulary.hpp"
 #include "binding/gil.hpp"
 #include "text/text.hpp"
+#include "text/unicode.hpp"
 
 namespace ctok {
 
@@ -95,7 +96,8 @@ inline std::vector<Merge> merges_of(nb::handle sequence) {
 inline nb::list to_list(std::span<const uint32_t> numbers) {
   auto list = checked<nb::list>(PyList_New(static_cast<Py_ssize_t>(numbers.size())));
   for (size_t index = 0; index < numbers.size(); ++index) {
-    PyList_SET_ITEM(list.ptr(), index, checked(PyLong_FromUnsignedLong(numbers[index])).release().ptr());
+    NB_LIST_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(index),
+                     checked(PyLong_FromUnsignedLong(numbers[index])).release().ptr());
   }
   return list;
 }
@@ -105,7 +107,7 @@ template <class Items, class Convert>
 nb::tuple to_plain_tuple(const Items& items, Convert convert) {
   auto tuple = checked<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(items.size())));
   for (size_t index = 0; index < items.size(); ++index) {
-    PyTuple_SET_ITEM(tuple.ptr(), index, convert(items[index]).release().ptr());
+    NB_TUPLE_SET_ITEM(tuple.ptr(), static_cast<Py_ssize_t>(index), convert(items[index]).release().ptr());
   }
   PyObject_GC_UnTrack(tuple.ptr());
   return tuple;
@@ -120,12 +122,29 @@ nb::object to_array(Buffer<T> values) {
   return nb::cast(nb::ndarray<nb::numpy, T, nb::ndim<1>>(buffer.data(), {buffer.size()}, owner));
 }
 
+inline nb::object type_name_of(nb::handle object) { return checked(PyType_GetName(Py_TYPE(object.ptr()))); }
+
 inline Text text_of(nb::handle object, const char* argument) {
   PyObject* const text = object.ptr();
   if (!PyUnicode_Check(text)) {
-    PyErr_Format(PyExc_TypeError, "%s must be str, not %s.", argument, Py_TYPE(text)->tp_name);
+    PyErr_Format(PyExc_TypeError, "%s must be str, not %U.", argument, type_name_of(object).ptr());
     throw nb::python_error();
   }
+#ifdef Py_LIMITED_API
+  // The stable ABI hides how a string is stored. So Python converts it here, and keeps that copy with the string.
+  Py_ssize_t size = 0;
+  if (const char* const utf8 = PyUnicode_AsUTF8AndSize(text, &size)) {
+    return {utf8, static_cast<size_t>(size), Text::Width::kUtf8};
+  }
+  PyErr_Clear();
+  const auto length = static_cast<size_t>(PyUnicode_GetLength(text));
+  for (size_t position = 0; position < length; ++position) {
+    if (const uint32_t code = PyUnicode_ReadChar(text, static_cast<Py_ssize_t>(position)); is_surrogate(code)) {
+      refuse_surrogate(code, position);
+    }
+  }
+  throw std::bad_alloc();
+#else
 #if PY_VERSION_HEX < 0x030C0000
   if (PyUnicode_READY(text) != 0) {
     throw nb::python_error();
@@ -138,6 +157,7 @@ inline Text text_of(nb::handle object, const char* argument) {
     width = Text::Width::kTwoBytes;
   }
   return {PyUnicode_DATA(text), static_cast<size_t>(PyUnicode_GET_LENGTH(text)), width};
+#endif
 }
 
 inline constexpr const char* kItemOfTexts = "Each item of texts";
@@ -163,7 +183,7 @@ std::function<Result(std::string_view)> callback(nb::handle function) {
     keep_thread_state();
     const GilHeld gil;
     const nb::str argument = to_str(text);
-    const auto call = [&] { return PyObject_CallOneArg(function.ptr(), argument.ptr()); };
+    const auto call = [&] { return PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr); };
     return numbers_of<typename Result::value_type>(checked(into_python(call)));
   };
 }

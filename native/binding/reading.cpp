@@ -1,9 +1,9 @@
 #include <optional>
 
+#include "base/system.hpp"
 #include "binding/python.hpp"
 #include "text/documents.hpp"
 #include "text/json_lines.hpp"
-#include "text/small_files.hpp"
 
 namespace ctok {
 namespace {

@@ -1,5 +1,6 @@
 #include "count/word_counts.hpp"
 
+#include <bit>
 #include <mutex>
 #include <stdexcept>
 
@@ -15,11 +16,12 @@ constexpr size_t kLongestJob = size_t{1} << 22;
 
 // Adds weighted bytes to a total. Below the limit, no count or score can overflow.
 void add_bytes(uint64_t& total, uint64_t bytes, uint64_t weight) {
-  const __uint128_t sum = total + (static_cast<__uint128_t>(bytes) * weight);
-  if (sum > uint64_t{1} << 54) {
+  constexpr uint64_t kLimit = uint64_t{1} << 54;
+  const bool could_wrap = bytes > 0 && weight > 0 && std::bit_width(bytes) + std::bit_width(weight) > 62;
+  if (could_wrap || total + (bytes * weight) > kLimit) {
     throw std::length_error("The texts times their counts come to over 2^54 bytes. Scale the counts down.");
   }
-  total = static_cast<uint64_t>(sum);
+  total += bytes * weight;
 }
 
 void add_count(Buffer<uint64_t>& counts, uint32_t index, uint64_t count) {
@@ -169,7 +171,7 @@ void WordCounts::find_known_words(Share& share) const {
     const std::shared_lock lock(words_mutex_);
     for (size_t number = first; number < end; ++number) {
       words_.prefetch(listed[number].hash);
-      __builtin_prefetch(listed[number].word.data());
+      prefetch_to_read(listed[number].word.data());
     }
     for (size_t number = first; number < end; ++number) {
       share.renumbered[number] = words_.find(listed[number].word, listed[number].hash);
@@ -231,7 +233,7 @@ void WordCounts::join(Share& share) {
     if (index + kWordsAhead < share.unknown.size()) {
       const auto& ahead = share.listed[share.unknown[index + kWordsAhead]];
       words_.prefetch(ahead.hash);
-      __builtin_prefetch(ahead.word.data());
+      prefetch_to_read(ahead.word.data());
     }
     const auto& listed = share.listed[share.unknown[index]];
     share.renumbered[share.unknown[index]] = words_.intern(listed.word, listed.hash);

@@ -118,7 +118,7 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
   for (size_t index = 0; index < size; ++index) {
     keys[index] = WordKey::of(word_at(text, bounds, index));
     hashes[index] = keys[index].hash();
-    __builtin_prefetch(&slots[hashes[index] & (slots.size() - 1)]);
+    prefetch_to_read(&slots[hashes[index] & (slots.size() - 1)]);
   }
   // There is always room for the rest of the batch's inline tokens, so they are copied without a check.
   const size_t room = (size * kInlineTokens) + 1;
@@ -152,8 +152,8 @@ void Encoder::encode_words(std::string_view text, std::span<const uint32_t> boun
 
 // It has too many tokens for its slot, or is not in the cache.
 template <class Out>
-[[gnu::noinline]] void Encoder::encode_rare_word(std::string_view word, WordKey key, Buffer<Out>& out,
-                                                 Interrupts& interrupts) {
+CTOK_NOINLINE void Encoder::encode_rare_word(std::string_view word, WordKey key, Buffer<Out>& out,
+                                             Interrupts& interrupts) {
   auto& slot = words_.find(word, key, key.hash());
   if (!slot.empty()) {
     Out* end = out.room_for(slot.value.size);
@@ -295,7 +295,7 @@ Encoder::CachedWord Encoder::to_cached(std::span<const Item> items) {
   return cached;
 }
 
-[[gnu::noinline]] void Encoder::cache_piece(std::string_view piece, Interrupts& interrupts) {
+CTOK_NOINLINE void Encoder::cache_piece(std::string_view piece, Interrupts& interrupts) {
   const Forest forest = model_.units.children_from(piece);
   const auto begin = static_cast<uint32_t>(more_items_.size());
   for (auto next = forest.begin(); next != forest.end();) {

@@ -142,9 +142,9 @@ class VertexMerger::HeapQueue {
   Due next_in_list() {
     const uint32_t ahead = list_[std::min(walked_ + 12, list_.size() - 1)];
     for (const uint32_t near : {ahead - std::min(ahead, 4U), ahead + 6}) {  // Its neighbours are read too.
-      __builtin_prefetch(dues_.data() + near);
-      __builtin_prefetch(items_.data() + near);
-      __builtin_prefetch(owner_.links_.data() + near);
+      prefetch_to_read(dues_.data() + near);
+      prefetch_to_read(items_.data() + near);
+      prefetch_to_read(owner_.links_.data() + near);
     }
     return {step_, list_[walked_++]};
   }
@@ -216,7 +216,7 @@ size_t VertexMerger::merge(Shape shape, std::span<Item> items, Interrupts& inter
   return size;
 }
 
-[[gnu::always_inline]] inline uint32_t VertexMerger::due_at(uint32_t node, uint32_t born, size_t start) const {
+CTOK_ALWAYS_INLINE uint32_t VertexMerger::due_at(uint32_t node, uint32_t born, size_t start) const {
   uint32_t step = table_.due(node, born);
   while (dropout_ != nullptr && step != kNever && dropout_->skips(step, positions_[start])) [[unlikely]] {
     step = table_.due(node, step);
@@ -266,7 +266,7 @@ size_t VertexMerger::merge_group(std::span<Item> items) const {
 }
 
 // The first step that would merge a run that starts at `start`.
-[[gnu::always_inline]] inline uint32_t VertexMerger::due_from(std::span<const Item> items, uint32_t start) const {
+CTOK_ALWAYS_INLINE uint32_t VertexMerger::due_from(std::span<const Item> items, uint32_t start) const {
   uint32_t at = links_[start].next;
   if (at == items.size()) {
     return kNever;

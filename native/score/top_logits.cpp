@@ -10,10 +10,14 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "base/compiler.hpp"
+#include "base/system.hpp"
+
 namespace ctok {
 namespace {
 
-// The loops below run over blocks of this size with no branch, so that the compiler vectorises them.
+// The loops below run over blocks of this size with no branch, so that the compiler vectorises them. On Arm,
+// every build has NEON for that.
 constexpr size_t kBlock = 64;
 
 template <class Real>
@@ -25,7 +29,7 @@ bool ranks_before(const Ranked& left, const Ranked& right) {
 
 // e^x for x <= 0, as 2^k * e^r with r under ln(2) / 2, to about the type's precision. std::exp is not vectorised.
 template <class Real>
-[[gnu::always_inline]] inline Real exponential(Real x) {
+CTOK_ALWAYS_INLINE Real exponential(Real x) {
   constexpr int kMantissa = std::numeric_limits<Real>::digits - 1;
   constexpr int kTerms = sizeof(Real) == 4 ? 7 : 13;
   constexpr Real kRounder = Real{1.5} * (Bits<Real>{1} << kMantissa);  // Adding it leaves k in the low bits.
@@ -45,7 +49,7 @@ template <class Real>
   const Real k = rounded - kRounder;
   const Real r = x - (k * kLn2High) - (k * kLn2Low);
   Real power = kCoefficients[kTerms];
-#pragma GCC unroll 16
+  CTOK_UNROLL
   for (int term = kTerms - 1; term >= 0; --term) {
     power = (power * r) + kCoefficients[term];
   }
@@ -60,7 +64,7 @@ class Selection {
     top_.reserve(count_);
   }
 
-  [[gnu::always_inline]] TopLogits run() {
+  CTOK_ALWAYS_INLINE TopLogits run() {
     const size_t whole = logits_.size() - (logits_.size() % kBlock);
     for (size_t start = 0; start < whole; start += kBlock) {
       Bits<Real> to_beat = 0;
@@ -107,7 +111,7 @@ class Selection {
     }
   }
 
-  [[gnu::always_inline]] double sum_of_exponentials(size_t whole) const {
+  CTOK_ALWAYS_INLINE double sum_of_exponentials(size_t whole) const {
     std::array<double, kBlock> sums{};
     const Real highest = highest_;
     for (size_t start = 0; start < whole; start += kBlock) {
@@ -129,9 +133,10 @@ class Selection {
   Real threshold_ = -kInfinity;
 };
 
-#ifdef __x86_64__
+#ifdef CTOK_X86
 template <class Real>
-[[gnu::target("avx2,fma")]] TopLogits with_avx2(std::span<const Real> logits, size_t count) {
+CTOK_TARGET("avx2,fma")
+TopLogits with_avx2(std::span<const Real> logits, size_t count) {
   return Selection<Real>(logits, count).run();
 }
 #endif
@@ -140,8 +145,8 @@ template <class Real>
 
 template <class Real>
 TopLogits top_logits(std::span<const Real> logits, size_t count, [[maybe_unused]] bool vectorised) {
-#ifdef __x86_64__
-  if (vectorised && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+#ifdef CTOK_X86
+  if (vectorised && has_avx2()) {
     return with_avx2(logits, count);
   }
 #endif

@@ -17,7 +17,7 @@ std::span<const TokenId> FewestSegmenter::segment(const TokenFinder& finder, std
   });
   // Apart from the scan, so that its cache misses and these mispredicted branches do not wait for each other.
   for (size_t at = text.size(); at-- > 0;) {
-    __builtin_prefetch(&tokens[choices_[at - std::min<size_t>(at, 8)]]);
+    prefetch_to_read(&tokens[choices_[at - std::min<size_t>(at, 8)]]);
     const uint32_t* const next = &costs_[at + 1];
     uint32_t fewest = next[0];
     TokenId token = choices_[at];

@@ -117,7 +117,7 @@ void CharacterSegmenter::find_tokens(const CharacterTokens& tokens, std::string_
   totals_[0] = 0;
   tokens.finder.scan_forward(word, choices_.data(), interrupts);
   for (const TokenId token : choices_) {
-    __builtin_prefetch(&tokens.scored[token]);
+    prefetch_to_read(&tokens.scored[token]);
   }
 }
 

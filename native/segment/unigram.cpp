@@ -46,7 +46,7 @@ std::span<const TokenId> UnigramSegmenter::segment(const UnigramTable& table, st
   }
   uint64_t total = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    __builtin_prefetch(&all_endings[longest[std::min(at + 8, text.size() - 1)]]);
+    prefetch_to_read(&all_endings[longest[std::min(at + 8, text.size() - 1)]]);
     const UnigramTable::Endings& endings = all_endings[longest[at]];
     uint64_t* const end = &totals_[at + 1];
     uint64_t lowest = UINT64_MAX;

@@ -8,48 +8,14 @@
 
 #include "split/ascii_scanner.hpp"
 
-#ifdef __x86_64__
-
-#include <immintrin.h>
-
 #include <bit>
 
-#define CTOK_AVX2 [[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")]]
+#include "split/window.hpp"
+
+#ifdef CTOK_VECTORS
 
 namespace ctok {
 namespace {
-
-class Window {
- public:
-  CTOK_AVX2 explicit Window(const char* at)
-      : low_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
-        high_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at + 32))) {}
-
-  CTOK_AVX2 uint64_t not_ascii() const { return mask_of(low_, high_); }
-
-  CTOK_AVX2 uint64_t equal_to(char byte) const {
-    const __m256i wanted = _mm256_set1_epi8(byte);
-    return mask_of(_mm256_cmpeq_epi8(low_, wanted), _mm256_cmpeq_epi8(high_, wanted));
-  }
-
-  CTOK_AVX2 uint64_t between(char first, char last) const {
-    // Moves the range to the top of the signed bytes, where one comparison finds it.
-    const __m256i shift = _mm256_set1_epi8(static_cast<char>(127 - last));
-    const __m256i below = _mm256_set1_epi8(static_cast<char>(126 - (last - first)));
-    return mask_of(_mm256_cmpgt_epi8(_mm256_add_epi8(low_, shift), below),
-                   _mm256_cmpgt_epi8(_mm256_add_epi8(high_, shift), below));
-  }
-
- private:
-  CTOK_AVX2 static uint64_t mask_of(__m256i low, __m256i high) {
-    const uint64_t low_bits = static_cast<uint32_t>(_mm256_movemask_epi8(low));
-    const uint64_t high_bits = static_cast<uint32_t>(_mm256_movemask_epi8(high));
-    return low_bits | (high_bits << 32);
-  }
-
-  __m256i low_;
-  __m256i high_;
-};
 
 uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
 
@@ -57,7 +23,7 @@ uint64_t run_starts(uint64_t mask) { return mask & ~(mask << 1); }
 uint64_t spread(uint64_t seeds, uint64_t runs) { return (((runs + seeds) ^ runs) & runs) | seeds; }
 
 // Each run of digits is cut into groups from its start.
-CTOK_AVX2 uint64_t digit_group_starts(uint64_t digits, int max_digits) {
+CTOK_VECTORS uint64_t digit_group_starts(uint64_t digits, int max_digits) {
   if (digits == 0) {
     return 0;
   }
@@ -74,7 +40,7 @@ CTOK_AVX2 uint64_t digit_group_starts(uint64_t digits, int max_digits) {
 
 // The certain word ends among the first `size` bytes, which are all that is left of the text if under a window.
 template <Scanner kScanner>
-CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size, int max_digits) {
+CTOK_VECTORS uint64_t word_ends(const Window& window, size_t size, int max_digits) {
   const uint64_t lower = window.between('a', 'z');
   const uint64_t upper = window.between('A', 'Z');
   const uint64_t letters = lower | upper;
@@ -117,9 +83,9 @@ CTOK_AVX2 uint64_t word_ends(const Window& window, size_t size, int max_digits) 
 }
 
 // Sixteen at a time, wanted or not, so that the number of words costs no mispredicted branch.
-CTOK_AVX2 inline void write_ends(uint64_t ends, uint32_t base, uint32_t* out) {
+CTOK_VECTORS inline void write_ends(uint64_t ends, uint32_t base, uint32_t* out) {
   do {
-#pragma GCC unroll 16
+    CTOK_UNROLL
     for (int index = 0; index < 16; ++index) {
       *out++ = base + std::countr_zero(ends);
       ends &= ends - 1;
@@ -128,7 +94,7 @@ CTOK_AVX2 inline void write_ends(uint64_t ends, uint32_t base, uint32_t* out) {
 }
 
 template <Scanner kScanner>
-CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough, int max_digits) {
+CTOK_VECTORS size_t scan_windows(std::string_view text, uint32_t* bounds, size_t enough, int max_digits) {
   size_t words = 0;
   for (uint32_t start = bounds[0]; words < enough && start < text.size();) {
     const uint64_t ends = word_ends<kScanner>(Window(text.data() + start), text.size() - start, max_digits);
@@ -142,14 +108,14 @@ CTOK_AVX2 size_t scan_windows(std::string_view text, uint32_t* bounds, size_t en
   return words;
 }
 
-CTOK_AVX2 uint64_t stops_after_letters(const Window& window) {
+CTOK_VECTORS uint64_t stops_after_letters(const Window& window) {
   const uint64_t letters = window.between('a', 'z') | window.between('A', 'Z');
   const uint64_t stops = window.equal_to(',') | window.equal_to('.') | window.between(':', ';') | window.equal_to('!') |
                          window.equal_to('?');
   return stops & (letters << 1);
 }
 
-CTOK_AVX2 size_t scan_space_windows(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
+CTOK_VECTORS size_t scan_space_windows(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
   const bool has_exceptions = pattern.uncut_after.any();
   size_t words = 0;
   // A window's first byte only says what the second comes after.
@@ -173,7 +139,7 @@ CTOK_AVX2 size_t scan_space_windows(const Pattern& pattern, std::string_view tex
 
 }  // namespace
 
-bool can_scan_ascii() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+bool can_scan_ascii() { return can_use_vectors(); }
 
 size_t scan_ascii(const Pattern& pattern, std::string_view text, uint32_t* bounds, size_t enough) {
   switch (pattern.scanner) {

@@ -3,12 +3,14 @@
 #include <bit>
 #include <charconv>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/hash.hpp"
 #include "text/unicode.hpp"
+
+#ifdef CTOK_X86
+#include <emmintrin.h>
+#elif defined(CTOK_ARM)
+#include <arm_neon.h>
+#endif
 
 namespace ctok {
 namespace {
@@ -75,7 +77,7 @@ constexpr size_t kCopiedAtOnce = 32;
 // bytes, so a branch on each run's length would cost more than all else.
 size_t copy_plain(std::string_view text, char* out) {
   size_t at = 0;
-#ifdef __SSE2__
+#ifdef CTOK_X86
   const auto copy_half = [&](size_t from) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + from));
     _mm_storeu_si128(reinterpret_cast<__m128i*>(out + from), bytes);
@@ -87,6 +89,17 @@ size_t copy_plain(std::string_view text, char* out) {
   for (; at + kCopiedAtOnce <= text.size(); at += kCopiedAtOnce) {
     if (const uint32_t found = copy_half(at) | (copy_half(at + 16) << 16); found != 0) {
       return at + static_cast<size_t>(std::countr_zero(found));
+    }
+  }
+#elif defined(CTOK_ARM)
+  for (; at + 16 <= text.size(); at += 16) {
+    const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const uint8_t*>(text.data() + at));
+    vst1q_u8(reinterpret_cast<uint8_t*>(out + at), bytes);
+    const uint8x16_t marks = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\')));
+    const uint8x16_t stops = vorrq_u8(vcltq_u8(bytes, vdupq_n_u8(0x20)), marks);
+    const uint8x8_t four_bits_each = vshrn_n_u16(vreinterpretq_u16_u8(stops), 4);
+    if (const uint64_t found = vget_lane_u64(vreinterpret_u64_u8(four_bits_each), 0); found != 0) {
+      return at + (static_cast<size_t>(std::countr_zero(found)) / 4);
     }
   }
 #endif

@@ -11,15 +11,6 @@
 namespace ctok {
 namespace {
 
-[[noreturn]] void refuse_surrogate(uint32_t code, size_t position) {
-  std::array<char, 200> message{};
-  (void)std::snprintf(message.data(), message.size(),
-                      "The text has a lone surrogate, U+%04X, at position %zu, which UTF-8 cannot hold. "
-                      "Remove it, or read the source in its real encoding.",
-                      code, position);
-  throw std::invalid_argument(message.data());
-}
-
 void check_size(size_t bytes) {
   if (bytes > kMaxDocumentBytes) {
     throw std::length_error("A document may have at most 1,000,000,000 bytes. Cut it into several.");
@@ -103,6 +94,15 @@ bool is_sound_edge(std::string_view bytes, size_t start) {
 }
 
 }  // namespace
+
+void refuse_surrogate(uint32_t code, size_t position) {
+  std::array<char, 200> message{};
+  (void)std::snprintf(message.data(), message.size(),
+                      "The text has a lone surrogate, U+%04X, at position %zu, which UTF-8 cannot hold. "
+                      "Remove it, or read the source in its real encoding.",
+                      code, position);
+  throw std::invalid_argument(message.data());
+}
 
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch) {
   check_size(text.length);

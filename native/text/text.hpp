@@ -43,6 +43,8 @@ class TextInput {
 
 using NextInput = std::function<std::unique_ptr<TextInput>()>;
 
+[[noreturn]] void refuse_surrogate(uint32_t code, size_t position);
+
 // The text as valid UTF-8, followed by padding. It may lie in `scratch`.
 std::string_view to_utf8(const Text& text, Buffer<char>& scratch);
 

@@ -154,7 +154,7 @@ class Arena::Builder {
     close_row(start);
   }
 
-  [[gnu::noinline]] void add_new_piece(std::string_view text) {
+  CTOK_NOINLINE void add_new_piece(std::string_view text) {
     Piece piece{0, static_cast<uint32_t>(piece_cells_.size()), 0, static_cast<uint32_t>(rows_.size()), 0};
     const Forest forest = units_.children_from(text);
     for (auto code = forest.begin(); code != forest.end();) {

@@ -44,8 +44,8 @@ class Arena {
   bool has_groups() const { return has_groups_; }
   bool has_only_sequences() const { return has_only_sequences_; }
   void prefetch(Position at) const {
-    __builtin_prefetch(&cells_[at - std::min(at, 5U)], 1);
-    __builtin_prefetch(cells_.data() + at + 10, 1);
+    prefetch_to_write(&cells_[at - std::min(at, 5U)]);
+    prefetch_to_write(cells_.data() + at + 10);
   }
 
   // A position from `at` on where a word or a document begins, or the end. No merge reads or writes across it.

@@ -127,7 +127,7 @@ class OccurrenceReader {
   }
 
   template <class OnRun>
-  [[gnu::noinline]] void tree_around(Position at, bool look_left, TokenId stop, OnRun& on_run) {
+  CTOK_NOINLINE void tree_around(Position at, bool look_left, TokenId stop, OnRun& on_run) {
     for (Position before = arena_.previous(at); !arena_.is_edge(before); before = arena_.previous(at)) {
       if (!look_left || arena_.token(before) == stop || arena_.token(before) == kPending) {
         return;
@@ -146,7 +146,7 @@ class OccurrenceReader {
   }
 
   template <class OnRun>
-  [[gnu::noinline]] void group_around(Position at, bool look_left, TokenId stop, OnRun& on_run) const {
+  CTOK_NOINLINE void group_around(Position at, bool look_left, TokenId stop, OnRun& on_run) const {
     const TokenId own = arena_.token(at);
     for (Position left = arena_.previous(at); look_left && !arena_.is_edge(left); left = arena_.previous(left)) {
       if (arena_.token(left) != kPending && arena_.token(left) != stop) {

@@ -227,8 +227,8 @@ bool Trainer::refill_queue() {
       const auto ahead = [&](size_t by) -> auto& {
         return candidates_[numbers[std::min(index + by, numbers.size() - 1)]];
       };
-      __builtin_prefetch(&ahead(kAhead));
-      __builtin_prefetch(ahead(2 * kAhead / 3).starts);
+      prefetch_to_read(&ahead(kAhead));
+      prefetch_to_read(ahead(2 * kAhead / 3).starts);
       if (const Candidate& soon = ahead(kAhead / 3); soon.size > 0 && std::cmp_equal(soon.score(), waiting_.size())) {
         arena_.prefetch(*soon.starts);
       }

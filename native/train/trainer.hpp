@@ -185,7 +185,7 @@ class Trainer {
 };
 
 // Notes the occurrences that hold the token at `at`.
-[[gnu::always_inline]] inline void Trainer::note_occurrences(Part& part, Position at, TokenId token, bool look_left) {
+CTOK_ALWAYS_INLINE void Trainer::note_occurrences(Part& part, Position at, TokenId token, bool look_left) {
   const uint64_t weight = arena_.weight(at);
   occurrences_.around(at, look_left, token, [&](Position start, std::span<const TokenId> tokens, size_t shortest) {
     uint64_t hash = pair_key(tokens[0], tokens[1]);

@@ -161,4 +161,4 @@ def _why_unread(folder: Folder, name: str) -> str:
 
 
 def write_json(path: Path, fields: Fields) -> None:
-    path.write_text(json.dumps(fields, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(fields, indent=2, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")

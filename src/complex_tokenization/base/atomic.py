@@ -2,8 +2,9 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -89,11 +90,18 @@ def _claimed(folder: Path, target: Path) -> Iterator[Path]:
     if folder.is_symlink():
         raise FileExistsError(errno.EEXIST, "Is a link, so remove it", str(folder))
     draft = folder / "files"
-    with locked(folder / "lock", target) as before_unlocking:
+    with ExitStack() as after_unlocking, locked(folder / "lock", target) as before_unlocking:
+        if sys.platform == "win32":  # The lock's file is open, which keeps its folder there.
+            after_unlocking.callback(_remove_if_empty, folder)
         before_unlocking.callback(shutil.rmtree, folder, ignore_errors=True)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         yield draft
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def locked(lock: Path, target: Path) -> ExitStack:
@@ -110,4 +118,6 @@ def locked(lock: Path, target: Path) -> ExitStack:
         if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
             raise
         warn(f"{target} is on a file system without locks. Start no other job in it.")
+    if sys.platform != "win32":  # There an open file cannot be removed, and filelock does it afterwards.
+        held.callback(lock.unlink, missing_ok=True)
     return held

@@ -58,12 +58,13 @@ def _report(kind: str, message: object) -> None:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
     warnings.showwarning = lambda message, *where: _report("warning", message)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that drafts are removed.
     try:
-        app(prog_name="ctok")
+        app(prog_name="ctok", windows_expand_args=False)  # That would take * and % in a text for a shell's.
     except OSError as error:
         if error.filename:
             _report("error", f"{error.filename}: {error.strerror}.")

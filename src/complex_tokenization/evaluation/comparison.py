@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from ..base.arguments import flag, items_of, one_of
@@ -162,7 +163,7 @@ def _named(models: Iterable[Any] | Mapping[str, Any]) -> Mapping[str, Any]:
 def _reference_among(texts: list[Text], reference: str) -> int:
     names = [text.name for text in texts]
     by_path = [index for index, name in enumerate(names) if os.path.realpath(name) == os.path.realpath(reference)]
-    by_stem = [index for index, name in enumerate(names) if name.rpartition("/")[2].partition(".")[0] == reference]
+    by_stem = [index for index, name in enumerate(names) if PurePath(name).name.partition(".")[0] == reference]
     found = by_path or by_stem
     if len(found) != 1:
         raise ValueError(f"The reference {reference!r} must be exactly one of the texts: {', '.join(names[:30])}.")

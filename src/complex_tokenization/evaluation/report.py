@@ -79,7 +79,7 @@ def _endings_of(name: str) -> list[str]:
     """The shortest comes first. A name such as tokenizer.json says nothing without its folder."""
     if "://" not in name and not os.path.lexists(name):
         return [name]
-    parts = name.rstrip("/").split("/")
+    parts = name.replace(os.sep, "/").rstrip("/").split("/")
     fewest = 2 if _USUAL_FILE_NAME.fullmatch(parts[-1]) else 1
     return [*("/".join(parts[-count:]) for count in range(fewest, len(parts))), name]
 

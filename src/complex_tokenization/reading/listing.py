@@ -53,15 +53,21 @@ def _local_files(source: str) -> File | list[File]:
         return File.named("standard input", source, None)
     is_glob = glob.has_magic(source) and not os.path.lexists(source)
     matches = glob.glob(source, recursive=True) if is_glob else [source]  # noqa: PTH207 (Path takes no absolute one.)
-    prefix = "" if Path(source).is_absolute() else f"{Path.cwd()}{os.sep}"
+    folder = str(Path.cwd())
     files = []
-    for name in sorted({name for each in matches if _is_shown(each, source) for name in _names_at(each)}):
+    shown = [each for each in matches if _is_shown(_with_slashes(each), _with_slashes(source))]
+    for name in sorted({_with_slashes(name).removeprefix("./") for each in shown for name in _names_at(each)}):
         status = os.stat(name)  # noqa: PTH116 (A Path for each file would double the time.)
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        files.append(File.named(name, prefix + name, size, str(status.st_mtime_ns)))
+        files.append(File.named(name, os.path.join(folder, name), size, str(status.st_mtime_ns)))  # noqa: PTH118
     if is_glob or Path(source).is_dir():
         return [file for file in files if file.size is not None]  # A pipe or a socket is read only when it is named.
     return files[0]
+
+
+def _with_slashes(name: str) -> str:
+    """Names are sorted and taken apart in one form, so that Windows reads the same files in the same order."""
+    return name.replace(os.sep, "/")
 
 
 def _names_at(name: str) -> Iterator[str]:
@@ -71,7 +77,7 @@ def _names_at(name: str) -> Iterator[str]:
         return
     for entry in [each for each in os.scandir(path) if not _HIDDEN.fullmatch(each.name)]:
         if not entry.is_dir():
-            yield entry.path.removeprefix("./")
+            yield entry.path
         elif not path.resolve().is_relative_to(Path(entry).resolve()):  # A link to a folder above would never end.
             yield from _names_at(entry.path)
 

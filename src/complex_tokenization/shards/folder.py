@@ -131,7 +131,7 @@ class ShardFolder:
 
     def _plan_in_force(self) -> str | None:
         try:
-            return (self.path / PLAN).read_text(errors="replace")
+            return (self.path / PLAN).read_text(encoding="ascii", errors="replace")
         except FileNotFoundError:
             return None
 

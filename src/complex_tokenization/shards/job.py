@@ -79,9 +79,7 @@ class ShardJob:
         needs = self._encoder[1]
         inputs.check_serves(needs)
         tasks = dict(enumerate(tasks_of(inputs.sections, self.size, needs)))
-        lock = folder.path / ".ctok.lock"  # Other programs have a .lock of their own.
-        with locked(lock, folder.path) as before_unlocking:
-            before_unlocking.callback(lock.unlink, missing_ok=True)
+        with locked(folder.path / ".ctok.lock", folder.path):  # Other programs have a .lock of their own.
             can_resume = inputs.size is not None  # A stream may give other text each time.
             manifest = folder.begin(self._plan(inputs, tasks), can_resume, force)
             if manifest:

@@ -32,6 +32,7 @@ DISCOUNT = 1.0  # Uses. A candidate was found because this text has it, so new t
 LAST_ESTIMATES = 2
 
 _LEAST_USES = 0.5
+_LOG_2 = 0.6931471805599453
 # No token holds these, as SentencePiece's file could not: it decodes the first as a space, and refuses the second.
 _SPELLED_IN_BYTES = frozenset((SPACE_MARKER, "\0"))
 
@@ -99,6 +100,14 @@ def trained(
     return with_required(result, required, engine)
 
 
+def portable_log(numbers: Numbers) -> Numbers:
+    """The last bit of NumPy's logarithm depends on the processor, and could decide between two candidates."""
+    fractions, exponents = np.frexp(numbers)
+    ratios = (fractions - 1) / (fractions + 1)
+    series = np.polyval(2 / np.arange(35, 0, -2), ratios * ratios)  # That of the inverse hyperbolic tangent.
+    return np.where(numbers > 0, ratios * series + exponents * _LOG_2, -np.inf)
+
+
 class _Selection:
     """The candidates: first the bytes, which always stay, then the other characters, and then the longer texts."""
 
@@ -161,8 +170,7 @@ class _Selection:
         return probabilities
 
     def scores(self) -> Numbers:
-        with np.errstate(divide="ignore"):
-            return np.log(self._probabilities())
+        return portable_log(self._probabilities())
 
     def estimate(self) -> None:
         """One step of expectation and maximization."""
@@ -177,7 +185,7 @@ class _Selection:
         """Drop those without which the text loses the least likelihood. A character goes after all that hold it."""
         scores = self.scores()
         without = self._lattices[0].best_without(scores)
-        without[: self._first_longer] = self._byte_counts * -log(self.size + len(BYTES))
+        without[: self._first_longer] = self._byte_counts * -portable_log(np.array([self.size + len(BYTES)]))
         with np.errstate(invalid="ignore"):
             worth = self._uses * np.maximum(scores - without, 0)
         worth *= np.maximum(self._real_uses - DISCOUNT, 0) / np.maximum(self._real_uses, DISCOUNT)

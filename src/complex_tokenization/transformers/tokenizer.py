@@ -198,7 +198,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         model_path = Path(save_directory, name)
         shim_path = model_path.with_name(SHIM_FILE)
         self._own.save(model_path)
-        shim_path.write_text(OWN_SHIM, encoding="utf-8")
+        shim_path.write_bytes(OWN_SHIM.encode())
         return str(model_path), str(shim_path)
 
     # Vocabulary
