@@ -56,7 +56,7 @@ def test_a_job_resumes_and_speaks_utf8_whatever_the_console(tmp_path):
     assert ctok(*COMMANDS[0], **options).stderr.decode().startswith(f"Wrote {MODEL}: 700 tokens")
     encode = ("encode", MODEL, TEXTS, "-o", SHARDS, "--shard-size", 0.01)
     ctok(*encode, **options)
-    first, *others = sorted((tmp_path / SHARDS).glob("*[0-9].npy"))
+    first, *others = sorted((tmp_path / SHARDS).glob("*.ids.npy"))
     times = [path.stat().st_mtime_ns for path in others]
     first.write_bytes(first.read_bytes()[:-2])
     ctok(*encode, **options)

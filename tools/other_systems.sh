@@ -4,6 +4,7 @@ cd "$(dirname "$0")/.."
 bin=$PWD/${VENV:-.venv}/bin
 work=$PWD/build/$(basename "$0")
 export PATH=$bin:$PATH PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+unset PYTHONDONTWRITEBYTECODE # Or each emulated process would compile its modules anew.
 mkdir -p "$work"
 
 # The tests that hold the core to its twins and its oracles, and the files to those of other systems.
