@@ -21,6 +21,14 @@ inline uint64_t mix(uint64_t left, uint64_t right) {
   return folded_product(left ^ 0xD6E8FEB86659FD93, right ^ kGoldenRatio);
 }
 
+// SplitMix64's. Random ids are drawn from it, so it must never change.
+inline uint64_t scramble(uint64_t value) {
+  value += kGoldenRatio;
+  value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
+  value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
+  return value ^ (value >> 31);
+}
+
 inline uint64_t hash_bytes(std::string_view bytes) {
   const size_t size = bytes.size();
   const char* const data = bytes.data();

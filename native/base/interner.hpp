@@ -14,7 +14,6 @@ namespace ctok {
 class Interner {
  public:
   size_t size() const { return bounds_.size() - 1; }
-  size_t total_bytes() const { return bytes_.size(); }
   size_t bytes_held() const { return bytes_.bytes_held() + bounds_.bytes_held() + slots_.bytes_held(); }
 
   std::string_view operator[](size_t index) const {

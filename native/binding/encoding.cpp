@@ -3,7 +3,7 @@
 #include "decode/decoder.hpp"
 #include "decode/restorer.hpp"
 #include "encode/batch_encoding.hpp"
-#include "encode/dropout_encoder.hpp"
+#include "encode/sampling.hpp"
 
 namespace ctok {
 namespace {
@@ -39,29 +39,9 @@ class EncoderPool {
   }
 
   nb::list sample(nb::handle object, const Stages& stages, double alpha, uint64_t seed) const {
-    if (!model_.character_tokens || model_.character_tokens->rule.kind != Rule::Kind::kLikelihood) {
-      throw std::invalid_argument("Only the likelihood rule samples.");
-    }
     const Text text = text_of(object, "text");
-    return to_list(without_gil([&](Interrupts& interrupts) {
-      Buffer<char> utf8;
-      Stages::Scratch scratch;
-      CharacterSegmenter segmenter;
-      Buffer<TokenId> ids;
-      uint64_t position = 0;
-      const auto add_document = [&](std::string_view document) {
-        model_.splitter.split(document, [&](auto bounds) {
-          for (size_t index = 0; index + 1 < bounds.size(); ++index) {
-            const std::string_view word = word_at(document, bounds, index);
-            ids.append(
-                segmenter.sample(*model_.character_tokens, model_.units, word, alpha, seed, position, interrupts));
-            position += word.size();
-          }
-        });
-      };
-      stages.cut(to_utf8(text, utf8), scratch, interrupts, add_document, [&](TokenId id) { ids.push_back(id); });
-      return ids;
-    }));
+    return to_list(
+        without_gil([&](Interrupts& interrupts) { return sample_ids(model_, text, stages, alpha, seed, interrupts); }));
   }
 
   // Making a number takes longer than encoding its token, so each id's is made once.

@@ -20,6 +20,9 @@ namespace ctok {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+template <class Number>
+using Numbers = nb::ndarray<const Number, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
 void bind_text(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_training(nb::module_& module);

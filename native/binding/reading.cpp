@@ -67,8 +67,7 @@ nb::object documents_of_json_lines(const nb::bytes& block, const nb::bytes& fiel
 }
 
 template <class Offset>
-nb::object documents_of_column(const nb::ndarray<const Offset, nb::ndim<1>, nb::c_contig>& array, nb::handle data,
-                               const nb::bytes& unwanted) {
+nb::object documents_of_column(const Numbers<Offset>& array, nb::handle data, const nb::bytes& unwanted) {
   const BorrowedBytes bytes(data);
   const std::span offsets(array.data(), array.size());
   const size_t claimed = offsets.empty() ? 0 : static_cast<size_t>(offsets.back()) - static_cast<size_t>(offsets[0]);

@@ -6,8 +6,7 @@ namespace ctok {
 namespace {
 
 template <class Real>
-nb::tuple top_logprobs(const nb::ndarray<const Real, nb::ndim<1>, nb::c_contig, nb::device::cpu>& row, size_t count,
-                       bool vectorised) {
+nb::tuple top_logprobs(const Numbers<Real>& row, size_t count, bool vectorised) {
   const TopLogits found =
       without_gil([&](Interrupts&) { return top_logits<Real>({row.data(), row.size()}, count, vectorised); });
   nb::list top;
@@ -22,9 +21,6 @@ nb::tuple text_sizes(const nb::tuple& objects, size_t threads) {
   const TextSizes sizes = without_gil([&](Interrupts& interrupts) { return sizes_of(texts, threads, interrupts); });
   return nb::make_tuple(sizes.bytes, sizes.characters, sizes.words, sizes.clusters);
 }
-
-template <class Number>
-using Numbers = nb::ndarray<const Number, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 struct SplitCounter {
   nb::tuple count(const nb::tuple& objects, const Numbers<TokenId>& ids, const Numbers<int64_t>& bounds,

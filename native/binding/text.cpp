@@ -55,11 +55,7 @@ void bind_splitting(nb::module_& module) {
         Buffer<char> scratch;
         const std::string_view text = to_utf8(text_of(object, "text"), scratch);
         nb::list words;
-        splitter.split(text, [&](std::span<const uint32_t> bounds) {
-          for (size_t index = 0; index + 1 < bounds.size(); ++index) {
-            words.append(to_str(word_at(text, bounds, index)));
-          }
-        });
+        splitter.for_each_word(text, [&](std::string_view word) { words.append(to_str(word)); });
         return words;
       });
 }

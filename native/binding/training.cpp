@@ -247,7 +247,6 @@ void bind_loss_scorer(nb::module_& module) {
 }
 
 void bind_lattice(nb::module_& module) {
-  using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
   module.attr("MAX_CANDIDATE_CHARACTERS") = Lattice::kMostCharacters;
   nb::class_<Lattice>(module, "Lattice")
       .def("__init__",
@@ -256,12 +255,12 @@ void bind_lattice(nb::module_& module) {
              without_gil([&](Interrupts& interrupts) { new (self) Lattice(corpus, vocabulary, interrupts); });
            })
       .def("expected_uses",
-           [](Lattice& lattice, const Numbers& probabilities, double scale, size_t threads) {
+           [](Lattice& lattice, const Numbers<double>& probabilities, double scale, size_t threads) {
              return to_array(without_gil([&](Interrupts& interrupts) {
                return lattice.expected_uses({probabilities.data(), probabilities.size()}, scale, threads, interrupts);
              }));
            })
-      .def("best_without", [](const Lattice& lattice, const Numbers& scores) {
+      .def("best_without", [](const Lattice& lattice, const Numbers<double>& scores) {
         return to_array(without_gil(
             [&](Interrupts& interrupts) { return lattice.best_without({scores.data(), scores.size()}, interrupts); }));
       });

@@ -53,7 +53,6 @@ class WordCounts {
   uint64_t word_count(size_t index) const { return word_counts_[index]; }
 
   size_t documents() const { return documents_.size(); }
-  size_t words_in_documents() const { return documents_.total_bytes() / sizeof(uint32_t); }
   uint64_t document_count(size_t index) const { return document_counts_[index]; }
   std::span<const uint32_t> document(size_t index) const {
     const std::string_view bytes = documents_[index];

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/flat_map.hpp"
+#include "base/hash.hpp"
 
 namespace ctok {
 
@@ -14,14 +15,6 @@ struct Dropout {
 
   bool skips(uint32_t step, uint32_t position) const {
     return scramble(scramble(seed) ^ pack(step, position)) >> 32 < threshold;
-  }
-
-  // SplitMix64's.
-  static uint64_t scramble(uint64_t value) {
-    value += 0x9E3779B97F4A7C15;
-    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
-    value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
-    return value ^ (value >> 31);
   }
 };
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/flat_map.hpp"
-#include "text/units.hpp"
+#include "text/unicode.hpp"
 
 namespace ctok {
 
@@ -19,7 +19,7 @@ size_t last_cut(std::string_view token, bool by_character, RankOf rank_of) {
   };
   std::vector<Start> starts;
   for (size_t at = 0; at <= token.size(); ++at) {
-    if (!by_character || at == 0 || at == token.size() || (token[at] & 0xC0) != 0x80) {
+    if (!by_character || at == 0 || at == token.size() || !is_continuation(token[at])) {
       starts.push_back({at, kNone});
     }
   }

@@ -31,18 +31,17 @@ struct Lattice::Scratch {
 
 Lattice::Lattice(const WordCounts& corpus, const Vocabulary& candidates, Interrupts& interrupts) {
   const TokenFinder finder(candidates, TokenFinder::Side::kEnd);
-  const auto is_text = [&](TokenId id) { return id != kNone && is_utf8(candidates[id]); };
+  std::vector<bool> are_text(candidates.size());
+  for (TokenId id = 0; id < candidates.size(); ++id) {
+    are_text[id] = is_utf8(candidates[id]);
+  }
   for (TokenId id = 0; id < candidates.size(); ++id) {
     const size_t characters = candidates[id].size() - std::ranges::count_if(candidates[id], is_continuation);
     const TokenId shorter = finder.tokens()[id].shorter;
-    if (characters > kMostCharacters || (characters > 1 && !is_text(shorter))) {
+    if (characters > kMostCharacters || (characters > 1 && (shorter == kNone || !are_text[shorter]))) {
       throw std::invalid_argument("A candidate must have at most 32 characters, and each must be a candidate too.");
     }
     candidates_.push_back({0, static_cast<uint32_t>(characters), characters > 1 ? shorter : kNone});
-  }
-  std::vector<bool> are_text(candidates.size());
-  for (TokenId id = 0; id < candidates.size(); ++id) {
-    are_text[id] = is_text(id);
   }
   Buffer<TokenId> by_byte;
   const auto add = [&](std::string_view word, Words& words) {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "encode/dropout.hpp"
+#include "base/hash.hpp"
 #include "text/text.hpp"
 
 namespace ctok {
@@ -190,8 +190,7 @@ std::span<const TokenId> CharacterSegmenter::sample(const CharacterTokens& token
     interrupts.poll();
   }
   trace_back(tokens, units, word, [&](size_t end) {
-    double left =
-        std::ldexp(static_cast<double>(Dropout::scramble(Dropout::scramble(seed) ^ (position + end)) >> 11), -53);
+    double left = std::ldexp(static_cast<double>(scramble(scramble(seed) ^ (position + end)) >> 11), -53);
     TokenId chosen = kNone;
     const size_t last = start_of_character(word, end);
     for_each_ending(tokens, choices_[end - 1], last, end, [&](TokenId token, size_t start, double score) {

@@ -3,15 +3,12 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/hash.hpp"
 #include "split/ascii_scanner.hpp"
 #include "split/word_scanner.hpp"
 #include "text/unicode.hpp"
 
 namespace ctok {
 namespace {
-
-bool are_eight_ascii(const char* at) { return (load64(at) & 0x8080808080808080) == 0; }
 
 template <Scanner kScanner>
 size_t scan_with(const Pattern& pattern, std::string_view text, uint32_t* bounds, bool vectorised) {

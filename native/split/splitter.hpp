@@ -13,6 +13,10 @@
 
 namespace ctok {
 
+inline std::string_view word_at(std::string_view text, std::span<const uint32_t> bounds, size_t index) {
+  return {text.data() + bounds[index], bounds[index + 1] - bounds[index]};
+}
+
 // Cuts a document into words, by a chain of patterns or by a function of the caller's.
 class Splitter {
  public:
@@ -48,6 +52,15 @@ class Splitter {
     }
   }
 
+  template <class OnWord>
+  void for_each_word(std::string_view text, OnWord on_word) const {
+    split(text, [&](std::span<const uint32_t> bounds) {
+      for (size_t index = 0; index + 1 < bounds.size(); ++index) {
+        on_word(word_at(text, bounds, index));
+      }
+    });
+  }
+
  private:
   // Goes on from bounds[0], writes up to kMaxBatch words' ends after it, and returns how many.
   size_t scan(const Pattern& pattern, std::string_view text, uint32_t* bounds) const;
@@ -61,9 +74,5 @@ class Splitter {
   bool vectorised_ = false;
   Function function_;
 };
-
-inline std::string_view word_at(std::string_view text, std::span<const uint32_t> bounds, size_t index) {
-  return {text.data() + bounds[index], bounds[index + 1] - bounds[index]};
-}
 
 }  // namespace ctok

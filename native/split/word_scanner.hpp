@@ -217,8 +217,6 @@ class WordScanner {
     return leaves_last_space ? end - 1 : end;
   }
 
-  static bool is_ascii_letter(char byte) { return static_cast<uint8_t>((byte | 0x20) - 'a') < 26; }
-
   const char* phrases(const char* start) const {
     const char* at = start;
     while (at < end_) {
@@ -266,7 +264,7 @@ class WordScanner {
   const char* ideographs(const char* at) const {
     const bool is_run = is_ideograph(character_at(at).code);
     while (at < end_) {
-      if (!is_run && end_ - at >= 8 && (load64(at) & 0x8080808080808080) == 0) {
+      if (!is_run && end_ - at >= 8 && are_eight_ascii(at)) {
         at += 8;
         continue;
       }
@@ -328,9 +326,8 @@ class WordScanner {
   }
 
   static bool is_stop_after_a_letter(const char* at) {
-    const int lowered = at[-1] | 0x20;
     const bool is_stop = *at == ',' || *at == '.' || *at == ':' || *at == ';' || *at == '!' || *at == '?';
-    return is_stop && lowered >= 'a' && lowered <= 'z';
+    return is_stop && is_ascii_letter(at[-1]);
   }
 
   const Pattern& pattern_;

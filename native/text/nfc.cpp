@@ -71,7 +71,7 @@ const char* Nfc::next_doubt(const char* at, const char* end) const {
   uint32_t previous = 0;
   uint16_t previous_flags = 0;
   while (at < end) {
-    if ((load64(at) & 0x8080808080808080) == 0) {
+    if (are_eight_ascii(at)) {
       segment = at + 7;
       previous = static_cast<uint8_t>(*segment);
       previous_flags = 0;

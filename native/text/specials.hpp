@@ -61,6 +61,21 @@ class Specials {
     }
   }
 
+  std::pair<Token, size_t> longest_prefix(std::string_view text) const {
+    std::pair<Token, size_t> found{};
+    uint32_t node = 0;
+    for (size_t at = 0; at < text.size(); ++at) {
+      node = children_.find(pack(node, static_cast<uint8_t>(text[at])));
+      if (node == kNone) {
+        break;
+      }
+      if (tokens_[node].id != kNone) {
+        found = {tokens_[node], at + 1};
+      }
+    }
+    return found;
+  }
+
  private:
   static size_t opening_of(char first, char second) {
     return static_cast<uint8_t>(first) | (size_t{static_cast<uint8_t>(second)} << 8);
@@ -88,46 +103,6 @@ class Specials {
     return at;
   }
 
- public:
-  std::pair<Token, size_t> longest_prefix(std::string_view text) const {
-    std::pair<Token, size_t> found{};
-    uint32_t node = 0;
-    for (size_t at = 0; at < text.size(); ++at) {
-      node = children_.find(pack(node, static_cast<uint8_t>(text[at])));
-      if (node == kNone) {
-        break;
-      }
-      if (tokens_[node].id != kNone) {
-        found = {tokens_[node], at + 1};
-      }
-    }
-    return found;
-  }
-
-  static bool is_space(Character character) { return (kind_of(character.code) & (kBlank | kNewline)) != 0; }
-
-  static size_t start_of_space(std::string_view text, size_t at, size_t limit) {
-    while (at > limit) {
-      size_t before = at - 1;
-      while (is_continuation(text[before])) {
-        --before;
-      }
-      if (!is_space(character_at(&text[before]))) {
-        break;
-      }
-      at = before;
-    }
-    return at;
-  }
-
-  static size_t end_of_space(std::string_view text, size_t at) {
-    while (at < text.size() && is_space(character_at(&text[at]))) {
-      at += character_at(&text[at]).length;
-    }
-    return at;
-  }
-
- private:
   FlatMap children_;             // A trie over bytes, with the root at node 0.
   std::vector<Token> tokens_;    // By node.
   std::bitset<65536> openings_;  // The first two bytes of each.

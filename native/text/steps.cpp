@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "base/hash.hpp"
 #include "text/text.hpp"
 #include "text/unicode.hpp"
 
@@ -185,8 +184,8 @@ std::string_view Replacement::apply(std::string_view text, Buffer<char>& out, In
 }
 
 std::string_view Stripping::apply(std::string_view text, Buffer<char>& /*out*/, Interrupts& /*interrupts*/) const {
-  text.remove_prefix(left_ ? Specials::end_of_space(text, 0) : 0);
-  return text.substr(0, right_ ? Specials::start_of_space(text, text.size(), 0) : text.size());
+  text.remove_prefix(left_ ? end_of_space(text, 0) : 0);
+  return text.substr(0, right_ ? start_of_space(text, text.size(), 0) : text.size());
 }
 
 std::string_view WordSpaces::apply(std::string_view text, Buffer<char>& out, Interrupts& interrupts) const {

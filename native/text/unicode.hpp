@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
+
+#include "base/hash.hpp"
 
 namespace ctok {
 
@@ -51,6 +54,8 @@ inline int kind_of(uint32_t code) { return kinds_unless_symbol[code] ^ kSymbol; 
 
 inline bool is_surrogate(uint32_t code) { return (code >> 11) == (0xD800 >> 11); }
 inline bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0U) == 0x80; }
+inline bool is_ascii_letter(char byte) { return static_cast<uint8_t>((byte | 0x20) - 'a') < 26; }
+inline bool are_eight_ascii(const char* at) { return (load64(at) & 0x8080808080808080) == 0; }
 
 struct Character {
   uint32_t code;
@@ -93,6 +98,30 @@ inline char* put_character(uint32_t code, char* out) {
   }
   put(0x80 | (code & 0x3F));
   return out;
+}
+
+inline bool is_space(Character character) { return (kind_of(character.code) & (kBlank | kNewline)) != 0; }
+
+// Where the white space before `at` begins, but no earlier than `limit`.
+inline size_t start_of_space(std::string_view text, size_t at, size_t limit) {
+  while (at > limit) {
+    size_t before = at - 1;
+    while (is_continuation(text[before])) {
+      --before;
+    }
+    if (!is_space(character_at(&text[before]))) {
+      break;
+    }
+    at = before;
+  }
+  return at;
+}
+
+inline size_t end_of_space(std::string_view text, size_t at) {
+  while (at < text.size() && is_space(character_at(&text[at]))) {
+    at += character_at(&text[at]).length;
+  }
+  return at;
 }
 
 // The end of the grapheme cluster (UAX #29) that starts at `at`, before `end`.

@@ -32,9 +32,9 @@ bool is_a_digit(std::string_view token) {
 // Whether an @ stands as in an e-mail address. Any byte beyond ASCII may be a letter's.
 bool has_an_address(std::string_view token) {
   const auto is_among = [](char byte, std::string_view others) {
-    const bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+    const bool is_letter = is_ascii_letter(byte) || static_cast<uint8_t>(byte) >= 0x80;
     const bool is_digit = byte >= '0' && byte <= '9';
-    return is_letter || is_digit || static_cast<uint8_t>(byte) >= 0x80 || others.find(byte) != std::string_view::npos;
+    return is_letter || is_digit || others.find(byte) != std::string_view::npos;
   };
   for (size_t at = token.find('@', 1); at < token.size() - 1; at = token.find('@', at + 1)) {
     if (is_among(token[at - 1], "_.%+-") && is_among(token[at + 1], "_-")) {

@@ -76,7 +76,7 @@ class Trainer {
   };
 
   struct PairOccurrence {
-    uint32_t slot;  // In neighbours_.
+    uint32_t slot;  // In its part's neighbours.
     Position start;
   };
 

@@ -1,10 +1,32 @@
 #pragma once
 
+// Encoding at random. No two occurrences of a word are alike then, so nothing here has a cache.
+
 #include "encode/encoder.hpp"
 
 namespace ctok {
 
-// Encodes one text with dropout. No two occurrences of a word are alike then, so it has no cache.
+// Draws each word's spelling in proportion to its probability to the power of `alpha`.
+inline Buffer<TokenId> sample_ids(const EncodingModel& model, const Text& text, const Stages& stages, double alpha,
+                                  uint64_t seed, Interrupts& interrupts) {
+  if (!model.character_tokens || model.character_tokens->rule.kind != Rule::Kind::kLikelihood) {
+    throw std::invalid_argument("Only the likelihood rule samples.");
+  }
+  Buffer<char> utf8;
+  Stages::Scratch scratch;
+  CharacterSegmenter segmenter;
+  Buffer<TokenId> ids;
+  uint64_t position = 0;
+  const auto add_word = [&](std::string_view word) {
+    ids.append(segmenter.sample(*model.character_tokens, model.units, word, alpha, seed, position, interrupts));
+    position += word.size();
+  };
+  const auto add_document = [&](std::string_view document) { model.splitter.for_each_word(document, add_word); };
+  stages.cut(to_utf8(text, utf8), scratch, interrupts, add_document, [&](TokenId id) { ids.push_back(id); });
+  return ids;
+}
+
+// Encodes one text with dropout.
 class DropoutEncoder {
  public:
   DropoutEncoder(const EncodingModel& model, Dropout dropout, Interrupts& interrupts)
@@ -45,20 +67,12 @@ class DropoutEncoder {
 
   void add_document(std::string_view document) {
     if (model_.unigram) {
-      model_.splitter.split(document, [&](auto bounds) {
-        for (size_t index = 0; index + 1 < bounds.size(); ++index) {
-          add_sampled(*model_.unigram, word_at(document, bounds, index));
-        }
-      });
+      model_.splitter.for_each_word(document, [&](std::string_view word) { add_sampled(*model_.unigram, word); });
       return;
     }
-    add_vertex(model_.connected ? Shape::kSequence : Shape::kUnconnected, [&] {
-      model_.splitter.split(document, [&](auto bounds) {
-        for (size_t index = 0; index + 1 < bounds.size(); ++index) {
-          add_vertex(Shape::kSequence, [&] { add_pieces(word_at(document, bounds, index)); });
-        }
-      });
-    });
+    const auto add_word = [this](std::string_view word) { add_vertex(Shape::kSequence, [&] { add_pieces(word); }); };
+    const Shape shape = model_.connected ? Shape::kSequence : Shape::kUnconnected;
+    add_vertex(shape, [&] { model_.splitter.for_each_word(document, add_word); });
   }
 
   void add_sampled(const UnigramTable& table, std::string_view word) {
