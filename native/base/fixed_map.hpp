@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
+#include <iterator>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -26,7 +28,7 @@ class FixedMap {
   uint32_t find(uint64_t key) const {
     const uint64_t hash = key * multiplier_;
     const FlatMap::Slot& slot = slots_[slot_of(hash, salts_[hash >> bucket_shift_])];
-    return slot.value | -static_cast<uint32_t>(slot.key != key);
+    return slot.value | (0U - static_cast<uint32_t>(slot.key != key));
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -121,10 +122,11 @@ class OrderedJobs {
 
   void fail(size_t job) {
     next_job_ = finished_.size();
+    std::exception_ptr error = std::current_exception();  // Microsoft's library copies it here, which may take the GIL.
     const std::scoped_lock lock(mutex_);
     if (!error_ || job < failed_job_) {
       // Kept, not dropped: destroying a Python error takes the GIL, which must not happen under this lock.
-      outranked_.push_back(std::exchange(error_, std::current_exception()));
+      outranked_.push_back(std::exchange(error_, std::move(error)));
       failed_job_ = job;
     }
   }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -229,6 +230,7 @@ class StreamedJobs {
     Job& job = jobs_.front();
     is_gathering_ = true;
     lock.unlock();
+    std::exception_ptr error;
     try {
       if (job.error) {
         std::rethrow_exception(job.error);
@@ -244,10 +246,13 @@ class StreamedJobs {
       jobs_.pop_front();
       is_gathering_ = false;
     } catch (...) {
+      error = std::current_exception();  // Microsoft's library copies it, and destroys the original as this block ends.
+    }
+    if (error) {
       if (!lock.owns_lock()) {
         lock.lock();
       }
-      first_error_ = std::current_exception();
+      first_error_ = std::move(error);
       stopped_ = true;
     }
     progressed_.notify_one();

@@ -144,7 +144,7 @@ void bind_last_pairs(nb::module_& module) {
     const Vocabulary vocabulary = vocabulary_of(tokens);
     const auto ranks = numbers_of<uint32_t>(rank_objects);
     return last_pairs(vocabulary, by_character, [&](std::string_view left, std::string_view right) {
-      const TokenId id = vocabulary.find({left.begin(), right.end()});
+      const TokenId id = vocabulary.find({left.data(), left.size() + right.size()});
       return id < ranks.size() ? ranks[id] : kNone;
     });
   });

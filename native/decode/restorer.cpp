@@ -1,6 +1,7 @@
 #include "decode/restorer.hpp"
 
 #include <array>
+#include <string>
 
 #include "text/unicode.hpp"
 

@@ -141,10 +141,10 @@ class VertexMerger::HeapQueue {
 
   Due next_in_list() {
     const uint32_t ahead = list_[std::min(walked_ + 12, list_.size() - 1)];
-    for (const uint32_t near : {ahead - std::min(ahead, 4U), ahead + 6}) {  // Its neighbours are read too.
-      prefetch_to_read(dues_.data() + near);
-      prefetch_to_read(items_.data() + near);
-      prefetch_to_read(owner_.links_.data() + near);
+    for (const uint32_t cell : {ahead - std::min(ahead, 4U), ahead + 6}) {  // Its neighbours are read too.
+      prefetch_to_read(dues_.data() + cell);
+      prefetch_to_read(items_.data() + cell);
+      prefetch_to_read(owner_.links_.data() + cell);
     }
     return {step_, list_[walked_++]};
   }

@@ -9,6 +9,7 @@
 #include <numbers>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include "base/compiler.hpp"
 #include "base/system.hpp"

@@ -136,7 +136,8 @@ bool Trainer::count_pairs_of_bytes(Interrupts& interrupts) {
 // Gives a candidate its count, and room for its occurrences. The tally then points there.
 void Trainer::make_list(uint32_t number, Neighbours::Tally& tally) {
   if (number == kNone) {
-    tally = {.next = &parts_[0].unlisted, .occurrences = 0};
+    tally.next = &parts_[0].unlisted;
+    tally.occurrences = 0;
     return;
   }
   Candidate& candidate = candidates_[number];
