@@ -53,6 +53,7 @@ LANGUAGES = "am ar bn bo el en he hi ja ka km ko my ru si ta te th vi zh".split(
 
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 each_units = pytest.mark.parametrize("units", UNITS)
+needs_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs what only Unix has")
 
 
 def data_file(name):

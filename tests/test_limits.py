@@ -1,7 +1,6 @@
 """The stated limits, and what lies within them, each in a process with little memory and time."""
 
 import json
-import resource
 import subprocess
 import sys
 
@@ -10,6 +9,10 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.storage import model_file
 
+if sys.platform != "linux":
+    pytest.skip("needs Linux's limits on memory", allow_module_level=True)
+
+resource = pytest.importorskip("resource")
 PRELUDE = "import random; from complex_tokenization import *\n"
 
 

@@ -59,7 +59,9 @@ class GilHeld {
 };
 
 // Keeps a helper thread's Python state until the thread ends. Making one for each call costs more than the call.
+// Windows ends a thread under the lock that loading a library needs, so there it must not wait for the GIL then.
 inline void keep_thread_state() {
+#ifndef _WIN32
   struct Kept {
     GilHeld made;
     GilReleased released;
@@ -70,6 +72,7 @@ inline void keep_thread_state() {
     }
     thread_local const Kept kept;
   }
+#endif
 }
 
 }  // namespace ctok

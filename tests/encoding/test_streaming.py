@@ -13,7 +13,7 @@ from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.base.batches import Block
 from complex_tokenization.encoding.codec import Framing
-from tests.support import on_engine, sample_lines, trained
+from tests.support import needs_unix, on_engine, sample_lines, trained
 
 PLAIN = Framing(frozenset())
 each_thread_count = pytest.mark.parametrize("threads", [1, 2, 9])
@@ -131,6 +131,7 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
     assert tokenizer.encode("a") == [97]
 
 
+@needs_unix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_command_while_a_helper_is_stuck_on_a_full_pipe(tmp_path, number):
     Tokenizer().save(tmp_path / "model.json")

@@ -52,7 +52,7 @@ def write(path):
 def fill(folder, texts):
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Reader, Shards, Tokenizer
+from tests.support import needs_unix
 
 LINES = [f"line {number} " * (number % 4) for number in range(400)]
 DOCUMENTS = [[*line.encode(), 256] for line in LINES]
@@ -94,6 +95,7 @@ def test_a_manifest_that_fits_no_layout_is_refused(folder, change, message):
         Shards(folder)
 
 
+@needs_unix
 def test_many_shards_need_few_open_files_and_only_reading_them_imports_numpy(tmp_path):
     assert len(write_shards(tmp_path / "shards", shard_size=10)["shards"]) > 256
     program = (

@@ -1,7 +1,6 @@
 import errno
 import gzip
 import json
-import resource
 import signal
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Reader
 from complex_tokenization.shards.folder import ShardFolder
-from tests.support import SAMPLE, ctok, files_in, sample_lines, trained
+from tests.support import SAMPLE, ctok, files_in, needs_unix, sample_lines, trained
 
 LINES = [*sample_lines(), "", "<end> a"] * 4
 TEXT = "\n".join(LINES).encode() + b"\n"
@@ -91,6 +90,7 @@ def test_a_second_job_in_a_folder_is_refused_unless_the_first_was_killed(model, 
     assert sorted(files_in(tmp_path / "killed")) == ["00000-0000.bounds.npy", "00000-0000.ids.npy", "manifest.json"]
 
 
+@needs_unix
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
 def test_a_file_system_without_locks_gets_a_warning_and_its_shards(model, tmp_path, monkeypatch, code):
     def flock(*arguments):
@@ -102,6 +102,7 @@ def test_a_file_system_without_locks_gets_a_warning_and_its_shards(model, tmp_pa
     assert sorted(files_in(tmp_path / "shards")) == ["00000-0000.bounds.npy", "00000-0000.ids.npy", "manifest.json"]
 
 
+@needs_unix
 def test_a_worker_that_outlives_its_job_adds_nothing_to_the_next(model, tmp_path):
     folder = tmp_path / "shards"
     with start_slow_job(model, folder) as job:
@@ -150,6 +151,7 @@ def test_decode_names_a_missing_shard_and_its_remedy_works(model, tmp_path):
     assert ctok("decode", model, tmp_path / "shards").stdout == TEXT
 
 
+@needs_unix
 def test_a_job_is_the_same_however_its_files_are_named(model, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     ctok("encode", model, "a.txt", "-o", "shards", cwd=tmp_path)
@@ -170,10 +172,13 @@ def test_a_job_with_a_changed_file_or_model_is_refused(model, tmp_path):
 
 
 def no_room():
+    import resource
+
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
 
+@needs_unix
 def test_a_full_disk_ends_cleanly_and_keeps_what_was_there(model, tmp_path):
     before = files_in(tmp_path)
     for command in (
@@ -187,13 +192,21 @@ def test_a_full_disk_ends_cleanly_and_keeps_what_was_there(model, tmp_path):
     ctok("encode", model, SAMPLE, "-o", tmp_path / "shards")
 
 
-@pytest.mark.parametrize("ending", ["| head -c 1", "> /dev/full"])
-def test_a_closed_or_full_output_ends_cleanly(model, tmp_path, ending):
-    command = f"{sys.executable} -m complex_tokenization encode {model} {tmp_path}/b.txt.gz {ending}"
-    errors = subprocess.run(command, shell=True, capture_output=True).stderr
-    assert errors == (b"" if "head" in ending else b"ctok: error: No space left on device\n")
+@needs_unix
+def test_a_full_output_ends_cleanly(model, tmp_path):
+    command = f"{sys.executable} -m complex_tokenization encode {model} {tmp_path}/b.txt.gz > /dev/full"
+    assert subprocess.run(command, shell=True, capture_output=True).stderr == b"ctok: error: No space left on device\n"
 
 
+def test_a_closed_output_ends_in_silence(model, tmp_path):
+    command = [sys.executable, "-m", "complex_tokenization", "encode", model, tmp_path / "b.txt.gz"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(1)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@needs_unix
 def test_an_output_that_cannot_work_is_refused_before_reading(model, tmp_path):
     for command in (["train", "--vocab-size", 300], ["count"], ["encode", model]):
         errors = ctok(*command, "-", "-o", model / "a.counts", input=b"\xff", check=False).stderr

@@ -1,8 +1,10 @@
 """The `ctok` command."""
 
+import errno
 import io
 import os
 import signal
+import stat
 import sys
 import warnings
 from collections.abc import Callable
@@ -57,6 +59,11 @@ def _report(kind: str, message: object) -> None:
     print(f"ctok: {kind}: {printable(redacted(with_flags(message, command)))}", file=sys.stderr)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls writing to one an invalid argument. Elsewhere, Typer ends in silence."""
+    return sys.platform == "win32" and error.errno == errno.EINVAL and stat.S_ISFIFO(os.fstat(1).st_mode)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -68,7 +75,7 @@ def main() -> None:
     except OSError as error:
         if error.filename:
             _report("error", f"{error.filename}: {error.strerror}.")
-        else:
+        elif not _is_closed_pipe(error):
             _report("error", error.strerror or error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or flushing at exit could fail once more.
     except MemoryError:

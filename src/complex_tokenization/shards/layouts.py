@@ -210,9 +210,14 @@ def _mapped(path: Path, dtype: DType, offset: int = 0) -> NDArray[Any]:
 
 
 def _mapped_npy(path: Path) -> NDArray[Any]:
-    try:
-        array = np.load(path, mmap_mode="r")
-    except (EOFError, IndexError, TokenError) as error:  # NumPy's other ways to refuse a header.
-        raise ValueError(error) from None
-    require(array.ndim == 1, "its bounds do not fit its ids")
-    return np.asarray(array)
+    """`np.load` maps as much as the header says. If the file is cut off, Windows calls that a lack of memory."""
+    with path.open("rb") as file:
+        try:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        except (IndexError, TokenError) as error:  # NumPy's other ways to refuse a header.
+            raise ValueError(error) from None
+        require(dtype.kind in "biu", "it does not hold integers")
+        array = _mapped(path, dtype, file.tell())
+    require(array.shape == shape, "its header does not fit its size")
+    return array
