@@ -80,6 +80,10 @@ def test_the_row_is_not_copied(dtype):
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_the_largest_native_allocation(tmp_path):
-    sources = [ROOT / "tests/native/allocations.cpp", ROOT / "native/score/top_logits.cpp"]
+    sources = [
+        ROOT / "tests/native/allocations.cpp",
+        ROOT / "native/score/top_logits.cpp",
+        ROOT / "native/base/system.cpp",
+    ]
     subprocess.run(["c++", "-std=c++20", f"-I{ROOT}/native", *sources, "-o", tmp_path / "measure"], check=True)
     assert subprocess.check_output([tmp_path / "measure", "0", "1", "20"], text=True) == "0 0\n1 16\n20 320\n"

@@ -131,6 +131,7 @@ def test_the_first_error_comes_after_all_before_it(threads, faults):
     assert tokenizer.encode("a") == [97]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals to one process")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_command_while_a_helper_is_stuck_on_a_full_pipe(tmp_path, number):
     Tokenizer().save(tmp_path / "model.json")

@@ -149,7 +149,7 @@ def test_a_unigram_file_with_other_scores_is_refused(tmp_path):
     refined().export(tmp_path / "a.json")
     file = json.loads((tmp_path / "a.json").read_bytes())
     file["model"]["vocab"][300][1] = -3.5
-    (tmp_path / "a.json").write_text(json.dumps(file))
+    (tmp_path / "a.json").write_text(json.dumps(file), encoding="utf-8")
     with pytest.raises(ValueError, match="not one that this package wrote"):
         Tokenizer.from_pretrained(tmp_path / "a.json")
 
