@@ -11,7 +11,7 @@ import pytest
 import regex
 
 import complex_tokenization
-from complex_tokenization import Node, NodesSequence, Tokenizer, UnconnectedGraphs
+from complex_tokenization import Node, NodesSequence, Tokenizer, UnconnectedGraphs, UnigramTokenizer
 from complex_tokenization.rules import Rank
 from tests.support import (
     VARIANTS,
@@ -224,13 +224,14 @@ def encode_with_inherited_tokenizer(texts):
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")  # The threads are pytest's own.
-def test_spawned_and_forked_workers_give_the_same_ids():
+@pytest.mark.parametrize("method", sorted({"spawn", "fork"}.intersection(multiprocessing.get_all_start_methods())))
+def test_spawned_and_forked_workers_give_the_same_ids(method):
     tokenizer, texts = trained(Tokenizer(connected=True), sample_lines(), 200), sample_lines() * 60
     expected = tokenizer.encode_batch(texts, threads=2)
     INHERITED.append(tokenizer)
-    for method, encode in (("spawn", tokenizer.encode_batch), ("fork", encode_with_inherited_tokenizer)):
-        with multiprocessing.get_context(method).Pool(1) as pool:
-            assert pool.apply_async(encode, (texts,)).get(timeout=60) == expected
+    encode = encode_with_inherited_tokenizer if method == "fork" else tokenizer.encode_batch
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.apply_async(encode, (texts,)).get(timeout=60) == expected
 
 
 def test_many_threads_share_one_tokenizer():
@@ -265,6 +266,12 @@ def test_another_pretokenizer_cuts_superbpe_past_its_transition(whole_words, tmp
         assert each.tokenize("ab ab") == ["a", "b", " ", "ab"]
         assert each.get_vocab() == tokenizer.get_vocab()
     assert "SuperBPE" in repr(tokenizer.with_pretokenizer("superword"))
+
+
+@pytest.mark.parametrize("setting", [{"connected": True}, {"merge_size": 3}])
+def test_unigram_refuses_the_settings_of_merges_which_its_file_could_not_load_with(setting):
+    with pytest.raises(TypeError, match="takes no `connected` or `merge_size`"):
+        UnigramTokenizer(**setting)
 
 
 def test_a_limit_on_words_that_cannot_apply_gets_a_warning():

@@ -111,5 +111,7 @@ class UnigramTokenizer(Tokenizer):
         super().__init__("characters", **options)
         if self.scripts:
             raise TypeError("A Unigram model takes no `scripts`, as its tokens are whole characters.")
+        if self.model.settings.variant != "BPE":
+            raise TypeError("A Unigram model takes no `connected` or `merge_size`, as it has no merges.")
         vocabulary = replace(self.model.vocabulary, scores=(-1.0,) * self.vocab_size)
         self.model = replace(self.model, vocabulary=vocabulary, rule=Likelihood())
