@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import is_
 from typing import Any, NoReturn, Self
 
 Merge = tuple[bytes, ...]
+Tokens = Sequence[Any]  # A merge's tokens, which are compared with children.
+Join = Callable[[Any], "Node | None"]  # From an occurrence's first leaf to its token, or to None if it is passed over.
 
 
 class Graph:
@@ -106,7 +108,8 @@ class Branch(Graph):
         nodes = tuple(nodes)
         # The token is longer than any of its parts, so a child that becomes it cannot merge again in this step.
         children = [child.merge(token, nodes, merge_size) for child in self._children]
-        children = self._merged(children, Node(token), nodes, merge_size)
+        leaf = Node(token)
+        children = self.merged_children(children, nodes, merge_size, lambda first: leaf)
         is_unchanged = len(children) == len(self._children) and all(map(is_, children, self._children))
         return self if is_unchanged else self.with_nodes(children)
 
@@ -118,8 +121,8 @@ class Branch(Graph):
         """Yield this vertex's own candidates that start at a leaf. By default it has none."""
         return iter(())
 
-    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
-        """Return the children with this vertex's own occurrences merged. By default it has none."""
+    def merged_children(self, children: list[Graph], nodes: Tokens, merge_size: int | None, join: Join) -> list[Graph]:
+        """Return these children with this vertex's own occurrences merged. By default it has none."""
         return children
 
     def leaves(self) -> Iterator[Node]:
@@ -166,15 +169,15 @@ class NodesSequence(Branch):
             if len(run) > 1:
                 yield run
 
-    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
+    def merged_children(self, children: list[Graph], nodes: Tokens, merge_size: int | None, join: Join) -> list[Graph]:
         if merge_size is not None and len(nodes) > merge_size:
             return children
         merged: list[Graph] = []
         at = 0
         while at < len(children):
-            found = tuple(children[at : at + len(nodes)]) == nodes
-            merged.append(token if found else children[at])
-            at += len(nodes) if found else 1
+            token = tuple(children[at : at + len(nodes)]) == nodes and join(children[at])
+            merged.append(token or children[at])
+            at += len(nodes) if token else 1
         return merged
 
 
@@ -200,8 +203,9 @@ class Tree(Branch):
         if start == 0 and all(isinstance(child, Node) for child in self._children):
             yield tuple(self.leaves())
 
-    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
-        return [token] if tuple(children) == nodes else children
+    def merged_children(self, children: list[Graph], nodes: Tokens, merge_size: int | None, join: Join) -> list[Graph]:
+        token = tuple(children) == nodes and join(children[0])
+        return [token] if token else children
 
     def __repr__(self) -> str:
         return f"Tree({self.root!r}, {list(self.children)})"
@@ -216,12 +220,12 @@ class FullyConnectedGraph(Branch):
         first, *later = (child for child in self._children[start:] if isinstance(child, Node))
         return ((first, second) for second in later)
 
-    def _merged(self, children: list[Graph], token: Node, nodes: Sequence[Any], merge_size: int | None) -> list[Graph]:
+    def merged_children(self, children: list[Graph], nodes: Tokens, merge_size: int | None, join: Join) -> list[Graph]:
         merged: list[Graph] = []
         rest = list(children)
         while rest:
             child = rest.pop(0)
-            if len(nodes) == 2 and child == nodes[0] and nodes[1] in rest:
+            if len(nodes) == 2 and child == nodes[0] and nodes[1] in rest and (token := join(child)):
                 rest.remove(nodes[1])
                 child = token
             merged.append(child)
@@ -240,6 +244,11 @@ class UnconnectedGraphs(Branch):
     def subgraphs(self) -> tuple[Graph, ...]:
         """The graphs, in order."""
         return self._children
+
+
+def graph_of_words(words: Iterable[Iterable[bytes]]) -> Graph:
+    """Return the graph of unconnected words, from the tokens of each."""
+    return UnconnectedGraphs(NodesSequence(map(Node, tokens)) for tokens in words)
 
 
 def words_of(graph: Graph) -> tuple[Graph, ...]:

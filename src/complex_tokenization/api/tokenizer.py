@@ -8,14 +8,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
 from ..base import _native
-from ..base.arguments import flag, items_of, one_of, real_number, thread_count, whole_number
+from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..base.errors import warn
 from ..base.public import public
 from ..base.token_strings import fallback_byte, token_bytes
-from ..encoding.codec import ENGINES, Dropout, Framing, checked_seed, codec_for, graph_of
+from ..encoding.codec import ENGINES, Framing, codec_for, encode_at_random, graph_of, needs_of
 from ..encoding.decoding import StreamDecoder
 from ..graph import Graph
 from ..model.model import CountSettings, Model
@@ -38,7 +38,8 @@ if TYPE_CHECKING:
     from ..display.explanation import Explanation
     from ..encoding.codec import Arrays, Codec
     from ..reading.reader import Reader
-    from ..text.bans import Ban
+
+Options = TypeVar("Options")
 
 
 @public
@@ -221,23 +222,7 @@ class Tokenizer:
         else:
             from ..training.merging import train
 
-        options = TrainingOptions(
-            num_merges=num_merges,
-            vocab_size=vocab_size,
-            min_frequency=min_frequency,
-            min_count=min_count,
-            max_token_bytes=max_token_bytes,
-            required=required,
-            banned=banned,
-            cover=cover,
-            character_coverage=character_coverage,
-            keep_pattern=keep_pattern,
-            progress=progress,
-            on_merge=on_merge,
-            threads=threads,
-            client=client,
-        )
-        train(self.learner, texts, options, self.engine)
+        train(self.learner, texts, _options_among(locals(), TrainingOptions), self.engine)
         return self.get_merges()
 
     def train_with_parity(
@@ -330,17 +315,8 @@ class Tokenizer:
         codec = self.codec
         specials = codec.model.vocabulary.specials
         found = specials.added if allowed_special == () else specials.to_find(allowed_special)  # Spares a call.
-        if alpha is not None and dropout == 0:
-            if not isinstance(codec.model.rule, Likelihood):
-                raise ValueError("Only a Unigram model samples with `alpha`. For this one, pass `dropout`.")
-            if not 0 <= real_number("alpha", alpha) <= 100:
-                raise ValueError(f"`alpha` must be a number from 0 to 100, such as 0.1, not {alpha!r}.")
-            return codec.sample(text, found, float(alpha), checked_seed(seed))
-        if dropout != 0:
-            if alpha is not None:
-                raise ValueError("`dropout` cannot go with `alpha`. Pass only one.")
-            codec.model.sampling_rule()
-            return codec.encode_with_dropout(text, found, Dropout.of(dropout, seed))
+        if alpha is not None or dropout != 0:
+            return encode_at_random(codec, text, found, dropout, alpha, seed)
         return codec.encode(text, found)
 
     def encode_batch(
@@ -359,7 +335,6 @@ class Tokenizer:
             >>> ids.tolist(), bounds.tolist()
             ([104, 105, 121, 111, 117], [0, 2, 5])
         """
-        from ..encoding.codec import needs_of
         from ..reading.reader import Inputs
 
         codec = self.codec
@@ -675,8 +650,7 @@ class Tokenizer:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
         """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
-        model = read_model(path, handlers or {})
-        return cls.of(model)
+        return cls.of(read_model(path, handlers or {}))
 
     @classmethod
     def from_pretrained(
@@ -749,39 +723,14 @@ class Tokenizer:
         from ..interop.formats import export
         from ..interop.protocol import WriteOptions
 
-        options = WriteOptions(
-            bos_token=bos_token,
-            eos_token=eos_token,
-            pad_token=pad_token,
-            unk_token=unk_token,
-            mask_token=mask_token,
-            model_max_length=model_max_length,
-            chat_template=chat_template,
-            add_bos_token=add_bos_token,
-            add_eos_token=add_eos_token,
-            add_prefix_space=add_prefix_space,
-            weights=weights,
-            llama_cpp=llama_cpp,
-            force=force,
-        )
-        return export(self.model, Path(path), format, options)
+        return export(self.model, Path(path), format, _options_among(locals(), WriteOptions))
 
-    def save_pretrained(
-        self,
-        folder: str | os.PathLike[str],
-        *,
-        bos_token: str | None = None,
-        eos_token: str | None = None,
-        pad_token: str | None = None,
-        chat_template: str | None = None,
-        **options: Any,
-    ) -> None:
+    def save_pretrained(self, folder: str | os.PathLike[str], **options: Any) -> None:
         """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class.
 
         It takes the options of `export`.
         """
-        options |= {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
-        self.export(folder, format="transformers", chat_template=chat_template, **options)
+        self.export(folder, format="transformers", **options)
 
     def save_gguf(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write a GGUF file for llama.cpp, or raise ValueError if that would give other ids.
@@ -867,6 +816,11 @@ class Tokenizer:
 
     def __copy__(self) -> Self:
         return self._derived(self.model)
+
+
+def _options_among(arguments: Mapping[str, Any], kind: type[Options]) -> Options:
+    """Give each field of `kind` the method's argument of that name."""
+    return kind(**{name: arguments[name] for name in kind.__annotations__})
 
 
 def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:

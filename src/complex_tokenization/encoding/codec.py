@@ -15,11 +15,11 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from ..base import _native
-from ..base.arguments import whole_number
-from ..graph import Graph, NodesSequence, UnconnectedGraphs
+from ..base.arguments import real_number, whole_number
+from ..graph import Graph, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.units import Units
-from ..rules.likelihood import sampled_spelling
+from ..rules.likelihood import Likelihood, sampled_spelling
 from ..text.specials import REMEMBERED_CHOICES, AllowedSpecial
 from .decoding import TokenBytes, as_first, prefixed_after, starts_prefixed, tokens_to_decode
 
@@ -40,26 +40,13 @@ _LEAD_BYTES = bytes(range(0xC2, 0xF5))  # With which the characters beyond ASCII
 _IN_UTF8 = bytes(range(0xC0)) + _LEAD_BYTES
 
 
-class Dropout(NamedTuple):
-    """Which merges dropout skips. native/encode/dropout.hpp is its twin."""
-
-    seed: int
-    threshold: int  # The probability times 2**32.
-
-    @classmethod
-    def of(cls, probability: float, seed: int | None) -> Dropout:
-        if isinstance(probability, bool) or not isinstance(probability, Real) or not 0 <= float(probability) <= 1:
-            raise ValueError(f"`dropout` must be a number from 0 to 1, not {probability!r}.")
-        return cls(checked_seed(seed), round(float(probability) * 2**32))
-
-    def skips(self, step: int, position: int) -> bool:
-        occurrence = step << 32 | position % 2**32
-        draw = _scrambled(_scrambled(self.seed) ^ occurrence) >> 32
-        return draw < self.threshold
-
-
-def checked_seed(seed: int | None) -> int:
+def _checked_seed(seed: int | None) -> int:
     return int.from_bytes(os.urandom(8)) if seed is None else whole_number("seed", seed, -(2**63), _MASK) & _MASK
+
+
+def _drawn(seed: int, occasion: int) -> int:
+    """Return 64 random bits, which nothing but these two decides. native/encode/dropout.hpp is its twin."""
+    return _scrambled(_scrambled(seed) ^ occasion)
 
 
 def _scrambled(value: int) -> int:
@@ -136,32 +123,26 @@ class ReferenceCodec:
     def encode(self, text: str, specials: frozenset[str]) -> list[int]:
         return self._encode(text, specials, lambda document: graph_of(document, self.model).leaves())
 
-    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
+    def encode_with_dropout(self, text: str, specials: frozenset[str], seed: int, threshold: int) -> list[int]:
+        """`threshold` is the chance of a skip, times 2**32."""
         rule = self.model.sampling_rule()
-        start = 0
 
-        def tokens_of(document: str) -> list[bytes]:
-            nonlocal start
-            graph = unmerged_graph(document, self.model)
-            tokens = rule.tokens_with_dropout(graph, start, self.model, dropout.skips)
-            start += len(bytes(graph))
-            return tokens
+        def spell(word: Graph, start: int) -> list[bytes]:
+            def skips(step: int, position: int) -> bool:
+                return _drawn(seed, step << 32 | (start + position) % 2**32) >> 32 < threshold
 
-        return self._encode(text, specials, tokens_of)
+            return rule.tokens_with_dropout(word, self.model, skips)
+
+        return self._encode_by_words(text, specials, spell)
 
     def sample(self, text: str, specials: frozenset[str], alpha: float, seed: int) -> list[int]:
-        start = 0
+        def spell(word: Graph, start: int) -> list[bytes]:
+            def draw(position: int) -> float:
+                return (_drawn(seed, start + position) >> 11) / 2**53
 
-        def draw(position: int) -> float:
-            return (_scrambled(_scrambled(seed) ^ (start + position)) >> 11) / 2**53
+            return sampled_spelling(bytes(word).decode(), self.model.vocabulary, alpha, draw)
 
-        def tokens_of(document: str) -> Iterator[bytes]:
-            nonlocal start
-            for word in self.model.phase.pretokenizer.split(document):
-                yield from sampled_spelling(word, self.model.vocabulary, alpha, draw)
-                start += len(word.encode())
-
-        return self._encode(text, specials, tokens_of)
+        return self._encode_by_words(text, specials, spell)
 
     def encode_batch(self, texts: tuple[str, ...], specials: frozenset[str], threads: int) -> list[list[int]]:
         for text in texts:
@@ -188,6 +169,20 @@ class ReferenceCodec:
             else:
                 ids.append(stretch.token_id)
         return ids
+
+    def _encode_by_words(
+        self, text: str, specials: frozenset[str], spell: Callable[[Graph, int], list[bytes]]
+    ) -> list[int]:
+        """`spell` gets each word's graph, and the byte where it starts among the leaves of the whole text."""
+        start = 0
+
+        def tokens_of(document: str) -> Iterator[bytes]:
+            nonlocal start
+            for word in words_of(unmerged_graph(document, self.model)):
+                yield from spell(word, start)
+                start += len(bytes(word))
+
+        return self._encode(text, specials, tokens_of)
 
     def _id_of(self, token: bytes) -> int:
         vocabulary = self.model.vocabulary
@@ -239,8 +234,8 @@ class NativeCodec:
     def encode(self, text: str, specials: frozenset[str]) -> list[int]:
         return self.encoder.encode(text, self._stages(specials))
 
-    def encode_with_dropout(self, text: str, specials: frozenset[str], dropout: Dropout) -> list[int]:
-        return self.encoder.encode_with_dropout(text, self._stages(specials), dropout.seed, dropout.threshold)
+    def encode_with_dropout(self, text: str, specials: frozenset[str], seed: int, threshold: int) -> list[int]:
+        return self.encoder.encode_with_dropout(text, self._stages(specials), seed, threshold)
 
     def sample(self, text: str, specials: frozenset[str], alpha: float, seed: int) -> list[int]:
         return self.encoder.sample(text, self._stages(specials), alpha, seed)
@@ -284,6 +279,24 @@ Codec = NativeCodec | ReferenceCodec
 
 def codec_for(model: Model, engine: str) -> Codec:
     return NativeCodec(model) if engine == "native" else ReferenceCodec(model)
+
+
+def encode_at_random(
+    codec: Codec, text: str, specials: frozenset[str], dropout: float, alpha: float | None, seed: int | None
+) -> list[int]:
+    """Check these arguments of `Tokenizer.encode`, and draw a spelling."""
+    if alpha is None:
+        codec.model.sampling_rule()
+        if isinstance(dropout, bool) or not isinstance(dropout, Real) or not 0 <= float(dropout) <= 1:
+            raise ValueError(f"`dropout` must be a number from 0 to 1, not {dropout!r}.")
+        return codec.encode_with_dropout(text, specials, _checked_seed(seed), round(float(dropout) * 2**32))
+    if dropout != 0:
+        raise ValueError("`dropout` cannot go with `alpha`. Pass only one.")
+    if not isinstance(codec.model.rule, Likelihood):
+        raise ValueError("Only a Unigram model samples with `alpha`. For this one, pass `dropout`.")
+    if not 0 <= real_number("alpha", alpha) <= 100:
+        raise ValueError(f"`alpha` must be a number from 0 to 100, such as 0.1, not {alpha!r}.")
+    return codec.sample(text, specials, float(alpha), _checked_seed(seed))
 
 
 def needs_of(codec: Codec, specials: frozenset[str]) -> Needs:

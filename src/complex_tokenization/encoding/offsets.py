@@ -101,7 +101,7 @@ def _size_of_unknown(word: bytes, start: int, next_token: bytes, model: Model) -
         is_spelled = found[0] in model.vocabulary.ids or (
             next_token in model.vocabulary.ids and word.startswith(next_token, end)
         )
-        is_cut = found[0] == b" " and getattr(model.rule, "cuts_at_spaces", False)
+        is_cut = found[0] == b" " and model.rule.cuts_at_spaces
         if end > start and (is_spelled or is_cut or not fuses):
             break
         end = found.end()

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ..base import _native
+from ..base.errors import InexactError
 from ..graph import Graph
 from ..text.bans import Ban
 from ..text.normalizers import Normalizer
@@ -22,7 +23,7 @@ from .vocabulary import BYTES, Kind, Vocabulary
 _ADAPT_OR_TRIM = "`ctok adapt` gives it more tokens, and `ctok trim` fewer."
 
 IdMerge = tuple[int, ...]
-# Whether dropout passes over a merge or a token, by its step or id, and the byte where it starts.
+# Whether dropout passes over a merge or a token, by its step or id, and the byte of its word where it starts.
 Skips = Callable[[int, int], bool]
 
 
@@ -41,6 +42,10 @@ class Rule(ABC):
     variant: ClassVar[str | None] = None  # What people call its models, if the settings do not tell.
     needs_every_byte: ClassVar[bool] = True  # Otherwise its vocabulary may lack some, and leave ids unused.
     takes_scripts: ClassVar[bool] = True
+    # Each of these is a field of one rule, which says what it means.
+    ignore_merges = False
+    sums_floats = False
+    cuts_at_spaces = False
 
     def check(self, model: Model) -> None:  # noqa: B027
         """Raise ValueError, with the reason alone, if a model from a file cannot have this rule."""
@@ -64,17 +69,17 @@ class Rule(ABC):
             merges.setdefault(model.id_of(merge), []).append(merge)
         return merges
 
-    @abstractmethod
     def as_ranked_pairs(self, model: Model) -> RankedPairs:
         """Return pairs that encode as this does, for export, or raise InexactError."""
+        raise InexactError(f"it is a {model.variant} model, which has no merges")
 
 
 class SamplingRule(Rule):
     """A rule that can give a text other spellings, at random."""
 
     @abstractmethod
-    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
-        """The reference encoder with dropout. The graph's first leaf is at byte `start` of the whole text's."""
+    def tokens_with_dropout(self, word: Graph, model: Model, skips: Skips) -> list[bytes]:
+        """The reference encoder with dropout, for a word, or for a document whose words are connected."""
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,7 @@ def cuts_for_counting(settings: CountSettings) -> Callable[[bytes], int] | None:
 
 def cuts_for_encoding(model: Model, specials: frozenset[str]) -> Callable[[bytes], int] | None:
     """Return what finds a position that no token can span, if there can be one. `specials` are found in the text."""
-    if getattr(model.rule, "sums_floats", False):
+    if model.rule.sums_floats:
         return None
     if not model.is_lossless:
         return _cuts_between_words(specials, model.settings.normalizer)
@@ -168,15 +168,14 @@ class _EncodingCuts:
         self._specials = specials
         self._seams = _Seams(specials, model.settings.normalizer)
         self._pretokenizer = model.phase.pretokenizer
+        # Half a word may do what the whole one cannot: be a token as it is, or become one and join its neighbour.
+        self._heeds_words = model.rule.ignore_merges or model.phase.connected or callable(model.settings.units)
         # Merging moves the parts of a group, so those are left out of both the text and the tokens.
         self._moving_parts = model.settings.scripts.group_parts if isinstance(model.rule, MergingRule) else []
 
     def may_cut(self, before: str, after: str) -> bool:
-        """Half a word may do what the whole one cannot: be a token as it is, or become one and join its neighbour."""
         effect = _effect_of(self._pretokenizer, before, after)
-        ignores_merges = getattr(self._model.rule, "ignore_merges", False)
-        heeds_words = self._model.phase.connected or callable(self._model.settings.units) or ignores_merges
-        return effect is _Effect.ENDS_A_WORD or (effect is _Effect.IN_A_WORD and not heeds_words)
+        return effect is _Effect.ENDS_A_WORD or (effect is _Effect.IN_A_WORD and not self._heeds_words)
 
     def last_cut(self, data: bytes, candidates: re.Pattern[bytes]) -> int:
         def ends_all_tokens(position: int, before: str, after: str) -> bool:

@@ -73,6 +73,10 @@ class Settings:
         name = "BPE" if self.merge_size == 2 else "BNE"
         return f"Boundless {name}" if self.connected else name
 
+    def is_plain(self, *units: str) -> bool:
+        """Whether a word is made of one of these kinds of units, with no variant or script."""
+        return self.units in units and self.variant == "BPE" and not self.scripts
+
     @property
     def prefix(self) -> _native.Prefix:
         return self.normalizer.prefix if self.normalizer else _native.Prefix.never

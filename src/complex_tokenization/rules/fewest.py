@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..base import _native
 from ..base.errors import InexactError
-from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
+from ..graph import Graph, graph_of_words, words_of
 from ..model.model import Model, RankedPairs, Rule
 
 Span = tuple[int, int]
@@ -20,11 +20,9 @@ class Fewest(Rule):
             raise ValueError("the fewest rule has no phases")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
-        words = []
-        for word in map(bytes, words_of(graph)):
-            spans = fewest_spans(word, model.vocabulary.ids)
-            words.append(NodesSequence(Node(word[start:end]) for start, end in spans))
-        yield UnconnectedGraphs(words)
+        ids = model.vocabulary.ids
+        words = map(bytes, words_of(graph))
+        yield graph_of_words([word[start:end] for start, end in fewest_spans(word, ids)] for word in words)
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.fewest()

@@ -3,15 +3,15 @@
 native/segment/likelihood.cpp is its twin.
 """
 
+import re
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import exp, log
 
 from ..base import _native
-from ..base.errors import InexactError
-from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model, RankedPairs, Rule
+from ..graph import Graph, graph_of_words, words_of
+from ..model.model import Model, Rule
 from ..model.vocabulary import BYTES, Vocabulary
 
 # Our own scores are multiples of this. Their sums are then exact in 32 bits too, however a library adds them.
@@ -49,9 +49,8 @@ class Likelihood(Rule):
         if self.sums_floats:
             words = ["".join(words)]
         elif self.cuts_at_spaces:
-            words = [part for word in words for part in _cut_before_spaces(word)]
-        spellings = (likeliest_spelling(word, model.vocabulary, self.sums_floats) for word in words)
-        yield UnconnectedGraphs(NodesSequence(map(Node, tokens)) for tokens in spellings)
+            words = [part for word in words for part in re.split("(?= )", word)]
+        yield graph_of_words(likeliest_spelling(word, model.vocabulary, self.sums_floats) for word in words)
 
     def native(self, model: Model) -> _native.Rule:
         vocabulary = model.vocabulary
@@ -61,13 +60,9 @@ class Likelihood(Rule):
         """With rounded sums, a word's spelling depends on the text before it."""
         return _native.Splitter([]) if self.sums_floats else super().native_splitter(model)
 
-    def as_ranked_pairs(self, model: Model) -> RankedPairs:
-        raise InexactError("it is a Unigram model, which has no merges")
-
 
 def check_whole_characters(model: Model) -> None:
-    settings = model.settings
-    if settings.units != "characters" or settings.variant != "BPE" or settings.scripts:
+    if not model.settings.is_plain("characters"):
         raise ValueError(f"the {model.rule.name} rule needs characters units, and no variant or script")
     if not _native.is_utf8(b" ".join(token for token in model.vocabulary.ids if len(token) > 1)):
         raise ValueError(f"the {model.rule.name} rule needs tokens of whole characters")
@@ -75,11 +70,6 @@ def check_whole_characters(model: Model) -> None:
 
 def has_exact_sums(vocabulary: Vocabulary) -> bool:
     return all((score / SCORE_STEP).is_integer() for score in set(vocabulary.scores))
-
-
-def _cut_before_spaces(word: str) -> list[str]:
-    first, *others = word.split(" ")
-    return [first, *(f" {each}" for each in others)]
 
 
 def endings(word: str, end: int, vocabulary: Vocabulary) -> list[Ending]:
@@ -92,7 +82,7 @@ def endings(word: str, end: int, vocabulary: Vocabulary) -> list[Ending]:
     return found
 
 
-def likeliest_spelling(word: str, vocabulary: Vocabulary, sums_floats: bool = False) -> list[bytes]:
+def likeliest_spelling(word: str, vocabulary: Vocabulary, sums_floats: bool) -> list[bytes]:
     """On a tie, the last token is the longest."""
     rounded = _as_float32 if sums_floats else float
     totals = [0.0]

@@ -44,11 +44,9 @@ class Rank(MergingRule):
     is_replay = False
 
     def check(self, model: Model) -> None:
-        settings = model.settings
-        is_flat = settings.units in ("utf8", "characters") and settings.variant == "BPE" and not settings.scripts
-        if not is_flat or set(map(len, self.merges)) - {2}:
+        if not model.settings.is_plain("utf8", "characters") or set(map(len, self.merges)) - {2}:
             raise ValueError("the rank rule needs plain BPE on utf8 or characters units")
-        if model.vocabulary.unknown_id is not None and settings.units != "characters":
+        if model.vocabulary.unknown_id is not None and model.settings.units != "characters":
             raise ValueError("an unknown token needs characters units")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
@@ -67,19 +65,15 @@ class Rank(MergingRule):
                 words[index] = NodesSequence(map(Node, tokens))
                 yield UnconnectedGraphs(words)
 
-    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
+    def tokens_with_dropout(self, word: Graph, model: Model, skips: Skips) -> list[bytes]:
         """A word that is a token is merged like any other, or dropout would never change it."""
 
-        def step_unless_skipped(pair: Pair, start_in_word: int) -> int | None:
+        def step_unless_skipped(pair: Pair, start: int) -> int | None:
             step = self._step_of(pair, model)
-            return None if step is None or skips(step, start + start_in_word) else step
+            return None if step is None or skips(step, start) else step
 
-        tokens: list[bytes] = []
-        for word in words_of(graph):
-            stages = merge_by_rank(list(map(bytes, word.leaves())), step_unless_skipped)
-            tokens += deque(stages, maxlen=1)[0]
-            start += len(bytes(word))
-        return tokens
+        stages = merge_by_rank(list(map(bytes, word.leaves())), step_unless_skipped)
+        return deque(stages, maxlen=1)[0]
 
     @cached_property
     def _steps(self) -> dict[tuple[int | None, ...], int]:

@@ -3,24 +3,27 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from ..base import _native
 from ..base.errors import InexactError
 from ..base.token_strings import token_string
-from ..graph import Branch, FullyConnectedGraph, Graph, Merge, Node, NodesSequence, Tree
+from ..graph import Branch, Graph, Merge, Node
 from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 
 
 class _Leaf(Node):
-    start: int  # Of its first byte, among the first leaves of the whole text.
+    start: int  # The byte of its word at which it stood before any merge.
+
+    @classmethod
+    def at(cls, start: int, token: bytes) -> Node:
+        leaf = cls(token)
+        vars(leaf)["start"] = start  # A graph refuses assignment.
+        return leaf
 
 
 def _with_starts(graph: Graph, start: int) -> Graph:
     if not isinstance(graph, Branch):
-        leaf = _Leaf(bytes(graph))
-        vars(leaf)["start"] = start  # A graph refuses assignment.
-        return leaf
+        return _Leaf.at(start, bytes(graph))
     children = []
     for child in graph.nodes:
         children.append(_with_starts(child, start))
@@ -31,30 +34,12 @@ def _with_starts(graph: Graph, start: int) -> Graph:
 def _merged(graph: Graph, merge: Merge, merge_size: int, skips_at: Callable[[int], bool]) -> Graph:
     if not isinstance(graph, Branch):
         return graph
+
+    def join(first: _Leaf) -> Node | None:
+        return None if skips_at(first.start) else _Leaf.at(first.start, b"".join(merge))
+
     children = [_merged(child, merge, merge_size, skips_at) for child in graph.nodes]
-    at = 0
-    while at < len(children):
-        first = children[at]
-        if isinstance(first, _Leaf) and first == merge[0] and not skips_at(first.start):
-            indices = _occurrence(type(graph), children, at, merge, merge_size)
-            if indices:
-                children = [child for index, child in enumerate(children) if index not in indices[1:]]
-                children[at] = _with_starts(Node(b"".join(merge)), first.start)
-        at += 1
-    return graph.with_nodes(children)
-
-
-def _occurrence(shape: type, tokens: list[Any], at: int, merge: Merge, merge_size: int) -> list[int]:
-    """Return the indices of the merge's occurrence whose first token is at `at`, if there is one."""
-    if shape is FullyConnectedGraph:
-        has_partner = len(merge) == 2 and merge[1] in tokens[at + 1 :]
-        return [at, tokens.index(merge[1], at + 1)] if has_partner else []
-    is_whole_tree = shape is Tree and len(merge) == len(tokens)
-    is_short_run = shape is NodesSequence and len(merge) <= merge_size
-    end = at + len(merge)
-    if (is_whole_tree or is_short_run) and tuple(tokens[at:end]) == merge:
-        return list(range(at, end))
-    return []
+    return graph.with_nodes(graph.merged_children(children, merge, merge_size, join))
 
 
 @dataclass(frozen=True)
@@ -69,8 +54,8 @@ class Replay(MergingRule):
                 graph = merged
                 yield graph
 
-    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
-        root = _with_starts(graph, start)
+    def tokens_with_dropout(self, word: Graph, model: Model, skips: Skips) -> list[bytes]:
+        root = _with_starts(word, 0)
         for step, merge in enumerate(map(model.vocabulary.tokens_of, self.merges), start=1):
             root = _merged(root, merge, model.settings.merge_size, partial(skips, step))
         return list(map(bytes, root.leaves()))

@@ -7,7 +7,7 @@ from math import log2
 
 from ..base import _native
 from ..base.errors import InexactError
-from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
+from ..graph import Graph, graph_of_words, words_of
 from ..model.model import Model, RankedPairs, SamplingRule, Skips
 from ..model.vocabulary import Vocabulary
 from ..text.splitters import SpaceCuts
@@ -26,23 +26,17 @@ class Unigram(SamplingRule):
     takes_scripts = False
 
     def check(self, model: Model) -> None:
-        settings = model.settings
-        if settings.units != "utf8" or settings.variant != "BPE" or settings.scripts:
+        if not model.settings.is_plain("utf8"):
             raise ValueError("the unigram rule needs utf8 units, and no variant or script")
         costs = {-score * COSTS_PER_BIT for score in model.vocabulary.scores}
         if not costs or not costs.issubset(range(HIGHEST_COST + 1)):
             raise ValueError("the unigram rule needs scores from 0 to -31.875, in steps of an eighth")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
-        spellings = (cheapest_spelling(bytes(word), model.vocabulary) for word in words_of(graph))
-        yield UnconnectedGraphs(NodesSequence(map(Node, tokens)) for tokens in spellings)
+        yield graph_of_words(cheapest_spelling(bytes(word), model.vocabulary) for word in words_of(graph))
 
-    def tokens_with_dropout(self, graph: Graph, start: int, model: Model, skips: Skips) -> list[bytes]:
-        tokens: list[bytes] = []
-        for word in map(bytes, words_of(graph)):
-            tokens += cheapest_spelling(word, model.vocabulary, skips, start)
-            start += len(word)
-        return tokens
+    def tokens_with_dropout(self, word: Graph, model: Model, skips: Skips) -> list[bytes]:
+        return cheapest_spelling(bytes(word), model.vocabulary, skips)
 
     def native(self, model: Model) -> _native.Rule:
         return _native.Rule.unigram(bytes(map(cost_of, model.vocabulary.scores)))
@@ -70,7 +64,7 @@ def cost_of(score: float) -> int:
     return round(-score * COSTS_PER_BIT)
 
 
-def cheapest_spelling(text: bytes, vocabulary: Vocabulary, skips: Skips | None = None, offset: int = 0) -> list[bytes]:
+def cheapest_spelling(text: bytes, vocabulary: Vocabulary, skips: Skips | None = None) -> list[bytes]:
     """On a tie, the last token is the longest. Dropout never skips a byte."""
     totals = [0]
     starts = [0]
@@ -78,7 +72,7 @@ def cheapest_spelling(text: bytes, vocabulary: Vocabulary, skips: Skips | None =
         choices = []
         for start in range(end):
             token_id = vocabulary.ids.get(text[start:end])
-            if token_id is None or (skips and end - start > 1 and skips(token_id, offset + start)):
+            if token_id is None or (skips and end - start > 1 and skips(token_id, start)):
                 continue
             choices.append((totals[start] + TOKEN_COST + cost_of(vocabulary.scores[token_id]), start))
         total, start = min(choices)

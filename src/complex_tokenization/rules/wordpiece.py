@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..base import _native
-from ..base.errors import InexactError
-from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model, RankedPairs, Rule
+from ..graph import Graph, graph_of_words, words_of
+from ..model.model import Model, Rule
 from ..model.vocabulary import Vocabulary
 from .likelihood import check_whole_characters
 
@@ -29,8 +28,7 @@ class WordPiece(Rule):
             raise ValueError("the wordpiece rule needs an unknown token, and a longest word")
 
     def stages(self, graph: Graph, model: Model) -> Iterator[Graph]:
-        spellings = (self._spelling(bytes(word), model.vocabulary) for word in words_of(graph))
-        yield UnconnectedGraphs(NodesSequence(map(Node, tokens)) for tokens in spellings)
+        yield graph_of_words(self._spelling(bytes(word), model.vocabulary) for word in words_of(graph))
 
     def _spelling(self, word: bytes, vocabulary: Vocabulary) -> list[bytes]:
         """A word that is too long, or that fails anywhere, stays whole, and is unknown."""
@@ -49,6 +47,3 @@ class WordPiece(Rule):
     def native(self, model: Model) -> _native.Rule:
         assert model.vocabulary.unknown_id is not None
         return _native.Rule.wordpiece(model.vocabulary.unknown_id, self.longest_word)
-
-    def as_ranked_pairs(self, model: Model) -> RankedPairs:
-        raise InexactError("it is a WordPiece model, which has no merges")

@@ -28,6 +28,9 @@ _SUPERWORD = r"\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]{2,}[\r\n/]*| +(?!\S)"
 _CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 _LLAMA3 = _CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
+_LOWER_WORD = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+_UPPER_WORD = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+_SYMBOLS = r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
 _QWEN2 = _LLAMA3.replace("{1,3}", "")
 
 
@@ -46,11 +49,7 @@ def after_digits(pattern: str) -> str:
 
 CATALOGUE = {
     "gpt4o": CatalogueEntry(
-        regex=(
-            r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-            r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-            r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-        ),
+        regex=rf"{_LOWER_WORD}{_CONTRACTIONS}?|{_UPPER_WORD}{_CONTRACTIONS}?|\p{{N}}{{1,3}}|{_SYMBOLS}|{_SPACES}",
         native=Pattern(Scanner.cased_letters, contractions=True),
     ),
     "gpt4": CatalogueEntry(
@@ -78,11 +77,7 @@ CATALOGUE = {
         native=Pattern(Scanner.letters, contractions=True, max_digits=1, marks_are_letters=True),
     ),
     "tekken": CatalogueEntry(
-        regex=(
-            r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
-            r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
-            r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES
-        ),
+        regex=rf"{_LOWER_WORD}|{_UPPER_WORD}|\p{{N}}|{_SYMBOLS}|{_SPACES}",
         native=Pattern(Scanner.cased_letters, max_digits=1),
     ),
     "deepseek3": CatalogueEntry(
