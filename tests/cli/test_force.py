@@ -79,6 +79,13 @@ def test_a_model_is_no_report_and_force_spares_the_input(folder):
     assert files_in(folder) == before
 
 
+def test_an_export_spares_its_source_in_a_subfolder(folder):
+    (folder / "repository").mkdir()
+    run("export model.json -o repository/inner")
+    with pytest.raises(ValueError, match="named twice"):
+        run("export repository --subfolder inner -o repository/inner/tokenizer.json")
+
+
 @pytest.mark.parametrize("name", ["manifest.json", ".plan", "20240101-0001.idx", "00000-0000.bin", ".00000.done"])
 def test_shards_replace_no_file_of_the_users(folder, name):
     (folder / name).write_bytes(OWN)

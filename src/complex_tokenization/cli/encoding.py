@@ -16,14 +16,14 @@ from ..base.batches import each_job, texts_in
 from ..base.errors import warn
 from ..base.urls import redacted
 from ..corpus.dask_jobs import dask_client
-from ..display.readable import printable
 from ..encoding.codec import Codec, Framing, NativeCodec, needs_of
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs, Options
 from ..shards.manifest import MANIFEST, PLAN
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
-from .options import (
+from .options import Option
+from .shared import (
     FILES_HELP,
     AllowSpecialOption,
     ChatOption,
@@ -33,7 +33,8 @@ from .options import (
     ProgressOption,
     ReadingOptions,
     ThreadsOption,
-    check_outputs,
+    check_distinct,
+    tell,
     text_of_template,
 )
 
@@ -43,36 +44,26 @@ def encode(
     source: SourceOptions,
     reading: ReadingOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Write shards. A rerun resumes.")
-    ] = None,
+    output: Annotated[Path | None, Option("Write shards. A rerun resumes.", "FOLDER")] = None,
     chat: ChatOption = False,
     chat_template: ChatTemplateOption = None,
     layout: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The shards' files: npy (the default), megatron, datatrove or llmc."),
+        str | None, Option("The shards' files: npy (the default), megatron, datatrove or llmc.", "NAME")
     ] = None,
-    start_of_text: Annotated[
-        str | None, typer.Option(metavar="TOKEN", help="A special token to put before each document.")
-    ] = None,
+    start_of_text: Annotated[str | None, Option("A special token to put before each document.", "TOKEN")] = None,
     end_of_text: Annotated[
-        str | None,
-        typer.Option(metavar="TOKEN", help="One to put after each.  [default: in shards, the model's end token]"),
+        str | None, Option("One to put after each.  [default: in shards, the model's end token]", "TOKEN")
     ] = None,
-    no_end_of_text: Annotated[bool, typer.Option("--no-end-of-text", help="Put no token after documents.")] = False,
+    no_end_of_text: Annotated[bool, Option("Put no token after documents.")] = False,
     shard_size: Annotated[
         float | None,
-        typer.Option(
-            min=0.001, max=10**6, metavar="MB", help="How much input makes a shard: 64 for npy, and otherwise 1000."
-        ),
+        Option("How much input makes a shard: 64 for npy, and otherwise 1000.", "MB", min=0.001, max=10**6),
     ] = None,
     allow_special: AllowSpecialOption = False,
     dask: DaskOption = None,
     threads: ThreadsOption = None,
     progress: ProgressOption = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace the folder's manifest.json, and its files named like shards.")
-    ] = False,
+    force: Annotated[bool, Option("Replace the folder's manifest.json, and its files named like shards.")] = False,
 ) -> None:
     """Turn text into ids.
 
@@ -89,7 +80,7 @@ def encode(
         pipes_files = bool(files) and not sys.stdout.isatty()
         progress = sys.stderr.isatty() and (output is not None or pipes_files)
     if output:
-        check_outputs([output / MANIFEST], [model, *(files or ())])
+        check_distinct([output / MANIFEST], [model, *(files or ())])
         with dask_client(dask) as client:
             manifest = tokenizer.encode_to_shards(
                 reader,
@@ -108,17 +99,14 @@ def encode(
                 force=force,
             )
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
-        print(f"Wrote {printable(str(output))}: {sizes} in {len(manifest['shards']):,} shard(s).", file=sys.stderr)
+        tell(f"Wrote {output}: {sizes} in {len(manifest['shards']):,} shard(s).")
         if "unknown_tokens" in manifest:
             share = manifest["unknown_tokens"] / max(manifest["tokens"], 1)
-            print(
-                f"{manifest['unknown_tokens']:,} of them ({share:.2%}) are unknown, and their text is lost.",
-                file=sys.stderr,
-            )
+            tell(f"{manifest['unknown_tokens']:,} of them ({share:.2%}) are unknown, and their text is lost.")
         if chat and manifest["tokens"]:
             share = manifest["chat"]["trained_tokens"] / manifest["tokens"]
             lengths = ", ".join(f"{name} {length:,}" for name, length in manifest["chat"]["lengths"].items())
-            print(f"{share:.1%} of the tokens are trained on. Lengths: {lengths}.", file=sys.stderr)
+            tell(f"{share:.1%} of the tokens are trained on. Lengths: {lengths}.")
         return
     for_shards = {"--dask": dask, "--layout": layout is not None, "--force": force, "--chat": chat or chat_template}
     for name, is_given in for_shards.items():
@@ -156,8 +144,8 @@ def decode(
     files: Annotated[
         list[str] | None, typer.Argument(metavar="FILE", help="Lines of ids, or a folder of shards.")
     ] = None,
-    jsonl: Annotated[bool, typer.Option("--jsonl", help='Write {"text": ...} for each document.')] = False,
-    skip_special: Annotated[bool, typer.Option("--skip-special", help="Leave special tokens out.")] = False,
+    jsonl: Annotated[bool, Option('Write {"text": ...} for each document.')] = False,
+    skip_special: Annotated[bool, Option("Leave special tokens out.")] = False,
     encoding: EncodingOption = "utf-8",
 ) -> None:
     """Turn ids back into text.

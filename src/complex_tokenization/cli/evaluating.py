@@ -2,9 +2,9 @@
 
 import json
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,22 +15,15 @@ from ..display.readable import printable
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output
 from .models import MODEL_HELP, FamilyOption, ModelArgument, SourceOptions, print_table
-from .options import (
-    ForceOption,
-    ProgressOption,
-    ReadingOptions,
-    ThreadsOption,
-    check_outputs,
-    check_replaceable,
-    shows_progress,
-)
+from .options import Option, given
+from .shared import ForceOption, ProgressOption, ReadingOptions, ThreadsOption, check_outputs, shows_progress
 
-LmTextOption = Annotated[list[str] | None, typer.Option(metavar="FILE...", help="Text to fit the language model on.")]
-OrderOption = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="The n of the n-gram model.")]
+LmTextOption = Annotated[list[str] | None, Option("Text to fit the language model on.", "FILE...")]
+OrderOption = Annotated[int, Option("The n of the n-gram model.", "N", min=1, max=16)]
 
 
-def _transformer_option(text: str, metavar: str = "N") -> Any:
-    return typer.Option(metavar=metavar, help=f"For the transformer: {text}")
+def _transformer_option(text: str, metavar: str = "N") -> Option:
+    return Option(f"For the transformer: {text}", metavar)
 
 
 @dataclass(frozen=True)
@@ -50,21 +43,21 @@ class TransformerOptions:
 
 def evaluate(
     models: Annotated[list[str], typer.Argument(metavar="MODEL", help=MODEL_HELP)],
-    text: Annotated[list[str], typer.Option(metavar="FILE...", help="Held-out text. Each file gets its own rows.")],
+    text: Annotated[list[str], Option("Held-out text. Each file gets its own rows.", "FILE...")],
     reading: ReadingOptions,
     transformer: TransformerOptions,
     reference: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Pair the files by line, and give costs relative to this one.")
+        str | None, Option("Pair the files by line, and give costs relative to this one.", "FILE")
     ] = None,
     family: FamilyOption = None,
     lm_text: LmTextOption = None,
-    lm: Annotated[Literal["ngram", "transformer"], typer.Option(help="The model that gives bits per byte.")] = "ngram",
+    lm: Annotated[Literal["ngram", "transformer"], Option("The model that gives bits per byte.")] = "ngram",
     order: OrderOption = 5,
-    compose: Annotated[bool, typer.Option("--compose", help="Give the transformer composed embeddings.")] = False,
+    compose: Annotated[bool, Option("Give the transformer composed embeddings.")] = False,
     progress: ProgressOption = None,
-    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
+    json: Annotated[bool, Option("Print JSON.")] = False,
+    csv: Annotated[bool, Option("Print CSV.")] = False,
+    report: Annotated[Path | None, Option("Also write a page with charts.", "FILE.html")] = None,
     force: ForceOption = False,
 ) -> None:
     """Compare tokenizers on your languages."""
@@ -77,11 +70,10 @@ def evaluate(
         raise ValueError("--reference pairs the files by line, so it cannot go with --documents file. Leave one out.")
     if force and not report:
         raise ValueError("--force needs --report, as nothing else is written.")
-    given = {name: value for name, value in asdict(transformer).items() if value is not None}
-    if given and lm != "transformer":
-        raise ValueError(f"`{next(iter(given))}` is for the transformer. Add --lm transformer.")
-    check_outputs([report], [*models, *text, *(lm_text or ())])
-    check_replaceable({Output.REPORT: report}, force)
+    settings = given(transformer)
+    if settings and lm != "transformer":
+        raise ValueError(f"`{next(iter(settings))}` is for the transformer. Add --lm transformer.")
+    check_outputs({Output.REPORT: report}, [*models, *text, *(lm_text or ())], force)
     with replacing(report) if report else nullcontext() as page:
         result = comparison.evaluate(
             models,
@@ -90,7 +82,7 @@ def evaluate(
             lm_text=reading.reader(lm_text) if lm_text else None,
             family=family,
             order=order,
-            lm=TransformerLM(**given) if lm == "transformer" else lm,
+            lm=TransformerLM(**settings) if lm == "transformer" else lm,
             compose=compose,
             progress=shows_progress(progress),
         )
@@ -109,14 +101,12 @@ def score(
     model: ModelArgument,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The text to score.")],
     reading: ReadingOptions,
-    lm: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A causal model of transformers that uses this tokenizer.")
-    ] = None,
+    lm: Annotated[str | None, Option("A causal model of transformers that uses this tokenizer.", "NAME")] = None,
     family: FamilyOption = None,
     lm_text: LmTextOption = None,
     order: OrderOption = 5,
-    top: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the likeliest tokens to show.")] = 3,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, shaped like OpenAI's logprobs.")] = False,
+    top: Annotated[int, Option("How many of the likeliest tokens to show.", "N", min=0)] = 3,
+    as_json: Annotated[bool, Option("Print JSON, shaped like OpenAI's logprobs.", flag="--json")] = False,
 ) -> None:
     """Show each token's log-probability under a language model."""
     from .. import evaluation
@@ -145,13 +135,12 @@ def audit(
     source: SourceOptions,
     reading: ReadingOptions,
     text: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE...", help="Text like that which the model is to see, or its counts."),
+        list[str] | None, Option("Text like that which the model is to see, or its counts.", "FILE...")
     ] = None,
     seldom_below: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="A token with fewer uses is seldom used.  [default: 5]")
+        int | None, Option("A token with fewer uses is seldom used.  [default: 5]", "N", min=1)
     ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print JSON, with every such token.")] = False,
+    json: Annotated[bool, Option("Print JSON, with every such token.")] = False,
     threads: ThreadsOption = None,
 ) -> None:
     """Find a vocabulary's doubtful tokens.

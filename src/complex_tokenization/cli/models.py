@@ -16,7 +16,7 @@ from ..interop.sources import located
 from ..model.model import Model
 from ..rules import Likelihood
 from ..storage.lookalikes import FileKind
-from .options import with_flags
+from .options import Option, with_flags
 
 
 def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
@@ -37,20 +37,19 @@ def print_table(rows: list[list[str]], left: int, stderr: bool = False) -> None:
     Console(width=100_000, stderr=stderr).print(table)
 
 
-FOREIGN_FILES = "tokenizer.json, tekken.json, vocab.txt, or a SentencePiece, GGUF or rank file"
-MODEL_HELP = f"A model file, a hub name, a folder, {FOREIGN_FILES}."
+_FOREIGN_FILES = "tokenizer.json, tekken.json, vocab.txt, or a SentencePiece, GGUF or rank file"
+MODEL_HELP = f"A model file, a hub name, a folder, {_FOREIGN_FILES}."
 
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
-FamilyOption = Annotated[str | None, typer.Option(metavar="NAME", help=f"For a rank file: {', '.join(FAMILIES)}.")]
+SourceArgument = Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {_FOREIGN_FILES}.")]
+FamilyOption = Annotated[str | None, Option(f"For a rank file: {', '.join(FAMILIES)}.", "NAME")]
 
 
 @dataclass(frozen=True)
 class SourceOptions:
     family: FamilyOption = None
-    revision: Annotated[str | None, typer.Option(metavar="NAME", help="On the hub: a branch, tag or commit.")] = None
-    subfolder: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Where the tokenizer lies in the folder or the repository.")
-    ] = None
+    revision: Annotated[str | None, Option("On the hub: a branch, tag or commit.", "NAME")] = None
+    subfolder: Annotated[str | None, Option("Where the tokenizer lies in the folder or the repository.", "PATH")] = None
 
     def tokenizer(self, model: str) -> Tokenizer:
         return Tokenizer.from_pretrained(model, **asdict(self))

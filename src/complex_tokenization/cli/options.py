@@ -1,20 +1,14 @@
-"""What the commands share: the application, their options, and the flags that they put in messages."""
+"""The application: how its options are declared, listed in the help, and named in messages."""
 
 import inspect
 import re
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass
-from functools import cache, partial, wraps
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from functools import cache, wraps
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 from typer.core import TyperCommand
-
-from ..reading.reader import Reader
-from ..reading.sections import Options
-from ..storage.lookalikes import Output
 
 app = typer.Typer(
     help="Train and run tokenizers for every script.",
@@ -51,78 +45,38 @@ _OPTIONS_UNDER = {
 }
 _HEADING_OF = {option: heading for heading, options in _OPTIONS_UNDER.items() for option in options.split()}
 
-OnError = Literal["raise", "skip"]
 TextFormat = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
-
-FILES_HELP = (
-    "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
-)
-
-ModelOutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Replace or delete others' files that are in the way.")]
-FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_HELP)]
-EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. It is never guessed.")]
-ThreadsOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use.  [default: every core]")]
-VocabSizeOption = Annotated[int, typer.Option(metavar="N", help="How many ids, with the 256 bytes and special tokens.")]
-DaskOption = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler. Its workers must see the same files."),
-]
-ProgressOption = Annotated[bool | None, typer.Option(help="Show progress.  [default: on a terminal]")]
-AllowSpecialOption = Annotated[
-    bool, typer.Option("--allow-special", help="Give special tokens in the text their own ids.")
-]
-ChatOption = Annotated[
-    bool, typer.Option("--chat", help="Take each record as a conversation, with a mask of what the assistant says.")
-]
-ChatTemplateOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A Jinja chat template.  [default: the model's own]")
-]
-
-
-def text_of_template(path: Path | None) -> str | None:
-    try:
-        return path.read_text(encoding="utf-8-sig") if path else None
-    except UnicodeError:
-        raise ValueError(f"{path} is not UTF-8. Save the chat template as UTF-8.") from None
 
 
 @dataclass(frozen=True)
-class ReadingOptions:
-    documents: Annotated[
-        Literal["file", "paragraph", "line"] | None,
-        typer.Option(help="What a document is in a text file. Blank lines part paragraphs.  [default: file]"),
-    ] = None
-    field: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="The field of JSON, or the column of a table. a.b is b inside a, or inside each item of a. "
-            "Repeatable.  [default: text]",
-        ),
-    ] = None
-    format: Annotated[TextFormat | None, typer.Option(help="What the input is.  [default: by its extension]")] = None
-    encoding: EncodingOption = "utf-8"
-    on_error: Annotated[OnError, typer.Option(help="Stop at a bad line, or skip it and report it.")] = "raise"
-    header: Annotated[
-        bool, typer.Option(help="Whether a table's first row names its columns. If not, --field takes a number.")
-    ] = True
-    quoting: Annotated[
-        bool | None, typer.Option(help="Whether a table's cells may be quoted.  [default: yes, unless in doubt]")
-    ] = None
+class Option:
+    """Annotates a parameter as an option. Its flag follows from the parameter's name, as it does in messages."""
 
-    def reader(self, sources: Iterable[str]) -> Reader:
-        return Reader(sources, field=self.field or "text", **self._others())
+    help: str
+    metavar: str | None = None
+    min: float | None = None
+    max: float | None = None
+    flag: str | None = None
 
-    def checked(self) -> Options:
-        return Options(tuple(self.field or ["text"]), **self._others())
 
-    def _others(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "field" and value is not None}
+def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind, option = get_args(parameter.annotation)
+    if isinstance(option, Option):
+        flag = option.flag or flag_of(parameter.name)
+        if kind in (bool, bool | None) and parameter.default is not False:  # What may be on can be turned off.
+            flag += "/" + flag_of(parameter.name, is_off=True)
+        flags = [flag, "-o"] if flag == "--output" else [flag]
+        option = typer.Option(*flags, help=option.help, metavar=option.metavar, min=option.min, max=option.max)
+    return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[kind, option])
+
+
+def given(group: Any) -> dict[str, Any]:
+    """Return a group's options as arguments, without those that are left to the library's defaults."""
+    return {name: value for name, value in asdict(group).items() if value not in (None, [])}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each dataclass argument as its fields, so that commands can share whole groups of options."""
+    """Show Typer each dataclass argument as its fields, so that options are shared and handed on in whole groups."""
     parameters = inspect.signature(command, eval_str=True).parameters
     groups: dict[str, Any] = {}
     flat: list[inspect.Parameter] = []
@@ -140,9 +94,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             built[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values, **built)
 
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    keywords = list(map(_for_typer, flat))
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
     return run
 
 
@@ -183,42 +137,24 @@ class Command(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
-def shows_progress(option: bool | None) -> bool:
-    return sys.stderr.isatty() if option is None else option
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
-    taken = {Path(path).resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken and not path.is_char_device():
-            raise ValueError(f"{path} is named twice, and writing it would destroy the other. Choose another name.")
-        taken.add(path.resolve())
-
-
-def check_replaceable(outputs: Mapping[Output, Path | None], force: bool) -> None:
-    """With its name forgotten, an output takes the first file of a shell's glob."""
-    remedy = "Choose another name, or add --force to replace it."
-    for kind, path in outputs.items():
-        if path and not force and not kind.may_replace(path):
-            raise ValueError(f"{path} is there already, and does not look like {kind.noun}. {remedy}")
+def flag_of(name: str, is_off: bool = False) -> str:
+    flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+    return "--no-" + flag.removeprefix("--") if is_off else flag
 
 
 def with_flags(message: object, command: str = "") -> str:
     """Turn `field` into --field, `force=True` into --force, `header=False` into --no-header, `n=1` into --n 1."""
-    flags = _FLAGS | {"scripts": "--new-script"} if command == "adapt" else _FLAGS
-    return _ARGUMENT.sub(partial(_as_flag, flags), str(message))
 
+    def as_flag(argument: re.Match[str]) -> str:
+        name, value = argument["name"], argument["value"]
+        if command == "adapt" and name == "scripts":
+            name = "new_script"
+        flag = flag_of(name, is_off=value == "False")
+        if flag not in _all_flags():
+            return argument[0]
+        return flag if value in (None, "True", "False") else flag + " " + value.strip("\"'")
 
-def _as_flag(flags: dict[str, str], argument: re.Match[str]) -> str:
-    name, value = argument["name"], argument["value"]
-    flag = flags.get(name, "--" + name.replace("_", "-"))
-    if value == "False":
-        flag = "--no-" + flag.removeprefix("--")
-    if flag not in _all_flags():
-        return argument[0]
-    if value in (None, "True", "False"):
-        return flag
-    return flag + " " + value.strip("\"'")
+    return _ARGUMENT.sub(as_flag, str(message))
 
 
 @cache

@@ -1,16 +1,12 @@
 """A tokenizer's settings as options."""
 
 import inspect
-import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-
-import typer
 
 from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
 from ..base._native import MAX_VOCABULARY
-from ..display.readable import printable
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
 from ..model.model import Model
 from ..model.settings import TIE_BREAKS, UNITS
@@ -20,9 +16,11 @@ from ..text.patterns import PATTERNS
 from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
 from ..text.splitters import Pretokenizer, RegexPattern
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
+from .options import Option, flag_of, given
+from .shared import tell
 
 Variant = Literal["bpe", "bne", "boundless", "super", "unigram"]
-_CLASSES = {
+_CLASSES: dict[str, type[Tokenizer]] = {
     "bpe": BPETokenizer,
     "bne": BNETokenizer,
     "boundless": BoundlessBPETokenizer,
@@ -31,16 +29,15 @@ _CLASSES = {
 }
 # The settings that only one variant takes.
 _OWNERS = {"merge_size": "bne", "disconnected_merges": "super", "whole_words": "super", "max_words": "super"}
-_ARGUMENT_NAMES = {"merge_size": "n", "script": "scripts", "special": "special_tokens"}  # Where Python's differ.
 
 PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
 
-SpecialOption = Annotated[list[str] | None, typer.Option(metavar="TOKEN", help="A special token. Repeatable.")]
+SpecialOption = Annotated[list[str] | None, Option("A special token. Repeatable.", "TOKEN")]
 EosTokenOption = Annotated[
     str | None,
-    typer.Option(
-        metavar="TOKEN",
-        help=f"The special token that ends a document.  [default: {END_OF_TEXT}, unless --special names only others]",
+    Option(
+        f"The special token that ends a document.  [default: {END_OF_TEXT}, unless --special names only others]",
+        "TOKEN",
     ),
 ]
 
@@ -49,58 +46,44 @@ EosTokenOption = Annotated[
 class SettingOptions:
     base: Annotated[
         str | None,
-        typer.Option(
-            "--from", metavar="MODEL", help=f"Go on from this, with its settings and its end token. {MODEL_HELP}"
-        ),
+        Option(f"Go on from this, with its settings and its end token. {MODEL_HELP}", "MODEL", flag="--from"),
     ] = None
-    variant: Annotated[Variant | None, typer.Option(help="The algorithm.  [default: bpe]")] = None
+    variant: Annotated[Variant | None, Option("The algorithm.  [default: bpe]")] = None
     units: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"What words are made of: {', '.join(UNITS)}.  [default: utf8_characters]"),
+        str | None, Option(f"What words are made of: {', '.join(UNITS)}.  [default: utf8_characters]", "NAME")
     ] = None
-    pretokenizer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"{PRETOKENIZER_HELP}  [default: gpt4o]")
-    ] = None
-    keep_pattern: Annotated[
-        bool, typer.Option("--keep-pattern", help="With --from: do not widen the pattern, even if it cuts at marks.")
-    ] = False
-    widen_pattern: Annotated[
-        bool,
-        typer.Option("--widen-pattern", help="With --from: keep marks with their letters, however few the text has."),
-    ] = False
-    script: Annotated[
+    pretokenizer: Annotated[list[str] | None, Option(f"{PRETOKENIZER_HELP}  [default: gpt4o]", "NAME")] = None
+    keep_pattern: Annotated[bool, Option("With --from: do not widen the pattern, even if it cuts at marks.")] = False
+    widen_pattern: Annotated[bool, Option("With --from: keep marks with their letters, however few the text has.")] = (
+        False
+    )
+    scripts: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help=f"Take a script's characters apart: {', '.join(BUILT_IN)}, with any settings as in "
+        Option(
+            f"Take a script's characters apart: {', '.join(BUILT_IN)}, with any settings as in "
             "han:depth=2,ids=FILE. Repeatable.",
+            "NAME",
         ),
     ] = None
-    special: SpecialOption = None
+    special_tokens: SpecialOption = None
     eos_token: EosTokenOption = None
     reserved: Annotated[
-        int | None,
-        typer.Option(min=0, max=MAX_VOCABULARY, metavar="N", help="More special tokens, for `ctok rename` to name."),
+        int | None, Option("More special tokens, for `ctok rename` to name.", "N", min=0, max=MAX_VOCABULARY)
     ] = None
-    split_digits: Annotated[bool, typer.Option("--split-digits", help="Keep each digit a token of its own.")] = False
-    normalizer: Annotated[
-        str | None, typer.Option(metavar="nfc", help="Bring text to NFC first, which decoding then gives.")
-    ] = None
-    merge_size: Annotated[
-        int | None, typer.Option(metavar="N", help="For bne: the most tokens in a merge.  [default: 4]")
-    ] = None
+    split_digits: Annotated[bool, Option("Keep each digit a token of its own.")] = False
+    normalizer: Annotated[str | None, Option("Bring text to NFC first, which decoding then gives.", "nfc")] = None
+    merge_size: Annotated[int | None, Option("For bne: the most tokens in a merge.  [default: 4]", "N")] = None
     disconnected_merges: Annotated[
-        int | None, typer.Option(metavar="N", help="For super: the merges before words may join.  [default: half]")
+        int | None, Option("For super: the merges before words may join.  [default: half]", "N")
     ] = None
     whole_words: Annotated[
-        bool | None, typer.Option(help="For super: join only whole words, or fragments too.  [default: whole]")
+        bool | None, Option("For super: join only whole words, or fragments too.  [default: whole]")
     ] = None
-    max_words: Annotated[
-        int | None, typer.Option(metavar="N", help="With --no-whole-words: the most words in a token.  [default: 4]")
-    ] = None
+    max_words: Annotated[int | None, Option("With --no-whole-words: the most words in a token.  [default: 4]", "N")] = (
+        None
+    )
     tie_break: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]"),
+        str | None, Option(f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]", "NAME")
     ] = None
 
     @property
@@ -108,38 +91,37 @@ class SettingOptions:
         return self.keep_pattern or bool(self.pretokenizer)
 
     def tokenizer(self, source: SourceOptions) -> Tokenizer:
-        given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
-        base = given.pop("base", None)
+        arguments = given(self)
+        base = arguments.pop("base", None)
         for name in ("keep_pattern", "widen_pattern"):
-            if given.pop(name) and (not base or self.pretokenizer):
-                raise ValueError(f"--{name.replace('_', '-')} needs --from, and cannot go with --pretokenizer.")
+            if arguments.pop(name) and (not base or self.pretokenizer):
+                raise ValueError(f"{flag_of(name)} needs --from, and cannot go with --pretokenizer.")
         if self.keep_pattern and self.widen_pattern:
             raise ValueError("--keep-pattern cannot go with --widen-pattern. Leave one of them out.")
         if not base and source != SourceOptions():
             raise ValueError("--family, --revision and --subfolder need --from.")
-        tokenizer = self._continued(base, source, given) if base else self._new(given)
+        tokenizer = self._continued(base, source, arguments) if base else self._new(arguments)
         warn_if_slow(tokenizer)
         return tokenizer
 
-    def _new(self, given: dict[str, Any]) -> Tokenizer:
-        variant = given.pop("variant", "bpe")
-        for name in given:
+    def _new(self, arguments: dict[str, Any]) -> Tokenizer:
+        variant = arguments.pop("variant", "bpe")
+        for name, value in arguments.items():
             if _OWNERS.get(name, variant) != variant:
-                raise ValueError(f"{_option(name, given)} needs --variant {_OWNERS[name]}.")
-            if variant == "unigram" and name in ("units", "script"):
-                raise ValueError(f"--variant unigram has tokens of whole characters. Leave --{name} out.")
-        given["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
-        if self.script:
-            given["script"] = list(map(_script, self.script))
-        given.setdefault("eos_token", default_eos_token(self.special or ()))
-        arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in given.items()}
-        tokenizer: Tokenizer = _CLASSES[variant](**arguments)
-        return tokenizer
+                raise ValueError(f"{flag_of(name, is_off=value is False)} needs --variant {_OWNERS[name]}.")
+            if variant == "unigram" and name in ("units", "scripts"):
+                raise ValueError(f"--variant unigram has tokens of whole characters. Leave {flag_of(name)} out.")
+        arguments["pretokenizer"] = splitters_of(self.pretokenizer or ["gpt4o"])
+        if self.scripts:
+            arguments["scripts"] = list(map(_script, self.scripts))
+        if self.merge_size is not None:
+            arguments["n"] = arguments.pop("merge_size")
+        arguments.setdefault("eos_token", default_eos_token(self.special_tokens or ()))
+        return _CLASSES[variant](**arguments)
 
-    def _continued(self, base: str, source: SourceOptions, given: dict[str, Any]) -> Tokenizer:
-        fixed = given.keys() - {"pretokenizer", "special", "eos_token", "reserved", "split_digits"}
-        if fixed:
-            option = _option(min(fixed), given)
+    def _continued(self, base: str, source: SourceOptions, arguments: dict[str, Any]) -> Tokenizer:
+        if fixed := arguments.keys() - {"pretokenizer", "special_tokens", "eos_token", "reserved", "split_digits"}:
+            option = flag_of(min(fixed), is_off=arguments[min(fixed)] is False)
             raise ValueError(f"--from keeps the model's settings, so {option} cannot be given. Leave one of them out.")
         tokenizer = self._with_special_tokens(source.tokenizer(base))
         old = tokenizer.model
@@ -161,10 +143,10 @@ class SettingOptions:
 
     def _with_special_tokens(self, tokenizer: Tokenizer) -> Tokenizer:
         """A model that is trained further gets no token that was not asked for."""
-        tokenizer.add_special_tokens(self.special or ())
+        tokenizer.add_special_tokens(self.special_tokens or ())
         eos_token = self.eos_token
-        if eos_token is None and tokenizer.eos_token is None and self.special:
-            eos_token = default_eos_token(self.special)
+        if eos_token is None and tokenizer.eos_token is None and self.special_tokens:
+            eos_token = default_eos_token(self.special_tokens)
         if eos_token is not None:
             tokenizer = tokenizer.with_eos_token(eos_token)
         tokenizer.add_special_tokens(reserved_tokens(self.reserved or 0))
@@ -173,13 +155,7 @@ class SettingOptions:
 
 def report_new_pattern(old: Model, pretokenizer: Pretokenizer) -> None:
     new = with_pretokenizer(old, pretokenizer)
-    print(printable(report_of_stranded(stranded_ids(old, new), new)), file=sys.stderr)
-
-
-def _option(name: str, given: dict[str, Any]) -> str:
-    """Return a setting's option as it was typed."""
-    prefix = "--no-" if given[name] is False else "--"
-    return prefix + name.replace("_", "-")
+    tell(report_of_stranded(stranded_ids(old, new), new))
 
 
 def splitters_of(names: list[str]) -> list[object]:

@@ -20,13 +20,14 @@ from ..reading.reader import Reader
 from ..storage.lookalikes import Output
 from ..text.specials import AllowedSpecial
 from .models import ModelArgument, SourceOptions, place_lines
-from .options import (
+from .options import Option
+from .shared import (
     AllowSpecialOption,
     ChatOption,
     ChatTemplateOption,
     ForceOption,
     ReadingOptions,
-    check_replaceable,
+    check_outputs,
     text_of_template,
 )
 
@@ -38,15 +39,11 @@ def show(
     source: SourceOptions,
     reading: ReadingOptions,
     texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
-    file: Annotated[str | None, typer.Option("--file", metavar="FILE", help="Tokenize this file's text.")] = None,
-    ids: Annotated[bool, typer.Option("--ids", help="Print each text's ids too.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Print the merges that made each token.")] = False,
-    compare: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Show this model's tokens too, for the same text.")
-    ] = None,
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="How many tokens of the vocabulary, or conversations; 0 for all.")
-    ] = 40,
+    file: Annotated[str | None, Option("Tokenize this file's text.", "FILE")] = None,
+    ids: Annotated[bool, Option("Print each text's ids too.")] = False,
+    explain: Annotated[bool, Option("Print the merges that made each token.")] = False,
+    compare: Annotated[str | None, Option("Show this model's tokens too, for the same text.", "MODEL")] = None,
+    limit: Annotated[int, Option("How many tokens of the vocabulary, or conversations; 0 for all.", "N", min=0)] = 40,
     chat: ChatOption = False,
     chat_template: ChatTemplateOption = None,
     allow_special: AllowSpecialOption = False,
@@ -164,17 +161,13 @@ def _print_vocabulary(console: Any, model: Model, limit: int) -> None:
 def draw(
     model: ModelArgument,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="A short text.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help=".svg, .png, .dot, or .gif for an animation.")
-    ],
+    output: Annotated[Path, Option(".svg, .png, .dot, or .gif for an animation.", "FILE")],
     source: SourceOptions,
-    merges: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Apply only this many merges.  [default: all]")
-    ] = None,
+    merges: Annotated[int | None, Option("Apply only this many merges.  [default: all]", "N", min=0)] = None,
     force: ForceOption = False,
 ) -> None:
     """Draw a text's graph, or its merging step by step."""
     from ..display.drawing import format_of
 
-    check_replaceable({Output[format_of(output).upper()]: output}, force)
+    check_outputs({Output[format_of(output).upper()]: output}, [], force)
     source.tokenizer(model).draw(text, output, merges)

@@ -4,14 +4,12 @@ import csv
 import io
 import json
 import re
-import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import typer
 
 from ..api.tokenizer import Tokenizer
 from ..base.arguments import thread_count, whole_number
@@ -30,7 +28,9 @@ from ..text.specials import default_eos_token
 from ..training.learner import MergeStats
 from ..training.options import MAX_TOKEN_BYTES
 from .models import SourceOptions, print_table, report_places
-from .options import (
+from .options import Option, given
+from .settings import PRETOKENIZER_HELP, EosTokenOption, SettingOptions, SpecialOption, report_new_pattern, splitters_of
+from .shared import (
     DaskOption,
     FilesArgument,
     ForceOption,
@@ -40,30 +40,26 @@ from .options import (
     ThreadsOption,
     VocabSizeOption,
     check_outputs,
-    check_replaceable,
     shows_progress,
+    tell,
 )
-from .settings import PRETOKENIZER_HELP, EosTokenOption, SettingOptions, SpecialOption, report_new_pattern, splitters_of
 
 WeightOption = Annotated[
-    list[str] | None, typer.Option(metavar="FILE=N", help="Let one of the sources weigh N times as much. Repeatable.")
+    list[str] | None, Option("Let one of the sources weigh N times as much. Repeatable.", "FILE=N")
 ]
 BanOption = Annotated[
     list[str] | None,
-    typer.Option(
-        metavar="REGEX", help=f"Learn nothing from its matches. Ready-made: {', '.join(NAMED_BANS)}. Repeatable."
-    ),
+    Option(f"Learn nothing from its matches. Ready-made: {', '.join(NAMED_BANS)}. Repeatable.", "REGEX"),
 ]
 
 
 @dataclass(frozen=True)
 class MixingOptions:
-    temperature: Annotated[
-        float | None, typer.Option(metavar="T", help="Give each source a share by its size to the power of 1/T.")
-    ] = None
+    temperature: Annotated[float | None, Option("Give each source a share by its size to the power of 1/T.", "T")] = (
+        None
+    )
     share: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE=S", help="Give a source this share, such as 0.3 or 30%. Repeatable."),
+        list[str] | None, Option("Give a source this share, such as 0.3 or 30%. Repeatable.", "FILE=S")
     ] = None
 
     @property
@@ -126,12 +122,12 @@ def report_sources(tokenizer: Tokenizer) -> None:
 
 def count(
     files: FilesArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="NAME.counts", help="The file to write.")],
+    output: Annotated[Path, Option("The file to write.", "NAME.counts")],
     settings: SettingOptions,
     source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
-    ban: BanOption = None,
+    banned: BanOption = None,
     force: ForceOption = False,
 ) -> None:
     """Count a corpus once, to train on it many times.
@@ -142,41 +138,36 @@ def count(
         raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
-    check_outputs([output], _locations_of(sources))
-    check_replaceable({Output.COUNTS: output}, force)
+    check_outputs({Output.COUNTS: output}, _locations_of(sources), force)
     with replacing(output) as file, dask_client(counting.dask) as client:
-        count_settings = CountSettings.of(tokenizer.model, Ban.of(ban or ()), may_widen=not settings.fixes_pattern)
+        count_settings = CountSettings.of(tokenizer.model, Ban.of(banned or ()), may_widen=not settings.fixes_pattern)
         threads = thread_count(counting.threads)
         counts = counts_of(sources, count_settings, threads, shows_progress(counting.progress), client)
         counts.write(file)
-    print(f"Wrote {printable(str(output))}: the counts of {counts.total_bytes:,} bytes.", file=sys.stderr)
+    tell(f"Wrote {output}: the counts of {counts.total_bytes:,} bytes.")
 
 
 @dataclass(frozen=True)
 class SteeringOptions:
-    require: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Texts that must be one token each: one a line, spaces kept.")
-    ] = None
-    ban: BanOption = None
+    require: Annotated[str | None, Option("Texts that must be one token each: one a line, spaces kept.", "FILE")] = None
+    banned: BanOption = None
     cover: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SCRIPT", help="Give a script's common characters a token each, or all. Repeatable."),
+        list[str] | None, Option("Give a script's common characters a token each, or all. Repeatable.", "SCRIPT")
     ] = None
     character_coverage: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="With --units characters: how much of the text the alphabet must spell."),
+        float | None, Option("With --units characters: how much of the text the alphabet must spell.", "SHARE")
     ] = None
+    min_count: Annotated[int, Option("Drop rarer words before merging, to save memory.", "N", min=1)] = 1
+    min_frequency: Annotated[int, Option("Never merge what occurs less often.", "N")] = 2
+    max_token_bytes: Annotated[int, Option("Never make a longer token.", "N")] = MAX_TOKEN_BYTES
 
     def arguments(self) -> dict[str, Any]:
-        required = list(filter(None, Reader(self.require, format="text", documents="line"))) if self.require else []
-        if self.require and not required:
-            raise ValueError(f"{self.require} is empty. Give it one text on each line, or leave --require out.")
-        return {
-            "required": required,
-            "banned": self.ban or (),
-            "cover": self.cover or (),
-            "character_coverage": self.character_coverage,
-        }
+        arguments = given(self)
+        if path := arguments.pop("require", None):
+            arguments["required"] = list(filter(None, Reader(path, format="text", documents="line")))
+            if not arguments["required"]:
+                raise ValueError(f"{path} is empty. Give it one text on each line, or leave --require out.")
+        return arguments
 
 
 def train(
@@ -189,32 +180,17 @@ def train(
     source: SourceOptions,
     reading: ReadingOptions,
     counting: CountingOptions,
-    min_count: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Drop rarer words before merging, to save memory.")
-    ] = 1,
-    min_frequency: Annotated[int, typer.Option(metavar="N", help="Never merge what occurs less often.")] = 2,
-    max_token_bytes: Annotated[int, typer.Option(metavar="N", help="Never make a longer token.")] = MAX_TOKEN_BYTES,
-    refine: Annotated[
-        bool, typer.Option("--refine", help="Train larger, keep the best tokens, and encode with the fewest.")
-    ] = False,
+    refine: Annotated[bool, Option("Train larger, keep the best tokens, and encode with the fewest.")] = False,
     exportable: Annotated[
-        bool | None,
-        typer.Option(help="With --refine: the unigram rule, which exports.  [default: yes, without scripts]"),
+        bool | None, Option("With --refine: the unigram rule, which exports.  [default: yes, without scripts]")
     ] = None,
     parity: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="FILE...",
-            help="Be fair to each source's language. Give one text's translation for each, aligned by line.",
-        ),
+        Option("Be fair to each source's language. Give one text's translation for each, aligned by line.", "FILE..."),
     ] = None,
-    ordinary_merges: Annotated[
-        int, typer.Option(min=0, metavar="N", help="With --parity: how many ordinary merges come first.")
-    ] = 0,
-    stats: Annotated[Path | None, typer.Option(metavar="FILE", help="Write per-merge statistics as CSV.")] = None,
-    spellings: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --from: write each new token's old ids as JSON.")
-    ] = None,
+    ordinary_merges: Annotated[int, Option("With --parity: how many ordinary merges come first.", "N", min=0)] = 0,
+    stats: Annotated[Path | None, Option("Write per-merge statistics as CSV.", "FILE")] = None,
+    spellings: Annotated[Path | None, Option("With --from: write each new token's old ids as JSON.", "FILE")] = None,
     force: ForceOption = False,
 ) -> None:
     """Learn a tokenizer from text.
@@ -241,15 +217,11 @@ def train(
     old = tokenizer.model
     sources = counting.sources(files, reading)
     inputs = [*_locations_of(sources), *(parity or ()), *filter(None, [steering.require])]
-    check_outputs([output, stats, spellings], inputs)
-    check_replaceable({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, force)
+    check_outputs({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, inputs, force)
     texts = mixing.mixed(files, sources)
     options: dict[str, Any] = {
         **steering.arguments(),
         "vocab_size": vocab_size,
-        "min_frequency": min_frequency,
-        "min_count": min_count,
-        "max_token_bytes": max_token_bytes,
         "keep_pattern": settings.fixes_pattern,
         "progress": shows_progress(counting.progress),
         "threads": counting.threads,
@@ -276,10 +248,10 @@ def train(
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(len(old.vocabulary))) + b"\n")
     if tokenizer.model.phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
-        print("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.", file=sys.stderr)
+        tell("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.")
         report_new_pattern(old, old.phase.pretokenizer.widened())
-    for share in tokenizer.learner.dropped_shares if min_count > 1 else ():
-        print(f"--min-count {min_count} dropped {share:.2%} of the text.", file=sys.stderr)
+    for share in tokenizer.learner.dropped_shares if steering.min_count > 1 else ():
+        tell(f"--min-count {steering.min_count} dropped {share:.2%} of the text.")
     report_sources(tokenizer)
     summary = f"{tokenizer.vocab_size:,} tokens"
     if settings.variant != "unigram":
@@ -287,7 +259,7 @@ def train(
     if history := tokenizer.learner.history:
         last = history[-1]
         summary += f", {last.total_bytes / last.total_tokens[-1]:.2f} bytes per token on the training text"
-    print(f"Wrote {printable(str(output))}: {summary}.", file=sys.stderr)
+    tell(f"Wrote {output}: {summary}.")
     report_places(tokenizer)
 
 
@@ -306,15 +278,11 @@ def tune(
     vocab_size: VocabSizeOption,
     reading: ReadingOptions,
     mixing: MixingOptions,
-    by: Annotated[
-        Literal["tokens", "bits"], typer.Option(help="Pick the fewest held-out tokens, or bits per byte.")
-    ] = "tokens",
-    exportable: Annotated[bool, typer.Option(help="Try only what tokenizer.json expresses.")] = True,
-    gguf: Annotated[bool, typer.Option("--gguf", help="Try only what llama.cpp runs.")] = False,
-    pretokenizer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"Try only this. {PRETOKENIZER_HELP}")
-    ] = None,
-    ban: BanOption = None,
+    by: Annotated[Literal["tokens", "bits"], Option("Pick the fewest held-out tokens, or bits per byte.")] = "tokens",
+    exportable: Annotated[bool, Option("Try only what tokenizer.json expresses.")] = True,
+    gguf: Annotated[bool, Option("Try only what llama.cpp runs.")] = False,
+    pretokenizer: Annotated[list[str] | None, Option(f"Try only this. {PRETOKENIZER_HELP}", "NAME")] = None,
+    banned: BanOption = None,
     weight: WeightOption = None,
     special: SpecialOption = None,
     eos_token: EosTokenOption = None,
@@ -329,8 +297,7 @@ def tune(
     from ..tuning import search
 
     sources = CountingOptions(weight=weight).sources(files, reading)
-    check_outputs([output], _locations_of(sources))
-    check_replaceable({Output.MODEL: output}, force)
+    check_outputs({Output.MODEL: output}, _locations_of(sources), force)
     with replacing(output) as file:
         tokenizer, winner, trials = search.tune(
             mixing.mixed(files, sources),
@@ -341,7 +308,7 @@ def tune(
             pretokenizer=splitters_of(pretokenizer) if pretokenizer else None,
             special_tokens=special or (),
             eos_token=default_eos_token(special or ()) if eos_token is None else eos_token,
-            banned=ban or (),
+            banned=banned or (),
             progress=shows_progress(progress),
             threads=threads,
         )
@@ -355,5 +322,5 @@ def tune(
         table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
     print_table(table, left=1)
     report_sources(tokenizer)
-    print(f"Wrote {printable(str(output))}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.", file=sys.stderr)
+    tell(f"Wrote {output}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.")
     report_places(tokenizer)
