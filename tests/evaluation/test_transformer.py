@@ -100,8 +100,8 @@ def test_options_that_cannot_be_honoured_are_refused(options, message):
 
 def test_the_command_gives_the_same_figure_and_plots_it(tmp_path):
     TOKENIZER.save(tmp_path / "model.json")
-    (tmp_path / "training.txt").write_text("\n".join(TRAINING))
-    (tmp_path / "held-out.txt").write_text("\n".join(HELD_OUT))
+    (tmp_path / "training.txt").write_bytes("\n".join(TRAINING).encode())
+    (tmp_path / "held-out.txt").write_bytes("\n".join(HELD_OUT).encode())
     command = ["evaluate", "model.json", "--text", "held-out.txt", "--lm-text", "training.txt", "--documents", "line"]
     size = [f"--{name}={value}" for name, value in SMALL.items()]
     options = ["--lm", "transformer", "--compose", "--progress", "--json", "--report", "report.html"]
@@ -109,5 +109,5 @@ def test_the_command_gives_the_same_figure_and_plots_it(tmp_path):
     [row] = json.loads(result.stdout)["rows"]
     assert row["bits_per_byte"] == pytest.approx(judged(compose=True).rows[0]["bits_per_byte"], rel=0.02)
     assert b"steps" in result.stderr
-    assert "Bits per byte against tokens" in (tmp_path / "report.html").read_text()
+    assert "Bits per byte against tokens" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert b"--lm transformer" in ctok(*command, "--width", 16, cwd=tmp_path, check=False).stderr

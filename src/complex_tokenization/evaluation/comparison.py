@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from math import log
 from pathlib import PurePath
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..base.urls import redacted
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines
-from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, bits_per_byte, gini, measure
+from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .report import Page, Rows
 from .subjects import Subject, encodable_by, subjects_of
@@ -116,7 +117,8 @@ def evaluate(
             else:
                 judge = NgramModel(*subject.encode(training.documents), subject.vocab_size, order)
             for row, text in zip(figures, loaded, strict=True):
-                row["bits_per_byte"] = bits_per_byte(judge, subject, text) + BITS_PER_LOST_BYTE * row["lost_text"]
+                bits = judge.nats(subject.encode(text.documents)) / log(2)
+                row["bits_per_byte"] = bits / text.bytes + BITS_PER_LOST_BYTE * row["lost_text"]
                 if transformer:
                     row["best_pass"] = judge.best_pass
             del judge  # Or it would still take memory while the next one is fitted.

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from math import log
-from typing import Any
 
 import numpy as np
 
@@ -146,11 +145,6 @@ def gini(values: Sequence[float]) -> float:
     """The mean difference between any two, over twice the mean."""
     array = np.asarray(values, float)
     return float(np.abs(array[:, None] - array).mean() / (2 * array.mean())) if array.any() else 0.0
-
-
-def bits_per_byte(language_model: Any, subject: Subject, text: Text) -> float:
-    nats: float = language_model.nats(subject.encode(text.documents))
-    return nats / log(2) / text.bytes
 
 
 def split_positions(subject: Subject, text: str, spans: Spans) -> set[int]:

@@ -1,7 +1,7 @@
 """Our tokenizers, and those that only their own library can run, behind one face."""
 
 import os
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain
@@ -135,14 +135,16 @@ class HuggingFaceSubject:
 
     def spans(self, texts: Sequence[str]) -> Spans:
         encodings = self._backend.encode_batch(texts)
-        spans = _spans_of(texts, [each.ids for each in encodings], (each.offsets for each in encodings))
-        ids, _, starts, ends = spans
+        ids, bounds = as_arrays([each.ids for each in encodings])
+        offsets = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
+        text_starts = np.cumsum([0, *map(len, texts[:-1])])  # Each text's offsets count from its own start.
+        starts, ends = np.fromiter(offsets, np.int64).reshape(-1, 2).T + np.repeat(text_starts, np.diff(bounds))
         # A word marker that is not in the text gets the next character's offsets, but holds none of it.
         overlapping = np.flatnonzero(starts[1:] < ends[:-1])
         markers = [token_id for token_id in np.unique(ids[overlapping]).tolist() if not self.decode([token_id])]
         empty = overlapping[np.isin(ids[overlapping], markers)]
         ends[empty] = starts[empty]
-        return spans
+        return Spans(ids, bounds, starts, ends)
 
     def label(self, token_id: int) -> str:
         if self.own:
@@ -155,22 +157,9 @@ class HuggingFaceSubject:
     def features(self) -> Features:
         if self.own:
             return features(self.own)
-        names = (self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
-        return _features_of(names, self._backend.get_added_tokens_decoder())
-
-
-def _spans_of(texts: Sequence[str], ids: list[list[int]], offsets: Iterable[Iterable[tuple[int, int]]]) -> Spans:
-    """Each text's offsets count from its own start."""
-    flat_ids, bounds = as_arrays(ids)
-    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64).reshape(-1, 2)
-    text_starts = np.cumsum([0, *map(len, texts[:-1])])
-    starts, ends = pairs.T + np.repeat(text_starts, np.diff(bounds))
-    return Spans(flat_ids, bounds, starts, ends)
-
-
-def _features_of(names: Iterable[str], without_text: Container[int]) -> Features:
-    texts = ("" if token_id in without_text else name for token_id, name in enumerate(names))
-    return features_of_texts([text.replace(SPACE_MARKER, " ").encode() for text in texts])
+        added = self._backend.get_added_tokens_decoder()
+        texts = ("" if each in added else self._backend.id_to_token(each) or "" for each in range(self.vocab_size))
+        return features_of_texts([text.replace(SPACE_MARKER, " ").encode() for text in texts])
 
 
 Subject = OwnSubject | HuggingFaceSubject

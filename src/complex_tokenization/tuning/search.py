@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from math import log
 from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
@@ -22,9 +23,7 @@ from ..base.progress import progress_bar
 from ..corpus.corpus import Corpus
 from ..corpus.texts import Texts, readable_again, weighted_documents
 from ..editing.refine import as_pool, rule_for, size_of
-from ..evaluation.metrics import Text, bits_per_byte
 from ..evaluation.ngram import NgramModel
-from ..evaluation.subjects import OwnSubject
 from ..interop.formats import GGUF, TOKENIZER_JSON, Format
 from ..scripts import Script
 from ..scripts.protocol import late_marks_of
@@ -302,19 +301,18 @@ def tune(
 
 
 def _trial(recipe: Recipe, tokenizer: Tokenizer, training: list[Weighted], held_out: list[Weighted]) -> Trial:
-    subject = OwnSubject(tokenizer)
-    language_model = NgramModel(*subject.encode([text for text, _ in training]), subject.vocab_size)
+    language_model = NgramModel(*tokenizer.encode_to_numpy([text for text, _ in training]), tokenizer.vocab_size)
     by_weight = defaultdict(list)
     for text, weight in held_out:
         by_weight[weight].append(text)
     tokens = 0
-    bits = 0.0
-    total_bytes = sum(len(text.encode()) * weight for text, weight in held_out)
+    nats = 0.0
     for weight, documents in by_weight.items():
-        tokens += weight * len(subject.encode(documents)[0])
-        share = weight * sum(len(text.encode()) for text in documents) / total_bytes
-        bits += share * bits_per_byte(language_model, subject, Text("held out", documents))
-    return Trial(recipe.name, tokens, bits)
+        ids, bounds = tokenizer.encode_to_numpy(documents)
+        tokens += weight * len(ids)
+        nats += weight * language_model.nats((ids, bounds))
+    total_bytes = sum(len(text.encode()) * weight for text, weight in held_out)
+    return Trial(recipe.name, tokens, nats / log(2) / total_bytes)
 
 
 def _obstacle(tokenizer: Tokenizer, formats: Iterable[Format]) -> str | None:
