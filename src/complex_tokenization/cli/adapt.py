@@ -54,7 +54,7 @@ def adapt(
     """
     from ..adaptation import adapt as adapted
 
-    options = given(adapting) | given(within) | {"progress": shows_progress(progress), "threads": threads}
+    options = given(adapting) | given(within)
     scripts = options.pop("new_script", [])
     if "all" in scripts and set(scripts) != {"all"}:
         raise ValueError("--new-script all takes every script, so it cannot go with a script's name. Give only one.")
@@ -62,7 +62,7 @@ def adapt(
     texts = reading.reader(files)
     if adapting.keep:
         options["keep"] = reading.reader(adapting.keep)
-    result = adapted(source, texts, output, add=add, **options)
+    result = adapted(source, texts, output, add=add, progress=shows_progress(progress), threads=threads, **options)
     _report(result, output, result.has_weights)
 
 
