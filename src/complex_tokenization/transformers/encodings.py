@@ -2,19 +2,21 @@
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain, product, starmap
+from itertools import accumulate, chain, islice, product, starmap
 from typing import Any, NamedTuple
 
+from ..api.tokenizer import Tokenizer
 from ..encoding.offsets import offsets_of, token_sizes
 from ..model.model import Model
 from ..model.roles import Slot, Slots, Template
 from ..model.units import Units
+from ..text.specials import AllowedSpecial
 
 Span = tuple[int, int]
-Options = dict[str, Any]  # The keyword arguments of a call, without those that are None.
+Options = dict[str, Any]  # A call's keyword arguments that are not None, over the tokenizer's own settings.
 
 _TEXTS_ALONE: Slots = [{"Sequence": Slot("A", type_id=0)}, {"Sequence": Slot("B", type_id=1)}]
 # The key in the result, the option that asks for it, and the field of a row.
@@ -61,39 +63,27 @@ class EncodedText:
         """Return None if a token spans words."""
         if self.is_split:
             return [number for number, ids in enumerate(self.ids_by_text) for _ in ids]
-        if not self.model.is_lossless:
-            return self._word_ids_with_loss()
-        word_ends = list(accumulate(self._word_sizes()))
+        model = self.model
+        words = []
+        for stretch in model.stages(self.specials).cut(self.texts[0]):
+            is_special = stretch.token_id is not None  # Such a token is a word too.
+            texts = [stretch.text] if is_special else model.phase.pretokenizer.split(stretch.text)
+            words += [(text, stretch) for text in texts]
+        if not model.is_lossless:
+            unread = deque(self.ids_by_text[0])
+            by_word = (token_sizes(stretch._replace(text=text), unread, model) for text, stretch in words)
+            return [number for number, sizes in enumerate(by_word) for _ in sizes]
+        units, tokens = Units(model), model.vocabulary.tokens
+        spelled = (bytes(units.graph(text)) if each.token_id is None else tokens[each.token_id] for text, each in words)
+        word_ends = list(accumulate(map(len, spelled)))
         numbers = []
         start = 0
-        for token in self.model.vocabulary.tokens_of(self.ids_by_text[0]):
+        for token in model.vocabulary.tokens_of(self.ids_by_text[0]):
             numbers.append(bisect_right(word_ends, start))
             start += len(token)
             if start > word_ends[numbers[-1]]:
                 return None
         return numbers
-
-    def _word_ids_with_loss(self) -> list[int]:
-        unread = deque(self.ids_by_text[0])
-        words = []
-        for stretch in self.model.stages(self.specials).cut(self.texts[0]):
-            texts = (
-                [stretch.text] if stretch.token_id is not None else self.model.phase.pretokenizer.split(stretch.text)
-            )
-            words += [stretch._replace(text=text) for text in texts]
-        return [number for number, word in enumerate(words) for _ in token_sizes(word, unread, self.model)]
-
-    def _word_sizes(self) -> list[int]:
-        """In the bytes of tokens. A special token is a word too."""
-        model = self.model
-        units = Units(model)
-        sizes = []
-        for stretch in model.stages(self.specials).cut(self.texts[0]):
-            if stretch.token_id is None:
-                sizes += [len(bytes(units.graph(word))) for word in model.phase.pretokenizer.split(stretch.text)]
-            else:
-                sizes.append(len(model.vocabulary.tokens[stretch.token_id]))
-        return sizes
 
 
 class Window(NamedTuple):
@@ -206,20 +196,50 @@ class Row:
         return None if index is None else self.word_ids[index]
 
 
-@dataclass(frozen=True)
+@dataclass
 class RowMaker:
-    """Makes rows of an example, which is one text or a pair."""
+    """Makes the rows of one call. An example is one text or a pair."""
 
+    tokenizer: Tokenizer
     template: Template | None
     names: list[str]
-    truncation_side: str
     options: Options
 
     @property
-    def ids_around(self) -> tuple[list[int], list[int]]:
-        return self.template.ids_around() if self.template else ([], [])
+    def allowed(self) -> AllowedSpecial:
+        return () if self.options["split_special_tokens"] else "all"
 
-    def rows(self, example: list[Window]) -> Iterator[Row]:
+    def encoded(self, texts: Iterable[Any]) -> list[Window]:
+        model = self.tokenizer.model
+        found = model.vocabulary.specials.to_find(self.allowed)
+        in_words = bool(self.options.get("is_split_into_words"))
+        by_text = [list(text) if in_words else [text] for text in texts]
+        all_ids = iter(self.tokenizer.encode_batch(chain.from_iterable(by_text), allowed_special=self.allowed))
+        encoded = [EncodedText(each, list(islice(all_ids, len(each))), in_words, model, found) for each in by_text]
+        return [Window(list(chain.from_iterable(text.ids_by_text)), text) for text in encoded]
+
+    def rows_by_example(self, examples: Iterable[Sequence[Window]]) -> list[list[Row]]:
+        most_rows = None if self.options.get("return_overflowing_tokens") else 1
+        by_example = [list(islice(self._rows(example), most_rows)) for example in examples]
+        if length := self.padded_length(max((len(rows[0]) for rows in by_example), default=0)):
+            for row in chain.from_iterable(by_example):
+                row.pad(length, self.options["pad_id"], self.options["padding_side"])
+        return by_example
+
+    def padded_length(self, longest: int) -> int | None:
+        strategy = self.options["padding_strategy"]
+        if strategy == "do_not_pad":
+            return None
+        length: int = self.options["max_length"] if strategy == "max_length" else longest
+        return length + -length % int(self.options.get("pad_to_multiple_of", 1))
+
+    def room(self, template_length: int) -> int | None:
+        """Return how many tokens of its texts an example may keep, or None for all."""
+        if self.options["truncation_strategy"] == "do_not_truncate" or "max_length" not in self.options:
+            return None
+        return int(max(self.options["max_length"] - template_length, 0))
+
+    def _rows(self, example: Sequence[Window]) -> Iterator[Row]:
         """Yield the example's row, and then those that overflow from it."""
         sizes = self._kept_lengths([len(text.ids) for text in example])
         first, *overflow = product(*map(self._windows, example, sizes))
@@ -243,14 +263,9 @@ class RowMaker:
         return row
 
     def _kept_lengths(self, lengths: list[int]) -> list[int]:
-        truncation = self.options.get("truncation_strategy", "do_not_truncate")
-        max_length = self.options.get("max_length")
-        if truncation == "do_not_truncate" or max_length is None:
-            return lengths
-        template_length = len(self.row(*[Window([])] * len(lengths)))
-        room = max(max_length - template_length, 0)
-        excess = sum(lengths) - room
-        if excess <= 0:
+        truncation = self.options["truncation_strategy"]
+        room = None if truncation == "do_not_truncate" else self.room(len(self.row(*[Window([])] * len(lengths))))
+        if room is None or (excess := sum(lengths) - room) <= 0:
             return lengths
         if truncation == "longest_first" and len(lengths) == 1:
             return [room]
@@ -259,6 +274,7 @@ class RowMaker:
             return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
         index = 1 if truncation == "only_second" else 0
         if index >= len(lengths) or lengths[index] <= excess:
+            max_length = self.options["max_length"]
             raise ValueError(f"{truncation!r} cannot reach max_length={max_length}. Raise it, or use 'longest_first'.")
         return [*lengths[:index], lengths[index] - excess, *lengths[index + 1 :]]
 
@@ -269,17 +285,9 @@ class RowMaker:
             return [text.part(0, size)]
         if stride >= size:
             raise ValueError(f"stride={stride} must be less than the {size} tokens that fit. Lower it.")
-        if self.truncation_side == "left":
+        if self.options["truncation_side"] == "left":
             return [text.part(max(end - size, 0), end) for end in range(length, stride, stride - size)]
         return [text.part(start, start + size) for start in range(0, length - stride, size - stride)]
-
-
-def padded_length(longest: int, options: Options) -> int | None:
-    strategy = options.get("padding_strategy", "do_not_pad")
-    if strategy == "do_not_pad":
-        return None
-    length: int = options["max_length"] if strategy == "max_length" else longest
-    return length + -length % int(options.get("pad_to_multiple_of", 1))
 
 
 def holds_texts(value: Any, in_words: bool) -> bool:
@@ -301,19 +309,14 @@ def examples_of(text: Any, text_pair: Any, in_words: bool) -> list[tuple[Any, ..
     return list(zip(text, text_pair, strict=True))
 
 
-def columns_of(
-    by_example: list[list[Row]], is_batch: bool, default_keys: Container[str], options: Options
-) -> dict[str, list[Any]]:
+def columns_of(by_example: list[list[Row]], options: Options) -> dict[str, list[Any]]:
     rows = list(chain.from_iterable(by_example))
     columns: dict[str, list[Any]] = {"input_ids": [row.ids for row in rows]}
     for key, option, field in _OPTIONAL_COLUMNS:
-        if options.get(option, key in default_keys):
+        if options.get(option):
             columns[key] = [getattr(row, field) for row in rows]
-    overflows = options.get("return_overflowing_tokens")
-    if not (is_batch or overflows or "return_tensors" in options):
-        columns = {key: column[0] for key, column in columns.items()}
     if options.get("return_length"):
         columns["length"] = [len(row.ids) for row in rows]
-    if overflows:
+    if options.get("return_overflowing_tokens"):
         columns["overflow_to_sample_mapping"] = [number for number, each in enumerate(by_example) for _ in each]
     return columns

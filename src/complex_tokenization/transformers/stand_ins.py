@@ -17,9 +17,7 @@ from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
 _transformers = import_extra("transformers", "transformers")
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
-_ROLE_SETTINGS = (
-    *("model_max_length", "padding_side", "truncation_side", "clean_up_tokenization_spaces", "model_input_names"),
-)
+_ROLE_SETTINGS = ("padding_side", "truncation_side", "clean_up_tokenization_spaces", "model_input_names")
 _OTHER_SETTINGS = (
     *("split_special_tokens", "response_template", "chat_control_tokens", "sanitize_control_tokens"),
     "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output",
@@ -59,7 +57,7 @@ def model_of_backend(loaded: Any) -> Model:
 
 
 def settings_of(loaded: Any) -> dict[str, Any]:
-    names = (*_ROLE_SETTINGS, *_OTHER_SETTINGS, "chat_template", "name_or_path")
+    names = ("model_max_length", *_ROLE_SETTINGS, *_OTHER_SETTINGS, "chat_template", "name_or_path")
     settings = {name: getattr(loaded, name) for name in names if hasattr(loaded, name)}
     settings |= loaded.special_tokens_map
     return settings | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))}
@@ -71,7 +69,7 @@ def save_standard_files(tokenizer: Any, model: Model, folder: Path, force: bool)
     templates = tokenizer.chat_template
     roles = Roles(
         **{role: tokens.get(role) for role in TOKEN_ROLES},
-        **{name: settings[name] for name in _ROLE_SETTINGS if name != "model_max_length"},
+        **{name: settings[name] for name in _ROLE_SETTINGS},
         model_max_length=tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None,
         named_tokens={role: text for role, text in tokens.items() if role not in TOKEN_ROLES} or None,
         extra_special_tokens=settings["extra_special_tokens"] or None,

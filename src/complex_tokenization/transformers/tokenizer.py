@@ -1,6 +1,6 @@
 """Our class for transformers: a stand-in for AutoTokenizer, which also runs what tokenizer.json cannot express."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,8 +27,8 @@ from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
 from ..storage.model_file import read_model
 from ..text.normalizers import with_prefix_space
-from ..text.specials import NO_SPECIALS, Alias, AllowedSpecial, Matching
-from .encodings import EncodedText, Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts, padded_length
+from ..text.specials import NO_SPECIALS, Alias, Matching
+from .encodings import Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts
 from .plain_batches import PlainBatch, plain_texts
 from .stand_ins import has_own_model_file, model_of_backend, save_standard_files, settings_of
 
@@ -62,7 +62,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
             model = model_file if isinstance(model_file, Model) else read_model(model_file, handlers or {})
         except WrongHandlerError as error:
             raise WrongHandlerError(f"{error} `from_pretrained` takes the same `handlers`.") from None
-        self._own = Tokenizer.of(model)
+        self._own = Tokenizer.of(model)  # It is replaced and never changed, as batches ask it for their rows later.
         if options.get("add_prefix_space") is False and self._model.settings.prefix is not Prefix.never:
             raise ValueError("This model puts a space before each text by itself, so leave add_prefix_space out.")
         self.add_prefix_space = bool(options.get("add_prefix_space"))
@@ -157,7 +157,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         model = self._model
         named = msgspec.structs.replace(model.roles, bos_token=self.bos_token, eos_token=self.eos_token)
         roles = with_tokens_around(named, model.vocabulary.specials.ids, adds["bos"], adds["eos"])
-        self._own.model = replace(model, roles=roles)
+        self._own = Tokenizer.of(replace(model, roles=roles))
         self._adds = adds
 
     @classmethod
@@ -260,7 +260,7 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
             vocabulary = vocabulary.with_special_tokens([text], Kind.SPECIAL if is_special else Kind.ADDED)
         else:
             vocabulary = replace(vocabulary, aliases={**vocabulary.aliases, text: Alias(ordinary_id, is_special)})
-        self._own.model = replace(self._model, vocabulary=vocabulary.with_matching({text: matching}))
+        self._own = Tokenizer.of(replace(self._model, vocabulary=vocabulary.with_matching({text: matching})))
         token_id = self._model.vocabulary.specials.ids[text]
         self._added_tokens_encoder[text] = token_id
         self._added_tokens_decoder[token_id] = self._added_token(text)
@@ -310,69 +310,56 @@ class ComplexTokenizer(_transformers.PreTrainedTokenizer):  # type: ignore[name-
         return self._row_maker({}).row(*map(Window, texts))
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
-        options = {key: value for key, value in options.items() if value is not None}
+        options = self._defaults() | {key: value for key, value in options.items() if value is not None}
+        options["truncation_side"] = self.truncation_side  # A call cannot choose it.
         for key in options.keys() & _ENUMS:
             options[key] = getattr(options[key], "value", options[key])
         for name in ("add_prefix_space", "add_bos_token", "add_eos_token"):
             if name in options and bool(options[name]) != getattr(self, name):
                 raise ValueError(f"{name} belongs to the tokenizer, not to a call. Pass it to from_pretrained.")
-        if text_pair is None and (texts := plain_texts(text, options)):
-            return self._encode_plain(texts, isinstance(text, str), options)
-        return self._encode_examples(text, text_pair, options)
-
-    def _encode_plain(self, texts: tuple[str, ...], is_single: bool, options: Options) -> Any:
-        allowed: AllowedSpecial = () if options.get("split_special_tokens", self.split_special_tokens) else "all"
-        options.setdefault("padding_side", self.padding_side)
-        is_padded = options.get("padding_strategy", "do_not_pad") != "do_not_pad"
-        batch = PlainBatch(
-            texts, self._encoder(), allowed, self._row_maker(options), self.pad_token_id if is_padded else 0
-        )
-        columns, longest = batch.columns(self.model_input_names)
-        if longest > self.model_max_length:
-            verbose = options.get("verbose", True)
-            self._eventual_warn_about_too_long_sequence(range(longest), options.get("max_length"), verbose)
-        if is_single and "return_tensors" not in options:
-            columns = {key: column[0] for key, column in columns.items()}
-        return _transformers.BatchEncoding(columns, batch, tensor_type=options.get("return_tensors"), n_sequences=1)
-
-    def _encode_examples(self, text: Any, text_pair: Any, options: Options) -> Any:
-        in_words = options.get("is_split_into_words", False)
-        examples = examples_of(text, text_pair, in_words)
-        encoded = iter(self._encoded(list(chain.from_iterable(examples)), options))
+        if options["padding_strategy"] != "do_not_pad":
+            options["pad_id"] = self.pad_token_id
         maker = self._row_maker(options)
-        most_rows = None if options.get("return_overflowing_tokens") else 1
-        by_example = []
-        for example in examples:
-            windows = list(islice(encoded, len(example)))
-            by_example.append(list(islice(maker.rows(windows), most_rows)))
-        rows = list(chain.from_iterable(by_example))
-        if (length := padded_length(max((len(each[0]) for each in by_example), default=0), options)) is not None:
-            pad_id = self.pad_token_id
-            for row in rows:
-                row.pad(length, pad_id, options.get("padding_side") or self.padding_side)
-        verbose = options.get("verbose", True)
-        for row in rows:
-            self._eventual_warn_about_too_long_sequence(row.ids, options.get("max_length"), verbose)
-        columns = columns_of(by_example, holds_texts(text, in_words), self.model_input_names, options)
-        return _transformers.BatchEncoding(columns, rows, tensor_type=options.get("return_tensors"))
+        rows: Sequence[Row]
+        if text_pair is None and (texts := plain_texts(text, options)):
+            rows = PlainBatch(texts, maker)
+            columns, longest = rows.columns()
+            lengths, sequence_count = [longest], 1
+        else:
+            by_example = maker.rows_by_example(self._examples(text, text_pair, maker))
+            rows = list(chain.from_iterable(by_example))
+            columns = columns_of(by_example, options)
+            lengths, sequence_count = list(map(len, rows)), None
+        for length in lengths:
+            if length > self.model_max_length:
+                verbose = options.get("verbose", True)
+                self._eventual_warn_about_too_long_sequence(range(length), options.get("max_length"), verbose)
+        is_batch = holds_texts(text, options.get("is_split_into_words", False))
+        if not (is_batch or options.get("return_overflowing_tokens") or "return_tensors" in options):
+            columns = {key: column if key == "length" else column[0] for key, column in columns.items()}
+        return _transformers.BatchEncoding(columns, rows, options.get("return_tensors"), n_sequences=sequence_count)
+
+    def _defaults(self) -> Options:
+        return {
+            "padding_strategy": "do_not_pad",
+            "truncation_strategy": "do_not_truncate",
+            "padding_side": self.padding_side,
+            "split_special_tokens": self.split_special_tokens,
+            "return_token_type_ids": "token_type_ids" in self.model_input_names,
+            "return_attention_mask": "attention_mask" in self.model_input_names,
+        }
 
     def _row_maker(self, options: Options) -> RowMaker:
         template = self._model.roles.post_processor if options.get("add_special_tokens", True) else None
-        return RowMaker(template, self._names, self.truncation_side, options)
+        return RowMaker(self._encoder(), template, self._names, options)
 
-    def _encoded(self, texts: list[Any], options: Options) -> list[Window]:
-        if options.get("sanitize_control_tokens"):
+    def _examples(self, text: Any, text_pair: Any, maker: RowMaker) -> list[list[Window]]:
+        examples = examples_of(text, text_pair, maker.options.get("is_split_into_words", False))
+        if maker.options.get("sanitize_control_tokens"):
             chats = import_extra("transformers.utils.chat_template_utils", "transformers")
-            return [Window(chats.encode_marked_chat(self, chat)) for chat in texts]
-        encoder = self._encoder()
-        model = encoder.model
-        allowed: AllowedSpecial = () if options.get("split_special_tokens", self.split_special_tokens) else "all"
-        found = model.vocabulary.specials.to_find(allowed)
-        in_words = bool(options.get("is_split_into_words"))
-        by_text = [list(text) if in_words else [text] for text in texts]
-        all_ids = iter(encoder.encode_batch(chain.from_iterable(by_text), allowed_special=allowed))
-        encoded = [EncodedText(each, list(islice(all_ids, len(each))), in_words, model, found) for each in by_text]
-        return [Window(list(chain.from_iterable(text.ids_by_text)), text) for text in encoded]
+            return [[Window(chats.encode_marked_chat(self, chat)) for chat in example] for example in examples]
+        encoded = iter(maker.encoded(chain.from_iterable(examples)))
+        return [list(islice(encoded, len(example))) for example in examples]
 
     # Decoding
 
