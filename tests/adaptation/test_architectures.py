@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import wave
@@ -51,7 +50,7 @@ def change_weights(folder, change):
 
 
 def change_configuration(folder, **changes):
-    fields = json.loads((folder / "config.json").read_text()) | changes
+    fields = json.loads((folder / "config.json").read_bytes()) | changes
     (folder / "config.json").write_text(json.dumps({key: each for key, each in fields.items() if each is not None}))
 
 
@@ -73,10 +72,10 @@ def test_trocr_generates(tmp_path, tokenizer):
 
 
 def test_a_model_with_code_of_its_own_may_nest_its_configuration(old):
-    inner = json.loads((old / "config.json").read_text())
+    inner = json.loads((old / "config.json").read_bytes())
     (old / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": {}, "llm_config": inner}))
     new = adapted(old)
-    configuration = transformers.LlamaConfig(**json.loads((new / "config.json").read_text())["llm_config"])
+    configuration = transformers.LlamaConfig(**json.loads((new / "config.json").read_bytes())["llm_config"])
     model = transformers.LlamaForCausalLM.from_pretrained(new, config=configuration)
     assert model(torch.tensor([[TOKENS + 11]])).logits.shape[-1] == TOKENS + 12
 
@@ -102,7 +101,7 @@ def test_a_model_that_its_class_ties_stays_tied(tmp_path, tokenizer):
 
 def test_no_new_token_takes_the_id_of_a_picture_past_the_last_row(old):
     change_configuration(old, image_token_id=TOKENS)
-    assert str(TOKENS) not in json.loads((adapted(old) / "id_map.json").read_text())["pieces"]
+    assert str(TOKENS) not in json.loads((adapted(old) / "id_map.json").read_bytes())["pieces"]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +181,7 @@ def test_a_rerun_clears_a_killed_jobs_draft_and_spares_a_live_one(tmp_path, is_t
         job.stdout.readline()
         with pytest.raises(OSError, match="Another job"), new_folder(tmp_path / "new"):
             pass
-        job.send_signal(signal.SIGKILL)
+        job.kill()
     assert list(tmp_path.rglob("half"))
     with new_folder(tmp_path / "new") as draft:
         (draft / "whole").touch()

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -225,6 +226,24 @@ def test_a_loss_that_is_not_finite_is_an_error_and_leaves_nothing(source, tmp_pa
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("options", [{}, {"fit": 1000}, {"bits_per_byte": True}])
+def test_no_file_is_mapped_when_the_draft_is_moved(source, tmp_path, monkeypatch, options):
+    """Windows would refuse the move."""
+    process = pytest.importorskip("psutil").Process()
+    if not hasattr(process, "memory_maps"):
+        pytest.skip("This system does not list mapped files.")
+    mapped, replace = [], Path.replace
+
+    def watched(path, target):
+        mapped.append([each.path for each in process.memory_maps() if each.path.startswith(str(tmp_path))])
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    adapt(source, HEBREW, tmp_path / "new", add=20, **options)
+    assert mapped[-1] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="A process cannot be sent SIGINT there.")
 def test_ctrl_c_while_fitting_leaves_nothing(source, tmp_path):
     (tmp_path / "he.txt").write_text("\n".join(HEBREW * 200), encoding="utf-8")
     options = ["--add", "20", "--fit", "2000000", "--progress", "-o", "new"]

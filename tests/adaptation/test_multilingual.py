@@ -123,7 +123,7 @@ def test_a_trimmed_model_gives_the_same_output_where_its_tokens_cover_the_text(k
     result = trim(source, ENGLISH, tmp_path / "out", vocab_size=size)
     new = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")
     small = type(model).from_pretrained(tmp_path / "out")
-    old_ids = json.loads((tmp_path / "out" / "id_map.json").read_text())["old_ids"]
+    old_ids = json.loads((tmp_path / "out" / "id_map.json").read_bytes())["old_ids"]
     assert len(new) == small.config.vocab_size == size
     assert new.convert_ids_to_tokens(range(size)) == old.convert_ids_to_tokens(old_ids)
     assert sorted(new.all_special_tokens) == sorted(old.all_special_tokens)

@@ -162,7 +162,7 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
     old = tmp_path / "old"
     tiny(old, "llama")
     own_classes = {"AutoConfig": "own.Configuration", "AutoModelForCausalLM": "own.Model"}
-    fields = json.loads((old / "config.json").read_text()) | {"model_type": "own", "auto_map": own_classes}
+    fields = json.loads((old / "config.json").read_bytes()) | {"model_type": "own", "auto_map": own_classes}
     (old / "config.json").write_text(json.dumps(fields))
     (old / "own.py").write_text("raise SystemExit('It ran.')")
     with pytest.raises(ValueError, match=r"needs code of its own.*`lm_text`"):
@@ -171,7 +171,7 @@ def test_a_model_with_code_of_its_own_is_adapted_and_never_run(tmp_path):
     with pytest.raises(ValueError, match=r"needs code of its own.*Leave `fit` and `bits_per_byte`"):
         adapt(old, unread, tmp_path / "new", add=9, bits_per_byte=True)
     assert adapt(old, unread, tmp_path / "new", add=9).added == 9
-    assert (tmp_path / "new" / "own.py").read_text() == (old / "own.py").read_text()
+    assert (tmp_path / "new" / "own.py").read_bytes() == (old / "own.py").read_bytes()
 
 
 @pytest.mark.parametrize("kind", ["roberta", "bart"])

@@ -187,7 +187,7 @@ def _meta_model(fields: Fields) -> Any:
 def _configuration_of(transformers: Any, fields: Fields) -> Any:
     """Only from a file does it read all that it writes. The attention that the file names may not be installed."""
     with TemporaryDirectory() as folder:
-        Path(folder, "config.json").write_text(json.dumps(fields))
+        Path(folder, "config.json").write_text(json.dumps(fields), encoding="utf-8")
         return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False, attn_implementation="eager")
 
 

@@ -9,8 +9,10 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from ..interop.side_files import Fields, json_of
+from ..interop.side_files import Fields, json_of, model_configuration
 from ..interop.sources import Folder, LocalFolder
 from .architecture import Architecture, Side, UnadaptableError, named_ids_in, renumbered
 from .safetensors_file import Change, SafetensorsFile
@@ -56,7 +58,7 @@ class Checkpoint:
         return None
 
     def __init__(self, folder: Folder, token_count: int) -> None:
-        self._folder = folder
+        self.folder = folder
         names = [_WEIGHTS] if folder.file(_WEIGHTS) else json_of(folder, _INDEX, _Index).weight_map.values()
         self._files = {name: self._opened(name) for name in sorted(set(names))}
         file_of = {name: file for file in self._files.values() for name in file.entries}
@@ -68,14 +70,15 @@ class Checkpoint:
         self.tables = {file_of[name].table(name): side for name, side in self._architecture.sides.items()}
         self.is_tied = Side.TIED in self.tables.values()
         self.is_quantized = bool(self._architecture.fields.get("quantization_config"))
+        self.is_whisper = model_configuration(folder).model_type == "whisper"
         self.length = self._architecture.length
         self.parameter_count = sum(map(prod, shapes.values()))
         self._generation: Fields = json_of(folder, _GENERATION, Fields)
 
     def _opened(self, name: str) -> SafetensorsFile:
-        path = self._folder.file(name) if Path(name).name == name else None
+        path = self.folder.file(name) if Path(name).name == name else None
         if path is None:
-            raise FileNotFoundError(f"{self._folder} lacks {name}, which its {_INDEX} names. Fetch it again.")
+            raise FileNotFoundError(f"{self.folder} lacks {name}, which its {_INDEX} names. Fetch it again.")
         return SafetensorsFile(path)
 
     def named_ids(self, add: int) -> set[int]:
@@ -92,12 +95,12 @@ class Checkpoint:
         is_low = isinstance(pad_id, int) and pad_id < _LARGEST_PADDING
         return self.named_ids(0).union(range(pad_id) if is_low else ())  # type: ignore[arg-type]
 
-    def length_for(self, old_size: int, new_size: int) -> int:
-        """Rows that were padded to a round number stay so."""
-        if new_size <= max(self.length, old_size):
-            return self.length
+    def old_rows_for(self, old_size: int, new_size: int, moved_ids: Mapping[int, int]) -> NDArray[np.int64]:
+        """Return where each row of a grown table comes from. Rows that were padded to a round number stay so."""
         multiple = gcd(self.length, _LARGEST_PADDING) if self.length > old_size else 1
-        return new_size + -new_size % multiple
+        old_rows = np.arange(self.length if new_size <= max(self.length, old_size) else new_size + -new_size % multiple)
+        old_rows[list(moved_ids.values())] = list(moved_ids)
+        return old_rows
 
     def write(self, folder: Path, changes: Mapping[str, Change], moved_ids: Mapping[int, int]) -> "Checkpoint":
         for name, path in list(self._carried("")):
@@ -116,25 +119,25 @@ class Checkpoint:
             write_json(folder / _GENERATION, renumbered(self._generation, moved_ids))
         written = Checkpoint(LocalFolder(folder), length)
         if {table.name: table.length for table in written.tables} != dict.fromkeys(changes, length):
-            raise ValueError(f"transformers would not load the model of {self._folder} with {length:,} rows.")
+            raise ValueError(f"transformers would not load the model of {self.folder} with {length:,} rows.")
         return written
 
     def _carried(self, subfolder: str) -> Iterator[tuple[str, Path]]:
         """A subfolder with weights or a tokenizer is another copy of the model, such as onnx/, and stays behind."""
-        names = [name for name in self._folder.names_in(subfolder) if not name.startswith(".")]
+        names = [name for name in self.folder.names_in(subfolder) if not name.startswith(".")]
         stale = [] if _MODULE_FOLDER.fullmatch(subfolder) else list(filter(_STALE.fullmatch, names))
         if subfolder and stale:
             return
         wanted = [str(PurePosixPath(subfolder, name)) for name in names if name not in stale]
         for name in wanted:
-            path = self._folder.file(name)
+            path = self.folder.file(name)
             if path and not path.is_dir():
                 yield name, path
             elif not (path and path.is_symlink()):  # A link to a folder could lead in a circle.
                 yield from self._carried(name)
 
     def _index(self, length: int) -> Fields:
-        index: Fields = json_of(self._folder, _INDEX, Fields)
+        index: Fields = json_of(self.folder, _INDEX, Fields)
         more_rows = length - self.length
         growth = {
             "total_size": sum(more_rows * table.row_bytes for table in self.tables),

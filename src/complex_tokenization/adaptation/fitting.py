@@ -1,10 +1,9 @@
 """Fitting the rows of a written folder: the texts for it, the figures before and after, and whether the fit is kept."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,14 @@ import torch
 from ..api.tokenizer import Tokenizer
 from ..base.errors import import_extra, warn
 from ..corpus.texts import Texts
-from ..interop.sources import Folder, LocalFolder
+from ..interop.sources import Folder
 from ..text.bans import Ban
 from .architecture import Side
 from .checkpoint import Checkpoint
 from .frozen_model import FrozenModel
-from .masked import MaskedModel, loaded_masked_model, windows_of_old_words
+from .masked import MaskedModel, windows_of_old_words
 from .new_rows import broken_ids_of, features_of_rows
-from .row_training import Changes, batch_size, trained_changes
+from .row_training import batch_size, trained_changes
 from .running import (
     bits_of_samples,
     characters_per_step,
@@ -30,9 +29,11 @@ from .running import (
     own_texts,
     start_id_of,
 )
-from .safetensors_file import Rows
+from .safetensors_file import Rows, Table
 from .summary import Fit, SplitText, sample_of
 from .windows import MOST_PASSES, Window, sampled_passages, token_count, windows_of
+
+_Moves = dict[Side, tuple[Rows, Rows]]  # For each side, the rows that the model loaded, and what to add to them.
 
 _WINDOW = 128  # Tokens.
 _AROUND_A_WINDOW = 4  # Positions, for special tokens, and those that RoBERTa skips.
@@ -74,6 +75,7 @@ class Fitting:
     old: Tokenizer
     new: Tokenizer
     ids: list[int]
+    is_masked: bool
     text: Texts
     keep: Texts | None
     ban: Ban | None
@@ -82,90 +84,72 @@ class Fitting:
     threads: int
     progress: bool
 
-    def run(self, source: Folder, draft: Path, written: Checkpoint, held_out: list[str]) -> Fit:
-        """Change the rows in `draft`, and put them back unless the written model is the better for it."""
+    def run(self, source: Folder, written: Checkpoint, held_out: list[str]) -> Fit:
+        """Change the written rows, and put them back unless the written model is the better for it."""
         with _seeded_torch(self.seed, self.threads):
             random = np.random.default_rng(self.seed)
-            prompts = held_out[:: len(held_out) // _PROMPTS + 1]
-            self._say("Running the original model, and sampling text from it")
-            model = loaded_model(source)
-            kept, kept_samples = self._texts_to_keep(model, random)
+            kept, kept_samples = self._named_texts_to_keep(random)
             samples = {"new": held_out} | kept_samples
-            original = bits_of_samples(model, self.old, samples)
-            old_characters = characters_per_step(model, self.old, prompts, _SAMPLED_STEPS)
-            del model
+            prompts = held_out[:: len(held_out) // _PROMPTS + 1]
+            original: dict[str, float] = {}
+            if not self.is_masked:  # Unknown tokens would make a masked original's loss look small.
+                model = self._loaded(source, "Running the original model, and sampling text from it")
+                own, own_samples = self._own_texts_to_keep(model)
+                kept = own + kept
+                samples = {"new": held_out} | own_samples | kept_samples
+                original = bits_of_samples(model, self.old, samples)
+                old_characters = characters_per_step(model, self.old, prompts, _SAMPLED_STEPS)
+                del model
 
-            self._say("Running the unfitted model")
-            model = loaded_model(LocalFolder(draft))
-            unfitted = bits_of_samples(model, self.new, samples)
-            frozen = FrozenModel(model, self.ids, start_id_of(self.new))
-            changes = self._changes(frozen, context_of(model), kept, random)
-            moves = _moves(frozen, changes)
-            del model, frozen
+            model = self._loaded(written.folder, "Running the unfitted model")
+            unfitted = self._losses(model, samples)
+            moves, tokens = self._moves(model, kept, random)
+            del model
             undoing = [table.add(self.ids, change) for table, change in _tables_for(written, self.ids, moves)]
 
-            self._say("Running the fitted model")
-            model = loaded_model(LocalFolder(draft))
-            fitted = bits_of_samples(model, self.new, samples)
-            is_harmless = all(
-                fitted[name] <= (1 + _HARM) * max(original[name], unfitted[name]) for name in kept_samples
-            )
-            is_kept = is_harmless and fitted["new"] < unfitted["new"]
+            model = self._loaded(written.folder, "Running the fitted model")
+            fitted = self._losses(model, samples)
+            limits = {name: (1 + _HARM) * max(original.get(name, 0), unfitted[name]) for name in samples}
+            is_kept = fitted["new"] < unfitted["new"] and all(fitted[name] <= limits[name] for name in samples)
             if not is_kept:
                 del model
-                _undo(undoing)
-                model = loaded_model(LocalFolder(draft))
+                for undo in reversed(undoing):
+                    undo()
+                warn("The fit did more harm than good on held-out text, so the folder has the unfitted rows.")
+            if self.is_masked:
+                losses = {name: (unfitted[name], fitted[name]) for name in samples}
+                return Fit(len(self.ids), tokens, is_kept, {}, None, losses)
+            model = model if is_kept else loaded_model(written.folder)
             new_characters = characters_per_step(model, self.new, prompts, _SAMPLED_STEPS)
         bits = {name: (original[name], unfitted[name], fitted[name]) for name in samples}
-        return Fit(len(self.ids), changes.tokens, is_kept, bits, (old_characters, new_characters))
+        return Fit(len(self.ids), tokens, is_kept, bits, (old_characters, new_characters))
 
-    def run_masked(self, source: Folder, draft: Path, written: Checkpoint, held_out: list[str]) -> Fit:
-        """Likewise. The original is not judged, as unknown tokens would make its loss look small."""
-        with _seeded_torch(self.seed, self.threads):
-            random = np.random.default_rng(self.seed)
-            self._say("Running the unfitted model")
-            model = loaded_masked_model(LocalFolder(draft))
-            length = min(context_of(model) - _AROUND_A_WINDOW, _WINDOW)
-            kept, samples = self._named_texts_to_keep(random)
-            samples = {"new": held_out} | samples
-            frozen = MaskedModel(model, self.ids, self.new)
-            unfitted = self._masked_losses(frozen, samples, length)
-            old_words = windows_of_old_words(self.old, self._kept_tokens, length // 4 + 1, random)
-            changes = self._changes(frozen, length, kept, random, old_words)
-            moves = _moves(frozen, changes)
-            del model, frozen
-            undoing = [table.add(self.ids, change) for table, change in _tables_for(written, self.ids, moves)]
-            self._say("Running the fitted model")
-            frozen = MaskedModel(loaded_masked_model(LocalFolder(draft)), self.ids, self.new)
-            fitted = self._masked_losses(frozen, samples, length)
-            del frozen
-        is_kept = fitted["new"] < unfitted["new"] and fitted.get("keep", 0) <= (1 + _HARM) * unfitted.get("keep", 0)
-        if not is_kept:
-            _undo(undoing)
-        return Fit(
-            len(self.ids), changes.tokens, is_kept, {}, None, {name: (unfitted[name], fitted[name]) for name in samples}
-        )
+    def _loaded(self, folder: Folder, step: str) -> Any:
+        if self.progress:
+            print(f"{step}.", file=sys.stderr)
+        return loaded_model(folder, self.is_masked)
 
-    def _masked_losses(self, model: MaskedModel, samples: dict[str, list[str]], length: int) -> dict[str, float]:
+    def _losses(self, model: Any, samples: dict[str, list[str]]) -> dict[str, float]:
+        """In bits per byte, or for a masked model in nats per character."""
+        if not self.is_masked:
+            return bits_of_samples(model, self.new, samples)
+        masked = MaskedModel(model, self.ids, self.new)
         losses = {}
         for name, texts in samples.items():
-            windows = list(windows_of(self.new, (Window(ids, 1) for ids in self._encoded(texts)), length))
-            losses[name] = model.mean_loss(windows) * token_count(windows) / sum(map(len, texts))
+            documents = (Window(ids, 1) for ids in self._encoded(texts))
+            windows = list(windows_of(self.new, documents, self._window_length(model)))
+            losses[name] = masked.mean_loss(windows) * token_count(windows) / sum(map(len, texts))
         return losses
+
+    def _window_length(self, model: Any) -> int:
+        return min(context_of(model) - (_AROUND_A_WINDOW if self.is_masked else 0), _WINDOW)
 
     @property
     def _kept_tokens(self) -> int:
         return min(max(self.tokens // 12, _KEPT_TOKENS.start), _KEPT_TOKENS.stop)
 
-    def _texts_to_keep(self, model: Any, random: np.random.Generator) -> tuple[list[str], dict[str, list[str]]]:
-        """Return those to train on, and by name those to judge by. The model's own cover what `keep` lacks."""
-        written = [text for text in own_texts(model, self.old, self._kept_tokens) if self._is_encodable(text)]
-        own_sample = written[::_HELD_OUT_EVERY]
-        del written[::_HELD_OUT_EVERY]
-        named, samples = self._named_texts_to_keep(random)
-        return written + named, ({"own": own_sample} if own_sample else {}) | samples
-
     def _named_texts_to_keep(self, random: np.random.Generator) -> tuple[list[str], dict[str, list[str]]]:
+        """Return those to train on, and by name those to judge by."""
         if self.keep is None:
             return [], {}
         keep = SplitText(self.keep)
@@ -173,44 +157,45 @@ class Fitting:
         sample = sample_of(lambda: filter(self._is_encodable, keep.held_out))
         return [text for text, _ in passages], {"keep": sample} if sample else {}
 
+    def _own_texts_to_keep(self, model: Any) -> tuple[list[str], dict[str, list[str]]]:
+        """Likewise. The model's own cover what `keep` lacks."""
+        written = [text for text in own_texts(model, self.old, self._kept_tokens) if self._is_encodable(text)]
+        sample = written[::_HELD_OUT_EVERY]
+        del written[::_HELD_OUT_EVERY]
+        return written, {"own": sample} if sample else {}
+
     def _is_encodable(self, text: str) -> bool:
         return bool(text) and self.old.model.vocabulary.lacking_bytes.isdisjoint(text.encode())
 
-    def _changes(
-        self,
-        model: FrozenModel,
-        context: int,
-        kept: list[str],
-        random: np.random.Generator,
-        more_kept: Sequence[Window] = (),
-    ) -> Changes:
+    def _moves(self, model: Any, kept: list[str], random: np.random.Generator) -> tuple[_Moves, int]:
+        """Train the rows. Also return how many tokens that took."""
+        length = self._window_length(model)
+        frozen: FrozenModel
+        if self.is_masked:
+            frozen = MaskedModel(model, self.ids, self.new)
+            old_words = windows_of_old_words(self.old, self._kept_tokens, length // 4 + 1, random)
+        else:
+            frozen = FrozenModel(model, self.ids, start_id_of(self.new))
+            old_words = []
         characters = max(_SAMPLED_CHARACTERS, 10 * self.tokens)
         passages = sampled_passages(self.text, characters, self.new, self.ban, random)
         encoded = self._encoded([text for text, _ in passages])
         documents = (Window(ids, weight) for ids, (_, weight) in zip(encoded, passages, strict=True))
-        windows = list(windows_of(self.new, documents, min(context, _WINDOW)))
+        windows = list(windows_of(self.new, documents, length))
         if (most := MOST_PASSES * token_count(windows)) < self.tokens:
             reason = f"which is {MOST_PASSES} times through the text"
             warn(f"Fitting takes only {most:,} tokens, {reason}. For {self.tokens:,}, give it more text.")
         documents = (Window(ids, 1, is_kept=True) for ids in self._encoded(kept, allowed_special="all"))
-        kept_windows = [*windows_of(self.new, documents, min(context, _WINDOW)), *more_kept]
+        kept_windows = [*windows_of(self.new, documents, length), *old_words]
         features = features_of_rows(self.new, self.ids)
-        broken_ids = broken_ids_of(self.new)
-        return trained_changes(model, features, windows, kept_windows, self.tokens, random, self.progress, broken_ids)
+        broken = broken_ids_of(self.new)
+        changes = trained_changes(frozen, features, windows, kept_windows, self.tokens, random, self.progress, broken)
+        inputs, outputs = (layer.weight[frozen.ids].float().cpu().numpy() for layer in (frozen.embedding, frozen.head))
+        return {Side.INPUT: (inputs, changes.input), Side.OUTPUT: (outputs, changes.output)}, changes.tokens
 
     def _encoded(self, texts: list[str], **options: Any) -> list[np.ndarray]:
         ids, bounds = self.new.encode_to_numpy(texts, threads=self.threads, **options)
         return np.split(ids.astype(np.int64), bounds[1:-1].astype(np.int64))
-
-    def _say(self, step: str) -> None:
-        if self.progress:
-            print(f"{step}.", file=sys.stderr)
-
-
-def _undo(undoing: Sequence[Callable[[], None]]) -> None:
-    for undo in reversed(undoing):
-        undo()
-    warn("The fit did more harm than good on held-out text, so the folder has the unfitted rows.")
 
 
 @contextmanager
@@ -228,16 +213,10 @@ def _seeded_torch(seed: int, threads: int) -> Iterator[None]:
         torch.set_num_threads(threads_before)
 
 
-def _moves(model: FrozenModel, changes: Changes) -> dict[Side, tuple[Rows, Rows]]:
-    """Return for each side the rows that the model loaded, and what to add to them."""
-    sides = {Side.INPUT: (model.embedding, changes.input), Side.OUTPUT: (model.head, changes.output)}
-    return {side: (layer.weight[model.ids].float().cpu().numpy(), change) for side, (layer, change) in sides.items()}
-
-
-def _tables_for(written: Checkpoint, ids: Sequence[int], moves: dict[Side, tuple[Rows, Rows]]) -> Iterator[Any]:
+def _tables_for(written: Checkpoint, ids: list[int], moves: _Moves) -> Iterator[tuple[Table, Rows]]:
     """Tables are told by their rows, so that each stored copy of one changes with it, and no other table does."""
     for table, side in written.tables.items():
         loaded, change = moves[Side.INPUT if side is Side.INPUT else Side.OUTPUT]
-        stored = table.rows(list(ids))
+        stored = table.rows(ids)
         if stored.shape == loaded.shape and np.allclose(stored, loaded, rtol=0.01):  # It may have loaded in bfloat16.
             yield table, change

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,9 @@ from ..interop.tokenizer_json.writing import to_tokenizer_json
 from ..interop.transformers_folder import write_folder
 from ..model.model import Model
 from .architecture import quiet_transformers
-from .checkpoint import ONLY_THE_TOKENIZER, write_json
+from .checkpoint import ONLY_THE_TOKENIZER, Checkpoint, write_json
 
-CHECKED_DOCUMENTS = 200
-
+_CHECKED_DOCUMENTS = 200
 _LEADING_SPECIALS = 256  # A retrained vocabulary may start with some, which can stay.
 _PROMPTING_METHODS = ("set_prefix_tokens", "set_tgt_lang_special_tokens")
 
@@ -54,13 +54,10 @@ def encodable_lines(texts: Any, model: Model) -> Iterator[str]:
             yield from (text for _ in range(weight))
 
 
-def is_whisper(folder: Folder) -> bool:
-    return model_configuration(folder).model_type == "whisper"
-
-
-def prompting_class(folder: Folder) -> str | None:
+def prompting_class(checkpoint: Checkpoint) -> str | None:
     """Return the name of the folder's tokenizer class, if it is one of these."""
-    usual = model_configuration(folder).tokenizer_class or ("WhisperTokenizer" if is_whisper(folder) else None)
+    folder = checkpoint.folder
+    usual = model_configuration(folder).tokenizer_class or ("WhisperTokenizer" if checkpoint.is_whisper else None)
     name = str(json_of(folder, CONFIGURATION_FILE, Fields).get("tokenizer_class") or usual).removesuffix("Fast")
     with quiet_transformers() as transformers:
         members = dir(getattr(transformers, name, None))
@@ -80,19 +77,13 @@ def before_the_specials(extension: Extension) -> tuple[Extension, dict[int, int]
     return replace(extension, model=model, pieces=pieces, uses=extension.uses[order]), moved_ids
 
 
-def write_tokenizer(tokenizer: Tokenizer, source: Folder | None, folder: Path, samples: Iterable[str]) -> None:
-    """`source` is the folder of the weights, if there are any."""
-    name = prompting_class(source) if source else None
-    if source and (name or not tokenizer.is_lossless):
-        _write_for_class(name, tokenizer, source, folder, samples)
-    else:
+def write_tokenizer(tokenizer: Tokenizer, checkpoint: Checkpoint | None, folder: Path, texts: Iterable[str]) -> None:
+    """Where a class must stay, write the source's own settings, and refuse if the class then gives other ids."""
+    name = prompting_class(checkpoint) if checkpoint else None
+    if checkpoint is None or (name is None and tokenizer.is_lossless):
         write_folder(tokenizer.model, folder)
-
-
-def _write_for_class(
-    name: str | None, tokenizer: Tokenizer, source: Folder, folder: Path, samples: Iterable[str]
-) -> None:
-    """Write the tokenizer with the source's own settings, and refuse if the class then gives other ids."""
+        return
+    source = checkpoint.folder
     (folder / TOKENIZER_FILE).write_bytes(to_tokenizer_json(tokenizer.model))
     settings = json_of(source, CONFIGURATION_FILE, Fields) | ({"tokenizer_class": name} if name else {})
     for key in ("added_tokens_decoder", "auto_map"):  # The first has the old ids.
@@ -116,6 +107,7 @@ def _write_for_class(
         # A class reads a Unigram model's scores more exactly than tokenizers does, which can turn a tie round.
         in_order = sorted if tokenizer.model.vocabulary.scores else list
         ours = partial(tokenizer.encode, allowed_special="all")
+        samples = islice(texts, _CHECKED_DOCUMENTS)
         has_same_ids = all(
             in_order(loaded.encode(text, add_special_tokens=False)) == in_order(ours(text)) for text in samples
         )

@@ -3,7 +3,7 @@
 Its own tables are never changed and get no gradient. A change to some of their rows is added on the way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -44,6 +44,12 @@ class FrozenModel:
             logits = self._cap * torch.atanh(logits / self._cap)
         return _ratio(logits, plain[0][..., : logits.shape[-1]])
 
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def targets_of(self, windows: Iterable[Window]) -> Tensor:
+        return self.tensor(np.concatenate([window.targets for window in windows]))
+
     def prepared(self, window: Window, random: np.random.Generator) -> Window:
         """Return it as one step of training is to see it."""
         return window
@@ -77,10 +83,8 @@ class FrozenModel:
             hooks.enter_context(self.head.register_forward_pre_hook(take_states))
             if input_change is not None:
                 hooks.enter_context(self.embedding.register_forward_hook(with_change))
-            self._model(
-                **{name: torch.from_numpy(each).to(self.device) for name, each in inputs.items()}, use_cache=False
-            )
-        return found[0][torch.from_numpy(is_target).to(self.device)].float()
+            self._model(**{name: self.tensor(each) for name, each in inputs.items()}, use_cache=False)
+        return found[0][self.tensor(is_target)].float()
 
     def logits(self, states: Tensor, ids: Tensor, change: Tensor | None = None) -> Tensor:
         """Return the logits of these ids alone, with `change` added to their rows."""

@@ -1,9 +1,9 @@
 """From an open model and a text to a folder."""
 
+import gc
 import os
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -24,23 +24,14 @@ from ..editing.extending import (
 from ..editing.repatterning import stranded_ids
 from ..interop.formats import GGUF
 from ..interop.protocol import ReadOptions
-from ..interop.sources import LocalFolder
 from ..model.model import CountSettings
 from ..rules import Rank
 from ..text.bans import Ban
 from ..text.unicode_scripts import script_named
 from ..training.merging import widened_for
 from .checkpoint import Checkpoint
-from .folders import (
-    CHECKED_DOCUMENTS,
-    before_the_specials,
-    encodable_lines,
-    is_whisper,
-    opened,
-    prompting_class,
-    write_tokenizer,
-)
-from .new_rows import ID_MAP, NewRows, chosen_starts, own_old_ids
+from .folders import before_the_specials, encodable_lines, opened, prompting_class, write_tokenizer
+from .new_rows import ID_MAP, change_of, chosen_starts, own_old_ids
 from .running import bits_of_samples, check_loadable, is_loadable, is_masked_model, loaded_model
 from .summary import Adaptation, SplitText, compared, sample_of, unknown_shares
 
@@ -122,9 +113,9 @@ def adapt(
         check_fittable(checkpoint, add, fit)
     starts = chosen_starts(input_rows, output_rows, bool(checkpoint and checkpoint.is_tied))
     named_ids = checkpoint.named_ids(0 if keep_size else add + len(specials)) if checkpoint else set()
-    own_class = prompting_class(folder) if checkpoint and folder else None
+    own_class = prompting_class(checkpoint) if checkpoint else None
     keep_pattern = flag("keep_pattern", keep_pattern) or own_class is not None or not original.is_lossless
-    has_times = bool(checkpoint and folder and is_whisper(folder))
+    has_times = bool(checkpoint and checkpoint.is_whisper)
     if has_times and specials:
         raise ValueError("Whisper tells its special tokens by where they lie. Leave `special_tokens` out.")
     if keep_size and not (isinstance(original.rule, Rank) and original.is_lossless):
@@ -151,7 +142,6 @@ def adapt(
         extension = extended(model, counts, add, named_scripts, threads, progress)
         added = len(extension.pieces)
         extension = with_special_tokens(extension, specials)
-        old_size = len(model.vocabulary)
         moved_ids: dict[int, int] = {}
         if keep_size:
             kept_counts = counts_of(encodable_lines(kept, model), CountSettings.of(model), threads, progress)
@@ -159,14 +149,12 @@ def adapt(
         elif has_times:
             extension, moved_ids = before_the_specials(extension)
         if checkpoint:
-            rows = NewRows(original, extension)
-            length = checkpoint.length_for(old_size, len(extension.model.vocabulary))
+            rows = checkpoint.old_rows_for(len(model.vocabulary), len(extension.model.vocabulary), moved_ids)
             tables = checkpoint.tables.items()
-            changes = {table.name: rows.change_of(table, starts[side], length, moved_ids) for table, side in tables}
+            changes = {table.name: change_of(table, starts[side], original, extension, rows) for table, side in tables}
             written = checkpoint.write(draft, changes, moved_ids)
         old, new = Tokenizer.of(original), Tokenizer.of(extension.model)
-        checked = islice(encodable_lines(text, original), CHECKED_DOCUMENTS)
-        write_tokenizer(new, folder if checkpoint else None, draft, checked)
+        write_tokenizer(new, checkpoint, draft, encodable_lines(text, original))
         old_id_of = {moved_ids.get(old_id, old_id): old_id for old_id in range(old.vocab_size)}
         old_ids = [None if each in extension.pieces else old_id_of.get(each) for each in range(new.vocab_size)]
         kept_ids = (each for document in encodable_lines(kept, original) for each in new.encode(document))
@@ -180,16 +168,17 @@ def adapt(
         bits = {}
         outcome = None
         if fit and folder:
-            fitting = Fitting(old, new, trainable_ids, text, kept, ban, fit, seed, threads, progress)
-            run = fitting.run_masked if is_masked else fitting.run
-            outcome = run(folder, draft, written, sample_of(held_out))
+            fitting = Fitting(old, new, trainable_ids, is_masked, text, kept, ban, fit, seed, threads, progress)
+            outcome = fitting.run(folder, written, sample_of(held_out))
             for name, (first, unfitted, fitted) in outcome.bits_per_byte.items():
                 bits[name] = (first, fitted if outcome.is_kept else unfitted)
         elif bits_per_byte and folder:
             samples = {name: sample for name, documents in judged.items() if (sample := sample_of(documents))}
             before = bits_of_samples(loaded_model(folder), old, samples)
-            after = bits_of_samples(loaded_model(LocalFolder(draft)), new, samples)
+            after = bits_of_samples(loaded_model(written.folder), new, samples)
             bits = {name: (before[name], after[name]) for name in samples}
+        if fit or bits_per_byte:
+            gc.collect()  # A loaded model maps its files, and Windows cannot move the draft while it does.
         is_widened = model.phase.pretokenizer != original.phase.pretokenizer
         return Adaptation(
             tokenizer=new,

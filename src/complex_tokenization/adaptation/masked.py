@@ -8,10 +8,7 @@ import torch
 from torch import Tensor
 
 from ..api.tokenizer import Tokenizer
-from ..interop.sources import Folder, place_of
-from .architecture import quiet_transformers
 from .frozen_model import FrozenModel
-from .running import device_and_dtype
 from .windows import Window, batches_of
 
 JUDGED_SHARE = 0.15  # Of the tokens, as in BERT's own training.
@@ -19,18 +16,6 @@ TRAINED_SHARE = 0.3  # Each step then teaches twice as many rows.
 
 _FREQUENT_TOKENS = 5000
 _TOKENS_AT_ONCE = 2048
-
-
-def loaded_masked_model(source: Folder) -> Any:
-    device, dtype = device_and_dtype()
-    place = place_of(source)
-    with quiet_transformers() as transformers:
-        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
-            place.pop("name"), dtype=dtype, trust_remote_code=False, output_loading_info=True, **place
-        )
-    if report["missing_keys"]:
-        raise ValueError(f"The weights lack {min(report['missing_keys'])}, which fitting needs. Leave `fit` out.")
-    return model.to(device)
 
 
 class MaskedModel(FrozenModel):
@@ -48,11 +33,8 @@ class MaskedModel(FrozenModel):
         is_target = np.zeros(ids.shape, np.bool_)
         for row, window in enumerate(windows):
             assert window.hidden is not None
-            ids[row, : lengths[row]] = [
-                *self._before,
-                *np.where(window.hidden, self._mask_id, window.ids),
-                *self._after,
-            ]
+            shown = np.where(window.hidden, self._mask_id, window.ids)
+            ids[row, : lengths[row]] = [*self._before, *shown, *self._after]
             is_target[row, len(self._before) + np.flatnonzero(window.hidden)] = True
         return {"input_ids": ids, "attention_mask": np.arange(lengths.max()) < lengths[:, None]}, is_target
 
@@ -66,9 +48,8 @@ class MaskedModel(FrozenModel):
         losses: list[Tensor] = []
         with torch.inference_mode():
             for batch in batches_of(hidden, _TOKENS_AT_ONCE, random):
-                targets = torch.from_numpy(np.concatenate([window.targets for window in batch])).to(self.device)
                 logits = self.head(self.states(batch).to(self.head.weight.dtype)).float()
-                losses.append(torch.nn.functional.cross_entropy(logits, targets, reduction="none"))
+                losses.append(torch.nn.functional.cross_entropy(logits, self.targets_of(batch), reduction="none"))
         return torch.cat(losses).mean().item()
 
 

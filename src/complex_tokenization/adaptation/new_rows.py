@@ -1,9 +1,10 @@
 """The new language's rows: how they start, and which may be trained. docs/guides/adapting.md compares the starts."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
 from ..base._native import is_utf8
@@ -44,37 +45,34 @@ def chosen_starts(input_rows: str | None, output_rows: str | None, is_tied: bool
     }
 
 
-class NewRows:
-    def __init__(self, original: Model, extension: Extension) -> None:
-        self._original = original
-        self._extension = extension
-        self._new_ids = list(extension.pieces)
+def change_of(table: Table, start: str, original: Model, extension: Extension, old_rows: NDArray[np.int64]) -> Change:
+    """Return the table's new rows, as `start` names them. `old_rows` says where each other row comes from."""
+    new_ids = list(extension.pieces)
+    sampled_ids = _sampled_ids(original, table)
+    sample = np.nan_to_num(table.rows(sampled_ids), posinf=0, neginf=0)
+    average = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+    rows = np.tile(average, (len(new_ids), 1))
+    growth = _GROWTH[start.removesuffix(_BY_FREQUENCY)]
+    piece_ids = sorted({piece for pieces in extension.pieces.values() for piece in pieces if piece < table.length})
+    row_of = dict(zip(piece_ids, table.rows(piece_ids), strict=True))
+    for row, pieces in zip(rows, extension.pieces.values(), strict=True):
+        if pieces and max(pieces) < table.length:
+            heaviest = len(pieces) - 1 if growth > 1 else 0
+            weights = growth ** (np.arange(len(pieces)) - heaviest)
+            blended = np.average([row_of[piece] for piece in pieces], axis=0, weights=weights)
+            row[:] = blended if np.isfinite(blended).all() else average
+    if start.endswith(_BY_FREQUENCY):
+        log_uses = np.log1p(extension.uses[new_ids])
+        steps = _FREQUENCY_STEP * (log_uses - log_uses.mean())
+        rows += np.outer(steps, _towards_frequent(sample - average, sampled_ids)).astype(np.float32)
+    return Change(old_rows, np.array(new_ids, np.int64), rows, average)
 
-    def change_of(self, table: Table, start: str, length: int, moved_ids: Mapping[int, int]) -> Change:
-        sampled_ids = self._sampled_ids(table)
-        sample = np.nan_to_num(table.rows(sampled_ids), posinf=0, neginf=0)
-        average = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        rows = np.tile(average, (len(self._new_ids), 1))
-        growth = _GROWTH[start.removesuffix(_BY_FREQUENCY)]
-        for row, pieces in zip(rows, self._extension.pieces.values(), strict=True):
-            if pieces and max(pieces) < table.length:
-                heaviest = len(pieces) - 1 if growth > 1 else 0
-                weights = growth ** (np.arange(len(pieces)) - heaviest)
-                blended = np.average(table.rows(pieces), axis=0, weights=weights)
-                row[:] = blended if np.isfinite(blended).all() else average
-        if start.endswith(_BY_FREQUENCY):
-            log_uses = np.log1p(self._extension.uses[self._new_ids])
-            steps = _FREQUENCY_STEP * (log_uses - log_uses.mean())
-            rows += np.outer(steps, _towards_frequent(sample - average, sampled_ids)).astype(np.float32)
-        old_rows = np.arange(length)
-        old_rows[list(moved_ids.values())] = list(moved_ids)
-        return Change(old_rows, np.array(self._new_ids, np.int64), rows, average)
 
-    def _sampled_ids(self, table: Table) -> list[int]:
-        """Return an even sample of the ids that merges made, as special and padding rows may be untrained."""
-        ids = sorted(set(self._original.vocabulary.ids.values()) - self._original.base_ids())
-        ids = [token_id for token_id in ids if token_id < table.length] or list(range(table.length))
-        return ids[:: len(ids) // _MOST_ROWS_SAMPLED + 1]
+def _sampled_ids(original: Model, table: Table) -> list[int]:
+    """Return an even sample of the ids that merges made, as special and padding rows may be untrained."""
+    ids = sorted(set(original.vocabulary.ids.values()) - original.base_ids())
+    ids = [token_id for token_id in ids if token_id < table.length] or list(range(table.length))
+    return ids[:: len(ids) // _MOST_ROWS_SAMPLED + 1]
 
 
 def _towards_frequent(centred: Rows, ids: list[int]) -> Rows:

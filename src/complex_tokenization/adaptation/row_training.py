@@ -80,7 +80,7 @@ class _KeptStates:
     def __init__(self, model: FrozenModel, batches: Batches) -> None:
         self._model = model
         self.states = torch.cat([model.states(batch) for batch in batches])
-        self._slots = model.slots[_joined([window for batch in batches for window in batch], model)]
+        self._slots = model.slots[model.targets_of(window for batch in batches for window in batch)]
         frozen_ids = torch.split((model.slots < 0).nonzero()[:, 0], _FREQUENT_ROWS)
         sums = [model.logits(self.states, ids).logsumexp(1) for ids in frozen_ids]
         self._frozen_logits = torch.stack(sums).logsumexp(0)
@@ -106,7 +106,7 @@ class _Objective:
         self._model = model
         self._fitted_ids = model.ids.cpu().numpy()
         self._teacher = NgramModel(*_with_bounds(windows), len(model.slots), order=3)
-        counts = torch.bincount(_joined(windows, model), minlength=len(model.slots))
+        counts = torch.bincount(model.targets_of(windows), minlength=len(model.slots))
         self._is_broken = torch.zeros_like(counts, dtype=torch.bool)
         self._is_broken[list(broken_ids)] = True
         share = (counts[self._is_broken].sum() / counts.sum()).item()
@@ -117,13 +117,11 @@ class _Objective:
     def __call__(self, batch: Sequence[Window], states: Tensor, change: Tensor) -> Tensor:
         """Return the sum over the batch's tokens."""
         model = self._model
-        targets = _joined(batch, model)
+        targets = model.targets_of(batch)
         is_fitted = model.slots[targets] >= 0
         lengths = [len(window.targets) for window in batch]
-        weights, is_kept = (
-            torch.from_numpy(np.repeat(values, lengths)).to(model.device)
-            for values in ([np.float32(window.weight) for window in batch], [window.is_kept for window in batch])
-        )
+        weights = model.tensor(np.repeat([np.float32(window.weight) for window in batch], lengths))
+        is_kept = model.tensor(np.repeat([window.is_kept for window in batch], lengths))
 
         fitted = model.logits(states, model.ids, change) + self._penalties(targets, model.ids)
         frozen_target, frozen_total = self._frozen_logits(states, targets)
@@ -131,7 +129,7 @@ class _Objective:
         is_start = torch.zeros_like(is_kept)
         if batch[0].hidden is None:  # The teacher reads from left to right.
             taught = self._teacher.probabilities_among(self._fitted_ids, *_with_bounds(batch))
-            taught_logit = (torch.from_numpy(taught).to(model.device) * fitted).sum(1)
+            taught_logit = (model.tensor(taught) * fitted).sum(1)
             fitted_target = torch.lerp(fitted_target, taught_logit, TEACHER_SHARE * ~is_kept)
             is_start[np.cumsum([0, *lengths[:-1]])] = True
 
@@ -164,10 +162,6 @@ class _Objective:
 
 def _moments_of(states: Tensor) -> Tensor:
     return states.T @ states / len(states)
-
-
-def _joined(windows: Sequence[Window], model: FrozenModel) -> Tensor:
-    return torch.from_numpy(np.concatenate([window.targets for window in windows])).to(model.device)
 
 
 def _with_bounds(windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:

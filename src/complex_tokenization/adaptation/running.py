@@ -1,4 +1,4 @@
-"""Running a causal model, which loads it whole: what a text costs under it, and what it writes."""
+"""Running a model, which loads it whole: what a text costs under a causal one, and what that writes."""
 
 import gc
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,10 +49,19 @@ def device_and_dtype() -> tuple[str, Any]:
     return "cpu", torch.bfloat16 if has_bfloat16 else torch.float32
 
 
-def loaded_model(source: Folder | str) -> Any:
+def loaded_model(source: Folder | str, is_masked: bool = False) -> Any:
     gc.collect()  # The last model may still hold the memory that this one needs.
     device, dtype = device_and_dtype()
-    return causal_model(remedy=_REMEDY, dtype=dtype, **place_of(source)).to(device)
+    place = place_of(source)
+    if not is_masked:
+        return causal_model(remedy=_REMEDY, dtype=dtype, **place).to(device)
+    with quiet_transformers() as transformers:
+        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
+            place.pop("name"), dtype=dtype, trust_remote_code=False, output_loading_info=True, **place
+        )
+    if report["missing_keys"]:
+        raise ValueError(f"The weights lack {min(report['missing_keys'])}, which fitting needs. Leave `fit` out.")
+    return model.to(device)
 
 
 def start_id_of(tokenizer: Tokenizer) -> int:

@@ -29,9 +29,9 @@ class Change(NamedTuple):
     """A table's new rows. Each other row is the old one that `old_ids` names, or `filler` if there is none."""
 
     old_ids: NDArray[np.int64]
-    ids: NDArray[np.int64]
-    rows: Rows
-    filler: Rows
+    ids: NDArray[np.int64] = np.zeros(0, np.int64)
+    rows: Rows = np.zeros((0, 1), np.float32)
+    filler: Rows = np.zeros(1, np.float32)
 
 
 class _Entry(msgspec.Struct):
@@ -52,13 +52,14 @@ class Table:
         self.length = row_count(entry.shape)
         self.width = prod(entry.shape) // self.length
         self._is_bfloat16 = entry.dtype == "BF16"
+        self._dtype = np.dtype(_STORED_AS[entry.dtype])
+        self.row_bytes = self.width * self._dtype.itemsize
+        # Each use maps the file anew, as Windows cannot move the folder of a file that is still mapped.
         offset = start + entry.data_offsets[0]
-        self._stored = np.memmap(path, np.dtype(_STORED_AS[entry.dtype]), "r", offset, (self.length, self.width))
-        self._open_to_write = partial(np.memmap, path, self._stored.dtype, "r+", offset, self._stored.shape)
-        self.row_bytes = self.width * self._stored.itemsize
+        self._mapped = partial(np.memmap, path, self._dtype, offset=offset, shape=(self.length, self.width))
 
     def rows(self, ids: list[int]) -> Rows:
-        stored = np.asarray(self._stored[ids])
+        stored = np.asarray(self._mapped("r")[ids])
         if self._is_bfloat16:
             return (stored.astype(np.uint32) << 16).view(np.float32)
         return stored.astype(np.float32)
@@ -68,29 +69,29 @@ class Table:
         step = max(_BLOCK_BYTES // self.row_bytes, 1)
         for start in range(0, len(change.old_ids), step):
             old_ids = change.old_ids[start : start + step]
-            stored = np.tile(self._as_stored(change.filler), (len(old_ids), 1))
-            stored[old_ids < self.length] = self._stored[old_ids[old_ids < self.length]]
+            stored = np.full((len(old_ids), self.width), self._as_stored(change.filler))
+            stored[old_ids < self.length] = self._mapped("r")[old_ids[old_ids < self.length]]
             is_here = (change.ids >= start) & (change.ids < start + step)
             stored[change.ids[is_here] - start] = self._as_stored(change.rows[is_here])
             file.write(stored.tobytes())
 
     def add(self, ids: list[int], change: Rows) -> Callable[[], None]:
         """Add to these rows in the file itself. Return a function that gives them their bytes back."""
-        before = np.array(self._stored[ids])
+        before = np.array(self._mapped("r")[ids])
         self._overwrite(ids, self._as_stored(self.rows(ids) + change))
         return partial(self._overwrite, ids, before)
 
     def _overwrite(self, ids: list[int], stored: NDArray[np.generic]) -> None:
-        table = self._open_to_write()
+        table = self._mapped("r+")
         table[ids] = stored
         table.flush()
 
     def _as_stored(self, rows: Rows) -> NDArray[np.generic]:
         if not self._is_bfloat16:
-            largest = float(min(np.finfo(self._stored.dtype).max, np.finfo(np.float32).max))
-            return np.asarray(rows.clip(-largest, largest).astype(self._stored.dtype))
+            largest = float(min(np.finfo(self._dtype).max, np.finfo(np.float32).max))
+            return np.asarray(rows.clip(-largest, largest).astype(self._dtype))
         bits = np.ascontiguousarray(rows, np.float32).view(np.uint32)
-        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(self._stored.dtype)  # To the nearest, and then even.
+        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(self._dtype)  # To the nearest, and then even.
 
 
 class SafetensorsFile:

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from itertools import islice
 
 import msgspec
 import numpy as np
@@ -17,7 +16,7 @@ from ..editing.trimming import trimmed
 from ..interop.protocol import ReadOptions
 from ..model.model import CountSettings
 from .checkpoint import ONLY_THE_TOKENIZER, Checkpoint
-from .folders import CHECKED_DOCUMENTS, encodable_lines, is_whisper, opened, write_tokenizer
+from .folders import encodable_lines, opened, write_tokenizer
 from .new_rows import ID_MAP
 from .safetensors_file import Change
 from .summary import compared
@@ -84,7 +83,7 @@ def trim(
     threads = thread_count(threads)
     original, folder = opened(source, ReadOptions(family, revision, subfolder))
     checkpoint = Checkpoint.in_folder(folder, len(original.vocabulary)) if folder else None
-    if checkpoint and folder and is_whisper(folder):
+    if checkpoint and checkpoint.is_whisper:
         raise ValueError(f"Whisper tells what an id is by where it lies, so it cannot be trimmed. {ONLY_THE_TOKENIZER}")
     named_ids = checkpoint.ids_to_keep() if checkpoint else set()
     texts = readable_again(texts)
@@ -95,16 +94,10 @@ def trim(
         old, new = Tokenizer.of(original), Tokenizer.of(result.model)
         parameters = None
         if checkpoint:
-            changes = {}
-            for table in checkpoint.tables:
-                no_rows = np.zeros((0, table.width), np.float32)
-                changes[table.name] = Change(
-                    np.array(old_ids), np.zeros(0, np.int64), no_rows, np.zeros(table.width, np.float32)
-                )
+            changes = {table.name: Change(np.array(old_ids)) for table in checkpoint.tables}
             written = checkpoint.write(draft, changes, {old_id: new_id for new_id, old_id in enumerate(old_ids)})
             parameters = checkpoint.parameter_count, written.parameter_count
-        samples = islice(encodable_lines(texts, original), CHECKED_DOCUMENTS)
-        write_tokenizer(new, folder if checkpoint else None, draft, samples)
+        write_tokenizer(new, checkpoint, draft, encodable_lines(texts, original))
         (draft / ID_MAP).write_bytes(msgspec.json.encode({"old_ids": old_ids}) + b"\n")
         tokens, _ = compared(old, new, encodable_lines(texts, original), threads)
     sizes = old.vocab_size, new.vocab_size
