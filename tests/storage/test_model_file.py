@@ -118,10 +118,11 @@ def test_a_merge_that_comes_before_its_part_goes_with_that_part(tmp_path):
     tokenizer = Tokenizer()
     tokenizer.add_merges([("a", "b"), ("ab", "c")])
     tokenizer.save(path := tmp_path / "model.json")
-    path.write_text(path.read_text().replace("[[97,98],[256,99]]", "[[256,99],[97,98]]"))
+    path.write_bytes(path.read_bytes().replace(b"[[97,98],[256,99]]", b"[[256,99],[97,98]]"))
     assert Tokenizer.load(path).truncated(257).encode("abc") == [97, 98, 99]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="A folder's mode does not keep writers out on Windows.")
 def test_a_folder_without_write_permission_is_named():
     user = os.geteuid()
     with tempfile.TemporaryDirectory() as folder:
