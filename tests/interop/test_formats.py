@@ -51,8 +51,8 @@ def test_export_writes_what_the_command_writes(tmp_path, name, format):
         ("a.json", {"add_prefix_space": True}, "only for the format transformers"),
         ("a", {"weights": "."}, "only for the format gguf"),
         ("a", {"add_bos_token": True}, "no bos_token to add"),
-        ("a.json", {"eos_token": "<s>"}, "Only a folder"),
-        ("a.tiktoken", {"chat_template": ""}, "Only a folder"),
+        ("a.json", {"eos_token": "<s>"}, "Only a folder, a GGUF file or a SentencePiece model holds `eos_token`"),
+        ("a.tiktoken", {"chat_template": ""}, "Only a folder or a GGUF file holds `chat_template`"),
         ("a", {"pad_token": "<pad>"}, "not among the special tokens"),
     ],
 )
@@ -115,6 +115,13 @@ def test_from_pretrained_names_what_a_folder_lacks_or_has_wrong(tmp_path):
 def test_importing_a_model_of_ours_keeps_it(tmp_path, source):
     ctok("import", STORED / source, "-o", tmp_path / "imported")
     assert (tmp_path / "imported").read_bytes() == saved_bytes(Tokenizer.from_pretrained(STORED / source), tmp_path)
+
+
+def test_a_tekken_file_without_tokens_is_refused(tmp_path):
+    config = {"pattern": ".", "default_vocab_size": 0, "default_num_special_tokens": 0}
+    (tmp_path / "tekken.json").write_text(json.dumps({"config": config, "vocab": [], "special_tokens": []}))
+    with pytest.raises(ValueError, match=r"not a whole tekken\.json.*default_vocab_size"):
+        Tokenizer.from_pretrained(tmp_path / "tekken.json")
 
 
 def test_starting_the_command_loads_no_reader_or_writer():

@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ..base.arguments import flag, one_of, whole_number
+from ..base.atomic import replacing
 from ..base.errors import InexactError, import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles
@@ -21,7 +22,7 @@ from ..storage.model_file import model_from_json
 from .protocol import ReadOptions, Source, UnsupportedError, WriteOptions, with_tokens_around
 from .sources import CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Located, located
 
-# Each of these functions takes a Located and ReadOptions, and returns a Model.
+# Each of these functions takes a Located, and returns a Model. Only that of rank files takes ReadOptions too.
 READERS = {
     FileKind.TOKENIZER_JSON: "tokenizer_json.reading:read",
     FileKind.RANKS: "rank_file:read",
@@ -33,9 +34,10 @@ READERS = {
 
 
 class Format(NamedTuple):
-    """A format to export. Its module has two functions, which raise InexactError for a model that does not fit.
+    """A format to export. Its module's functions raise InexactError for a model that does not fit.
 
-    `convert(model)` makes a file's content. `write(model, path, options)` returns an export's note and arguments.
+    `convert(model)` makes a file's content. If the format has no `note`, there is more to do than to store that, and
+    `write(model, path, options)` does it, and returns the export's note and arguments.
     Where the content is slow to make, `check(model)` only raises what `convert` would.
     """
 
@@ -44,6 +46,7 @@ class Format(NamedTuple):
     module: str
     extension: str | None = None  # Of the output names that ask for it.
     options: tuple[str, ...] = ()  # The fields of WriteOptions that it honours.
+    note: str = ""  # On loading the file.
 
     def obstacle(self, model: Model) -> InexactError | None:
         """Return why the model does not fit, or None if it does."""
@@ -59,12 +62,14 @@ class Format(NamedTuple):
 _MAIN_ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
 _ROLES = (*_MAIN_ROLES, "mask_token", "model_max_length", "chat_template")
 _GGUF_OPTIONS = (*_MAIN_ROLES, "chat_template", "add_bos_token", "add_eos_token")
+_LOAD_JSON = "Load it with tokenizers.Tokenizer.from_file."
+_LOAD_PIECES = "Load it with sentencepiece.SentencePieceProcessor."
 
-TOKENIZER_JSON = Format("huggingface", "tokenizer.json", ".tokenizer_json.writing", ".json")
+TOKENIZER_JSON = Format("huggingface", "tokenizer.json", ".tokenizer_json.writing", ".json", note=_LOAD_JSON)
 RANK_FILE = Format("tiktoken", "tiktoken", ".rank_file", ".tiktoken")
 FOLDER = Format("transformers", "A folder", ".transformers_folder", None, (*_ROLES, *_GGUF_OPTIONS, "add_prefix_space"))
 GGUF = Format("gguf", "llama.cpp", ".gguf", ".gguf", (*_GGUF_OPTIONS, "weights", "llama_cpp"))
-SENTENCEPIECE = Format("sentencepiece", "SentencePiece", ".sentencepiece", ".model", _MAIN_ROLES)
+SENTENCEPIECE = Format("sentencepiece", "SentencePiece", ".sentencepiece", ".model", _MAIN_ROLES, _LOAD_PIECES)
 EXPORT_FORMATS = {format.name: format for format in (TOKENIZER_JSON, RANK_FILE, FOLDER, GGUF, SENTENCEPIECE)}
 BY_EXTENSION = {format.extension: format for format in EXPORT_FORMATS.values() if format.extension}
 # Other programs would take what we wrote under these names for another format.
@@ -81,7 +86,8 @@ def read_located(file: Located, options: ReadOptions) -> Model:
         if file.kind is FileKind.MODEL:
             model = model_from_json(file.data, file.name, {}, {})
         elif file.kind in READERS:
-            model = resolve_name(f"{__package__}.{READERS[file.kind]}")(file, options)
+            read = resolve_name(f"{__package__}.{READERS[file.kind]}")
+            model = read(file, options) if file.kind is FileKind.RANKS else read(file)
         else:
             raise file.kind.refusal(file.name)
         # After reading, as no change of options mends a wrong file.
@@ -107,16 +113,19 @@ def export(model: Model, path: Path, name: str | None, options: WriteOptions) ->
     format = _format_named_by(path) if name is None else EXPORT_FORMATS[one_of("format", name, EXPORT_FORMATS)]
     _check_options(options, format)
     model = _with_chosen_roles(model, options)
-    if format is FOLDER:
-        check_fits_weights(model, path)
     target = path / TOKENIZER_FILE if format is FOLDER else path
+    if target.name == TOKENIZER_FILE:
+        check_fits_weights(model, target.parent)
     if not options.force and not _may_replace(target, format, options):
         advice = "Choose another name, or pass `force=True` to replace it"
         raise FileExistsError(f"{target} holds something else than this export writes. {advice}.")
-    if path.name == TOKENIZER_FILE:
-        check_fits_weights(model, path.parent)
+    module = import_module(format.module, __package__)
     with _explaining_refusal(format, model):
-        note, arguments = import_module(format.module, __package__).write(model, path, options)
+        if format.note:
+            with replacing(path) as file:
+                file.write(module.convert(model))
+            return {"format": format.name, "note": format.note, "arguments": {}}
+        note, arguments = module.write(model, path, options)
     return {"format": format.name, "note": note, "arguments": arguments}
 
 
@@ -175,7 +184,8 @@ def _check_options(options: WriteOptions, format: Format) -> None:
         if value is None or name in (*format.options, "force"):
             continue
         if name in _GGUF_OPTIONS:
-            raise ValueError(f"Only a folder or a GGUF file holds `{name}`. Leave it out, or write one of those.")
+            files = ", a GGUF file or a SentencePiece model" if name in SENTENCEPIECE.options else " or a GGUF file"
+            raise ValueError(f"Only a folder{files} holds `{name}`. Leave it out, or write one of those.")
         taker = next(each for each in EXPORT_FORMATS.values() if name in each.options)
         raise ValueError(f"`{name}` is only for the format {taker.name}. Leave it out, or write that.")
 

@@ -6,8 +6,8 @@ import struct
 import subprocess
 import sys
 from collections.abc import Collection
+from contextlib import closing
 from dataclasses import replace
-from enum import IntEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, NamedTuple
@@ -30,8 +30,8 @@ from ..text.splitters import Pretokenizer
 from . import gguf_converter
 from .dialects import check_known_to_llama_cpp
 from .named_bpe import Added, named_bpe, names_of
-from .protocol import ReadOptions, UnsupportedError, WriteOptions, checked_import, loses_text, with_tokens_around
-from .sentencepiece import scored_bpe, scores_of_merges
+from .protocol import UnsupportedError, WriteOptions, checked_import, loses_text, with_tokens_around
+from .sentencepiece import TYPE_OF_KIND, TokenType, pairs_by_score, scores_of_merges
 from .sources import Located
 
 
@@ -75,15 +75,6 @@ _LOSSY_MODELS = {"bert": "BERT", "t5": "XLM-R, T5 and NLLB"}
 _UNSTRIPPED_IN_PHI3 = ("<unk>", "<s>", "<|endoftext|>")
 
 
-class TokenType(IntEnum):
-    NORMAL = 1
-    UNKNOWN = 2
-    CONTROL = 3
-    USER_DEFINED = 4
-    UNUSED = 5
-    BYTE = 6
-
-
 class Keys(msgspec.Struct):
     """Without their prefix."""
 
@@ -103,7 +94,7 @@ class Keys(msgspec.Struct):
     chat_templates: dict[str, str] = {}
 
 
-def read(file: Located, options: ReadOptions) -> Model:
+def read(file: Located) -> Model:
     keys = _keys_in(file)
     try:
         model = _model_of(keys)
@@ -190,7 +181,9 @@ def _model_of(keys: Keys) -> Model:
     if keys.model == "llama":
         if keys.scores is None or len(keys.scores) != size:
             raise UnsupportedError("its lack of a score for each token")
-        return scored_bpe(names, keys.scores, added, has_prefix=keys.add_space_prefix is not False)
+        normalizer = WITH_SPACE_MARKER[Prefix.never if keys.add_space_prefix is False else Prefix.always]
+        model = named_bpe(names, (), added, Settings("characters", normalizer=normalizer), size=size)
+        return with_harmless_cuts(replace(model, rule=Rank(pairs_by_score(model, keys.scores))))
     halves = (merge.partition(" ") for merge in keys.merges)
     merges = [(left, right) for left, _, right in halves]
     if keys.model == "gemma4":
@@ -238,13 +231,6 @@ def _roles(keys: Keys, model: Model) -> Roles:
     return with_tokens_around(roles, special_ids, adds_bos, keys.add_eos_token)
 
 
-_TYPES = {
-    Kind.ORDINARY: TokenType.NORMAL,
-    Kind.SPECIAL: TokenType.CONTROL,
-    Kind.ADDED: TokenType.USER_DEFINED,
-    Kind.FALLBACK: TokenType.BYTE,
-    Kind.UNUSED: TokenType.UNUSED,
-}
 # llama.cpp makes a special token of any token with such a name.
 _TAKEN_FOR_SPECIAL = re.compile(
     r"[▁_]?<(?:EOT|MID|PAD|PRE|REPO|SUF|eos|/s|reponame|turn\||end_of_\w+|fim[-_]\w+|[|｜].+[|｜])>|\[(?:EOS|EOT|PAD)\]"
@@ -278,11 +264,10 @@ def _write_without_weights(keys: dict[str, Any], path: Path) -> None:
     gguf = import_extra("gguf", "gguf")
     with replacing(path) as file, TemporaryDirectory() as folder:
         whole = Path(folder, "tokenizer.gguf")
-        writer = gguf.GGUFWriter(whole, "llama")  # llama.cpp opens no file without an architecture.
-        gguf_converter.add_tokenizer(writer, keys, len(keys["tokens"]))
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.close()
+        with closing(gguf.GGUFWriter(whole, "llama")) as writer:  # llama.cpp opens no file without an architecture.
+            gguf_converter.add_tokenizer(writer, keys, len(keys["tokens"]))
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
         file.write(whole.read_bytes())
 
 
@@ -321,7 +306,7 @@ def convert(model: Model) -> dict[str, Any]:
     keys = _sentencepiece_keys(model, pairs) if model.settings.has_space_marker else _byte_level_keys(model, pairs)
     _check_found_alike(model, keys["tokens"])
     vocabulary = model.vocabulary
-    types = [_TYPES[vocabulary.kinds.get(token_id, Kind.ORDINARY)] for token_id in range(len(vocabulary))]
+    types = [TYPE_OF_KIND[vocabulary.kinds.get(token_id, Kind.ORDINARY)] for token_id in range(len(vocabulary))]
     for alias in vocabulary.aliases.values():
         types[alias.id] = TokenType.CONTROL if alias.special else TokenType.USER_DEFINED
     return {**keys, "token_type": list(map(int, types)), **_role_keys(model)}

@@ -2,7 +2,7 @@
 
 import re
 from codecs import charmap_decode
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -75,6 +75,23 @@ def is_found_alike(text: str, matching: Matching, settings: Settings) -> bool:
     return not (matching.lstrip or matching.rstrip or (is_metaspace and has_space))
 
 
+def vocabulary_of(
+    by_id: Mapping[int, bytes],
+    added: Mapping[str, Added],
+    aliased: Container[str] = (),
+    fallback_ids: Iterable[int] = (),
+    size: int = 0,
+) -> Vocabulary:
+    """An added token takes its id over, unless it is aliased. Ids under `size` that have no token are unused."""
+    apart = {text: token for text, token in added.items() if text not in aliased}
+    every = {**by_id, **{token.id: text.encode() for text, token in apart.items()}}
+    tokens = [every.get(token_id, b"") for token_id in range(max(size, max(every, default=-1) + 1))]
+    added_ids = [token.id for token in apart.values() if not token.special]
+    vocabulary = Vocabulary.of(tokens, [token.id for token in apart.values()], added_ids, fallback_ids)
+    aliases = {text: Alias(token.id, token.special) for text, token in added.items() if text in aliased}
+    return replace(vocabulary, aliases=aliases).with_matching({text: token.matching for text, token in added.items()})
+
+
 def named_bpe(
     names: Mapping[str, int],
     merges: Sequence[tuple[str, str]],
@@ -86,24 +103,15 @@ def named_bpe(
     """Raise KeyError for a merge of unknown names. Ids under `size` that have no name are unused."""
     merged = set(added).intersection(chain(chain.from_iterable(merges), map("".join, merges)))
     aliased = {text for text in added if text in merged or _is_ordinary_too(text, names, settings)}
-    apart = {text: token for text, token in added.items() if text not in aliased}
+    apart = added.keys() - aliased
     ordinary = {name: token_id for name, token_id in names.items() if name not in apart}
     ordinary |= {text: added[text].id for text in aliased}
     by_id = {token_id: _token(name, token_id, settings) for name, token_id in ordinary.items()}
-    by_id |= {token.id: text.encode() for text, token in apart.items()}
-    if len(by_id) < len(ordinary) + len(apart):
+    if len(by_id.keys() | {added[text].id for text in apart}) < len(ordinary) + len(apart):
         raise UnsupportedError("two tokens that share an id")
-    tokens = [by_id.get(token_id, b"") for token_id in range(max(size, max(by_id, default=-1) + 1))]
     by_character = settings.units == "characters"
-    vocabulary = Vocabulary.of(
-        tokens,
-        special_ids=[token.id for token in apart.values()],
-        added_ids=[token.id for token in apart.values() if not token.special],
-        fallback_ids=[token_id for name, token_id in ordinary.items() if by_character and fallback_byte(name)],
-    )
-    aliases = {text: Alias(token.id, token.special) for text, token in added.items() if text in aliased}
-    matching = {text: token.matching for text, token in added.items()}
-    vocabulary = replace(vocabulary, aliases=aliases).with_matching(matching)
+    fallback_ids = [token_id for name, token_id in ordinary.items() if by_character and fallback_byte(name)]
+    vocabulary = vocabulary_of(by_id, added, aliased, fallback_ids, size)
     id_merges = tuple((names[left], names[right]) for left, right in merges)
     short = {token: token_id for token, token_id in vocabulary.ids.items() if by_character and 1 < len(token) <= 4}
     alphabet = tuple(token_id for token, token_id in short.items() if len(token.decode()) == 1)

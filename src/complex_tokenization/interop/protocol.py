@@ -73,8 +73,9 @@ def checked_import(model: Model) -> Model:
 
 
 def roles_with_start_token(named: Mapping[str, str], ids: Mapping[str, int]) -> Roles:
-    """`named` maps roles to special tokens. The makers put the start token before each text."""
-    return with_tokens_around(msgspec.convert(named, Roles), ids, adds_bos=True, adds_eos=False)
+    """`named` maps roles to texts, of which the special tokens count. The makers put the start token before a text."""
+    roles = msgspec.convert({role: text for role, text in named.items() if text in ids}, Roles)
+    return with_tokens_around(roles, ids, adds_bos=True, adds_eos=False)
 
 
 def with_tokens_around(roles: Roles, ids: Mapping[str, int], adds_bos: bool, adds_eos: bool) -> Roles:

@@ -3,7 +3,6 @@
 import base64
 import codecs
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,9 +22,9 @@ from ..reading.reader import Reader
 from ..rules.rank import Rank
 from ..storage.lookalikes import FileKind, kind_of_file
 from ..text.normalizers import Normalizer
-from ..text.specials import Alias
 from ..text.splitters import Pretokenizer, RegexPattern
 from .dialects import newer_in, to_tiktoken_pattern
+from .named_bpe import Added, vocabulary_of
 from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, checked_import, roles_with_start_token
 from .rank_families import FAMILIES, Family
 from .sources import Located
@@ -60,7 +59,7 @@ def read(file: Located, options: ReadOptions) -> Model:
         special_ids[text] = token_id
     pretokenizer = options.pretokenizer or Pretokenizer.of(family.pattern)
     roles = roles_with_start_token(family.roles, special_ids)
-    return model_of_ranks(by_id, special_ids, pretokenizer, roles, family.normalizer)
+    return _model_of_ranks(by_id, special_ids, pretokenizer, roles, family.normalizer)
 
 
 def _checked_family(name: str, by_id: Mapping[int, bytes], file: Located) -> Family:
@@ -111,7 +110,7 @@ def _lines_of(file: Located) -> Iterator[str]:
         raise ValueError(f"{file.name} cannot be read as lines of text. Pass a whole tiktoken rank file.") from None
 
 
-def model_of_ranks(
+def _model_of_ranks(
     by_id: Mapping[int, bytes],
     special_ids: Mapping[str, int],
     pretokenizer: Pretokenizer,
@@ -120,10 +119,8 @@ def model_of_ranks(
 ) -> Model:
     """Of two special tokens with one id, the first is what it decodes as."""
     texts = {token_id: text for text, token_id in reversed(list(special_ids.items()))}
-    every = {**by_id, **{token_id: text.encode() for token_id, text in texts.items()}}
-    tokens = [every.get(token_id, b"") for token_id in range(max(every) + 1)]
-    aliases = {text: Alias(token_id, True) for text, token_id in special_ids.items() if texts[token_id] != text}
-    vocabulary = replace(Vocabulary.of(tokens, special_ids.values()), aliases=aliases)
+    added = {text: Added(token_id, True) for text, token_id in special_ids.items()}
+    vocabulary = vocabulary_of(by_id, added, aliased=added.keys() - texts.values())
     if len(vocabulary.ids) + len(vocabulary.kinds) < len(vocabulary):
         raise ValueError("it has a token twice")
     settings = Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer)
@@ -197,8 +194,6 @@ def _merges_as_tiktoken_does(pairs: RankedPairs, vocabulary: Vocabulary) -> bool
     return merges == (list(filter(None, last_pairs)) if gives_every_token else _implied_merges(vocabulary))
 
 
-_Size = Annotated[int, msgspec.Meta(ge=0, le=_native.MAX_VOCABULARY)]
-
 # The first files do not list theirs.
 _FIRST_SPECIAL_TOKENS = (
     *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]", "[TOOL_RESULTS]"),
@@ -210,8 +205,8 @@ _TEKKEN_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", 
 
 class _TekkenConfig(msgspec.Struct):
     pattern: str
-    default_vocab_size: _Size
-    default_num_special_tokens: _Size
+    default_vocab_size: Annotated[int, msgspec.Meta(ge=1, le=_native.MAX_VOCABULARY)]
+    default_num_special_tokens: Annotated[int, msgspec.Meta(ge=0, le=_native.MAX_VOCABULARY)]
 
 
 class _TekkenToken(msgspec.Struct):
@@ -230,7 +225,7 @@ class _TekkenFile(msgspec.Struct):
     special_tokens: list[_TekkenSpecialToken] | None = None
 
 
-def read_tekken(file: Located, options: ReadOptions) -> Model:
+def read_tekken(file: Located) -> Model:
     try:
         return checked_import(_tekken_model(msgspec.json.decode(file.data, type=_TekkenFile)))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -253,5 +248,4 @@ def _tekken_model(file: _TekkenFile) -> Model:
         raise ValueError(f"it lacks the ranks up to {size} in their order")
     by_id = {count + token.rank: token.token_bytes for token in used}
     pretokenizer = Pretokenizer.of(RegexPattern(file.config.pattern, 0).compiled)
-    named = {role: text for role, text in _TEKKEN_ROLES.items() if text in special_ids}
-    return model_of_ranks(by_id, special_ids, pretokenizer, roles_with_start_token(named, special_ids))
+    return _model_of_ranks(by_id, special_ids, pretokenizer, roles_with_start_token(_TEKKEN_ROLES, special_ids))

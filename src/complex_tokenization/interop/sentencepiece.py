@@ -1,17 +1,16 @@
 """SentencePiece's file: reading and writing its BPE and Unigram models."""
 
 from base64 import b64decode
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from enum import IntEnum
 from itertools import groupby
 from math import isnan
-from pathlib import Path
 from typing import Any
 
 from ..base import _native
 from ..base._native import Prefix
-from ..base.atomic import replacing
 from ..base.errors import InexactError, import_extra
 from ..base.token_strings import fallback_byte, fallback_name
 from ..model.model import MergingRule, Model
@@ -25,28 +24,31 @@ from ..text.specials import Matching
 from ..text.splitters import Pretokenizer
 from ..text.steps import SPACE_MARKER
 from .named_bpe import Added, named_bpe, names_of
-from .protocol import (
-    LONGEST_TOKEN,
-    ReadOptions,
-    UnsupportedError,
-    WriteOptions,
-    checked_import,
-    imported_normalizer,
-    roles_with_start_token,
-)
+from .protocol import LONGEST_TOKEN, UnsupportedError, checked_import, imported_normalizer, roles_with_start_token
 from .sources import Located
 
 _NORMALIZER_FIELDS = ("precompiled_charsmap", "add_dummy_prefix", "remove_extra_whitespaces")
-_TYPES = {Kind.ORDINARY: "NORMAL", Kind.SPECIAL: "CONTROL", Kind.UNUSED: "UNUSED"}
 _HOW_TO_TRAIN = "Train a Unigram model, or BPE with `units='characters'` and `pretokenizer='none'`."
 
 
-def scored_bpe(
-    names: Mapping[str, int], scores: Sequence[float], added: Mapping[str, Added], has_prefix: bool
-) -> Model:
-    normalizer = WITH_SPACE_MARKER[Prefix.always if has_prefix else Prefix.never]
-    model = named_bpe(names, (), added, Settings("characters", normalizer=normalizer), size=len(scores))
-    return with_harmless_cuts(replace(model, rule=Rank(pairs_by_score(model, scores))))
+class TokenType(IntEnum):
+    """A GGUF file has the same numbers."""
+
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
+
+
+TYPE_OF_KIND = {
+    Kind.ORDINARY: TokenType.NORMAL,
+    Kind.SPECIAL: TokenType.CONTROL,
+    Kind.ADDED: TokenType.USER_DEFINED,
+    Kind.FALLBACK: TokenType.BYTE,
+    Kind.UNUSED: TokenType.UNUSED,
+}
 
 
 def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, int], ...]:
@@ -87,40 +89,38 @@ def scores_of_merges(model: Model, library: str = "sentencepiece") -> list[float
     raise InexactError(f"{library} joins any two tokens that make a third, which its merges do not")
 
 
-def read(file: Located, options: ReadOptions) -> Model:
+def read(file: Located) -> Model:
     proto = proto_in(file)
     _check_is_supported(proto)
-    is_unigram = proto.trainer_spec.model_type == proto.trainer_spec.UNIGRAM
-    types = proto.SentencePiece
+    trainer = proto.trainer_spec
+    is_unigram = trainer.model_type == trainer.UNIGRAM
     names: dict[str, int] = {}
     added: dict[str, Added] = {}
-    scores = [piece.score if piece.type == types.NORMAL else 0.0 for piece in proto.pieces]
+    scores = [piece.score if piece.type == TokenType.NORMAL else 0.0 for piece in proto.pieces]
     for token_id, piece in enumerate(proto.pieces):
-        if piece.type == types.UNUSED and not is_unigram:
+        if piece.type == TokenType.UNUSED and not is_unigram:
             raise UnsupportedError(f"its token {piece.piece!r}, which merges make but which is marked as unused")
-        if piece.type == types.USER_DEFINED and is_unigram:  # There it only has a score that is hard to beat.
+        if piece.type == TokenType.USER_DEFINED and is_unigram:  # There it only has a score that is hard to beat.
             names[piece.piece] = token_id
             scores[token_id] = 0.1 * (len(piece.piece.encode()) - 1)
-        elif piece.type == types.USER_DEFINED:
+        elif piece.type == TokenType.USER_DEFINED:
             added[piece.piece.replace(SPACE_MARKER, " ")] = Added(token_id, False, Matching(user_defined=True))
-        elif piece.type in (types.CONTROL, types.UNKNOWN):
+        elif piece.type in (TokenType.CONTROL, TokenType.UNKNOWN):
             added[piece.piece] = Added(token_id, True)
-        elif piece.type != types.UNUSED:
+        elif piece.type != TokenType.UNUSED:
             names[piece.piece] = token_id
     model = named_bpe(names, (), added, _settings_of(proto), size=len(scores))
-    if not proto.trainer_spec.byte_fallback:
-        unknown_id = next(index for index, piece in enumerate(proto.pieces) if piece.type == types.UNKNOWN)
+    if not trainer.byte_fallback:
+        unknown_id = next(index for index, piece in enumerate(proto.pieces) if piece.type == TokenType.UNKNOWN)
         model = replace(model, vocabulary=replace(model.vocabulary, unknown_id=unknown_id))
     if is_unigram:
         vocabulary = replace(model.vocabulary, scores=tuple(scores))
         model = replace(model, vocabulary=vocabulary, rule=Likelihood(sums_floats=not has_exact_sums(vocabulary)))
     else:
         model = replace(model, rule=Rank(pairs_by_score(model, scores)))
-    if b" " in model.vocabulary.ids or proto.trainer_spec.byte_fallback:  # Or unknown text could fuse over a space.
+    if b" " in model.vocabulary.ids or trainer.byte_fallback:  # Or unknown text could fuse over a space.
         model = with_harmless_cuts(model)
-    trainer = proto.trainer_spec
-    texts = {f"{role}_token": getattr(trainer, f"{role}_piece") for role in ("bos", "eos", "unk", "pad")}
-    named = {role: text for role, text in texts.items() if text in added}
+    named = {f"{role}_token": getattr(trainer, f"{role}_piece") for role in ("bos", "eos", "unk", "pad")}
     return checked_import(replace(model, roles=roles_with_start_token(named, model.vocabulary.specials.ids)))
 
 
@@ -131,8 +131,7 @@ def _settings_of(proto: Any) -> Settings:
     )
     if spec.precompiled_charsmap or spec.remove_extra_whitespaces:
         record = {name: getattr(spec, name) for name in _NORMALIZER_FIELDS}
-        symbols = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]
-        normalizer = imported_normalizer([{"type": "SentencePiece", **record, "user_defined": symbols}])
+        normalizer = imported_normalizer([{"type": "SentencePiece", **record, "user_defined": symbols_in(proto)}])
     decoder = None
     if not proto.trainer_spec.byte_fallback or (normalizer and normalizer.is_lossy):
         decoder = "sentencepiece_once" if spec.add_dummy_prefix else "sentencepiece_plain"
@@ -140,29 +139,24 @@ def _settings_of(proto: Any) -> Settings:
     return Settings("characters", pretokenizer=Pretokenizer.of("none"), normalizer=normalizer, decoder=decoder)
 
 
-def _check_is_whole(file: Located) -> None:
-    """Its own library checks it."""
-    try:
-        import_extra("sentencepiece", "sentencepiece").SentencePieceProcessor().LoadFromSerializedProto(file.data)
-    except (RuntimeError, ValueError, OSError):
-        raise _damaged(file) from None
+def symbols_in(proto: Any) -> list[str]:
+    return [piece.piece for piece in proto.pieces if piece.type == TokenType.USER_DEFINED]
 
 
 def proto_in(file: Located) -> Any:
-    _check_is_whole(file)
+    damaged = ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
+    processor = import_extra("sentencepiece", "sentencepiece").SentencePieceProcessor()
     messages = import_extra("sentencepiece.sentencepiece_model_pb2", "sentencepiece")
+    protobuf = import_extra("google.protobuf.message", "sentencepiece")
     try:
-        proto = messages.ModelProto.FromString(file.data)
-    except import_extra("google.protobuf.message", "sentencepiece").DecodeError:  # This parser is the stricter one.
-        raise _damaged(file) from None
+        processor.LoadFromSerializedProto(file.data)  # Its own library checks it.
+        proto = messages.ModelProto.FromString(file.data)  # This parser is the stricter one.
+    except (RuntimeError, ValueError, OSError, protobuf.DecodeError):
+        raise damaged from None
     # The settings come last, so a file that is cut off between two tokens still parses.
     if not proto.HasField("normalizer_spec") or not all(isinstance(piece.piece, str) for piece in proto.pieces):
-        raise _damaged(file)
+        raise damaged
     return proto
-
-
-def _damaged(file: Located) -> ValueError:
-    return ValueError(f"{file.name} is not a whole SentencePiece model. Fetch it again.")
 
 
 def _check_is_supported(proto: Any) -> None:
@@ -179,13 +173,6 @@ def _check_is_supported(proto: Any) -> None:
         raise UnsupportedError("its unescaped spaces")
 
 
-def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
-    content = convert(model)
-    with replacing(path) as file:
-        file.write(content)
-    return "Load it with sentencepiece.SentencePieceProcessor.", {}
-
-
 def check(model: Model) -> None:
     _pieces_of(model)
 
@@ -200,7 +187,7 @@ def convert(model: Model) -> bytes:
     trainer.vocab_size = len(pieces)
     trainer.byte_fallback = model.vocabulary.unknown_id is None
     texts = {role: getattr(model.roles, f"{role}_token") for role in ("bos", "eos", "pad")}
-    texts["unk"] = next(name for name, _, kind in pieces if kind == "UNKNOWN")
+    texts["unk"] = next(name for name, _, kind in pieces if kind is TokenType.UNKNOWN)
     ids = {name: token_id for token_id, (name, _, _) in enumerate(pieces)}
     for role, text in texts.items():
         setattr(trainer, f"{role}_id", ids.get(text, -1))
@@ -227,7 +214,7 @@ def _record_of(model: Model) -> dict[str, Any]:
     raise InexactError("sentencepiece has no normalizer that does just what its own does", remedy)
 
 
-def _pieces_of(model: Model) -> list[tuple[str, float, str]]:
+def _pieces_of(model: Model) -> list[tuple[str, float, TokenType]]:
     """Return each piece's name, score and type. After our ids come those that the file needs, and no text gets."""
     vocabulary = model.vocabulary
     if model.settings.units != "characters" or not isinstance(model.rule, Likelihood | MergingRule):
@@ -255,16 +242,14 @@ def _pieces_of(model: Model) -> list[tuple[str, float, str]]:
             raise InexactError(f"sentencepiece cannot hold its token {name[:40]!r}", "Ban that character in training.")
         if kind is Kind.ADDED and not vocabulary.matching_of(token.decode()).user_defined:
             raise InexactError(f"sentencepiece would not find its added token {name!r} as it does")
-        is_symbol = kind is Kind.ADDED or name in symbols
-        piece_type = "BYTE" if fallback_byte(name) else "USER_DEFINED" if is_symbol else _TYPES[kind]
-        pieces.append(
-            (name, scores[token_id] * (piece_type == "NORMAL"), "UNKNOWN" if token_id == unknown_id else piece_type)
-        )
+        piece_type = TokenType.USER_DEFINED if name in symbols else TYPE_OF_KIND[kind]
+        piece_type = TokenType.BYTE if fallback_byte(name) else piece_type
+        score = scores[token_id] * (piece_type is TokenType.NORMAL)
+        pieces.append((name, score, TokenType.UNKNOWN if token_id == unknown_id else piece_type))
     taken = {name for name, _, _ in pieces}
     if vocabulary.unknown_id is None:
-        pieces += [(name, 0, "BYTE") for name in map(fallback_name, BYTES) if name not in taken]
+        pieces += [(name, 0, TokenType.BYTE) for name in map(fallback_name, BYTES) if name not in taken]
     if unknown_id is None:
-        pieces.append(
-            (next(name for count in range(1, 99) if (name := "<" * count + "unk>") not in taken), 0, "UNKNOWN")
-        )
+        candidates = ("<" * count + "unk>" for count in range(1, 99))
+        pieces.append((next(name for name in candidates if name not in taken), 0, TokenType.UNKNOWN))
     return pieces

@@ -13,6 +13,7 @@ from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
 from ..model.vocabulary import Kind
 from ..rules import WordPiece
 from ..storage.lookalikes import FileKind
+from ..text.lossy_steps import SCHEMES
 from ..text.normalizers import WITH_SPACE_MARKER
 from ..text.specials import Alias
 from ..text.splitters import Pretokenizer
@@ -20,11 +21,11 @@ from ..text.steps import SPACE_MARKER
 from . import sources
 from .dialects import Step
 from .named_bpe import token_named
-from .protocol import ReadOptions, UnsupportedError, checked_import, with_tokens_around
-from .sentencepiece import proto_in
+from .protocol import UnsupportedError, checked_import, with_tokens_around
+from .sentencepiece import TokenType, proto_in, symbols_in
 from .sources import CONFIGURATION_FILE, Folder, LocalFolder, Located, place_of
 from .tokenizer_json.reading import DOUBLE_FIRST_SPACE, AddedToken, File, matching_of, model_of_file
-from .tokenizer_json.writing import MARK_SPACES, SCHEMES, isolating_as_transformers, metaspace
+from .tokenizer_json.writing import MARK_SPACES, isolating_as_transformers, metaspace
 
 _END = "<|endoftext|>"
 _GPT2 = {"bos_token": _END, "eos_token": _END, "unk_token": _END}
@@ -166,20 +167,16 @@ class Configuration:
 def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
     """Lay what the side files say over the model, as transformers does."""
     is_tokenizer_json = file.kind is FileKind.TOKENIZER_JSON
+    is_sentencepiece = file.kind is FileKind.SENTENCEPIECE
+    is_lone = is_sentencepiece and not file.is_named and file.path.name == "tokenizer.model"
     try:
         configuration = _read_configuration(folder, is_tokenizer_json and model.settings.units != "characters")
-        is_other_sentencepiece = file.kind is FileKind.SENTENCEPIECE and not (model.merges and model.is_lossless)
-        if is_other_sentencepiece and (file.is_named or not (configuration.class_name or configuration.model_type)):
-            return model  # A class would number its pieces anew, so its tokens do not belong with these ids.
-        if is_other_sentencepiece:
+        if is_sentencepiece and not (model.merges and model.is_lossless):
+            if file.is_named or not (configuration.class_name or configuration.model_type):
+                return model  # A class would number its pieces anew, so its tokens do not belong with these ids.
             model, is_tokenizer_json = _converted_by_transformers(folder), True
         # AutoTokenizer converts a folder's lone SentencePiece file, and we know how these classes do.
-        is_lone = file.kind is FileKind.SENTENCEPIECE and not file.is_named and file.path.name == "tokenizer.model"
-        if (
-            is_lone
-            and not is_other_sentencepiece
-            and configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer")
-        ):
+        elif is_lone and configuration.class_name in (GENERIC, "LlamaTokenizer", "GemmaTokenizer"):
             model, configuration = _as_converted(model, file, configuration)
         elif file.kind in (FileKind.TOKENIZER_JSON, FileKind.MODEL) and model.is_lossless:
             model = _with_configured_steps(model, configuration)
@@ -190,17 +187,15 @@ def with_side_files(model: Model, file: Located, folder: Folder) -> Model:
     return checked_import(replace(model, roles=roles))
 
 
-def read_wordpiece(file: Located, options: ReadOptions) -> Model:
+def read_wordpiece(file: Located) -> Model:
     """Read a vocab.txt as transformers does for BERT. Only the configuration beside it says how to treat case."""
     folder = file.folder or LocalFolder(file.path.parent)
     configuration = _read_configuration(folder, is_byte_level=False)
     if configuration.class_name not in ("", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"):
         raise UnsupportedError(f"its {configuration.class_name}, which reads a vocab.txt in a way of its own")
     fields = _BERT | configuration.fields
-    names = {
-        name: token_id
-        for token_id, name in enumerate((_text(folder, file.path.name) or "").removesuffix("\n").split("\n"))
-    }
+    lines = (_text(folder, file.path.name) or "").removesuffix("\n").split("\n")
+    names = {name: token_id for token_id, name in enumerate(lines)}
     roles = {role: _special(fields[role]).content for role in _BERT}
     if lacking := [text for text in roles.values() if text not in names]:
         raise ValueError(f"{file.name} lacks {lacking[0]}, so it is not a whole vocabulary of BERT. Fetch it again.")
@@ -315,24 +310,15 @@ def _damaged(folder: Folder, name: str, error: Exception) -> ValueError:
 def _with_configured_tokens(model: Model, configuration: Configuration) -> Model:
     """As in tokenizers, a token has the id of its name in the vocabulary, or else the next."""
     vocabulary = model.vocabulary
-    known = vocabulary.specials.ids
     tokens = _tokens_to_set(model, configuration)
-    kinds = dict(vocabulary.kinds)
     aliases = dict(vocabulary.aliases)
-    new_tokens: list[bytes] = []
     for text, token in tokens.items():
         name = f" {text}" if isinstance(model.rule, WordPiece) else text
         ordinary_id = vocabulary.ids.get(token_named(name, model.settings) or b"")
-        if text in aliases:
-            aliases[text] = Alias(known[text], token.special or aliases[text].special)
-        elif text in known:
-            kinds[known[text]] = Kind.SPECIAL if token.special else kinds[known[text]]
-        elif ordinary_id is not None:
+        if ordinary_id is not None and text not in vocabulary.specials.ids:
             aliases[text] = Alias(ordinary_id, token.special)
-        else:
-            kinds[len(vocabulary) + len(new_tokens)] = Kind.SPECIAL if token.special else Kind.ADDED
-            new_tokens.append(text.encode())
-    vocabulary = replace(vocabulary.appended(new_tokens), kinds=kinds, aliases=aliases)
+    vocabulary = replace(vocabulary, aliases=aliases).with_special_tokens(list(tokens), Kind.ADDED)
+    vocabulary = vocabulary.with_special_tokens(text for text, token in tokens.items() if token.special)
     matching = {text: matching_of(token, model.settings) for text, token in tokens.items()}
     return replace(model, vocabulary=vocabulary.with_matching(matching))
 
@@ -392,17 +378,16 @@ def _as_converted(model: Model, file: Located, configuration: Configuration) -> 
 def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
     """It merges by score, and sets the user-defined symbols apart after the first space is added."""
     _rename_placeholders(proto, configuration)
-    kinds = proto.SentencePiece
-    normal = [piece for piece in proto.pieces if piece.type == kinds.NORMAL]
+    normal = [piece for piece in proto.pieces if piece.type == TokenType.NORMAL]
     by_score = [piece.piece for piece in sorted(normal, key=lambda piece: -piece.score)]
-    symbols = [piece.piece for piece in proto.pieces if piece.type == kinds.USER_DEFINED]
+    symbols = symbols_in(proto)
     normalizers: list[Step] = [MARK_SPACES]
     steps = [isolating_as_transformers(symbols)] if symbols else []
     if proto.normalizer_spec.add_dummy_prefix:
         is_legacy = configuration.fields.get("legacy", True)
         normalizers += [DOUBLE_FIRST_SPACE] if is_legacy else []
         steps.insert(0, metaspace("always" if is_legacy else "first"))
-    added = _added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN))
+    added = _added_tokens(proto, (TokenType.CONTROL, TokenType.UNKNOWN))
     added += [AddedToken(token.content, token.special) for token in configuration.listed if token.content in symbols]
     return File(
         model=_bpe(proto, by_score) | {"ignore_merges": bool(symbols)},
@@ -424,18 +409,17 @@ def _rename_placeholders(proto: Any, configuration: Configuration) -> None:
 
 def _by_its_own_class(proto: Any, configuration: Configuration) -> File:
     """These merge by id, and take the user-defined symbols for added tokens."""
-    kinds = proto.SentencePiece
     scheme = _scheme_of_llama(configuration) if configuration.class_name in _LLAMA_CLASSES else "never"
     return File(
-        model=_bpe(proto, [piece.piece for piece in proto.pieces if piece.type != kinds.BYTE]),
-        added_tokens=_added_tokens(proto, (kinds.CONTROL, kinds.UNKNOWN, kinds.USER_DEFINED)),
+        model=_bpe(proto, [piece.piece for piece in proto.pieces if piece.type != TokenType.BYTE]),
+        added_tokens=_added_tokens(proto, (TokenType.CONTROL, TokenType.UNKNOWN, TokenType.USER_DEFINED)),
         pre_tokenizer=metaspace(scheme),
     )
 
 
-def _added_tokens(proto: Any, kinds: tuple[int, ...]) -> list[AddedToken]:
-    user_defined = proto.SentencePiece.USER_DEFINED
-    return [AddedToken(each.piece, special=each.type != user_defined) for each in proto.pieces if each.type in kinds]
+def _added_tokens(proto: Any, types: tuple[TokenType, ...]) -> list[AddedToken]:
+    pieces = (each for each in proto.pieces if each.type in types)
+    return [AddedToken(each.piece, special=each.type != TokenType.USER_DEFINED) for each in pieces]
 
 
 def _bpe(proto: Any, in_order: list[str]) -> dict[str, Any]:

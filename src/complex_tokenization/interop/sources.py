@@ -9,7 +9,7 @@ from typing import Any
 from ..base.errors import import_extra
 from ..base.urls import redacted
 from ..storage.lookalikes import FileKind, kind_of_data, kind_of_file
-from ..storage.model_file import is_model_file, json_in
+from ..storage.model_file import is_model_json, json_in
 from .protocol import ReadOptions, Source
 
 TOKENIZER_FILE = "tokenizer.json"
@@ -172,7 +172,7 @@ class Located:
             return FileKind.RANKS
         if is_url:
             raise ValueError(f"{self.name} is a URL, and only a rank file is read from one. Download it first.")
-        if self.path.is_file() and is_model_file(self.path):
+        if self.path.is_file() and is_model_json(self.data):
             return FileKind.MODEL
         # A pipe shows its content only now. The fields of a tokenizer.json may come in any order.
         return kind_of_data(self.data) or FileKind.TOKENIZER_JSON
@@ -201,7 +201,7 @@ def _is_hub_name(source: Source, options: ReadOptions) -> bool:
         return False
     if options.pretokenizer and path.parent.exists():  # A rank file's name may be anything.
         return False
-    return not path.is_absolute() and path.suffix.lower() not in _FILE_EXTENSIONS and len(path.parts) <= 2
+    return not path.anchor and path.suffix.lower() not in _FILE_EXTENSIONS and len(path.parts) <= 2
 
 
 def _on_the_hub(repository: str, options: ReadOptions) -> Located:

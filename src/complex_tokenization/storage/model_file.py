@@ -199,13 +199,11 @@ def json_in(path: Path) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def is_model_file(path: Path) -> bool:
+def is_model_json(data: bytes) -> bool:
     """A damaged one is too, so that loading it can say what is wrong."""
     try:
-        if kind := kind_of_file(path):
-            return kind is FileKind.MODEL
-        return msgspec.json.decode(json_in(path), type=_Header).format == FORMAT
-    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
+        return msgspec.json.decode(data, type=_Header).format == FORMAT
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return False
 
 

@@ -13,7 +13,7 @@ from ...base.errors import InexactError
 from ...model.model import Model
 from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
-from ...model.vocabulary import Kind, Vocabulary
+from ...model.vocabulary import Kind
 from ...rules import Likelihood, Rank, WordPiece
 from ...rules.likelihood import has_exact_sums
 from ...text.lossy_steps import PRETOKENIZERS
@@ -21,7 +21,7 @@ from ...text.normalizers import NFC, Normalizer, saved_form_of
 from ...text.splitters import Pretokenizer, SpaceCuts
 from ...text.steps import SPACE_MARKER
 from ..dialects import Step, cutting_step, pretokenizer_of_steps
-from ..named_bpe import UNUSED, Added, named_bpe, names_of
+from ..named_bpe import UNUSED, Added, named_bpe, names_of, vocabulary_of
 from ..protocol import UnsupportedError, imported_normalizer
 
 Id = Annotated[int, msgspec.Meta(ge=0, lt=MAX_VOCABULARY)]
@@ -41,9 +41,8 @@ def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], dec
         if [step["type"] for step in steps] != ["BertPreTokenizer"]:
             raise UnsupportedError("its WordPiece model without BERT's pre-tokenizer")
         name = "wordpiece" if (decoder or {}).get("cleanup", True) else "wordpiece_plain"
-        return Settings(
-            "characters", pretokenizer=_BY_WORDS, normalizer=normalizer_of(normalizers + steps), decoder=name
-        )
+        normalizer = normalizer_of(normalizers + steps)
+        return Settings("characters", pretokenizer=_BY_WORDS, normalizer=normalizer, decoder=name)
     if not steps or steps[-1]["type"] != "Metaspace":
         cutting = [cutting_step(step) for step in steps]
         if None in cutting:
@@ -52,11 +51,7 @@ def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], dec
             raise UnsupportedError(f"its normalizer that writes {SPACE_MARKER}, with no Metaspace after it")
         pretokenizer = pretokenizer_of_steps(list(filter(None, cutting)))
         return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer_of(normalizers))
-    last = steps[-1]
-    if last["replacement"] != SPACE_MARKER:
-        raise UnsupportedError(f"its Metaspace with {last['replacement']!r} for a space")
-    scheme = last.get("prepend_scheme", "always") if last.get("add_prefix_space", True) else "never"
-    is_cut = last.get("split", True)
+    scheme, is_cut = options_of_metaspace(steps[-1])
     if len(steps) > 1 and not is_cut:
         raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace that does not split")
     if steps[0]["type"] not in PRETOKENIZERS:
@@ -68,6 +63,14 @@ def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], dec
         normalizer=normalizer_of([*normalizers, *steps[:-1], metaspace]),
         decoder="metaspace" if scheme != "never" else None,
     )
+
+
+def options_of_metaspace(step: Step) -> tuple[str, bool]:
+    """Return its prepend_scheme, and whether it splits."""
+    if step["replacement"] != SPACE_MARKER:
+        raise UnsupportedError(f"its Metaspace with {step['replacement']!r} for a space")
+    scheme = step.get("prepend_scheme", "always") if step.get("add_prefix_space", True) else "never"
+    return scheme, step.get("split", True)
 
 
 def normalizer_of(records: list[Step]) -> Normalizer | None:
@@ -147,12 +150,7 @@ def wordpiece_of(fields: Step, names: dict[str, int], added: Mapping[str, Added]
         for name, token_id in names.items()
         if name and name != UNUSED.format(token_id)
     }
-    by_id |= {token.id: text.encode() for text, token in added.items()}
-    vocabulary = Vocabulary.of(
-        (by_id.get(token_id, b"") for token_id in range(max(*by_id, *names.values()) + 1)),
-        special_ids=[token.id for token in added.values()],
-        added_ids=[token.id for token in added.values() if not token.special],
-    ).with_matching({text: token.matching for text, token in added.items()})
+    vocabulary = vocabulary_of(by_id, added, size=max(names.values()) + 1)
     rule = WordPiece(msgspec.convert(fields.get("max_input_chars_per_word", 100), int))
     return Model(settings, replace(vocabulary, unknown_id=added[fields["unk_token"]].id), rule, trained=True)
 

@@ -13,13 +13,14 @@ from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
 from ...rules import Likelihood
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
+from ...text.lossy_steps import SCHEMES
 from ...text.normalizers import NFC, WITH_SPACE_MARKER
 from ...text.specials import Matching
 from ...text.splitters import Pretokenizer
 from ...text.steps import SPACE_MARKER
 from ..dialects import Step, cutting_step, flattened, pretokenizer_of_steps
 from ..named_bpe import Added, bytes_of, is_byte_level, is_found_alike, named_bpe
-from ..protocol import ReadOptions, UnsupportedError, checked_import
+from ..protocol import UnsupportedError, checked_import
 from ..sources import Located
 from . import characters, writing
 from .characters import Id, ScoredNames
@@ -70,7 +71,7 @@ class Bpe(msgspec.Struct):
     ignore_merges: bool = False
 
 
-def read(file: Located, options: ReadOptions) -> Model:
+def read(file: Located) -> Model:
     data = file.data  # Outside the block, as a file that is too large has its own error.
     try:
         model = model_of_file(msgspec.json.decode(data, type=File))
@@ -112,11 +113,10 @@ def model_of_file(file: File) -> Model:
     if model_type == "Unigram" and normalizers in ([TO_LETTERS], [TO_NFC, TO_LETTERS]):
         model = _unigram_model_of(file)
     elif model_type == "BPE" and (is_byte_level or is_lossless):
-        model = _bpe_model_of(file, normalizers)
+        model = _bpe_model_of(file, normalizers, steps)
     else:
-        model = _character_model_of(
-            file, model_type, characters.settings_of(model_type, normalizers, steps, file.decoder)
-        )
+        settings = characters.settings_of(model_type, normalizers, steps, file.decoder)
+        model = _character_model_of(file, model_type, settings)
     return checked_import(replace(model, roles=_roles(file, model)))
 
 
@@ -152,8 +152,8 @@ def _scored_names(file: File) -> tuple[ScoredNames, dict[str, int]]:
     return entries, names
 
 
-def _bpe_model_of(file: File, normalizers: list[Step]) -> Model:
-    settings, user_defined = _settings_of(normalizers, flattened(file.pre_tokenizer))
+def _bpe_model_of(file: File, normalizers: list[Step], steps: list[Step]) -> Model:
+    settings, user_defined = _settings_of(normalizers, steps)
     bpe = msgspec.convert(file.model, Bpe)
     added = _added_tokens_of(file.added_tokens, bpe.vocab, settings)
     _check_out_of_reach(added, bpe, settings)
@@ -251,10 +251,7 @@ def _names_other_text(name: str, settings: Settings) -> bool:
 
 def _settings_of(normalizers: list[Step], steps: list[Step]) -> tuple[Settings, list[str]]:
     """Return the settings, and the user-defined symbols that the pre-tokenizer's steps set apart."""
-    last_type = steps[-1]["type"] if steps else None
-    is_plain = all(step["type"] == "NFC" for step in normalizers)
-    normalizer = NFC if normalizers else None
-    if last_type == "ByteLevel":
+    if steps and steps[-1]["type"] == "ByteLevel":
         normalizer = characters.normalizer_of(normalizers)
         cutting = list(map(_cutting, steps[:-1]))
         if steps[-1].get("add_prefix_space", True):
@@ -263,9 +260,9 @@ def _settings_of(normalizers: list[Step], steps: list[Step]) -> tuple[Settings, 
         return Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer), []
     if steps and steps[0]["type"] == "Metaspace" and normalizers in _BEFORE_METASPACE:
         return _of_metaspace(normalizers, *steps)
-    if is_plain:
+    if all(step["type"] == "NFC" for step in normalizers):
         pretokenizer = pretokenizer_of_steps(list(map(_cutting, steps)))
-        return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer), []
+        return Settings("characters", pretokenizer=pretokenizer, normalizer=NFC if normalizers else None), []
     return _of_marked_spaces(normalizers, steps)
 
 
@@ -278,11 +275,8 @@ def _cutting(step: Step) -> Step:
 
 
 def _of_metaspace(normalizers: list[Step], step: Step, *later: Step) -> tuple[Settings, list[str]]:
-    if step["replacement"] != SPACE_MARKER:
-        raise UnsupportedError(f"its Metaspace with {step['replacement']!r} for a space")
-    scheme = step.get("prepend_scheme", "always") if step.get("add_prefix_space", True) else "never"
-    is_cut = step.get("split", True)
-    prefix = writing.SCHEMES[scheme]
+    scheme, is_cut = characters.options_of_metaspace(step)
+    prefix = SCHEMES[scheme]
     if DOUBLE_FIRST_SPACE in normalizers:
         if is_cut or prefix is not Prefix.unless_space:
             raise UnsupportedError("its Metaspace pre-tokenizer after a doubled first space")
@@ -313,16 +307,12 @@ def _roles(file: File, model: Model) -> Roles:
         is_roberta = step["type"] == "RobertaProcessing"
         if step["type"] == "TemplateProcessing":
             templates.append(msgspec.convert(step, Template))
-            continue
-        if step["type"] == "BertProcessing":
-            templates.append(writing.bert_template(*msgspec.convert([step["cls"], step["sep"]], list[tuple[str, int]])))
-            continue
-        if is_roberta:
+        elif is_roberta or step["type"] == "BertProcessing":
             start, end = msgspec.convert([step["cls"], step["sep"]], list[tuple[str, int]])
-            templates.append(writing.roberta_template(start, end))
+            templates.append(writing.template_between(start, end, is_roberta))
         elif step["type"] != "ByteLevel":
             raise UnsupportedError(f"its {step['type']} post-processor")
-        if step.get("trim_offsets", True):
+        if (is_roberta or step["type"] == "ByteLevel") and step.get("trim_offsets", True):
             trimming = Trimming(bool(step.get("add_prefix_space", True)), is_roberta)
     if len(templates) > 1:
         raise UnsupportedError("its several post-processors that add tokens")

@@ -4,32 +4,29 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ...base._native import Prefix, last_pairs_by_merge
-from ...base.atomic import replacing
 from ...base.errors import InexactError
-from ...model.model import MergingRule, Model, RankedPairs
-from ...model.roles import Roles, Slot, Slots, Template, TemplateToken
+from ...model.model import MergingRule, Model
+from ...model.roles import Roles, Slot, Slots, Template
 from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
 from ...rules import Fewest, Rank, WordPiece
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
+from ...text.lossy_steps import SCHEMES
 from ...text.normalizers import NFC
 from ...text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer
 from ...text.steps import SPACE_MARKER
 from ..dialects import Step, flattened, isolating_step, newer_in, to_steps
 from ..named_bpe import LETTERS, is_found_alike, names_of
-from ..protocol import WriteOptions
 from . import characters
 
 TO_NFC = {"type": "NFC"}
 TO_LETTERS = {"type": "ByteLevel"}  # As a normalizer.
 PREPEND = {"type": "Prepend", "prepend": SPACE_MARKER}
 MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARKER}
-SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
 _BEFORE_EACH_SPACE = {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithNext", "invert": False}
 BEFORE_EACH_SPACE = Pretokenizer((HuggingFacePreTokenizer(msgspec.json.encode(_BEFORE_EACH_SPACE).decode()),))
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
@@ -40,15 +37,12 @@ _ASCII_FROM_NFC = frozenset("K;`")  # What NFC makes of U+212A, U+037E and U+1FE
 _NEIGHBOURS = ("", " ", "\n", "a", "A", "1", ".", "林")
 
 
-def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
-    with replacing(path) as file:
-        file.write(to_tokenizer_json(model))
-    return "Load it with tokenizers.Tokenizer.from_file.", {}
-
-
 def to_tokenizer_json(model: Model, add_prefix_space: bool = False) -> bytes:
     fields, make_model = _checked_fields(model, add_prefix_space)
     return msgspec.json.encode(fields | {"model": make_model()})
+
+
+convert = to_tokenizer_json
 
 
 def check(model: Model) -> None:
@@ -57,17 +51,14 @@ def check(model: Model) -> None:
 
 def _checked_fields(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any], Callable[[], dict[str, Any]]]:
     """Return all fields but the large one, and a function that makes that, and cannot fail."""
-    if model.settings.units == "characters" and not (
-        model.is_lossless and isinstance(model.rule, MergingRule | Fewest)
-    ):
+    is_lossless_bpe = model.is_lossless and isinstance(model.rule, MergingRule | Fewest)
+    if model.settings.units == "characters" and not is_lossless_bpe:
         return _fields_for_characters(model, add_prefix_space)
     if isinstance(model.rule, Unigram):
-        pairs = None
         normalizer, pre_tokenizer = steps_before_unigram(model)
         normal_space = LETTERS[ord(" ")]
     else:
-        pairs = model.ranked_pairs
-        normalizer, pre_tokenizer = _steps_before_bpe(model, pairs)
+        normalizer, pre_tokenizer = _steps_before_bpe(model)
         normal_space = SPACE_MARKER if normalizer == MARK_SPACES else " "
     names = names_of(model)
     if isolated := _isolated(model):
@@ -77,10 +68,9 @@ def _checked_fields(model: Model, add_prefix_space: bool) -> tuple[dict[str, Any
         pre_tokenizer = {"type": "Sequence", "pretokenizers": [prefix, *flattened(pre_tokenizer)]}
     fields = _fields(model, names, normalizer, pre_tokenizer)
     fields["added_tokens"] = [each for each in fields["added_tokens"] if each["id"] not in isolated]
-    if pairs is None:
+    if isinstance(model.rule, Unigram):
         return fields, partial(unigram_model, model, names)
-    size = _safe_vocabulary_size(model, pairs.ignore_merges)
-    return fields, partial(_bpe_model, model, names, size, pairs, bool(isolated))
+    return fields, partial(_bpe_model, model, names, _safe_vocabulary_size(model), bool(isolated))
 
 
 def _fields(model: Model, names: list[str], normalizer: Step | None, pre_tokenizer: Step | None) -> dict[str, Any]:
@@ -107,7 +97,7 @@ def _fields_for_characters(model: Model, add_prefix_space: bool) -> tuple[dict[s
     fields = _fields(model, names, _in_turn(normalizers, "normalizers"), _in_turn(steps, "pretokenizers"))
     fields["decoder"] = characters.decoder_of(model) or fields["decoder"]
     if isinstance(model.rule, Rank):
-        return fields, partial(_bpe_model, model, names, len(names), model.ranked_pairs, False)
+        return fields, partial(_bpe_model, model, names, len(names), has_isolated=False)
     if isinstance(model.rule, WordPiece):
         return fields, partial(characters.wordpiece_model, model, names)
     characters.check_specials_lose(model)
@@ -118,26 +108,24 @@ def _in_turn(steps: list[Step], field: str) -> Step | None:
     return {"type": "Sequence", field: steps} if len(steps) > 1 else next(iter(steps), None)
 
 
-convert = to_tokenizer_json
-
-
-def _bpe_model(model: Model, names: list[str], size: int, pairs: RankedPairs, has_isolated: bool) -> dict[str, Any]:
+def _bpe_model(model: Model, names: list[str], size: int, has_isolated: bool) -> dict[str, Any]:
     unknown_id = model.vocabulary.unknown_id
     fuses = isinstance(model.rule, Rank) and model.rule.fuses_unknowns
     return {
         "type": "BPE",
         **({} if unknown_id is None else {"unk_token": names[unknown_id], "fuse_unk": fuses}),
         "byte_fallback": model.settings.units == "characters" and unknown_id is None,
-        "ignore_merges": pairs.ignore_merges or has_isolated,
+        "ignore_merges": model.ranked_pairs.ignore_merges or has_isolated,
         "vocab": {name: token_id for token_id, name in enumerate(names[:size])},
-        "merges": [[names[left], names[right]] for left, right in pairs.merges],
+        "merges": [[names[left], names[right]] for left, right in model.ranked_pairs.merges],
     }
 
 
-def _steps_before_bpe(model: Model, pairs: RankedPairs) -> tuple[Step | None, Step | None]:
+def _steps_before_bpe(model: Model) -> tuple[Step | None, Step | None]:
     """Return the normalizer and the pre-tokenizer."""
+    ignore_merges = model.ranked_pairs.ignore_merges  # Its refusal comes before those of the pattern.
     if model.settings.has_space_marker:
-        return _steps_with_marker(model, pairs)
+        return _steps_with_marker(model, ignore_merges)
     steps = to_steps(model.phase.pretokenizer, newer_in(model.vocabulary))
     if model.settings.units != "characters":
         # ByteLevel has GPT-2's pattern built in, and other readers of the file know it only in that form.
@@ -149,10 +137,10 @@ def _steps_before_bpe(model: Model, pairs: RankedPairs) -> tuple[Step | None, St
     return normalizer, steps[0] if len(steps) == 1 else {"type": "Sequence", "pretokenizers": steps}
 
 
-def _steps_with_marker(model: Model, pairs: RankedPairs) -> tuple[Step | None, Step | None]:
+def _steps_with_marker(model: Model, ignore_merges: bool) -> tuple[Step | None, Step | None]:
     """Likewise, in the shapes that other readers of the file know."""
     pretokenizer = model.phase.pretokenizer
-    is_uncut = pretokenizer == Pretokenizer.of("none") if pairs.ignore_merges else cuts_nothing_that_matters(model)
+    is_uncut = pretokenizer == Pretokenizer.of("none") if ignore_merges else cuts_nothing_that_matters(model)
     is_cut_at_spaces = pretokenizer == BEFORE_EACH_SPACE and model.settings.prefix is not Prefix.always
     isolating_steps = _isolating_after_metaspace(model)
     if model.settings.units != "characters" or not (is_uncut or is_cut_at_spaces or isolating_steps):
@@ -196,23 +184,19 @@ def _post_processor(roles: Roles) -> object:
     if template is None:
         return byte_level
     tokens = [(text, token.ids[0]) for text, token in template.special_tokens.items() if token.ids]
-    if trimming.is_roberta and tokens and template == roberta_template(tokens[0], tokens[-1]):
+    if trimming.is_roberta and tokens and template == template_between(tokens[0], tokens[-1], is_roberta=True):
         return {"type": "RobertaProcessing", "sep": tokens[-1], "cls": tokens[0], **options}
     return {"type": "Sequence", "processors": [byte_level, template]}
 
 
-def roberta_template(start: tuple[str, int], end: tuple[str, int]) -> Template:
-    tokens = {text: TemplateToken(id=text, ids=[token_id], tokens=[text]) for text, token_id in (start, end)}
-    opening: Slots = [{"SpecialToken": Slot(start[0], 0)}]
-    closing: Slots = [{"SpecialToken": Slot(end[0], 0)}]
-    single: Slots = [*opening, {"Sequence": Slot("A", 0)}, *closing]
-    return Template("TemplateProcessing", single, [*single, *closing, {"Sequence": Slot("B", 0)}, *closing], tokens)
-
-
-def bert_template(start: tuple[str, int], end: tuple[str, int]) -> Template:
-    template = roberta_template(start, end)
-    second: Slots = [{"Sequence": Slot("B", 1)}, {"SpecialToken": Slot(end[0], 1)}]
-    return msgspec.structs.replace(template, pair=template.single + second)
+def template_between(start: tuple[str, int], end: tuple[str, int], is_roberta: bool) -> Template:
+    """Return what a RobertaProcessing does, or else a BertProcessing."""
+    template = Template.around_each_text(dict([start]), dict([end]))
+    assert template
+    type_id = 0 if is_roberta else 1
+    second: Slots = [{"Sequence": Slot("B", type_id)}, {"SpecialToken": Slot(end[0], type_id)}]
+    end_again = template.single[-1:] if is_roberta else []
+    return msgspec.structs.replace(template, pair=template.single + end_again + second)
 
 
 def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
@@ -230,14 +214,14 @@ def _added_tokens(model: Model, names: list[str]) -> list[dict[str, Any]]:
     return tokens
 
 
-def _safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
+def _safe_vocabulary_size(model: Model) -> int:
     """Return how many ids the BPE model may hold, or raise InexactError.
 
     tokenizers numbers an added token that is not in the vocabulary itself, so only the last ones can be left out.
     """
     specials = model.vocabulary.specials.ids
     apart = {text: token_id for text, token_id in specials.items() if token_id in model.vocabulary.kinds}
-    reachable = {token_id: text for text, token_id in apart.items() if _is_reachable(text, model, ignore_merges)}
+    reachable = {token_id: text for text, token_id in apart.items() if _is_reachable(text, model)}
     if not reachable:
         return len(model.vocabulary)
     first = min(reachable)
@@ -251,14 +235,14 @@ def _safe_vocabulary_size(model: Model, ignore_merges: bool) -> int:
     return first
 
 
-def _is_reachable(text: str, model: Model, ignore_merges: bool) -> bool:
+def _is_reachable(text: str, model: Model) -> bool:
     is_made_late = not model.is_lossless or (model.settings.normalizer is NFC and may_come_from_nfc(text))
     if text in model.vocabulary.specials.added and not is_made_late:  # It is found before the model sees the text.
         return False
     if model.settings.units == "characters":
         return len(text) == 1
     is_own_byte_level_name = all("!" <= character <= "~" for character in text)
-    if not (ignore_merges and is_own_byte_level_name):
+    if not (model.ranked_pairs.ignore_merges and is_own_byte_level_name):
         return False
     splitters = model.phase.pretokenizer.splitters
     if is_made_late and not all(isinstance(splitter, NamedPattern) for splitter in splitters):
