@@ -12,6 +12,8 @@ core_tests=(
     tests/training/test_{golden,engines_agree,unigram_training}.py tests/text/test_{splitting,patterns,stages}.py
     tests/reading/test_quick_ways.py tests/encoding/test_{dropout,whole_words}.py tests/api/test_logprobs.py
     tests/rules/test_rules.py tests/test_{compatibility,same_bytes}.py
+    # These spend their time in Python, which emulation makes ten times as slow, or they need the host's compiler.
+    -k 'not ((golden and reference) or chains or every_character or the_corpora or unicode_table or native_allocation)'
 )
 
 # python_for PLATFORM: prints the folder of conda-forge's Python for it.
