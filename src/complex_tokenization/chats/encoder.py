@@ -1,7 +1,7 @@
 """From records to ids and their masks. A control token that is typed inside a message stays text."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +22,7 @@ from ..reading.sections import Needs, Options, Records
 from ..text.specials import Alias
 from .conversations import COLUMNS, Conversation, Message, conversation_of
 from .masks import Segmenter, Segments
-from .templates import NONCE, templates_of
+from .templates import NONCE, any_of, templates_of
 
 _ESCAPE = re.compile(rf"{NONCE}E(\d+)E")
 _FIRST_TURNS = [{"role": role, "content": "?"} for role in ("user", "assistant", "user")]
@@ -49,7 +49,7 @@ class ChatEncoder:
         self._plain = _Engine(model, frozenset(specials.ids))
         visible = [text for text in specials.ids if not text.isspace()]
         templates = templates_of(model.roles)
-        self._segmenters = [Segmenter(template, _any_of(visible)) for template in templates]
+        self._segmenters = [Segmenter(template, any_of(visible)) for template in templates]
 
         # Some models part their turns with tokens that are added but not special. Those that an assistant itself
         # writes, such as <think>, stay tokens in its messages.
@@ -59,8 +59,8 @@ class ChatEncoder:
         special = [text for text in specials.ids if text not in specials.added]
         self._controls = special + [text for text in visible if text in specials.added and text in glue]
         self._numbers = {text: number for number, text in enumerate(self._controls)}
-        self._control = re.compile(_any_of(self._controls))
-        self._special = re.compile(_any_of(special))
+        self._control = re.compile(any_of(self._controls))
+        self._special = re.compile(any_of(special))
 
     @property
     def needs(self) -> Needs:
@@ -177,10 +177,6 @@ class _Engine:
         for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
             mask[first:last] = True
         return MaskedIds(ids, bounds, mask)
-
-
-def _any_of(texts: Collection[str]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 def _alias_of(number: int) -> str:

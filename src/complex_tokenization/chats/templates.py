@@ -2,8 +2,8 @@
 
 import json
 import re
+from collections.abc import Collection
 from datetime import datetime
-from functools import cached_property
 from typing import Any, NoReturn
 
 import jinja2
@@ -15,57 +15,49 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from ..model.roles import TOKEN_ROLES, Roles
 from .conversations import Message
 
+# No text has it by chance. Its letters and digits survive trimming, splitting and JSON.
+NONCE = "Qz7kXv0Jw3Zq"
+MARKS = (f"{NONCE}Open", f"{NONCE}Shut")
+
+_MARKS_VARIABLE = f"{NONCE}Marks"
 _GENERATION_TAG = re.compile(r"{%[-+]?\s*generation\s*[-+]?%}")
 
 
 class ChatTemplate:
     def __init__(self, source: str, roles: Roles) -> None:
         self.has_marks = _GENERATION_TAG.search(source) is not None
-        self._source = source
-        self._began = datetime.now()  # So that all renderings of a conversation have one date.
         tokens = {role: getattr(roles, role) for role in TOKEN_ROLES} | (roles.named_tokens or {})
         self._variables = {role: text for role, text in tokens.items() if text is not None}
         self._variables |= {"tools": None, "documents": None, "add_generation_prompt": False}
-        self._plain = self._compiled(("", ""))
+        self._template = _compiled(source)
 
     def render(self, messages: list[Message], variables: dict[str, Any]) -> str:
-        return self._rendered(self._plain, messages, variables)
-
-    def render_with_marks(self, messages: list[Message], variables: dict[str, Any]) -> str:
-        """Put the two of `MARKS` around each generation block."""
-        return self._rendered(self._marked, messages, variables)
-
-    @cached_property
-    def _marked(self) -> jinja2.Template:
-        return self._compiled(MARKS)
-
-    def _rendered(self, template: jinja2.Template, messages: list[Message], variables: dict[str, Any]) -> str:
         try:
-            return template.render(self._variables | variables, messages=messages)
+            return self._template.render(self._variables | variables, messages=messages)
         except MemoryError:
             raise
         except Exception as error:  # A template is a program, and fails in any way.
             reason = " ".join(str(error).split()).replace(". ", "; ").rstrip(".")
             raise ValueError(f"the chat template says {reason!r:.300}. Mend the conversation") from None
 
-    def _compiled(self, marks: tuple[str, str]) -> jinja2.Template:
-        sandbox = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
-        )
-        sandbox.extend(marks=marks)
-        sandbox.filters["tojson"] = _to_json
-        sandbox.globals |= {"raise_exception": _raise_exception, "strftime_now": self._began.strftime}
-        try:
-            template = sandbox.from_string(self._source)
-        except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError) as error:
-            raise ValueError(f"The chat template is not valid Jinja ({error}). Pass a `chat_template`.") from None
-        template.globals = dict(template.globals)  # Each rendering copies them, which is slow from a ChainMap.
-        return template
+    def render_with_marks(self, messages: list[Message], variables: dict[str, Any]) -> str:
+        """Put the two of `MARKS` around each generation block."""
+        return self.render(messages, variables | {_MARKS_VARIABLE: MARKS})
 
 
-# No text has it by chance. Its letters and digits survive trimming, splitting and JSON.
-NONCE = "Qz7kXv0Jw3Zq"
-MARKS = (f"{NONCE}Open", f"{NONCE}Shut")
+def _compiled(source: str) -> jinja2.Template:
+    sandbox = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
+    )
+    sandbox.filters["tojson"] = _to_json
+    began = datetime.now()  # So that all renderings of a conversation have one date.
+    sandbox.globals |= {"raise_exception": _raise_exception, "strftime_now": began.strftime, _MARKS_VARIABLE: ("", "")}
+    try:
+        template = sandbox.from_string(source)
+    except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError) as error:
+        raise ValueError(f"The chat template is not valid Jinja ({error}). Pass a `chat_template`.") from None
+    template.globals = dict(template.globals)  # Each rendering copies them, which is slow from a ChainMap.
+    return template
 
 
 class _Generation(Extension):
@@ -74,11 +66,11 @@ class _Generation(Extension):
     def parse(self, parser: Parser) -> nodes.Node:
         line = next(parser.stream).lineno
         body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        return nodes.CallBlock(self.call_method("_between_marks"), [], [], body).set_lineno(line)
+        call = self.call_method("_between", [nodes.Name(_MARKS_VARIABLE, "load")])
+        return nodes.CallBlock(call, [], [], body).set_lineno(line)
 
-    def _between_marks(self, caller: Any) -> str:
-        opening, closing = self.environment.marks  # type: ignore[attr-defined]
-        return f"{opening}{caller()}{closing}"
+    def _between(self, marks: tuple[str, str], caller: Any) -> str:
+        return f"{marks[0]}{caller()}{marks[1]}"
 
 
 def _to_json(
@@ -90,6 +82,11 @@ def _to_json(
 
 def _raise_exception(message: str) -> NoReturn:
     raise jinja2.TemplateError(message)
+
+
+def any_of(texts: Collection[str]) -> str:
+    """Return a pattern in which the longest text wins, as it does in encoding."""
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 def templates_of(roles: Roles) -> tuple[ChatTemplate, ChatTemplate]:

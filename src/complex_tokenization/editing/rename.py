@@ -1,21 +1,21 @@
 """Giving special tokens other texts. No id moves."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from jinja2 import Environment
 from msgspec import structs
 
 from ..base import _native
-from ..base.errors import import_extra
+from ..chats.conversations import Message
+from ..chats.templates import ChatTemplate, any_of
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
 
 _BEFORE_PRINTED = ("{{", "{{-", "{{+", "+", "~", "=", "else")  # In Jinja, what stands around a text to be printed.
 _AFTER_PRINTED = ("+", "~")
-_GENERATION_TAG = re.compile(r"(\{%[-+]?\s*(?:end)?)generation\b")
 _FILLER = "\ue000"  # A message's text, which holds no token.
 
 
@@ -82,12 +82,7 @@ class _ChatRenamer:
         self._old_roles = model.roles
         self._new_roles = new_roles
         self._names = names
-        sandbox = import_extra("jinja2.sandbox", "transformers")
-        self._plain = sandbox.ImmutableSandboxedEnvironment()
-        # As transformers sets it up.
-        self._jinja = self._plain.overlay(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
-        self._jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
-        self._jinja.globals["strftime_now"] = lambda format: _FILLER
+        self._jinja = Environment()  # Only its lexer is used, which must trim nothing.
 
     def in_all(self, templates: str | list[dict[str, str]]) -> str | list[dict[str, str]]:
         if isinstance(templates, str):
@@ -98,13 +93,13 @@ class _ChatRenamer:
         ]
 
     def _checked(self, old: str) -> str:
-        before = self._renderings(old, self._old_roles)
+        before = _renderings(old, self._old_roles)
         if not any(before):
             if not any(name in old for name in self._names):
                 return old
             raise self._refusal("it does not run on a plain conversation")
         new = self._in_template(old)
-        if self._renderings(new, self._new_roles) != [text and self._in_text(text) for text in before]:
+        if _renderings(new, self._new_roles) != [text and self._in_text(text) for text in before]:
             raise self._refusal("it does not spell the token out, but makes it of something else, such as a role")
         return new
 
@@ -118,13 +113,13 @@ class _ChatRenamer:
         """The longest token wins, as in encoding, so `user` is not found within `<|user|>`."""
         if not any(old in text for old in self._names):
             return text
-        present = sorted((each for each in self._specials if each in text), key=len, reverse=True)
+        present = [each for each in self._specials if each in text]
         new = {each: spelled(self._names[each]) if each in self._names else each for each in present}
-        return re.sub("|".join(map(re.escape, present)), lambda match: new[match[0]], text)
+        return re.sub(any_of(present), lambda match: new[match[0]], text)
 
     def _in_template(self, template: str) -> str:
         source = re.sub(r"\r\n?", "\n", template)  # As the lexer does.
-        lexed = [(kind, text) for _, kind, text in self._plain.lex(source) if kind != "whitespace"]
+        lexed = [(kind, text) for _, kind, text in self._jinja.lex(source) if kind != "whitespace"]
         texts = ["", *(text for _, text in lexed), ""]
         pieces = []
         end = 0
@@ -142,26 +137,26 @@ class _ChatRenamer:
 
     def _in_literal(self, literal: str, is_printed: bool) -> str:
         """A bare word that is not printed is a role or a key, as in role == 'user'."""
-        [token] = self._plain.lexer.wrap([(0, "string", literal)])
+        [token] = self._jinja.lexer.wrap([(0, "string", literal)])
         new = self._in_text(token.value)
         if new == token.value or (token.value.isidentifier() and not is_printed):
             return literal
         return _quoted(new, literal[0])
 
-    def _renderings(self, template: str, roles: Roles) -> list[str | None]:
-        """None stands for a conversation that it refuses. A template can raise anything."""
-        tokens = {role: text for role in TOKEN_ROLES if (text := getattr(roles, role))} | (roles.named_tokens or {})
+
+def _renderings(source: str, roles: Roles) -> list[str | None]:
+    """None stands for a conversation that the template refuses."""
+    try:
+        template = ChatTemplate(source, roles)
+    except ValueError:
+        return []
+    texts: list[str | None] = []
+    for messages, variables in _conversations():
         try:
-            compiled = self._jinja.from_string(_GENERATION_TAG.sub(r"\1with", template))  # That tag prints its body.
-        except Exception:
-            return []
-        texts: list[str | None] = []
-        for variables in _conversations():
-            try:
-                texts.append(compiled.render(tokens | variables))
-            except Exception:
-                texts.append(None)
-        return texts
+            texts.append(template.render(messages, variables | {"strftime_now": lambda format: _FILLER}))
+        except ValueError:
+            texts.append(None)
+    return texts
 
 
 def _outside_tags(name: str) -> str:
@@ -174,17 +169,14 @@ def _quoted(text: str, quote: str) -> str:
     return quote + text.translate(str.maketrans(escapes)) + quote
 
 
-def _conversations() -> Iterator[dict[str, Any]]:
+def _conversations() -> Iterator[tuple[list[Message], dict[str, Any]]]:
     system, user, assistant = ({"role": role, "content": _FILLER} for role in ("system", "user", "assistant"))
     function = {"name": _FILLER, "description": _FILLER, "parameters": {"type": "object", "properties": {}}}
     call = {"id": "0" * 9, "type": "function", "function": {"name": _FILLER, "arguments": {}}}
     result = {"role": "tool", "content": _FILLER, "tool_call_id": call["id"]}
-    in_parts = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _FILLER}]}
+    in_parts: Message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _FILLER}]}
+    tools = [{"type": "function", "function": function}]
     for prompts in (False, True):
         for messages in ([user], [user, assistant], [system, user, assistant, user], [in_parts]):
-            yield {"messages": messages, "add_generation_prompt": prompts}
-        yield {
-            "messages": [user, assistant | {"tool_calls": [call]}, result],
-            "tools": [{"type": "function", "function": function}],
-            "add_generation_prompt": prompts,
-        }
+            yield messages, {"add_generation_prompt": prompts}
+        yield [user, assistant | {"tool_calls": [call]}, result], {"tools": tools, "add_generation_prompt": prompts}
