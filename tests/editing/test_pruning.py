@@ -1,10 +1,22 @@
+from math import inf, log, nextafter
 from random import Random
 
 import pytest
 
-from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization import BPETokenizer, Tokenizer, UnigramTokenizer
+from complex_tokenization.editing import trimming
 from tests.interop.makers import LLAMA3
-from tests.support import VARIANTS, each_units, each_variant, makers_file, on_engine, random_texts, saved_bytes, trained
+from tests.support import (
+    VARIANTS,
+    each_units,
+    each_variant,
+    makers_file,
+    on_engine,
+    random_texts,
+    sample_lines,
+    saved_bytes,
+    trained,
+)
 
 
 @each_variant
@@ -34,6 +46,15 @@ def test_the_least_used_leaf_goes_and_its_uses_pass_to_its_parts():
     assert [sorted(parent.pruned(texts, size).parent_ids[256:]) for size in (259, 258)] == [[256, 258, 259], [256, 259]]
     with pytest.raises(ValueError, match="between 256 and 260"):
         parent.pruned(texts, 255)
+
+
+def test_trimming_does_not_hang_on_the_last_bit_of_a_logarithm(monkeypatch):
+    """A token that is alone in its script is as likely as any other such."""
+    tokenizer = trained(UnigramTokenizer(), {"a": 50, "б": 90, "א": 110, "क": 130, "ก": 170}, vocab_size=260)
+    counts = tokenizer.count(["a"]).counts
+    random = Random(0)
+    monkeypatch.setattr(trimming, "log", lambda number: nextafter(log(number), random.choice([-inf, inf])))
+    assert len({trimming.trimmed(tokenizer.model, counts, 258, (), 1).model.parent_ids for _ in range(9)}) == 1
 
 
 def test_llama_3_stays_exportable_and_its_start_token_can_be_traced():

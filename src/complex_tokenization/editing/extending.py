@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import fsum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,7 +73,7 @@ def scripts_of_text(model: Model, counts: Counts, threads: int) -> list[str]:
     costs = _costs_of_scripts(model, counts, threads)
     can_save = any(cost.spare for cost in costs.values())
     shares = {script: cost.spare if can_save else cost.tokens for script, cost in costs.items()}
-    total = sum(shares.values())
+    total = fsum(shares.values())  # Their order comes from sets, and must not matter.
     latin = shares.get("Latin", 0)
     if total - latin < _LEAST_SHARE_OF_EITHER * total:
         return ["Latin"]

@@ -19,7 +19,7 @@ from ..model.units import Units
 from ..model.vocabulary import BYTES, Kind
 from ..rules.fewest import Fewest, Span, fewest_counts, fewest_spans
 from ..rules.unigram import Unigram, scores_of
-from ..training.data import source_stats
+from ..training.data import source_stats, weighted_graphs
 from ..training.learner import SourceStats
 from ..training.options import TrainingOptions
 from ..training.required import checked_texts, with_whole_tokens
@@ -82,10 +82,7 @@ def scorer_for(model: Model, words: _native.WordCounts, engine: str) -> _native.
     units = Units(model)
     if engine == "native":
         return _native.LossScorer(words, **units.native_arguments(), connected=model.phase.connected)
-    texts = [(bytes(units.graph(word)), count) for word, count in words.words()]
-    if model.phase.connected:
-        leaves = [text for text, _ in texts]
-        texts = [(b"".join(leaves[word] for word in document), count) for document, count in words.documents()]
+    texts = [(bytes(graph), count) for graph, count in weighted_graphs(words, units, model.phase)]
     return ReferenceLossScorer(texts, model)
 
 
@@ -106,8 +103,8 @@ def as_pool(model: Model, rule: str, options: TrainingOptions) -> Model:
     # With no merges left to tell the phase by, the settings become that phase's.
     model = model.in_phase(model.phase)
     own_ids = tuple(range(len(model.vocabulary)))
-    pool = replace(model, rule=Fewest(), trained=True, parent_ids=own_ids)
-    pool = replace(pool, vocabulary=replace(pool.vocabulary, scores=()))
+    unscored = replace(model.vocabulary, scores=())
+    pool = replace(model, vocabulary=unscored, rule=Fewest(), trained=True, parent_ids=own_ids)
     if rule == Unigram.name:
         pool = _on_bytes(pool)
     if not pool.vocabulary.has_every_byte:

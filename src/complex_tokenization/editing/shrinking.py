@@ -15,14 +15,20 @@ from ..model.model import CountSettings, MergingRule, Model
 from ..rules.replay import Replay
 
 
-def with_only_merges(model: Model, stays: list[bool]) -> Model:
-    """`stays` has a flag for each merge. Those that stay keep their phases."""
-    rule = model.merging_rule("dropping merges").with_merges(list(compress(model.merges, stays)))
-    settings = model.settings
-    start = settings.second_phase.start if settings.second_phase else None
-    if start is not None and rule.merges != model.merges[: len(rule.merges)]:
-        settings = settings.with_transition(sum(stays[:start]))
-    return replace(model, rule=rule, settings=settings)
+def shrunk_to(model: Model, kept: set[int], dropped_steps: Collection[int] = ()) -> Model:
+    """Keep these ids, and the merges among them but for those at `dropped_steps`. The merges keep their phases."""
+    if isinstance(model.rule, MergingRule):
+        stays = [
+            step not in dropped_steps and kept.issuperset((*merge, model.id_of(merge)))
+            for step, merge in enumerate(model.merges)
+        ]
+        rule = model.rule.with_merges(list(compress(model.merges, stays)))
+        settings = model.settings
+        start = settings.second_phase.start if settings.second_phase else None
+        if start is not None and rule.merges != model.merges[: len(rule.merges)]:
+            settings = settings.with_transition(sum(stays[:start]))
+        model = replace(model, rule=rule, settings=settings)
+    return keeping(model, sorted(kept))
 
 
 def keeping(model: Model, ids: Iterable[int]) -> Model:
@@ -36,7 +42,7 @@ def keeping(model: Model, ids: Iterable[int]) -> Model:
         model,
         vocabulary=vocabulary,
         rule=rule,
-        alphabet=tuple(sorted(new_ids[old] for old in model.alphabet)),
+        alphabet=tuple(sorted(new_ids[old] for old in model.alphabet if old in new_ids)),
         roles=model.roles.renumbered(new_ids),
         required_ids=tuple(new_ids[old] for old in model.required_ids),
         parent_ids=old_ids,
@@ -73,11 +79,8 @@ def truncated(model: Model, vocab_size: int) -> Model:
         count += 1
     earliest = len(rule.merges_up_to(count))
     required = needed - model.base_ids()
-    stays = [
-        (step < earliest or model.id_of(merge) in required) and kept.issuperset((*merge, model.id_of(merge)))
-        for step, merge in enumerate(model.merges)
-    ]
-    return keeping(with_only_merges(model, stays), sorted(kept))
+    late = {step for step in range(earliest, len(model.merges)) if model.id_of(model.merges[step]) not in required}
+    return shrunk_to(model, kept, late)
 
 
 def _out_of_reach(size: int, how: str, low: int, high: int) -> ValueError:
@@ -101,9 +104,7 @@ def pruned(
     uses = sum(token_frequencies(model, counts, engine, threads) for counts in corpora)
     count = len(model.vocabulary) - vocab_size
     dropped = _least_used_leaves(model, np.asarray(uses).tolist(), count, _droppable(model).difference(protected))
-    stays = [dropped.isdisjoint((*merge, model.id_of(merge))) for merge in model.merges]
-    kept = [token_id for token_id in range(len(model.vocabulary)) if token_id not in dropped]
-    return keeping(with_only_merges(model, stays), kept)
+    return shrunk_to(model, set(range(len(model.vocabulary))) - dropped)
 
 
 def _droppable(model: Model) -> set[int]:

@@ -2,19 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
-from math import exp, log
+from math import exp, fsum, log
 from typing import NamedTuple
 
 from ..corpus.corpus import Counts, token_frequencies
-from ..model.model import MergingRule, Model, ids_under
+from ..model.model import Model, ids_under
 from ..model.vocabulary import Kind
 from ..text.unicode_scripts import COMMON, script_of
-from .shrinking import keeping, with_only_merges
+from .shrinking import shrunk_to
 
 _LEAST_SHARE = 0.005  # Of the text's letters, for a script to be one of its own.
 _RUN = 3  # Characters.
 _COST_OF_A_STRANGE_RUN = 0.5  # In nats.
+# A logarithm's last bit depends on the system. A multiple of this step adds to scores exactly, so ties stay ties.
+_LOG_STEP = 2.0**-36
 
 
 class Trimmed(NamedTuple):
@@ -41,9 +42,7 @@ def trimmed(model: Model, counts: Counts, size: int, protected: Collection[int],
         if token_id not in kept:
             needed = ids_under([token_id], merges) - kept
             kept |= needed if len(kept) + len(needed) <= size else set()
-    if isinstance(model.rule, MergingRule):
-        model = with_only_merges(model, [kept.issuperset((*merge, model.id_of(merge))) for merge in model.merges])
-    result = keeping(replace(model, alphabet=tuple(kept.intersection(model.alphabet))), sorted(kept))
+    result = shrunk_to(model, kept)
     return Trimmed(result, ranking.scripts, len(set(ranking.used) - kept), len(set(ranking.characters) - kept))
 
 
@@ -83,8 +82,12 @@ class _Ranking:
         for token_id in self._texts:
             by_scripts[self._scripts_of(token_id)].append(token_id)
         # The model saw far more of some scripts than of others, so a token is weighed against those of its own.
-        totals = {key: sum(exp(-self._rarity(each)) for each in ids) for key, ids in by_scripts.items()}
-        yield from sorted(self._texts, key=lambda each: self._unlikeliness(each, totals))
+        offsets = {scripts: self._log_of_total(ids) for scripts, ids in by_scripts.items()}
+        yield from sorted(self._texts, key=lambda each: self._unlikeliness(each, offsets))
+
+    def _log_of_total(self, ids: list[int]) -> float:
+        total = fsum(exp(-self._rarity(each)) for each in ids)
+        return round(log(max(total, _LEAST_SHARE)) / _LOG_STEP) * _LOG_STEP
 
     def _scripts_of(self, token_id: int) -> frozenset[str]:
         return frozenset(map(script_of, self._texts[token_id])) - {COMMON}
@@ -97,10 +100,10 @@ class _Ranking:
         is_scored = self._model.rule.name == "likelihood"
         return max(-self._model.vocabulary.scores[token_id], 0) if is_scored else log(token_id + 1)
 
-    def _unlikeliness(self, token_id: int, totals: Mapping[frozenset[str], float]) -> tuple[bool, float]:
+    def _unlikeliness(self, token_id: int, offsets: Mapping[frozenset[str], float]) -> tuple[bool, float]:
         """Of a script's tokens, many are of other languages. Those have runs of characters that the text lacks."""
         scripts = self._scripts_of(token_id)
-        rarity = self._rarity(token_id) + log(max(totals[scripts], _LEAST_SHARE))
+        rarity = self._rarity(token_id) + offsets[scripts]
         strange_runs = sum(run not in self._runs for run in _runs_of(self._texts[token_id]))
         return not scripts.issubset(self.scripts), rarity + _COST_OF_A_STRANGE_RUN * strange_runs
 

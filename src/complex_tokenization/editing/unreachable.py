@@ -7,8 +7,7 @@ graph of its own bytes merges into it. Where we cannot know all such graphs, the
 import codecs
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate, islice, pairwise, product
 from typing import Any, NamedTuple, Self
@@ -59,14 +58,10 @@ _PREDICTABLE_STEPS = (
 
 def warning_about_merges(old: Model, new: Model) -> str | None:
     """Name the first of the tokens that `new`'s further merges made, and that no text encodes to."""
-    steps_by_token = defaultdict(list)
-    for step in range(len(old.merges), len(new.merges)):
-        token = new.token_of(new.merges[step])
-        if token not in old.vocabulary.ids and len(token) <= _LONGEST_JUDGED:
-            steps_by_token[token].append(step)
-    if not steps_by_token:
+    made = [token for token in map(new.token_of, new.merges[len(old.merges) :]) if token not in old.vocabulary.ids]
+    if not made:
         return None
-    findings = islice(_Reachability(new).findings(steps_by_token), _MOST_NAMED + 1)
+    findings = islice(_Reachability(new).findings(made, len(old.merges)), _MOST_NAMED + 1)
     found = [f"{token_string(token)!r}, as {reason}" for token, reason in findings]
     if not found:
         return None
@@ -87,11 +82,7 @@ def unreachable_ids(model: Model) -> dict[int, str]:
         beaten = learned_ids.difference(encoding_to_themselves(model, learned_ids))
         return dict.fromkeys(sorted(beaten), "its own text encodes to other tokens")
     learned = (token for token, token_id in vocabulary.ids.items() if token_id not in base_ids)
-    steps_by_token: dict[bytes, list[int]] = {token: [] for token in learned if len(token) <= _LONGEST_JUDGED}
-    for step, token in enumerate(map(model.token_of, model.merges)):
-        if token in steps_by_token:
-            steps_by_token[token].append(step)
-    reasons = {vocabulary.ids[token]: reason for token, reason in _Reachability(model).findings(steps_by_token)}
+    reasons = {vocabulary.ids[token]: reason for token, reason in _Reachability(model).findings(learned)}
     for byte, token_id in vocabulary.fallback_ids.items():
         if byte in vocabulary.ids:
             reasons[token_id] = "another token has its byte"
@@ -143,7 +134,12 @@ class _Reachability:
         self._units = Units(self._plain)
         self._takes_whole_words = isinstance(model.rule, Rank) and model.rule.ignore_merges
 
-    def findings(self, steps_by_token: dict[bytes, list[int]]) -> Iterator[tuple[bytes, str]]:
+    def findings(self, judged: Iterable[bytes], first_step: int = 0) -> Iterator[tuple[bytes, str]]:
+        """Yield those that no text encodes to, each with the reason. No merge before `first_step` makes one."""
+        steps_by_token: dict[bytes, list[int]] = {token: [] for token in judged if len(token) <= _LONGEST_JUDGED}
+        for step, token in enumerate(map(self._model.token_of, self._model.merges[first_step:]), start=first_step):
+            if token in steps_by_token:
+                steps_by_token[token].append(step)
         tokens = list(filter(self._model.vocabulary.lacking_bytes.isdisjoint, steps_by_token))
         ids = self._model.vocabulary.ids
         self_encoding = set(encoding_to_themselves(self._plain, map(ids.__getitem__, tokens)))  # That settles most.

@@ -85,7 +85,7 @@ class CountedText:
             if unweighted:
                 counted = unweighted.documents() if phase.connected else unweighted.words()
                 occurrences = [count for _, count in counted]
-            graphs = _weighted_graphs(words, units, phase)
+            graphs = weighted_graphs(words, units, phase)
             return ReferenceEngine(graphs, model, options, phase, occurrences, self.learns_addresses)
         return _native.Trainer(
             words,
@@ -161,7 +161,7 @@ class EncodedWords:
         }
 
 
-def _weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:
+def weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:
     weighted_words = [(units.graph(word), count) for word, count in words.words()]
     if not phase.connected:
         return weighted_words
