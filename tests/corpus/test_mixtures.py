@@ -44,6 +44,12 @@ def test_each_source_gets_its_share(mixture, expected):
     assert shares_of(mixture) == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.parametrize(("weight", "whole"), [(100.5, 100), (101.5, 101), (102.5, 103), (103.5, 103)])
+def test_a_weight_between_two_whole_ones_is_rounded_alike_on_every_system(weight, whole):
+    """The last bit of a logarithm decides these."""
+    assert shares_of(Mixture({("ab ab",): 1, ("xy xy",): weight}))[0] == 1 / (1 + whole)
+
+
 @each_variant
 def test_whole_weights_learn_what_copies_do(variant, engine):
     lines = sample_lines()

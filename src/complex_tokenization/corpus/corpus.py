@@ -14,7 +14,7 @@ from ..base import _native
 from ..base.arguments import items_of, whole_number
 from ..base.atomic import replacing
 from ..base.batches import Block, Jobs, Passage, each_job, texts_in
-from ..base.progress import progress_bar
+from ..base.progress import Advance, progress_bar
 from ..base.public import public
 from ..base.urls import redacted
 from ..encoding.codec import codec_for
@@ -104,10 +104,8 @@ class Counts:
     def total_bytes(self) -> int:
         return min(words.total_bytes for words in self._words.values())
 
-    def weighted_texts(self, pretokenizer: Pretokenizer) -> list[tuple[str, int]]:
-        """Return the distinct documents with their counts, or the words where no documents were kept."""
-        split = self.settings.split_like(pretokenizer)
-        assert split
+    def weighted_texts(self, split: Pretokenizer) -> list[tuple[str, int]]:
+        """For one of its own splits, return the distinct documents with their counts, or else the words."""
         words = self._words[split].words()
         if not self.settings.splits[split]:
             return words
@@ -233,7 +231,7 @@ def _growing_jobs(batches: Iterator[list[str]], threads: int) -> Jobs:
     yield job
 
 
-def _in_batches(texts: Iterator[str], length: int, advance: Callable[[int], object]) -> Iterator[list[str]]:
+def _in_batches(texts: Iterator[str], length: int, advance: Advance) -> Iterator[list[str]]:
     while batch := _native.take_texts(texts, length):
         yield batch
         advance(len(batch))

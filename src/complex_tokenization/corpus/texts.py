@@ -4,8 +4,9 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from decimal import Context, Decimal
 from itertools import count, groupby
-from math import exp, fsum, inf, log
+from math import fsum, inf
 from typing import Any, Self
 
 from ..base import _native
@@ -22,6 +23,8 @@ from .corpus import Corpus, Counts, Ingredient, needs_of
 
 _TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.
 _WIDEST_RATIO = 2**40  # Of two sources' weights.
+# The last bit of the system's logarithm could decide how a weight is rounded. Decimal's is the same everywhere.
+_PORTABLE = Context(prec=40, traps=[])
 
 
 class Sources(Inputs):
@@ -136,15 +139,23 @@ def _whole_weights(mixture: Mixture, sizes: Sequence[int]) -> list[int]:
 def _target_shares(mixture: Mixture, sizes: Sequence[int]) -> list[float]:
     power = 1 / (mixture.temperature or 1)
     logarithms = {
-        source: log(weight) + power * log(size)
+        source: _log(weight) + power * _log(size)
         for (source, weight), size in zip(mixture.sources.items(), sizes, strict=True)
         if source not in mixture.shares
     }
     highest = max(logarithms.values(), default=0)
-    free = {source: exp(logarithm - highest) for source, logarithm in logarithms.items()}
+    free = {source: _exp(logarithm - highest) for source, logarithm in logarithms.items()}
     rest = 1 - fsum(mixture.shares.values())
     total = fsum(free.values())
     return [mixture.shares.get(source) or rest * free[source] / total for source in mixture.sources]
+
+
+def _log(number: float) -> float:
+    return float(_PORTABLE.ln(Decimal.from_float(number)))
+
+
+def _exp(number: float) -> float:
+    return float(_PORTABLE.exp(Decimal.from_float(number)))
 
 
 def _is_nearly_whole(number: float) -> bool:
