@@ -1,6 +1,6 @@
 import pickle
 from collections import Counter
-from math import exp
+from math import exp, inf, log
 from random import Random
 
 import numpy as np
@@ -10,6 +10,7 @@ from complex_tokenization import BPETokenizer, Corpus, Mixture, Tokenizer, Unigr
 from complex_tokenization.base import _native
 from complex_tokenization.model.vocabulary import BYTES
 from complex_tokenization.training.lattice import ReferenceLattice
+from complex_tokenization.training.unigram import portable_log
 from tests.interop.makers import AWKWARD, MISTRAL
 from tests.rules.test_unigram import ids_in_tokenizers_1
 from tests.support import SAMPLE, corpus, ctok, makers_file, on_engine, random_texts, sample_lines, saved_bytes, trained
@@ -21,6 +22,12 @@ HARD = [*AWKWARD, "a\u2581b \u2581", "\u2581", "<|end|>", "<unk>", "a\0b", " ".j
 def tokenizer():
     texts = [*sample_lines(), "a\u2581b\u2581\0\0 <0x41>"] * 2
     return trained(UnigramTokenizer(eos_token="<|end|>", special_tokens=["<unk>", "<mask>"]), texts, vocab_size=900)
+
+
+def test_the_portable_logarithm_is_the_logarithm():
+    numbers = [5e-324, 1e-9, 0.5, 1 - 2**-53, 1.0, 2.0, 4e6, *(1.1**power for power in range(-400, 400))]
+    assert portable_log(np.array(numbers)).tolist() == pytest.approx(list(map(log, numbers)), rel=1e-15, abs=1e-15)
+    assert portable_log(np.zeros(1)).tolist() == [-inf]
 
 
 def spellings(word, tokens):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -143,7 +142,6 @@ def _script_of(value: Any) -> Script:
 
 
 _DEEPEST = _native.MAX_GRAPH_DEPTH - 3  # The units may put levels under a leaf.
-_BAD_BYTE = re.compile("[\udc80-\udcff]")  # As "surrogateescape" decodes one.
 
 
 class _CheckedScript:
@@ -176,13 +174,10 @@ class _CheckedScript:
                 yield f"has the spelling {longer!r}, which equals or begins with another. End each in a part of its own"
 
     def _is_parts_and_text(self, spelling: bytes) -> bool:
-        if not spelling.startswith(PART_MARK):
+        before, *after_marks = spelling.split(PART_MARK)  # After each mark come a part's name, and any text.
+        if before or not after_marks or not all(each and _native.is_utf8(each) for each in after_marks):
             return False
-        for after_mark in spelling.split(PART_MARK)[1:]:
-            text = after_mark.decode(errors="surrogateescape")  # A part's name, and any text after it.
-            if not text or _BAD_BYTE.search(text) or part(text[0]) not in self._parts:
-                return False
-        return True
+        return self._parts.issuperset(part(each.decode()[0]) for each in after_marks)
 
     def _problems_with_graph(self, graph: Graph, cluster: str) -> Iterator[str]:
         """Take only the first, since each check relies on those before it."""

@@ -3,13 +3,13 @@
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..base import _native
 from ..base.errors import warn
-from ..base.progress import progress_bar
+from ..base.progress import Advance, progress_bar
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
 from ..model.model import Model
@@ -131,7 +131,7 @@ def _run_phase(
     total_bytes: int,
     options: TrainingOptions,
     last_step: int | None,
-    advance: Callable[[int], object],
+    advance: Advance,
 ) -> None:
     model = learner.model
     first_tokens = engine.total_tokens

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import fsum
 
 from ..base.arguments import items_of, whole_number
 from ..base.errors import warn
@@ -94,8 +95,8 @@ class _Language:
     def is_helped(self) -> bool:
         if len(self.savings) < _WINDOW:
             return True
-        in_corpus, in_development = map(sum, zip(*self.savings, strict=True))
-        return bool(in_development >= _LEAST_TRANSFER * in_corpus)
+        in_corpus, in_development = map(fsum, zip(*self.savings, strict=True))
+        return in_development >= _LEAST_TRANSFER * in_corpus
 
 
 class ParityEngine:
@@ -114,16 +115,14 @@ class ParityEngine:
         for engine in filter(None, (self._joint, *self._engines)):
             engine.replay(merges)
 
-    def follow(self, merge: IdMerge) -> None:
+    def follow(self, merge: IdMerge, leader: Engine | None = None) -> None:
         for engine in self._engines:
-            engine.follow(merge)
+            if engine is not leader:
+                engine.follow(merge)
 
     def run(self, count: int) -> Steps:
         steps = Steps([], [], [], [])
-        while len(steps.merges) < count:
-            step = self._ordinary_step() or self._fair_step()
-            if step is None:
-                break
+        while len(steps.merges) < count and (step := self._ordinary_step() or self._fair_step()):
             steps.merges.extend(step.merges)
             steps.new_tokens.extend(step.new_tokens)
             steps.frequencies.extend(step.frequencies)
@@ -134,19 +133,15 @@ class ParityEngine:
         step = Steps(*leader.run(1))
         if not step.merges:
             return None
-        for engine in self._engines:
-            if engine is not leader:
-                engine.follow(step.merges[0])
+        self.follow(step.merges[0], leader)
         return step
 
     def _ordinary_step(self) -> Steps | None:
-        step = None
-        if self._joint is not None and self._ordinary_steps > 0:
-            step = self._lead(self._joint)
+        if self._joint is not None and self._ordinary_steps > 0 and (step := self._lead(self._joint)):
             self._ordinary_steps -= 1
-        if step is None:
-            self._joint = None  # It would not follow the fair merges, and its memory is needed.
-        return step
+            return step
+        self._joint = None  # It would not follow the fair merges, and its memory is needed.
+        return None
 
     def _fair_step(self) -> Steps | None:
         """Those set aside get a turn only when no other language has a merge left."""

@@ -39,7 +39,7 @@ class ReferenceEngine:
         for index in range(len(self._graphs)):
             self._tally(index, +1)
 
-    def best(self) -> Merge | None:
+    def _best(self) -> Merge | None:
         least = self._options.fewest_occurrences
         common = (merge for merge in self._counts if self._occurrences[merge] >= least)
         scores = {merge: (len(merge) - 1) * self._counts[merge] for merge in common}
@@ -51,7 +51,8 @@ class ReferenceEngine:
             return min(tied, key=self._ids_of)
         return next(merge for graph, _ in self._graphs for merge in graph.get_merges(self._merge_size) if merge in tied)
 
-    def apply(self, merge: Merge) -> None:
+    def follow(self, id_merge: IdMerge, /) -> None:
+        merge = tuple(self._tokens[token_id] for token_id in id_merge)
         token = b"".join(merge)
         if token not in self._ids:
             self._ids[token] = len(self._tokens)
@@ -67,17 +68,14 @@ class ReferenceEngine:
         for merge in merges:
             self.follow(merge)
 
-    def follow(self, merge: IdMerge) -> None:
-        self.apply(tuple(self._tokens[token_id] for token_id in merge))
-
     def run(self, count: int) -> Steps:
         steps = Steps([], [], [], [])
-        while len(steps.merges) < count and (merge := self.best()):
+        while len(steps.merges) < count and (merge := self._best()):
             steps.frequencies.append(self._counts[merge])
             if (token := b"".join(merge)) not in self._ids:
                 steps.new_tokens.append(token)
-            self.apply(merge)
             steps.merges.append(self._ids_of(merge))
+            self.follow(steps.merges[-1])
             steps.total_tokens.append(self.total_tokens)
         return steps
 

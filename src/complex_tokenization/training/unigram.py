@@ -76,9 +76,8 @@ def trained(
     model: Model, counts: Counts, seeds: Iterable[str], required: Sequence[str], options: TrainingOptions, engine: str
 ) -> Model:
     """Return the model with the best of the seeds, of the text's characters, and with the required texts."""
-    selection = _Selection(model, counts, seeds, required, options, engine)
-    unseen = {text for each in required for text in (each, *each)}.difference(selection.texts)
-    size = options.size - len(model.vocabulary) - len(unseen)
+    selection = _Selection(model, CountedText(counts, engine), seeds, required, options)
+    size = options.size - len(model.vocabulary) - len(selection.wanted.difference(selection.texts))
     rounds = ceil(log(max(selection.size / max(size, 1), 1)) / -log(KEPT_SHARE))
     with progress_bar(options.progress, "Pruning", "rounds", rounds) as advance:
         selection.estimate()
@@ -112,23 +111,17 @@ class _Selection:
     """The candidates: first the bytes, which always stay, then the other characters, and then the longer texts."""
 
     def __init__(
-        self,
-        model: Model,
-        counts: Counts,
-        seeds: Iterable[str],
-        required: Sequence[str],
-        options: TrainingOptions,
-        engine: str,
+        self, model: Model, data: CountedText, seeds: Iterable[str], required: Sequence[str], options: TrainingOptions
     ) -> None:
-        occurrences = CountedText(counts, engine).characters(model.phase)
+        occurrences = data.characters(model.phase)
         characters = sorted(each for each in occurrences if not each.isascii())
-        wanted = {text for each in required for text in (each, *each)}
+        self.wanted = {text for each in required for text in (each, *each)}
         too_rare = {
             each
             for each in characters
             if occurrences[each] < options.fewest_occurrences or len(each.encode()) > options.max_token_bytes
         }
-        in_bytes = too_rare.union(_SPELLED_IN_BYTES) - wanted
+        in_bytes = too_rare.union(_SPELLED_IN_BYTES) - self.wanted
         spellable = {*map(chr, range(0x80)), *characters} - in_bytes
         longer = [
             text
@@ -140,7 +133,7 @@ class _Selection:
         self.texts = [*(byte.decode(errors="ignore") for byte in BYTES), *characters, *longer]
         self._first_longer = len(BYTES) + len(characters)
         self.in_use = np.array([text not in in_bytes or text.isascii() for text in self.texts])
-        self._is_optional = np.array([text not in wanted for text in self.texts])
+        self._is_optional = np.array([text not in self.wanted for text in self.texts])
         self._is_optional[: len(BYTES)] = False
         self._byte_counts = np.array([len(text.encode()) for text in self.texts[: self._first_longer]])
         index_of = {text: index for index, text in enumerate(self.texts[: self._first_longer])}
@@ -148,9 +141,10 @@ class _Selection:
         self._owners = self._first_longer + np.repeat(np.arange(len(longer)), list(map(len, longer)))
 
         tokens = [*BYTES, *(text.encode() for text in self.texts[len(BYTES) :])]
-        all_words = [each.words(model.phase.pretokenizer) for each in (counts, counts.unweighted) if each]
+        all_words = [each.words(model.phase.pretokenizer) for each in (data.counts, data.counts.unweighted) if each]
+        is_native = data.engine_name == "native"
         self._lattices = [
-            _native.Lattice(words, tokens) if engine == "native" else ReferenceLattice(words.words(), tokens)
+            _native.Lattice(words, tokens) if is_native else ReferenceLattice(words.words(), tokens)
             for words in all_words
         ]
         self._scales = [2.0 ** (61 - words.total_bytes.bit_length()) for words in all_words]
