@@ -6,17 +6,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer, UnigramTokenizer
 from complex_tokenization.editing import trimming
 from tests.interop.makers import LLAMA3
-from tests.support import (
-    VARIANTS,
-    each_units,
-    each_variant,
-    makers_file,
-    on_engine,
-    random_texts,
-    sample_lines,
-    saved_bytes,
-    trained,
-)
+from tests.support import VARIANTS, each_units, each_variant, makers_file, on_engine, random_texts, saved_bytes, trained
 
 
 @each_variant
