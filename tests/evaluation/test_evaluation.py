@@ -6,7 +6,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Reader, Tokenizer
 from complex_tokenization.evaluation import evaluate
-from tests.support import GPT2, SAMPLE, ctok, data_file, hub_file, parallel, sample_lines, trained
+from tests.support import GPT2, SAMPLE, ctok, data_file, hub_file, needs_unix, parallel, sample_lines, trained
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)>\"'\x1b[31m[bold]"
 
@@ -108,6 +108,7 @@ def test_the_command_in_each_format(model, tmp_path):
     assert [float(row["bits_per_byte"]) for row in rows] == [row["bits_per_byte"] for row in result["rows"]]
 
 
+@needs_unix
 def test_names_stay_text(model, tmp_path):
     (tmp_path / HOSTILE).write_text("some text")
     command = ["evaluate", model, "--text", HOSTILE]

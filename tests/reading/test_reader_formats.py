@@ -15,7 +15,7 @@ from typing import get_args
 import pytest
 
 from complex_tokenization import Reader, Tokenizer
-from complex_tokenization.cli.options import TextFormat
+from complex_tokenization.cli.shared import TextFormat
 from complex_tokenization.reading import files
 from complex_tokenization.reading.jobs import tasks_of
 from complex_tokenization.reading.sections import FORMATS, Needs

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache, wraps
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 from typer.core import TyperCommand
@@ -44,8 +44,6 @@ _OPTIONS_UNDER = {
     "Running": "--threads --dask --progress",
 }
 _HEADING_OF = {option: heading for heading, options in _OPTIONS_UNDER.items() for option in options.split()}
-
-TextFormat = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 
 @dataclass(frozen=True)

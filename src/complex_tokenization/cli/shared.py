@@ -12,7 +12,9 @@ from ..display.readable import printable
 from ..reading.reader import Reader
 from ..reading.sections import Options
 from ..storage.lookalikes import Output
-from .options import Option, TextFormat, given
+from .options import Option, given
+
+TextFormat = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 FILES_HELP = (
     "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
