@@ -220,7 +220,7 @@ def _pieces_of(model: Model) -> list[tuple[str, float, TokenType]]:
     if model.settings.units != "characters" or not isinstance(model.rule, Likelihood | MergingRule):
         raise InexactError("it is neither Unigram nor BPE on characters", _HOW_TO_TRAIN)
     symbols = set(_record_of(model).get("user_defined", ()))
-    if not cuts_nothing_that_matters(model) or getattr(model.rule, "cuts_at_spaces", False):
+    if not cuts_nothing_that_matters(model) or model.rule.cuts_at_spaces:
         raise InexactError("sentencepiece runs no pattern", _HOW_TO_TRAIN)
     scores = vocabulary.scores if isinstance(model.rule, Likelihood) else scores_of_merges(model)
     if isinstance(model.rule, Likelihood) and not (model.rule.sums_floats or has_exact_sums(vocabulary)):

@@ -163,7 +163,7 @@ def steps_before(model: Model) -> tuple[list[Step], list[Step]]:
     saved = saved_form_of(model.settings.normalizer)
     records = saved if isinstance(saved, list) else [{"type": "NFC"}] * (saved == NFC.name)
     is_sentencepieces = (saved and not records) or any(record["type"] == "SentencePiece" for record in records)
-    if is_sentencepieces or getattr(model.rule, "sums_floats", False) or "sentencepiece" in str(model.settings.decoder):
+    if is_sentencepieces or model.rule.sums_floats or "sentencepiece" in str(model.settings.decoder):
         reason = "it runs as sentencepiece does, and tokenizers normalizes and adds up in other ways"
         raise InexactError(reason, "Export it as NAME.model, or start from the model's own tokenizer.json.")
     normalizers = [record for record in records if record["type"] not in PRETOKENIZERS]
