@@ -27,6 +27,10 @@ llama-cpp: build/llama-cpp/bin/llama-tokenize
 build/llama-cpp/bin/llama-tokenize:
 	tools/install_llama_cpp build/llama-cpp
 
+# It checks the workflow that builds the wheels.
+build/actionlint:
+	micromamba create --yes --quiet --prefix $(abspath $@) --override-channels --channel conda-forge actionlint
+
 # Three tokenizers on one model-written Hindi text: GPT-2's recipe, which runs out of merges, byte-level BPE with a
 # better pattern, and our SuperBPE.
 demo: TRAIN := $(abspath $(BIN))/ctok train $(CURDIR)/examples/hindi.txt --vocab-size 600 --min-frequency 1

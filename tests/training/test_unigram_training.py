@@ -189,6 +189,7 @@ def test_what_sentencepiece_cannot_express_is_refused(tmp_path):
 
 
 def test_tokenizer_json_gives_the_same_ids_in_both_versions_of_tokenizers(tokenizer, tmp_path):
+    pytest.importorskip("tokenizers")
     theirs = tokenizer.to_huggingface()
     texts = [*HARD, *sample_lines()]
     expected = tokenizer.encode_batch(texts, allowed_special="all")
