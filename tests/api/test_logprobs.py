@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 import tracemalloc
@@ -20,7 +21,8 @@ def tied_logits(dtype, size=262_144):
 @pytest.mark.parametrize("size", [2, 63, 65, 1000, 262_144])
 def test_against_a_full_sort(dtype, error, size):
     logits = tied_logits(dtype, size)
-    order, total = np.argsort(-logits, kind="stable"), np.logaddexp.reduce(logits.astype(np.longdouble))
+    order = np.argsort(-logits, kind="stable")
+    total = math.log(math.fsum(map(math.exp, logits.tolist())))
     for count in (0, 1, 20, 900, 10**9):
         result = top_logprobs(logits, count, selected=1)
         portable, highest, log_sum = _native.top_logprobs(logits, count, vectorised=False)

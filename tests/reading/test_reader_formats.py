@@ -255,7 +255,7 @@ def test_zstd_with_the_longest_window(tmp_path):
 @pytest.mark.parametrize(("name", "mode"), [("a.tar", "w"), ("a.tar.gz", "w:gz"), ("a.tgz", "w:gz")])
 @pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
 def test_tar_is_refused(name, mode, dialect, tmp_path):
-    (tmp_path / "b.txt").write_text("b\n")
+    (tmp_path / "b.txt").write_bytes(b"b\n")
     with tarfile.open(tmp_path / name, mode, format=dialect) as archive:
         archive.add(tmp_path / "b.txt", "b.txt")
     for documents in ("line", "file"):
@@ -308,7 +308,7 @@ def test_text_with_nuls_is_read_once_it_is_said_to_be_text(line, tmp_path):
 
 
 def test_an_option_that_applies_to_no_input_gets_a_warning(tmp_path):
-    (tmp_path / "a.txt").write_text("a\n")
+    (tmp_path / "a.txt").write_bytes(b"a\n")
     write_records(tmp_path / "b.jsonl", [{"text": "b", "body": "c"}])
     with pytest.warns(UserWarning, match=r"`field` has no effect.*a\.txt is read as text"):
         assert list(Reader(tmp_path / "a.txt", field="body")) == ["a\n"]

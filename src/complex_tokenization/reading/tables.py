@@ -109,7 +109,7 @@ def _cells(
 
 def _rows(lines: Iterator[str], dialect: Any, place: Place) -> Iterator[tuple[int, list[str] | None, list[str]]]:
     """Yield each row's first line, its cells or None if its quotes are wrong, and its lines as they are written."""
-    lines, written = tee(lines)
+    lines, written = tee(chain(lines))  # A tee of a tee would leave the caller's behind, holding every line.
     rows = csv.reader(lines, strict=True, **dialect)
     while True:
         index = rows.line_num
