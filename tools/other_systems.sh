@@ -27,9 +27,12 @@ python_for() {
 # zig_for TARGET: prints the path of a C++ compiler for it. Zig brings Clang, libc++ and each system's headers.
 zig_for() {
     [ -d build/zig ] || pip install --target build/zig ziglang==0.17.1
-    # Its linker takes no list of the symbols that Python will supply, so it is told to leave any open.
-    printf '#!/usr/bin/env bash\nexec "%s" c++ -target %s "${@/#-Wl,@*/-Wl,-undefined,dynamic_lookup}"\n' \
-        "$PWD/build/zig/ziglang/zig" "$1" >"$work/c++-$1"
+    # For macOS, its linker makes no bundles, and takes no list of the symbols that Python will supply.
+    cat >"$work/c++-$1" <<END
+#!/usr/bin/env bash
+set -- "\${@/#-bundle/-shared}"
+exec "$PWD/build/zig/ziglang/zig" c++ -target $1 "\${@/#-Wl,@*/-Wl,-undefined,dynamic_lookup}"
+END
     chmod +x "$work/c++-$1"
     echo "$work/c++-$1"
 }

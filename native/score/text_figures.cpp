@@ -219,14 +219,16 @@ Splits total_splits(std::span<const Text> texts, std::span<const TokenId> ids, s
 }  // namespace
 
 TextSizes sizes_of(std::span<const Text> texts, size_t threads, Interrupts& interrupts) {
-  TextSizes total{.characters = total_length(texts)};
+  TextSizes total;
   const auto count = [](size_t, std::string_view text, TextSizes& sizes, size_t) {
     sizes.bytes += text.size();
+    sizes.characters += text.size() - static_cast<size_t>(std::ranges::count_if(text, is_continuation));
     sizes.words += count_words(text);
     sizes.clusters += count_clusters(text);
   };
   count_each<TextSizes>(texts, threads, interrupts, count, [&](const TextSizes& sizes) {
     total.bytes += sizes.bytes;
+    total.characters += sizes.characters;
     total.words += sizes.words;
     total.clusters += sizes.clusters;
   });

@@ -20,7 +20,7 @@ struct Text {
   // The last three are valid UTF-8. kLines has a document on each line, and kPadded is followed by padding.
   enum class Width : uint8_t { kAscii, kOneByte, kTwoBytes, kFourBytes, kUtf8, kLines, kPadded };
   const void* data;
-  size_t length;
+  size_t length;  // In units of its width, so in bytes for UTF-8.
   Width width;
   // A long document comes in passages, cut where nothing reaches across.
   bool is_first = true;
