@@ -53,13 +53,14 @@ def _local_files(source: str) -> File | list[File]:
         return File.named("standard input", source, None)
     is_glob = glob.has_magic(source) and not os.path.lexists(source)
     matches = glob.glob(source, recursive=True) if is_glob else [source]  # noqa: PTH207 (Path takes no absolute one.)
-    folder = str(Path.cwd())
+    prefix = "" if Path(source).anchor else f"{Path.cwd()}{os.sep}"
+    pattern = _with_slashes(source)
     files = []
-    shown = [each for each in matches if _is_shown(_with_slashes(each), _with_slashes(source))]
+    shown = [each for each in matches if _is_shown(_with_slashes(each), pattern)]
     for name in sorted({_with_slashes(name).removeprefix("./") for each in shown for name in _names_at(each)}):
         status = os.stat(name)  # noqa: PTH116 (A Path for each file would double the time.)
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        files.append(File.named(name, os.path.join(folder, name), size, str(status.st_mtime_ns)))  # noqa: PTH118
+        files.append(File.named(name, prefix + name, size, str(status.st_mtime_ns)))
     if is_glob or Path(source).is_dir():
         return [file for file in files if file.size is not None]  # A pipe or a socket is read only when it is named.
     return files[0]
