@@ -91,9 +91,8 @@ def _claimed(folder: Path, target: Path) -> Iterator[Path]:
         raise FileExistsError(errno.EEXIST, "Is a link, so remove it", str(folder))
     draft = folder / "files"
     with ExitStack() as after_unlocking, locked(folder / "lock", target) as before_unlocking:
-        if sys.platform == "win32":  # The lock's file is open, which keeps its folder there.
-            after_unlocking.callback(_remove_if_empty, folder)
-        before_unlocking.callback(shutil.rmtree, folder, ignore_errors=True)
+        after_unlocking.callback(_remove_if_empty, folder)
+        before_unlocking.callback(shutil.rmtree, draft, ignore_errors=True)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         yield draft
