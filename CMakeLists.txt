@@ -12,7 +12,7 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
-if(SKBUILD_SABI_COMPONENT) # The stable ABI is slower on strings, so only a wheel that asks for it gets it.
+if(SKBUILD_SABI_COMPONENT) # The stable ABI makes a copy of each non-ASCII string, so only a wheel that asks for it gets it.
   set(stable_abi STABLE_ABI)
 endif()
 nanobind_add_module(_native ${stable_abi} NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from ..base import _native
 from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
@@ -38,8 +38,6 @@ if TYPE_CHECKING:
     from ..display.explanation import Explanation
     from ..encoding.codec import Arrays, Codec
     from ..reading.reader import Reader
-
-Options = TypeVar("Options")
 
 
 @public
@@ -222,7 +220,23 @@ class Tokenizer:
         else:
             from ..training.merging import train
 
-        train(self.learner, texts, _options_among(locals(), TrainingOptions), self.engine)
+        options = TrainingOptions(
+            num_merges=num_merges,
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            min_count=min_count,
+            max_token_bytes=max_token_bytes,
+            required=required,
+            banned=banned,
+            cover=cover,
+            character_coverage=character_coverage,
+            keep_pattern=keep_pattern,
+            progress=progress,
+            on_merge=on_merge,
+            threads=threads,
+            client=client,
+        )
+        train(self.learner, texts, options, self.engine)
         return self.get_merges()
 
     def train_with_parity(
@@ -723,14 +737,39 @@ class Tokenizer:
         from ..interop.formats import export
         from ..interop.protocol import WriteOptions
 
-        return export(self.model, Path(path), format, _options_among(locals(), WriteOptions))
+        options = WriteOptions(
+            bos_token=bos_token,
+            eos_token=eos_token,
+            pad_token=pad_token,
+            unk_token=unk_token,
+            mask_token=mask_token,
+            model_max_length=model_max_length,
+            chat_template=chat_template,
+            add_bos_token=add_bos_token,
+            add_eos_token=add_eos_token,
+            add_prefix_space=add_prefix_space,
+            weights=weights,
+            llama_cpp=llama_cpp,
+            force=force,
+        )
+        return export(self.model, Path(path), format, options)
 
-    def save_pretrained(self, folder: str | os.PathLike[str], **options: Any) -> None:
+    def save_pretrained(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        chat_template: str | None = None,
+        **options: Any,
+    ) -> None:
         """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class.
 
         It takes the options of `export`.
         """
-        self.export(folder, format="transformers", **options)
+        options |= {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        self.export(folder, format="transformers", chat_template=chat_template, **options)
 
     def save_gguf(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write a GGUF file for llama.cpp, or raise ValueError if that would give other ids.
@@ -816,11 +855,6 @@ class Tokenizer:
 
     def __copy__(self) -> Self:
         return self._derived(self.model)
-
-
-def _options_among(arguments: Mapping[str, Any], kind: type[Options]) -> Options:
-    """Give each field of `kind` the method's argument of that name."""
-    return kind(**{name: arguments[name] for name in kind.__annotations__})
 
 
 def _ids_of(ids: Iterable[SupportsIndex]) -> list[SupportsIndex]:
