@@ -20,7 +20,7 @@ from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines
 from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Text, gini, measure
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
-from .report import Page, Rows
+from .report import Rows, page
 from .subjects import Subject, encodable_by, subjects_of
 from .transformer_lm import TransformerLM, split_off_development
 
@@ -49,7 +49,7 @@ class Evaluation:
 
     def to_html(self) -> str:
         """Return one page that needs no other file."""
-        return Page(self.rows, self.gini, self._subjects, self._texts).html()
+        return page(self.rows, self.gini, self._subjects, self._texts)
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write the page of `to_html`."""

@@ -4,11 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from html import escape
-from importlib.resources import files
 from itertools import groupby
 from math import ceil, floor, log10
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..base import _native
 from ..base.passages import spread_sample, without_lines_holding
@@ -104,141 +102,46 @@ def _formatted(value: float, style: str) -> str:
     return ">99.9%" if text == "100.0%" and value < 1 else text
 
 
-class Page:
-    def __init__(self, rows: Rows, gini: Mapping[str, float], subjects: Mapping[str, Subject], texts: list[Text]):
-        self._rows = rows
-        self._gini = gini
-        self._subjects = subjects
-        self._texts = texts
-        self._names = {name: escape(short) for name, short in short_names(list(subjects)).items()}
-        self._titles = {name: escape(short) for name, short in short_names([text.name for text in texts]).items()}
-        self._colours = {name: _colour(index) for index, name in enumerate(subjects)}
+def page(rows: Rows, gini: Mapping[str, float], subjects: Mapping[str, Subject], texts: list[Text]) -> str:
+    """Fill in report.html."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    def html(self) -> str:
-        style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-        return (
-            '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-            """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-            f"<title>Tokenizers compared</title><style>{style}</style>{''.join(self._body())}</html>\n"
-        )
-
-    def _body(self) -> Iterator[str]:
-        yield "<h1>Tokenizers compared</h1><ul>"
-        for name, colour in self._colours.items():
-            yield f'<li><i style="background:{colour}"></i><bdi>{self._names[name]}</bdi></li>'
-        yield f"</ul><div class='charts'><section><h2>Compression against merges</h2>{self._compression()}</section>"
-        yield f"<section>{''.join(self._costs())}</section></div>"
-        if "bits_per_byte" in self._rows[0]:
-            yield from self._predictions()
-        yield from self._samples()
-        yield from self._audits()
-        yield f"<h2>Figures</h2>{_table('figures', *cells(self._rows))}"
-        yield from (f"<p>{escape(note)}</p>" for note in notes(self._rows))
-
-    def _compression(self) -> str:
-        curves = {colour: _curve(self._subjects[name], self._texts) for name, colour in self._colours.items()}
-        if not any(curves.values()):
-            return "<p>None of these tokenizers is a list of merges.</p>"
-        xs, ys = zip(*(point for curve in curves.values() for point in curve), strict=True)
-        axes = _Axes(_ticks(0, max(xs)), _ticks(0, max(ys)))
-        marks = ""
-        for colour, curve in curves.items():
-            points = " ".join(f"{axes.x(x)},{axes.y(y)}" for x, y in curve)
-            marks += f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
-        chart = axes.around(marks, "merges", "bytes per token")
-        return f"{chart}<p>On a sample of all the texts, for the tokenizers that are lists of merges.</p>"
-
-    def _costs(self) -> Iterator[str]:
-        """All models are on one scale. Over its own reference, a model would look better for being bad at that."""
-        if self._gini:
-            unit, style = "line", ",.1f"
-            costs = [row["tokens"] / self._texts[0].document_count for row in self._rows]
-        else:
-            unit, style = "byte", ".2f"
-            costs = [1 / row["bytes_per_token"] for row in self._rows]
-        highest = max(costs) or 1
-        yield f"<h2>Cost per language</h2><p>Tokens per {unit}. Lower is better."
-        if any(row["lost_text"] for row in self._rows):
-            yield " Text that is unknown or dropped is lost, and costs a token for each byte."
-        yield "</p><div class='costs'>"
-        for text, title in self._titles.items():
-            yield f"<div><bdi>{title}</bdi>"
-            for row, cost in zip(self._rows, costs, strict=True):
-                if row["text"] == text:
-                    loss = escape(f", {_formatted(row['lost_text'], '.1%')} lost") if row["lost_text"] else ""
-                    yield f"<small><bdi>{self._names[row['model']]}</bdi><span>{cost:{style}}{loss}</span></small>"
-                    yield f'<i style="width:{100 * cost / highest:.1f}%;background:{self._colours[row["model"]]}"></i>'
-            yield "</div>"
-        yield "</div>"
-        if self._gini:
-            coefficients = (f"<bdi>{self._names[name]}</bdi> {gini:.3f}" for name, gini in self._gini.items())
-            yield f"<p>Gini coefficient: {', '.join(coefficients)}.</p>"
-
-    def _predictions(self) -> Iterator[str]:
-        """The axes span only the points, as these differ by a few percent."""
-        judge = "a small transformer" if "best_pass" in self._rows[0] else "an n-gram model"
-        yield f"<h2>Bits per byte against tokens</h2><p>Under {judge}. Lower and further left is better.</p>"
-        yield "<div class='charts'>"
-        for text, title in self._titles.items():
-            points = {row["model"]: (row["tokens"], row["bits_per_byte"]) for row in self._rows if row["text"] == text}
-            xs, ys = zip(*points.values(), strict=True)
-            axes = _Axes(_ticks(0.98 * min(xs), 1.02 * max(xs)), _ticks(0.99 * min(ys), 1.01 * max(ys)))
-            marks = ""
-            for name, (x, y) in points.items():
-                marks += f'<circle cx="{axes.x(x)}" cy="{axes.y(y)}" r="6" fill="{self._colours[name]}">'
-                marks += f"<title>{self._names[name]}</title></circle>"
-            yield f"<section><h3><bdi>{title}</bdi></h3>{axes.around(marks, 'tokens', 'bits per byte')}</section>"
-        yield "</div>"
-
-    def _samples(self) -> Iterator[str]:
-        header = "".join(f"<th><bdi>{name}</bdi></th>" for name in self._names.values())
-        yield (
-            "<h2>Sample sentences</h2><p>Each colour is a token. Stripes are a cluster that several tokens "
-            "share, and <span class='split'>a dotted line</span> marks where a token is only part of a character. "
-            "<span class='lost'>Struck text</span> is unknown or dropped. Point at one to see its tokens.</p>"
-            f"<table class='samples'><tr><th>text</th>{header}</tr>"
-        )
-        for text in self._texts:
-            for sample in _samples_of(text):
-                coloured = "".join(_coloured(subject, sample) for subject in self._subjects.values())
-                yield f"<tr><th><bdi>{self._titles[text.name]}</bdi></th>{coloured}</tr>"
-        yield "</table>"
-
-    def _audits(self) -> Iterator[str]:
-        yield "<h2>Audit</h2><p>Doubtful tokens, judged on all the texts. "
-        yield "<code>ctok audit</code> can list every one, as JSON.</p>"
-        for name, subject in self._subjects.items():
-            yield f"<h3><bdi>{self._names[name]}</bdi></h3>"
-            if subject.own is None:
-                yield "<p>Only its own library can run it, so it has no audit.</p>"
-                continue
-            lacking = subject.own.model.vocabulary.lacking_bytes
-            documents = (each for text in self._texts for each in text.documents)
-            result = audit(subject.own, (run for each in documents for run in without_lines_holding(each, lacking)))
-            yield f"<p>{escape(script_line(result))}</p>"
-            yield _table("audit", ["kind", "count", "examples"], *summary_rows(result))
+    loader = PackageLoader(__package__, "")
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    lines = texts[0].document_count  # Of every text, if they are aligned.
+    samples = [(text.name, sample) for text in texts for sample in _samples_of(text)]
+    return jinja.get_template("report.html", globals={"Axes": _Axes, "formatted": _formatted}).render(
+        rows=[row | {"cost": row["tokens"] / lines if gini else 1 / row["bytes_per_token"]} for row in rows],
+        gini=gini,
+        names=short_names(list(subjects)),
+        titles=short_names([text.name for text in texts]),
+        colours={name: _colour(index) for index, name in enumerate(subjects)},
+        curves={name: _curve(subject, texts) for name, subject in subjects.items()},
+        samples=[(name, [_coloured(subject, sample) for subject in subjects.values()]) for name, sample in samples],
+        audits={name: _audit(subject, texts) for name, subject in subjects.items()},
+        cells=cells(rows),
+        notes=notes(rows),
+    )
 
 
 class _Axes(NamedTuple):
     x_ticks: list[float]
     y_ticks: list[float]
 
+    @classmethod
+    def from_zero(cls, points: list[tuple[int, float]]) -> Self:
+        return cls(*(_ticks(0, max(values)) for values in zip(*points, strict=True)))
+
+    @classmethod
+    def around(cls, xs: list[float], ys: list[float]) -> Self:
+        """For points that differ by a few percent."""
+        return cls(_ticks(0.98 * min(xs), 1.02 * max(xs)), _ticks(0.99 * min(ys), 1.01 * max(ys)))
+
     def x(self, value: float) -> float:
         return round(45 + 440 * _share(value, self.x_ticks), 1)
 
     def y(self, value: float) -> float:
         return round(290 - 265 * _share(value, self.y_ticks), 1)
-
-    def around(self, marks: str, x_title: str, y_title: str) -> str:
-        grid = [f'<text x="{self.x(tick)}" y="308" text-anchor="middle">{tick:,.10g}</text>' for tick in self.x_ticks]
-        for tick in self.y_ticks:
-            grid.append(f'<path d="M45 {self.y(tick)}h440" stroke="#ddd"/>')
-            grid.append(f'<text x="38" y="{self.y(tick) + 4}" text-anchor="end">{tick:g}</text>')
-        return (
-            f'<svg viewBox="0 0 520 330" role="img" aria-label="{y_title.capitalize()} against {x_title}">'
-            f'{"".join(grid)}{marks}<text x="0" y="12">{y_title}</text>'
-            f'<text x="265" y="326" text-anchor="middle">{x_title}</text></svg>'
-        )
 
 
 def _share(value: float, ticks: list[float]) -> float:
@@ -260,11 +163,13 @@ def _colour(index: int) -> str:
     return _SERIES[index] if index < len(_SERIES) else f"hsl({index * 137.508 % 360:.1f} 70% {30 + index % 2 * 35}%)"
 
 
-def _table(kind: str, header: list[str], *body: list[str]) -> str:
-    def row(tag: str, texts: list[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}><bdi>{escape(text)}</bdi></{tag}>" for text in texts) + "</tr>"
-
-    return f"<table class='{kind}'>{row('th', header)}{''.join(row('td', texts) for texts in body)}</table>"
+def _audit(subject: Subject, texts: list[Text]) -> dict[str, Any] | None:
+    if subject.own is None:
+        return None
+    lacking = subject.own.model.vocabulary.lacking_bytes
+    documents = (each for text in texts for each in text.documents)
+    result = audit(subject.own, (run for each in documents for run in without_lines_holding(each, lacking)))
+    return {"scripts": script_line(result), "rows": summary_rows(result)}
 
 
 def _curve(subject: Subject, texts: list[Text]) -> list[tuple[int, float]]:
@@ -290,7 +195,7 @@ def _samples_of(text: Text) -> list[str]:
     return ["".join(_native.split_clusters(each[:2000])[:_SAMPLE_CLUSTERS]) for each in dict.fromkeys(chosen)]
 
 
-def _coloured(subject: Subject, sample: str) -> str:
+def _coloured(subject: Subject, sample: str) -> tuple[list[dict[str, Any]], Tally]:
     """Only backgrounds tell tokens apart, and no cluster is cut, so that letters join and run as in plain text."""
     spans = subject.spans([sample])
     split = split_positions(subject, sample, spans)
@@ -301,17 +206,14 @@ def _coloured(subject: Subject, sample: str) -> str:
         tokens = ((spans.starts < end) & (spans.ends > start)).nonzero()[0].tolist()  # By their numbers in the sample.
         clusters.append(((tokens, not split.isdisjoint(range(start, end))), cluster))
         start = end
-    markup = ""
+    runs = []
     for (tokens, is_split), run in groupby(clusters, lambda each: each[0]):
         ids = spans.ids[tokens].tolist()
         stops = (f"{_TOKENS[n % len(_TOKENS)]} 0 {(at + 1) / len(tokens):.0%}" for at, n in enumerate(tokens))
         style = f"background:linear-gradient({','.join(stops)})" if tokens else ""
-        title = escape(" │ ".join(map(subject.label, ids)))
-        text = escape(printable("".join(cluster for _, cluster in run)))
+        text = printable("".join(cluster for _, cluster in run))
         kind = "split" if is_split else "whole"
         if subject.unknown_id in ids or not (ids or text.isspace()):
             kind = "lost"
-        markup += f'<span class="{kind}" style="{style}" title="{title}">{text}</span>'
-    tally = Tally(subject, Text("A sample", [sample]))
-    loss = f", with one for each of {tally.lost_bytes} lost bytes" if tally.lost_bytes else ""
-    return f'<td><div dir="auto" lang="">{markup}</div><small>{tally.tokens} tokens{loss}</small></td>'
+        runs.append({"kind": kind, "style": style, "labels": map(subject.label, ids), "text": text})
+    return runs, Tally(subject, Text("A sample", [sample]))
