@@ -8,7 +8,7 @@ import pytest
 import regex
 
 from complex_tokenization import BPETokenizer, Tokenizer
-from complex_tokenization.interop.dialects import _IN_UNICODE_16, _categories_in, _newer, spelled_out
+from complex_tokenization.interop.dialects import _newer, spelled_out
 from complex_tokenization.interop.portable_patterns import SHARED_PROPERTIES, Dialect
 from complex_tokenization.text.patterns import PATTERNS
 from tests.interop import llama_cpp
@@ -66,7 +66,7 @@ def test_the_table_has_all_that_llama_cpp_lacks():
         "sys.stdout.buffer.write(bytes(flags(point) & 255 for point in range(0x40000)))"
     )
     flags = subprocess.check_output([sys.executable, "-c", code, llama_cpp.FOLDER / "lib" / "libllama.so"])
-    listed = _newer().keys() | _categories_in(_IN_UNICODE_16).keys()
+    listed = _newer().keys() | _newer("in_unicode_16").keys()
     for name, bit in {"N": 2, "L": 4, "M": 16, "P": 32, "S": 64}.items():
         theirs = {point for point, each in enumerate(flags) if each & bit}
         assert theirs ^ set(map(ord, regex.findall(rf"\p{{{name}}}", EVERY))) <= listed

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.interop.side_files import CLASSES, DEFAULTS, LEFT_PADDING, OVERRULING
+from complex_tokenization.interop.side_files import CLASSES, DEFAULTS, OVERRULING
 from complex_tokenization.model.vocabulary import Kind
 from tests.interop.makers import MISTRAL, ROBERTA, WHISPER
 from tests.support import GPT2, SMOLLM, files_in, hub_file, makers_file, sample_lines, trained, with_model
@@ -83,14 +83,17 @@ def test_a_token_that_only_the_configuration_lists_keeps_its_id(tmp_path):
 
 def test_the_defaults_are_those_of_the_classes():
     for name, defaults in DEFAULTS.items():
+        if defaults == {"padding_side": "left"}:  # Of these classes, only the side is taken.
+            assert getattr(transformers, name).padding_side == "left"
+            continue
         bare = getattr(transformers, name)()
         assert {key: getattr(bare, key) for key in defaults} == defaults
         assert bare.special_tokens_map.keys() <= defaults.keys()
-    assert {getattr(transformers, name).padding_side for name in LEFT_PADDING} == {"left"}
     auto = transformers.models.auto.tokenization_auto
     names = auto.TOKENIZER_MAPPING_NAMES
+    with_roles = {name: defaults for name, defaults in DEFAULTS.items() if "unk_token" in defaults}
     for model_type, name in CLASSES.items():
-        assert DEFAULTS.get(names[model_type], names[model_type]) == DEFAULTS.get(name, name)
+        assert with_roles.get(names[model_type], names[model_type]) == with_roles.get(name, name)
     generic = {model_type for model_type, name in names.items() if name == "TokenizersBackend"}
     assert generic <= CLASSES.keys()
     assert auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS - generic == set(OVERRULING)

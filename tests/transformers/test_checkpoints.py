@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
-from complex_tokenization.interop.transformers_folder import OVERRIDING_TYPES
+from complex_tokenization.interop.side_files import OVERRIDING_TYPES
 from tests.support import GPT2, files_in, hub_file, sample_lines, trained
 
 transformers = pytest.importorskip("transformers")

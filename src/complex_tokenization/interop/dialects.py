@@ -1,9 +1,11 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import msgspec
@@ -138,60 +140,21 @@ def _portable(splitter: RegexPattern, target: Dialect) -> str:
 # The characters that other libraries class differently, since their Unicode tables are older than ours.
 # A pattern keeps its usual form, which other programs know, unless the vocabulary holds such a character.
 
-# By category, what tokenizers and tiktoken lack. Unicode 17 also moved U+0295 from Ll to Lo.
-_SINCE_UNICODE_16 = {
-    "Lu": "A7CE A7D2 A7D4 A7DD A7E2 AB6C-AB6D 16EA0-16EB8 1DF40 1DF48 1DF4A 1DF4D 1DF51 1DF68 1DF6A 1DF6C 1DF6E 1DF72"
-    " 1DF74 1DF76 1DF78 1DF7A 1DF7C 1DF7E",
-    "Ll": "A7CF 16EBB-16ED3 1D6A6 1DF1F-1DF24 1DF2B-1DF3F 1DF41-1DF47 1DF49 1DF4B-1DF4C 1DF4E-1DF50 1DF52-1DF67 1DF69"
-    " 1DF6B 1DF6D 1DF6F-1DF71 1DF73 1DF75 1DF77 1DF79 1DF7B 1DF7D 1DF7F 1DF90-1DF96",
-    "Lm": "558 58B-58C 208F 209D-209F A7F1 107BB-107BF 10EC5 11DD9 16FF2-16FF3 1DFCD-1DFFF 1E6FF",
-    "Lo": "295 88F C5C CDC 10940-10959 10EC6-10EC7 10ED9-10EEE 11B0A 11DB0-11DD8 11DDA-11DDB 11DF1 187F8-187FF"
-    " 18CD6-18CDA 18D09-18D20 18D80-18DF2 18E00-19191 191A0-191D2 1B123-1B128 1B168 1DF80-1DF81 1E6C0-1E6DE"
-    " 1E6E0-1E6E2 1E6E4-1E6E5 1E6E7-1E6ED 1E6F0-1E6F4 1E6FE 2B73A-2B73F 2B81E 2CEA2-2CEAD 323B0-33479"
-    " 3D000-3FC3F",
-    "Mn": "5C8-5C9 B53-B54 1ACF-1AF0 10ECB-10ECF 10EF0-10EFB 11B60 11B62-11B64 11B66 11DF0 1D127-1D128 1D25B-1D25C"
-    " 1E6E3 1E6E6 1E6EE-1E6EF 1E6F5",
-    "Mc": "11B61 11B65 11B67 1D250-1D252 1D25F 1D280-1D281",
-    "Nd": "11DE0-11DE9",
-    "Nl": "1246F 12475-1247F 12550-12686 16FF4-16FF6",
-    "Ps": "2E62",
-    "Pe": "2E63",
-    "Po": "2E60-2E61 10ED0",
-    "Sm": "1CEDD-1CEDF 1CEF0-1CEFD 1DB00-1DB1C 1F8D0-1F8D8",
-    "Sc": "20C1-20C4",
-    "Sk": "10EC9-10ECA",
-    "So": "2B96 FBC3-FBD2 FD90-FD91 FDC8-FDCE 10ED1-10ED8 1CCFA-1CCFC 1CEBA-1CED0 1CED2-1CED4 1CEE0-1CEEF 1D1EB-1D1FF"
-    " 1D253-1D25A 1D25D-1D25E 1D260-1D27F 1F1AE 1F6D8-1F6D9 1F777-1F77A 1F7DA-1F7DB 1F7F1-1F7FF 1FA54-1FA57"
-    " 1FA8A-1FA8E 1FAC8 1FACC-1FACD 1FADD 1FAEA-1FAEB 1FAEF 1FAF9-1FAFA 1FBFA",
-}
-_MOVED = {0x295: "Ll"}
-# What llama.cpp lacks besides.
-_IN_UNICODE_16 = {
-    "N": "10D40-10D49 116D0-116E3 11BF0-11BF9 16130-16139 16D70-16D79 1CCF0-1CCF9 1E5F1-1E5FA",
-    "L": "1C89-1C8A A7CB-A7CD A7DA-A7DC 105C0-105F3 10D4A-10D65 10D6F-10D85 10EC2-10EC4 11380-11389 1138B 1138E"
-    " 11390-113B5 113B7 113D1 113D3 11BC0-11BE0 13460-143FA 16100-1611D 16D40-16D6C 18CFF 1E5D0-1E5ED 1E5F0",
-    "M": "897 10D69-10D6D 10EFC 113B8-113C0 113C2 113C5 113C7-113CA 113CC-113D0 113D2 113E1-113E2 11F5A 1611E-1612F"
-    " 1E5EE-1E5EF",
-    "P": "1B4E-1B4F 1B7F 10D6E 113D4-113D5 113D7-113D8 11BE1 16D6D-16D6F 1E5FF",
-    "S": "2427-2429 31E4-31E5 10D8E-10D8F 1CC00-1CCEF 1CD00-1CEB3 1F8B2-1F8BB 1F8C0-1F8C1 1FA89 1FA8F 1FABE 1FAC6"
-    " 1FADC 1FADF 1FAE9 1FBCB-1FBEF",
-}
+_MOVED = {0x295: "Ll"}  # Its category in Unicode 16.
 _ESCAPE = re.compile(r"\\[pP]\{\w+\}|\\.", re.DOTALL)
 _DIGITS = {r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
 
 
-def _categories_in(table: dict[str, str]) -> dict[int, str]:
+@cache
+def _newer(age: str = "since_unicode_16") -> dict[int, str]:
+    """Return the category of each code point in that table of newer_characters.toml."""
+    tables = tomllib.loads(files(__package__).joinpath("newer_characters.toml").read_text(encoding="utf-8"))
     categories: dict[int, str] = {}
-    for category, spans in table.items():
+    for category, spans in tables[age].items():
         for span in spans.split():
             ends = [int(end, 16) for end in span.split("-")]
             categories |= dict.fromkeys(range(ends[0], ends[-1] + 1), category)
     return categories
-
-
-@cache
-def _newer() -> dict[int, str]:
-    return _categories_in(_SINCE_UNICODE_16)
 
 
 def _points_in(vocabulary: Vocabulary) -> set[int]:
@@ -244,7 +207,7 @@ def _ranges(points: frozenset[int]) -> str:
 
 def check_known_to_llama_cpp(vocabulary: Vocabulary, patterns: Iterable[str]) -> None:
     """Its patterns are built in, so nothing can be spelled out. Those that we write do not tell case."""
-    lacking = _newer() | _categories_in(_IN_UNICODE_16)
+    lacking = _newer() | _newer("in_unicode_16")
     text = "".join(patterns)
     for point in sorted(_points_in(vocabulary) & (lacking.keys() - _MOVED.keys())):
         if rf"\p{{{lacking[point][0]}}}" in text:

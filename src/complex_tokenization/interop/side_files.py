@@ -1,7 +1,9 @@
 """The files beside a tokenizer, in which transformers keeps roles, templates and more tokens."""
 
 import json
+import tomllib
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from typing import Any
 
 import msgspec
@@ -27,71 +29,13 @@ from .sources import CONFIGURATION_FILE, Folder, LocalFolder, Located, place_of
 from .tokenizer_json.reading import DOUBLE_FIRST_SPACE, AddedToken, File, matching_of, model_of_file
 from .tokenizer_json.writing import MARK_SPACES, isolating_as_transformers, metaspace
 
-_END = "<|endoftext|>"
-_GPT2 = {"bos_token": _END, "eos_token": _END, "unk_token": _END}
-_LLAMA = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
-_ROBERTA = {**_LLAMA, "sep_token": "</s>", "cls_token": "<s>", "pad_token": "<pad>", "mask_token": "<mask>"}
-_GEMMA = {f"{role}_token": f"<{role}>" for role in ("bos", "eos", "unk", "pad", "mask")}
-_QWEN = {"eos_token": _END, "unk_token": _END, "pad_token": _END}
-_BERT = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
-_T5 = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
-_WITH_TYPE_IDS = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
-
 GENERIC = "TokenizersBackend"  # It runs a tokenizer.json as it is, and has no defaults.
 
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "GPT2Tokenizer": _GPT2,
-    "WhisperTokenizer": _GPT2,
-    "GPTNeoXTokenizer": {**_GPT2, "pad_token": "<|padding|>"},
-    "Qwen2Tokenizer": _QWEN,
-    "Qwen3_5Tokenizer": _QWEN,
-    "RobertaTokenizer": _ROBERTA,
-    "BartTokenizer": _ROBERTA,
-    "XLMRobertaTokenizer": _ROBERTA,
-    "NllbTokenizer": _ROBERTA,
-    "T5Tokenizer": _T5,
-    "BertTokenizer": _BERT | _WITH_TYPE_IDS,
-    "ElectraTokenizer": _BERT | _WITH_TYPE_IDS,
-    "DistilBertTokenizer": _BERT,
-    "LlamaTokenizer": {**_LLAMA, "padding_side": "left"},
-    "GemmaTokenizer": {**_GEMMA, "padding_side": "left"},
-}
-# Of these, only the side is taken.
-LEFT_PADDING = ("CodeLlamaTokenizer", "CohereTokenizer", "ErgoTokenizer", "Siglip2Tokenizer")
-
-# The class of each model_type in config.json.
-_TYPES = {
-    GENERIC: """
-        EvollaModel arctic aria beam bigbird_pegasus canary chatlm cohere_asr ernie4_5 ernie4_5_moe flex_olmo fuyu glm
-        glm4 glm4_moe glm4_moe_lite glm4v glm4v_moe glm_image glmasr got_ocr2 gpt_bigcode gradium_phonon_tts granite
-        granitemoe granitemoehybrid granitemoeshared h2ovl_chat hyperclovax hyperclovax_vlm internlm2 internlm3
-        iquestcoder jamba kimi_k25 kimi_linear kosmos-2 llava llava_next mimo_v2_flash minicpm3 minicpm_ocr minicpmv
-        minicpmv4_6 minicpmv4_7 minimax_m2 ministral ministral3 mistral mistral3 mistral_large4 mixtral modernbert
-        modernbert-decoder molmo molmo2 nemo_speechlm nemotron nvfp4 nystromformer olmo2 olmo3 olmo_hybrid omniasr
-        opencua openvla paddleocr_vl pegasus_x persimmon phi3 phi3_v phimoe pix2struct pixtral pocket_tts smolvlm
-        stablelm step3_vl umt5 vipllava voxtral voxtral_realtime xlm-roberta-xl
-    """,
-    "GPT2Tokenizer": "codegen dbrx gpt2 gpt_neo gptj hyperclovax_vision_v2 jais2 opt phi starcoder2",
-    "RobertaTokenizer": "bart longformer roberta",
-    "GemmaTokenizer": """
-        diffusion_gemma gemma gemma2 gemma3 gemma3_text gemma3n gemma3n_text recurrent_gemma shieldgemma2 t5gemma zaya
-    """,
-    "Qwen2Tokenizer": "qwen2 qwen2_moe qwen3 qwen3_moe qwen3_next",
-    "Qwen3_5Tokenizer": "qwen3_5 qwen3_5_moe qwen3_5_moe_text qwen3_5_text qwen4_exp",
-    "GPTNeoXTokenizer": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv xlstm",
-    "WhisperTokenizer": "whisper",
-    "XLMRobertaTokenizer": "xlm-roberta",
-    "T5Tokenizer": "mt5 t5",
-    "BertTokenizer": "bert electra",
-    "LlamaTokenizer": "idefics idefics2",
-    "CodeLlamaTokenizer": "code_llama",
-    "CohereTokenizer": "aya_vision cohere cohere2",
-    "ErgoTokenizer": "ergo",
-    "Siglip2Tokenizer": "siglip2",
-}
-CLASSES = {model_type: name for name, types in _TYPES.items() for model_type in types.split()}
-# Like the generic ones, these types get their own class whatever the files declare.
-OVERRULING = ("hyperclovax_vision_v2", "qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp", "siglip2")
+_KNOWN = tomllib.loads(files(__package__).joinpath("transformers_classes.toml").read_text(encoding="utf-8"))
+DEFAULTS = {name: each["defaults"] for name, each in _KNOWN["classes"].items() if "defaults" in each}
+CLASSES = {model_type: str(name) for name, each in _KNOWN["classes"].items() for model_type in each.get("types", ())}
+OVERRULING = _KNOWN["overruling_types"]
+OVERRIDING_TYPES = tuple(_KNOWN["overriding_types"])
 
 
 def _class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level: bool) -> str:
@@ -193,10 +137,11 @@ def read_wordpiece(file: Located) -> Model:
     configuration = _read_configuration(folder, is_byte_level=False)
     if configuration.class_name not in ("", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"):
         raise UnsupportedError(f"its {configuration.class_name}, which reads a vocab.txt in a way of its own")
-    fields = _BERT | configuration.fields
+    defaults = DEFAULTS["BertTokenizer"]
+    fields = defaults | configuration.fields
     lines = (_text(folder, file.path.name) or "").removesuffix("\n").split("\n")
     names = {name: token_id for token_id, name in enumerate(lines)}
-    roles = {role: _special(fields[role]).content for role in _BERT}
+    roles = {role: _special(fields[role]).content for role in defaults if role in TOKEN_ROLES}
     if lacking := [text for text in roles.values() if text not in names]:
         raise ValueError(f"{file.name} lacks {lacking[0]}, so it is not a whole vocabulary of BERT. Fetch it again.")
     has_capitals = any(name != name.lower() and not name.startswith(("[", "<")) for name in names)
@@ -220,7 +165,7 @@ def read_wordpiece(file: Located) -> Model:
             post_processor={"type": "BertProcessing", **around},
         )
     )
-    return replace(model, roles=model.roles.overlaid(msgspec.convert(roles | _WITH_TYPE_IDS, Roles)))
+    return replace(model, roles=model.roles.overlaid(msgspec.convert(defaults | roles, Roles)))
 
 
 def _converted_by_transformers(folder: Folder) -> Model:
@@ -247,7 +192,7 @@ def _read_configuration(folder: Folder, is_byte_level: bool) -> Configuration:
     model_type = of_model.model_type or ""
     declared = str(fields.get("tokenizer_class") or of_model.tokenizer_class or "")
     class_name = _class_for(declared, model_type, bool(fields.get("auto_map")), is_byte_level)
-    defaults = {"padding_side": "left"} if class_name in LEFT_PADDING else DEFAULTS.get(class_name, {})
+    defaults = DEFAULTS.get(class_name, {})
     if "added_tokens_decoder" in fields:
         by_id = msgspec.convert(fields["added_tokens_decoder"], dict[int, AddedToken], str_keys=True)
         listed = [by_id[token_id] for token_id in sorted(by_id)]
@@ -280,8 +225,8 @@ def model_configuration(folder: Folder) -> ModelConfiguration:
 
 def _chat_templates(folder: Folder) -> dict[str, str]:
     names = [name for name in folder.names_in(sources.CHAT_TEMPLATES_FOLDER) if name.endswith(".jinja")]
-    files = {name.removesuffix(".jinja"): f"{sources.CHAT_TEMPLATES_FOLDER}/{name}" for name in names}
-    texts = {name: _text(folder, file) for name, file in {"default": sources.CHAT_TEMPLATE_FILE, **files}.items()}
+    paths = {name.removesuffix(".jinja"): f"{sources.CHAT_TEMPLATES_FOLDER}/{name}" for name in names}
+    texts = {name: _text(folder, file) for name, file in {"default": sources.CHAT_TEMPLATE_FILE, **paths}.items()}
     return {name: text for name, text in texts.items() if text}
 
 

@@ -24,7 +24,7 @@ from ..storage.model_file import model_to_json
 from . import sources
 from .dialects import newer_in, to_steps
 from .protocol import WriteOptions
-from .side_files import PLAIN_SETTINGS, Fields, json_of, model_configuration
+from .side_files import OVERRIDING_TYPES, PLAIN_SETTINGS, Fields, json_of, model_configuration
 from .sources import TOKENIZER_FILE, LocalFolder, tokenizer_files_in
 from .tokenizer_json.writing import to_tokenizer_json
 
@@ -66,12 +66,6 @@ class {STANDARD_CLASS}(WithPrefixSpace):
 '''
 _CLASSES = {TOKENIZER_FILE: STANDARD_CLASS, sources.MODEL_FILE: OWN_CLASS}
 
-# The beginnings of the types in MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS of transformers.
-OVERRIDING_TYPES = (
-    *("arctic", "chatlm", "cohere_asr", "ernie4_5", "fuyu", "h2ovl", "hyperclovax", "internlm", "iquestcoder"),
-    *("jamba", "llava", "minicpm", "minimax_m2", "modernbert", "molmo", "nemotron", "nvfp4", "opencua", "openvla"),
-    *("paddleocr_vl", "phi3", "phimoe", "qwen2", "qwen3_5", "qwen4", "siglip2", "smolvlm", "step3_vl", "vipllava"),
-)
 # As special_tokens_map.json. AutoTokenizer does not read it, and the tokenizer saves this in the map's place.
 WITHOUT_MAP = b'{"auto_map": {}}\n'
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
