@@ -12,7 +12,7 @@
 
 namespace ctok {
 
-// Unicode's NFC (UAX #15), on the tables of the Python that runs it. text/unicode_forms.py is its twin.
+// Unicode's NFC (UAX #15), on the tables of the Python that runs it. The tests hold it to unicodedata.
 class Nfc : public TextStep {
  public:
   static constexpr uint32_t kCodes = 0x30000;  // No later character has a class or a decomposition.

@@ -7,17 +7,17 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.interop.named_bpe import LETTERS
-from complex_tokenization.text import unicode_forms
 from complex_tokenization.text.unicode_forms import native_nfc
 from tests.support import on_engine
-from tests.test_growth import MARKS, STARTERS
+
+MARKS = "\u0301\u0323\u0308\u0344\u0345\u0334\u05b8\u0f71\u0f72\u0f73\u0f75\u0f81\u3099\U0001d165"
+STARTERS = "aeuαᾂǖệ각가\u1100\u1161\u11a8\u0b47\u0b3e\u0dd9\u0dcf\u0dca\u0958\u212bか"
 
 
 def test_native_nfc_is_unicodedatas():
     random = Random(0)
-    starters = STARTERS.replace("\ud800", "")
     for _ in range(20_000):
-        alphabet = random.sample(MARKS, random.randint(0, 5)) + random.sample(starters, random.randint(1, 4))
+        alphabet = random.sample(MARKS, random.randint(0, 5)) + random.sample(STARTERS, random.randint(1, 4))
         text = "".join(random.choices(alphabet, k=random.choice([2, 30])))
         assert native_nfc().normalize(text) == unicodedata.normalize("NFC", text), ascii(text)
     every = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000)]))
@@ -25,9 +25,7 @@ def test_native_nfc_is_unicodedatas():
         assert native_nfc().normalize(text) == unicodedata.normalize("NFC", text)
 
 
-def test_nfc_never_goes_through_python(monkeypatch):
-    native_nfc()
-    monkeypatch.delattr(unicode_forms, "normalize")
+def test_nfc_is_applied_in_encoding_and_counting():
     tokenizer = Tokenizer("utf8", normalizer="nfc")
     assert tokenizer.encode_batch(["é", "e\u0301"]) == [[0xC3, 0xA9]] * 2
     assert tokenizer.count(["e\u0301"]).total_bytes == 2

@@ -4,9 +4,7 @@ A record is a normalizer or a pre-tokenizer as tokenizer.json has it, or Sentenc
 pre-tokenizers only put a space before each word, as our tokens hold one where a word begins.
 """
 
-import re
 from base64 import b64decode
-from collections.abc import Callable
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
@@ -26,7 +24,7 @@ from .steps import (
     Stripping,
     WordSpaces,
 )
-from .unicode_forms import native_form, nfc, nfd
+from .unicode_forms import native_form
 
 Record = dict[str, Any]
 
@@ -125,28 +123,11 @@ def _form_steps(form: str) -> list[Step]:
         differing = [*known, *_HANGUL]
     decomposed = {each: normalize("NFKD" if "K" in form else "NFD", each) for each in differing}
     table = CharacterTable({old: new for old, new in decomposed.items() if old != new})
-    function = partial(_between_newer_characters, nfc if composes else nfd)
-    return [table, ByClusters(function, partial(native_form, known, composes))]
-
-
-def _between_newer_characters(form: Callable[[str], str], text: str) -> str:
-    if text.isascii():
-        return text
-    newer = [each for each in set(text) if _is_newer(each)]
-    parts = re.split(f"([{''.join(newer)}])", text) if newer else [text]
-    return "".join(part if index % 2 else form(part) for index, part in enumerate(parts))
-
-
-@cache
-def _is_newer(character: str) -> bool:
-    probe = f"\u0345{character}\u0334"  # A mark moves past one of these two.
-    has_data = normalize("NFD", probe) != probe and character not in _HANGUL
-    return has_data and not any(first <= ord(character) <= last for first, last in _table()["normalized"])
+    return [table, ByClusters(partial(native_form, known, composes))]
 
 
 @cache
 def _table() -> dict[str, Any]:
     """tools/generate_tokenizers_characters.py writes it."""
-    return msgspec.json.decode(
-        files(__package__).joinpath("tokenizers_characters.json").read_bytes(), type=dict[str, Any]
-    )
+    data = files(__package__).joinpath("tokenizers_characters.json").read_bytes()
+    return msgspec.json.decode(data, type=dict[str, Any])

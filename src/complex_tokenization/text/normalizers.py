@@ -11,7 +11,7 @@ from ..base import _native
 from ..base._native import Prefix
 from ..base.arguments import one_of
 from .steps import MARKER_AS_SPACE, ByClusters, Step
-from .unicode_forms import native_nfc, nfc
+from .unicode_forms import native_nfc
 
 Records = list[dict[str, Any]]  # The steps of a lossy normalizer, as text/lossy_steps.py reads them.
 
@@ -57,7 +57,7 @@ def applied(steps: Iterable[Step], text: str) -> str:
     return text
 
 
-NFC = Normalizer("nfc", (ByClusters(nfc, native_nfc),))
+NFC = Normalizer("nfc", (ByClusters(native_nfc),))
 
 # SentencePiece writes a space as its marker. Our tokens hold spaces, so we read the marker as one.
 WITH_SPACE_MARKER = {

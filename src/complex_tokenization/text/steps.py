@@ -79,23 +79,26 @@ class CharacterTable(Step):
 
 @dataclass(frozen=True)
 class ByClusters(Step):
-    """A function that changes each grapheme cluster on its own, as Unicode's forms do."""
+    """A normal form of Unicode, which changes each grapheme cluster on its own. Only the core has it."""
 
-    function: Callable[[str], str]
     make_native: Callable[[], _native.Step]
 
+    @cached_property
+    def _form(self) -> _native.Step:
+        return self.make_native()
+
     def apply(self, text: str) -> str:
-        return self.function(text)
+        return self._form.normalize(text)
 
     def changes(self, text: str) -> Iterator[Change]:
         start = 0
-        for cluster in _native.split_clusters(text) if self.function(text) != text else ():
-            if (new := self.function(cluster)) != cluster:
+        for cluster in _native.split_clusters(text) if self.apply(text) != text else ():
+            if (new := self.apply(cluster)) != cluster:
                 yield Change(start, start + len(cluster), new)
             start += len(cluster)
 
     def native(self) -> _native.Step:
-        return self.make_native()
+        return self._form
 
 
 @dataclass(frozen=True)
