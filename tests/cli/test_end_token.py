@@ -73,6 +73,16 @@ def test_counts_serve_with_or_without_the_default_end_token(tmp_path):
             Tokenizer(eos_token="</s>").train(Corpus.load(tmp_path / name), 1)
 
 
+def test_counts_with_the_marker_as_plain_text_do_not_serve_a_model_that_has_the_token():
+    texts = [f"{line}{END}" for line in sample_lines()]
+    tokenizer = Tokenizer(eos_token=END)
+    plain = Tokenizer().count(texts)
+    for counts in (plain, Tokenizer().count(["other"]) + plain):
+        with pytest.raises(ValueError, match="as plain text, and this model has it as a special token"):
+            tokenizer.train(counts, 20)
+    assert tokenizer.train(tokenizer.count(texts), 20) == Tokenizer(eos_token=END).train(texts, 20)
+
+
 @each_variant
 def test_the_role_outlives_every_edit(variant, tmp_path):
     texts = sample_lines()

@@ -24,7 +24,7 @@ from ..reading.files import File
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs
 from ..storage.counts_file import Arrays, read_counts, write_counts
-from ..text.specials import NO_SPECIALS, PLAINLY
+from ..text.specials import END_OF_TEXT, NO_SPECIALS, PLAINLY
 from ..text.splitters import Pretokenizer
 from ..text.stages import Stages
 
@@ -140,6 +140,9 @@ class Counts:
     def serving(self, needed: CountSettings, name: str = "This corpus") -> Counts:
         """Return these counts without what is banned, or raise ValueError if they were made for other settings."""
         self.settings.check_serves(needed, name)
+        if END_OF_TEXT in {*needed.special_tokens} - {*self.settings.special_tokens} and self._holds(b"endoftext"):
+            problem = f"{name} was counted with {END_OF_TEXT} as plain text, and this model has it as a special token"
+            raise ValueError(f"{problem}. Use the same settings for both, or count the text again.")
         if needed.ban in (None, self.settings.ban):
             return self
         whole = [split for split, keeps in self.settings.splits.items() if keeps or split == Pretokenizer.of("none")]
@@ -150,6 +153,9 @@ class Counts:
         counts.unweighted = self.unweighted and self.unweighted.serving(needed)
         counts.ingredients = [each._replace(counts=each.counts.serving(needed, each.name)) for each in self.ingredients]
         return counts
+
+    def _holds(self, letters: bytes) -> bool:
+        return any(letters in arrays[0] for arrays in self._own_arrays())
 
     def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:
         unread = items_of("texts", texts)
