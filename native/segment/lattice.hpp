@@ -11,7 +11,7 @@
 namespace ctok {
 
 // Every way to spell some counted words in candidate tokens, for training by likelihood. Its twin is
-// training/lattice.py. For each character it holds only the longest candidate that ends there, and each candidate
+// training/unigram.py. For each character it holds only the longest candidate that ends there, and each candidate
 // knows the next shorter one.
 class Lattice {
  public:

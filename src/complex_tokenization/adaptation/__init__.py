@@ -1,7 +1,7 @@
 """Adapting an open model to a new language: its tokenizer, and the rows of its weights."""
 
-from .further_training import train_only_new_rows
 from .job import adapt
+from .new_rows import train_only_new_rows
 from .summary import Adaptation, Fit
 from .trimming import Trimming, trim
 

@@ -16,8 +16,7 @@ from ..interop.sources import Folder
 from ..text.bans import Ban
 from .architecture import Side
 from .checkpoint import Checkpoint
-from .frozen_model import FrozenModel
-from .masked import MaskedModel, windows_of_old_words
+from .frozen_model import FrozenModel, MaskedModel, windows_of_old_words
 from .new_rows import broken_ids_of, features_of_rows
 from .row_training import batch_size, trained_changes
 from .running import (

@@ -1,16 +1,23 @@
 """The new language's rows: how they start, and which may be trained. docs/guides/adapting.md compares the starts."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
 from ..base._native import is_utf8
 from ..base.arguments import one_of
+from ..base.errors import import_extra
 from ..editing.extending import Extension
 from ..embeddings.features import Features, features_of_texts
+from ..interop.protocol import ReadOptions
+from ..interop.side_files import json_of
+from ..interop.sources import located
 from ..model.model import Model
 from ..text.unicode_scripts import COMMON, OTHER, script_of
 from .architecture import Side
@@ -28,6 +35,7 @@ _RIDGE = 1e-3
 _FREQUENCY_STEP = 0.45  # A step along the fitted direction moved SmolLM2's logits by about two.
 _LONGEST_DIRECTION = 0.1  # Of the rows' spread. It is longer only where the fit found nothing.
 _TOKENS_OF_A_KNOWN_SCRIPT = 256  # With more, the model has words in it, which may be another language's.
+Module = TypeVar("Module")
 
 
 def chosen_starts(input_rows: str | None, output_rows: str | None, is_tied: bool) -> dict[Side, str]:
@@ -121,3 +129,37 @@ def features_of_rows(tokenizer: Tokenizer, ids: Sequence[int]) -> Features:
 def broken_ids_of(tokenizer: Tokenizer) -> list[int]:
     """Return those of the tokens that hold a part of a character."""
     return [token_id for token_id, token in enumerate(tokenizer.model.vocabulary.tokens) if not is_utf8(token)]
+
+
+class _IdMap(msgspec.Struct):
+    old_ids: list[int | None] = []
+    trainable_ids: list[int] = []
+
+
+def train_only_new_rows(model: Module, source: str | os.PathLike[str] | None = None) -> Module:
+    """Freeze an adapted model but for the rows that `adapt` fits, in place, and return it.
+
+    Those rows are composed, as by `embeddings.compose`, and only they have optimizer state. Make the optimizer after
+    this call. A checkpoint loads as an ordinary model, and `embeddings.fold` makes this one ordinary again.
+
+    Args:
+        model: a model of transformers that was loaded from the folder that `adapt` wrote.
+        source: that folder or its hub name, if the model came from elsewhere, such as a later checkpoint.
+    """
+    import_extra("torch", "lm")
+    from ..embeddings.layers import attach
+
+    loaded: Any = model
+    source = source or getattr(loaded, "name_or_path", None)
+    if not source:
+        raise ValueError("This model does not say where it came from. Pass the adapted folder as `source`.")
+    folder = located(source, ReadOptions()).folder
+    id_map = json_of(folder, ID_MAP, _IdMap) if folder else _IdMap()
+    ids = id_map.trainable_ids or [token_id for token_id, old_id in enumerate(id_map.old_ids) if old_id is None]
+    if not ids:
+        raise ValueError(f"{source} has no {ID_MAP} that names new tokens. Pass the adapted folder as `source`.")
+    tokenizer = Tokenizer.from_pretrained(source)
+    if not 0 <= min(ids) <= max(ids) < tokenizer.vocab_size:
+        raise ValueError(f"The {ID_MAP} of {source} names ids that its tokenizer lacks. Adapt the model again.")
+    attach(loaded, features_of_rows(tokenizer, ids), tokenizer.vocab_size, ids)
+    return model

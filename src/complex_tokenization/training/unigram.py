@@ -1,13 +1,14 @@
 """Training a Unigram model by likelihood: seed the candidates, estimate their probabilities, and prune."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from math import ceil, log
+from math import ceil, inf, log
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base import _native
+from ..base._native import MAX_CANDIDATE_CHARACTERS, is_utf8
 from ..base.errors import warn
 from ..base.progress import progress_bar
 from ..corpus.corpus import Corpus, Counts
@@ -19,7 +20,6 @@ from ..rules import Likelihood, Replay
 from ..rules.likelihood import SCORE_STEP
 from ..text.steps import SPACE_MARKER
 from .data import CountedText, counts_for, source_stats
-from .lattice import ReferenceLattice
 from .learner import Learner
 from .options import NoRoomError, Steps, TrainingOptions
 from .required import checked_texts, with_required
@@ -40,9 +40,8 @@ _SPELLED_IN_BYTES = frozenset((SPACE_MARKER, "\0"))
 def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, engine: str) -> None:
     model = learner.model
     if model.trained:
-        raise ValueError(
-            "A Unigram model is trained once. Train a new one, or give this more tokens with `ctok adapt`."
-        )
+        problem = "A Unigram model is trained once"
+        raise ValueError(f"{problem}. Train a new one, or give this more tokens with `ctok adapt`.")
     for name in ("num_merges", "character_coverage", "on_merge"):
         if getattr(options, name) is not None:
             raise ValueError(f"A Unigram model takes no `{name}`. Leave it out, and give the size as `vocab_size`.")
@@ -190,3 +189,55 @@ class _Selection:
         is_character = candidates < self._first_longer
         order = np.lexsort((-candidates, self._uses[candidates], is_character, worth[candidates]))
         self.in_use[candidates[order[:count]]] = False
+
+
+class ReferenceLattice:
+    """Every way to spell some counted words in candidate tokens. It is the twin of native/segment/lattice.cpp."""
+
+    def __init__(self, words: Iterable[tuple[str, int]], candidates: Sequence[bytes]) -> None:
+        self._words = list(words)
+        self._size = len(candidates)
+        self._ids = {token.decode(): index for index, token in enumerate(candidates) if is_utf8(token)}
+
+    def _endings(self, word: str, end: int) -> Iterator[tuple[int, int]]:
+        """Yield the start and the index of each candidate that ends there, the longest first."""
+        for start in range(max(end - MAX_CANDIDATE_CHARACTERS, 0), end):
+            if word[start:end] in self._ids:
+                yield start, self._ids[word[start:end]]
+
+    def expected_uses(self, probabilities: NDArray[np.float64], scale: float, threads: int) -> NDArray[np.int64]:
+        """Return how often each is used if words are spelled at random, by probability. That is times `scale`."""
+        uses = np.zeros(self._size, np.int64)
+        for word, count in self._words:
+            # Forward: among the spellings up to each place, the share that ends with each candidate.
+            sums = [1.0]
+            shares = []
+            for end in range(1, len(word) + 1):
+                parts = [
+                    (start, index, sums[start] * probabilities[index]) for start, index in self._endings(word, end)
+                ]
+                total = 0.0
+                for _, _, part in parts:
+                    total += part
+                shares += [(start, end, index, part * (1 / total)) for start, index, part in parts]
+                sums.append(total)
+                if not 2.0**-300 <= total <= 2.0**300:  # A power of two changes no ratio.
+                    recent = slice(max(end - MAX_CANDIDATE_CHARACTERS, 0), None)
+                    sums[recent] = [each * (2.0**-300 if total > 1 else 2.0**300) for each in sums[recent]]
+            # Backward: how often a token ends at each place.
+            ending_at = [0.0] * len(word) + [scale * count]
+            for start, end, index, share in reversed(shares):
+                ending_at[start] += ending_at[end] * share
+                uses[index] += int(ending_at[end] * share)
+        return uses
+
+    def best_without(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return for each candidate the best score of its text in other ones."""
+        results = np.full(self._size, -inf)
+        for text, own in self._ids.items():
+            best = [0.0]
+            for end in range(1, len(text) + 1 if scores[own] > -inf else 0):
+                others = (best[start] + scores[index] for start, index in self._endings(text, end) if index != own)
+                best.append(max(others, default=-inf))
+                results[own] = best[end]
+        return results
