@@ -1,4 +1,4 @@
-"""The steps that imported normalizers are made of. native/text/steps.cpp has their twins.
+"""The steps that imported normalizers are made of. native/text/ has their twins.
 
 Each gives its result in *changes*, from which offsets into the original text follow.
 """
