@@ -47,9 +47,10 @@ def with_real_output(text, folder):
 def test_the_commands_print_what_is_shown_and_the_python_runs(page, tmp_path):
     text = page.read_text(encoding="utf-8")
     program = python_in(text)
-    if "from transformers" in program:
+    adapts_weights = "$ ctok adapt" in text and SMOLLM in text
+    if "from transformers" in program or adapts_weights:
         pytest.importorskip("transformers")
-    if "torch" in program or "GPT2LMHeadModel" in program:
+    if "torch" in program or "GPT2LMHeadModel" in program or adapts_weights:
         pytest.importorskip("torch")
     if "TrainingArguments" in program:
         pytest.importorskip("accelerate")
