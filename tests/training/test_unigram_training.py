@@ -119,6 +119,21 @@ def test_steering():
     assert "ÿ" not in trained(UnigramTokenizer(), ["aa aa ÿ"], vocab_size=300).get_vocab()
 
 
+@pytest.mark.parametrize("engine", ["native", "reference"])
+def test_tokens_that_were_added_before_training_keep_their_ids(engine, tmp_path):
+    texts = [" the", "ñ", " Жук"]  # The text has the first two.
+    tokenizer = UnigramTokenizer(engine=engine)
+    tokenizer.add_tokens(texts)
+    tokenizer.add_special_tokens(["<s>"])
+    before = tokenizer.get_vocab()
+    tokenizer.train(sample_lines()[:12] * 2 + ["mañana"] * 2, vocab_size=330)
+    tokenizer.save(tmp_path / "model.json")
+    loaded = Tokenizer.load(tmp_path / "model.json")
+    assert len(loaded.get_vocab()) == loaded.vocab_size == 330
+    assert before.items() <= loaded.get_vocab().items()
+    assert [loaded.tokenize(text) for text in texts] == [[text] for text in texts]
+
+
 def test_what_it_cannot_do_is_refused(tokenizer):
     for call, message in [
         (lambda: tokenizer.train(["a"], vocab_size=999), "trained once"),

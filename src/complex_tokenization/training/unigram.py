@@ -46,6 +46,7 @@ def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, eng
         if getattr(options, name) is not None:
             raise ValueError(f"A Unigram model takes no `{name}`. Leave it out, and give the size as `vocab_size`.")
     required = [*checked_texts(options.required, model, options.max_token_bytes), *options.covered]
+    required += (token.decode() for token in model.vocabulary.ids if len(token) > 1)  # From `add_tokens`.
     smallest = len(with_required(model, required, engine).vocabulary)
     if options.size < smallest:
         needed = "the base tokens, and those that you require" if required else "the base tokens"
@@ -76,7 +77,8 @@ def trained(
 ) -> Model:
     """Return the model with the best of the seeds, of the text's characters, and with the required texts."""
     selection = _Selection(model, CountedText(counts, engine), seeds, required, options)
-    size = options.size - len(model.vocabulary) - len(selection.wanted.difference(selection.texts))
+    added = {token.decode() for token in model.vocabulary.ids if len(token) > 1}  # These have their ids already.
+    size = options.size - len(model.vocabulary) + len(added) - len(selection.wanted.difference(selection.texts))
     rounds = ceil(log(max(selection.size / max(size, 1), 1)) / -log(KEPT_SHARE))
     with progress_bar(options.progress, "Pruning", "rounds", rounds) as advance:
         selection.estimate()
@@ -90,9 +92,11 @@ def trained(
     scores = np.round(selection.scores() / SCORE_STEP) * SCORE_STEP
     kept = len(BYTES) + np.flatnonzero(selection.in_use[len(BYTES) :])
     kept = kept[np.argsort(-scores[kept], kind="stable")]
-    vocabulary = model.vocabulary.appended(selection.texts[index].encode() for index in kept)
-    specials = [scores[selection.in_use].min()] * (len(model.vocabulary) - len(BYTES))
-    vocabulary = replace(vocabulary, scores=tuple(map(float, [*scores[: len(BYTES)], *specials, *scores[kept]])))
+    score_of = dict(zip(BYTES, scores, strict=False)) | {selection.texts[each].encode(): scores[each] for each in kept}
+    vocabulary = model.vocabulary.with_tokens(score_of)
+    lowest = scores[selection.in_use].min()
+    scores_by_id = tuple(float(score_of.get(token, lowest)) for token in vocabulary.ordinary_tokens)
+    vocabulary = replace(vocabulary, scores=scores_by_id)
     # The other libraries cannot run a pattern before such a model. So the pattern has shaped the tokens, and is done.
     result = with_harmless_cuts(replace(model, vocabulary=vocabulary, rule=Likelihood(), trained=True))
     return with_required(result, required, engine)
