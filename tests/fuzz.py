@@ -21,7 +21,7 @@ from pathlib import Path
 from random import Random
 
 import tests.sanitized  # noqa: F401  (It must come before the package.)
-from complex_tokenization import BoundlessBPETokenizer, Corpus, Reader, Shards, Tokenizer
+from complex_tokenization import BoundlessBPETokenizer, Corpus, Mixture, Reader, Shards, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.base import _native
 from complex_tokenization.evaluation import audit
@@ -33,7 +33,8 @@ from complex_tokenization.text.splitters import Pretokenizer, RegexPattern
 from complex_tokenization.text.unicode_forms import native_nfc
 from tests.support import SMALL_IDS, STORED, files_in, on_engine, sample_lines
 
-STORED_MODELS = sorted([*STORED.glob("models/*.json"), *STORED.glob("version2/*.json")])
+MODEL_FOLDERS = ("models", "version2", "version3", "version3/characters")
+STORED_MODELS = sorted(path for folder in MODEL_FOLDERS for path in STORED.glob(f"{folder}/*.json"))
 TEXT = "The children 12 שָׁלוֹם 森林 한글\n  a<s>\U00040001"
 ODD_VALUES = [None, True, -1, 0, 1, 255, 256, 300, 2**31, 2**70, 0.5, "", "a", "\\xff", "(", "<s>", [], [0], [0, 0], {}]
 ODD_VALUES += [
@@ -99,11 +100,12 @@ def mutated_json(random, data):
 
 
 def exercise(random, tokenizer, folder):
-    """A model that loads must be lossless, and must not fail but with a clear error."""
+    """A model that loads must be lossless if it says so, and must not fail but with a clear error."""
     with may_refuse():
         decoded = tokenizer.decode(tokenizer.encode_with_offsets(TEXT, allowed_special="all")[0])
         model = tokenizer.model
-        assert decoded == TEXT or model.settings.normalizer or model.vocabulary.matching, decoded
+        may_differ = not model.is_lossless or model.settings.normalizer or model.vocabulary.matching
+        assert decoded == TEXT or may_differ, decoded
     with may_refuse():
         tokenizer.decode(random.choices(range(tokenizer.vocab_size + 1), k=20))
         tokenizer.encode(TEXT, dropout=0.3, seed=0)
@@ -167,7 +169,9 @@ def models(random, folder):
 
 
 def counts(random, folder):
-    BoundlessBPETokenizer().count(["a b a", "é林 a", "b"]).save(path := folder / "a.counts")
+    texts = ("a b a", "é林 a", "b")
+    weighted = Mixture({texts[:2]: 1, texts[2:]: 3})
+    BoundlessBPETokenizer().count(random.choice([texts, weighted])).save(path := folder / "a.counts")
     header, body = path.read_bytes()[:-4].split(b"\n", 1)
     if random.random() < 0.2:
         header = mutated_json(random, header)
@@ -384,13 +388,15 @@ def records(random, folder):
 
 
 def shards(random, folder):
-    stored = random.choice([STORED / "shards", *sorted((STORED / "shards_of_version2").iterdir())])
+    newest = [STORED / "version3" / name for name in ("shards", "chats")]
+    stored = random.choice([STORED / "shards", *sorted((STORED / "shards_of_version2").iterdir()), *newest])
     shutil.rmtree(folder / "shards", ignore_errors=True)
     path = random.choice(sorted(shutil.copytree(stored, folder / "shards").iterdir()))
     path.write_bytes(damaged(random, path.name, path.read_bytes()))
     with may_refuse(), suppress(FileNotFoundError):  # The manifest may name another file now.
         opened = Shards(folder / "shards")
         assert sum(map(len, opened)) >= 3 * len(list(opened.windows(3)))
+        assert all(len(row["labels"]) == 16 for row in opened.packed(16, long_conversations="split"))
 
 
 @cache

@@ -1,10 +1,11 @@
 import json
+import shutil
 from random import Random
 
 import pytest
 
-from complex_tokenization import Tokenizer
-from tests.fuzz import TARGETS, lossy_files, open_models
+from complex_tokenization import Shards, Tokenizer
+from tests.fuzz import STORED, TARGETS, lossy_files, open_models
 from tests.support import on_engine
 
 _NEEDS = {
@@ -51,3 +52,30 @@ def test_a_word_that_is_too_long_is_unknown_even_if_it_is_a_token(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(file))
     native = Tokenizer.from_pretrained(tmp_path / "a.json")
     assert native.encode("the child") == on_engine(native, "reference").encode("the child") == [1, 0]
+
+
+@pytest.mark.parametrize("field", ["documents", "tokens"])
+@pytest.mark.parametrize("size", [-1, 2**70])
+def test_a_manifest_with_an_impossible_size_is_refused(field, size, tmp_path):
+    path = shutil.copytree(STORED / "shards", tmp_path / "shards") / "manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["shards"][0][field] = size
+    path.write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match=r"is damaged .*impossible sizes"):
+        Shards(path.parent)
+
+
+@pytest.mark.parametrize("header", ["{'descr': ',)', 'fortran_order': False, 'shape': (1,)}", "{[]: 1}"])
+def test_a_header_that_numpy_cannot_parse_is_damage(header, tmp_path):
+    folder = shutil.copytree(STORED / "shards", tmp_path / "shards")
+    (folder / "00000-0000.ids.npy").write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode())
+    with pytest.raises(ValueError, match="missing or damaged"):
+        Shards(folder)[0]
+
+
+def test_a_wordpiece_model_with_a_lone_byte_is_refused(tmp_path):
+    file = json.loads((STORED / "version3" / "characters" / "wordpiece.json").read_bytes())
+    file["vocabulary"][1] = r"\xff"
+    (tmp_path / "model.json").write_text(json.dumps(file))
+    with pytest.raises(ValueError, match="no tokens for bytes"):
+        Tokenizer.load(tmp_path / "model.json")

@@ -24,6 +24,8 @@ class WordPiece(Rule):
 
     def check(self, model: Model) -> None:
         check_whole_characters(model)
+        if not all(map(_native.is_utf8, model.vocabulary.ids)):
+            raise ValueError("the wordpiece rule has no tokens for bytes")
         if model.vocabulary.unknown_id is None or not 0 <= self.longest_word <= _native.MAX_DOCUMENT_BYTES:
             raise ValueError("the wordpiece rule needs an unknown token, and a longest word")
 

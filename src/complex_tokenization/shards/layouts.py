@@ -215,7 +215,7 @@ def _mapped_npy(path: Path) -> NDArray[Any]:
         try:
             np.lib.format.read_magic(file)
             shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        except (IndexError, TokenError) as error:  # NumPy's other ways to refuse a header.
+        except (IndexError, SyntaxError, TokenError, TypeError) as error:  # NumPy's other ways to refuse a header.
             raise ValueError(error) from None
         require(dtype.kind in "biu", "it does not hold integers")
         array = _mapped(path, dtype, file.tell())

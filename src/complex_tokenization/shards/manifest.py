@@ -15,6 +15,8 @@ VERSION = 3
 MANIFEST = "manifest.json"
 PLAN = ".plan"  # It is there while a job is unfinished.
 
+_MOST_TOKENS = 2**56  # Far from what 64 bits can count, even over many folders.
+
 
 class Shard(Record, omit_defaults=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+(-[0-9]+)+\Z")]
@@ -51,6 +53,9 @@ class Manifest(Record, kw_only=True):
     chat: ChatSummary | msgspec.UnsetType = msgspec.UNSET  # With it, each shard has a mask.
 
     def __post_init__(self) -> None:
+        counts = [count for shard in self.shards for count in (shard.documents - shard.continues, shard.tokens)]
+        if min(counts, default=0) < 0 or sum(counts) > _MOST_TOKENS:
+            raise ValueError("its shards have impossible sizes")
         if self.shards and self.shards[-1].continues:
             raise ValueError("its last document does not end")
 
