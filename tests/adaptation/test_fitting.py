@@ -41,6 +41,8 @@ def sentences(words, count=400):
 
 HEBREW = sentences(["שלום", "לכם", "ילדים", "וילדות", "אני", "הולך", "לבית", "הספר", "בבוקר"])
 ENGLISH = sentences(["the", "children", "walk", "to", "a", "market", "by", "our", "river"])
+# Lone short sentences lose about 1% to a fit, which is the very limit at which it is undone.
+PARAGRAPHS = [" ".join(ENGLISH[start : start + 4]) for start in range(0, len(ENGLISH), 4)]
 
 
 def pretrained(folder, kind="llama", dtype=torch.float32, shard="1GB", **settings):
@@ -82,7 +84,7 @@ def unfitted(source, tmp_path_factory):
     ("kind", "settings", "options"),
     [
         ("llama", {"tie_word_embeddings": True, "dtype": torch.bfloat16}, {}),
-        ("llama", {"shard": "40KB", "dtype": torch.float16}, {"keep": ENGLISH, "keep_size": True}),
+        ("llama", {"shard": "40KB", "dtype": torch.float16}, {"keep": PARAGRAPHS, "keep_size": True}),
         ("qwen2", {"padding": 40, "tie_word_embeddings": True}, {"keep": ENGLISH}),
         ("phi", {}, {}),
         ("gemma2", {"final_logit_softcapping": 8.0}, {}),
