@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..base import _native
 from ..graph import Graph, graph_of_words, words_of
 from ..model.model import Model, Rule
-from ..model.vocabulary import Vocabulary
+from ..model.vocabulary import BYTES, Vocabulary
 from .likelihood import check_whole_characters
 
 
@@ -24,7 +24,7 @@ class WordPiece(Rule):
 
     def check(self, model: Model) -> None:
         check_whole_characters(model)
-        if not all(map(_native.is_utf8, model.vocabulary.ids)):
+        if any(byte in model.vocabulary.ids for byte in BYTES[0x80:]):
             raise ValueError("the wordpiece rule has no tokens for bytes")
         if model.vocabulary.unknown_id is None or not 0 <= self.longest_word <= _native.MAX_DOCUMENT_BYTES:
             raise ValueError("the wordpiece rule needs an unknown token, and a longest word")

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import _native
-from ..base._native import MAX_CANDIDATE_CHARACTERS, is_utf8
 from ..base.errors import warn
 from ..base.progress import progress_bar
 from ..corpus.corpus import Corpus, Counts
@@ -46,7 +45,7 @@ def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, eng
         if getattr(options, name) is not None:
             raise ValueError(f"A Unigram model takes no `{name}`. Leave it out, and give the size as `vocab_size`.")
     required = [*checked_texts(options.required, model, options.max_token_bytes), *options.covered]
-    required += (token.decode() for token in model.vocabulary.ids if len(token) > 1)  # From `add_tokens`.
+    required += _added_texts(model)
     smallest = len(with_required(model, required, engine).vocabulary)
     if options.size < smallest:
         needed = "the base tokens, and those that you require" if required else "the base tokens"
@@ -60,6 +59,11 @@ def train(learner: Learner, texts: Texts | Corpus, options: TrainingOptions, eng
     if len(result.vocabulary) < options.size:
         short = f"Training stopped at a vocabulary of {len(result.vocabulary)}, short of `vocab_size={options.size}`"
         warn(f"{short}, because no candidate is left. Train on more text to go further.")
+
+
+def _added_texts(model: Model) -> list[str]:
+    """Return those of the tokens that `add_tokens` gave an untrained model. They keep their ids."""
+    return [token.decode() for token in model.vocabulary.ids if len(token) > 1]
 
 
 def merged_seeds(model: Model, counts: Counts, options: TrainingOptions, engine: str) -> list[str]:
@@ -77,8 +81,8 @@ def trained(
 ) -> Model:
     """Return the model with the best of the seeds, of the text's characters, and with the required texts."""
     selection = _Selection(model, CountedText(counts, engine), seeds, required, options)
-    added = {token.decode() for token in model.vocabulary.ids if len(token) > 1}  # These have their ids already.
-    size = options.size - len(model.vocabulary) + len(added) - len(selection.wanted.difference(selection.texts))
+    base_size = len(model.vocabulary) - len(_added_texts(model))  # Those count among the wanted texts.
+    size = options.size - base_size - len(selection.wanted.difference(selection.texts))
     rounds = ceil(log(max(selection.size / max(size, 1), 1)) / -log(KEPT_SHARE))
     with progress_bar(options.progress, "Pruning", "rounds", rounds) as advance:
         selection.estimate()
@@ -201,15 +205,15 @@ class ReferenceLattice:
     def __init__(self, words: Iterable[tuple[str, int]], candidates: Sequence[bytes]) -> None:
         self._words = list(words)
         self._size = len(candidates)
-        self._ids = {token.decode(): index for index, token in enumerate(candidates) if is_utf8(token)}
+        self._ids = {token.decode(): index for index, token in enumerate(candidates) if _native.is_utf8(token)}
 
     def _endings(self, word: str, end: int) -> Iterator[tuple[int, int]]:
         """Yield the start and the index of each candidate that ends there, the longest first."""
-        for start in range(max(end - MAX_CANDIDATE_CHARACTERS, 0), end):
+        for start in range(max(end - _native.MAX_CANDIDATE_CHARACTERS, 0), end):
             if word[start:end] in self._ids:
                 yield start, self._ids[word[start:end]]
 
-    def expected_uses(self, probabilities: NDArray[np.float64], scale: float, threads: int) -> NDArray[np.int64]:
+    def expected_uses(self, probabilities: Numbers, scale: float, threads: int) -> NDArray[np.int64]:
         """Return how often each is used if words are spelled at random, by probability. That is times `scale`."""
         uses = np.zeros(self._size, np.int64)
         for word, count in self._words:
@@ -226,7 +230,7 @@ class ReferenceLattice:
                 shares += [(start, end, index, part * (1 / total)) for start, index, part in parts]
                 sums.append(total)
                 if not 2.0**-300 <= total <= 2.0**300:  # A power of two changes no ratio.
-                    recent = slice(max(end - MAX_CANDIDATE_CHARACTERS, 0), None)
+                    recent = slice(max(end - _native.MAX_CANDIDATE_CHARACTERS, 0), None)
                     sums[recent] = [each * (2.0**-300 if total > 1 else 2.0**300) for each in sums[recent]]
             # Backward: how often a token ends at each place.
             ending_at = [0.0] * len(word) + [scale * count]
@@ -235,7 +239,7 @@ class ReferenceLattice:
                 uses[index] += int(ending_at[end] * share)
         return uses
 
-    def best_without(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def best_without(self, scores: Numbers) -> Numbers:
         """Return for each candidate the best score of its text in other ones."""
         results = np.full(self._size, -inf)
         for text, own in self._ids.items():
