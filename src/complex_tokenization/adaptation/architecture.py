@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..base.errors import import_extra
+from ..base import import_extra
 from ..interop.side_files import Fields
 
 Shape = tuple[int, ...]

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from ..api.tokenizer import Tokenizer
-from ..base.errors import import_extra, warn
+from ..base import import_extra, warn
 from ..corpus.texts import Texts
 from ..interop.sources import Folder
-from ..text.bans import Ban
+from ..text import Ban
 from .architecture import Side
 from .checkpoint import Checkpoint
 from .frozen_model import FrozenModel, MaskedModel, windows_of_old_words

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native
-from ..base.passages import without_lines_holding
+from ..base import _native, without_lines_holding
 from ..corpus.texts import weighted_documents
 from ..editing.extending import Extension
 from ..editing.shrinking import keeping

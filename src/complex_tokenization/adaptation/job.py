@@ -9,9 +9,7 @@ from typing import Any
 import msgspec
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native
-from ..base.arguments import flag, items_of, one_or_several, thread_count, whole_number
-from ..base.atomic import new_folder
+from ..base import _native, flag, items_of, new_folder, one_or_several, thread_count, whole_number
 from ..corpus.texts import Mixture, Texts, counts_of, map_sources, readable_again
 from ..editing.extending import (
     as_extensible,
@@ -26,8 +24,7 @@ from ..interop.formats import GGUF
 from ..interop.protocol import ReadOptions
 from ..model.model import CountSettings
 from ..rules import Rank
-from ..text.bans import Ban
-from ..text.unicode_scripts import script_named
+from ..text import Ban, script_named
 from ..training.merging import widened_for
 from .checkpoint import Checkpoint
 from .folders import before_the_specials, encodable_lines, opened, prompting_class, write_tokenizer

@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
-from ..base._native import is_utf8
-from ..base.arguments import one_of
-from ..base.errors import import_extra
+from ..base import import_extra, is_utf8, one_of
 from ..editing.extending import Extension
 from ..embeddings.features import Features, features_of_texts
 from ..interop.protocol import ReadOptions
 from ..interop.side_files import json_of
 from ..interop.sources import located
 from ..model.model import Model
-from ..text.unicode_scripts import COMMON, OTHER, script_of
+from ..text import COMMON, OTHER, script_of
 from .architecture import Side
 from .safetensors_file import Change, Rows, Table
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base.progress import Advance, progress_bar
+from ..base import Advance, progress_bar
 from ..embeddings.features import Features
 from ..embeddings.layers import Composition
 from ..evaluation.ngram import NgramModel

@@ -6,7 +6,7 @@ from math import log
 from typing import Any
 
 from ..api.tokenizer import Tokenizer
-from ..base.errors import import_extra
+from ..base import import_extra
 from ..chats.templates import templates_of
 from ..evaluation.scoring import causal_model, check_is_causal
 from ..interop.side_files import Fields, json_of

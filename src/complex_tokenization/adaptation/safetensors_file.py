@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.errors import import_extra
+from ..base import import_extra
 from .architecture import Shape, row_count
 
 Rows = NDArray[np.float32]

@@ -9,9 +9,7 @@ from math import ceil
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
-from ..base.batches import batched
-from ..base.passages import excerpts_of, parted, spread_sample
-from ..base.public import public_in
+from ..base import batched, excerpts_of, parted, public_in, spread_sample
 from ..corpus.texts import Texts, weighted_documents
 
 _EVERY = 20  # Passages.

@@ -7,9 +7,7 @@ import msgspec
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
-from ..base.arguments import thread_count, whole_number
-from ..base.atomic import new_folder
-from ..base.public import public_in
+from ..base import new_folder, public_in, thread_count, whole_number
 from ..corpus.texts import Texts, counts_of, readable_again
 from ..editing.extending import with_unused_ids
 from ..editing.trimming import trimmed

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
-from ..base.passages import passages_of, without_lines_holding
+from ..base import passages_of, without_lines_holding
 from ..corpus.texts import Texts, weighted_documents
-from ..text.bans import Ban
+from ..text import Ban
 
 MOST_PASSES = 3  # Rows learn a text by heart if they see it more often.
 

@@ -12,8 +12,7 @@ from ..model.vocabulary import Vocabulary
 from ..rules import Fewest, Rank, Replay
 from ..scripts import Hangul, SignWriting
 from ..scripts.protocol import RegisteredScript
-from ..text.normalizers import normalizer_of
-from ..text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern
+from ..text import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, normalizer_of
 from ..training.learner import Learner, Run
 from .tokenizer import Tokenizer
 from .variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer

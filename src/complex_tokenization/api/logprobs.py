@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..base import _native
-from ..base.arguments import items_of, whole_number
+from ..base import _native, items_of, whole_number
 
 
 class TopLogprobs(NamedTuple):

@@ -10,11 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from ..base import _native
-from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
-from ..base.errors import warn
-from ..base.public import public
-from ..base.token_strings import fallback_byte, token_bytes
+from ..base import _native, fallback_byte, flag, items_of, one_of, public, thread_count, token_bytes, warn, whole_number
 from ..encoding.codec import ENGINES, Framing, codec_for, encode_at_random, graph_of, needs_of
 from ..encoding.decoding import StreamDecoder
 from ..graph import Graph
@@ -25,10 +21,9 @@ from ..rules import Likelihood, Rank, Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
 from ..storage.model_file import read_model, write_model
-from ..text.bans import Ban
+from ..text import Ban, Pretokenizer
 from ..text.normalizers import chosen_normalizer
 from ..text.specials import NO_SPECIALS, AllowedSpecial, reserved_tokens
-from ..text.splitters import Pretokenizer
 from ..training.learner import Learner, MergeStats, Run, SourceStats
 from ..training.options import MAX_TOKEN_BYTES, OnMerge, TrainingOptions
 

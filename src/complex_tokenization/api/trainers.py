@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
-from ..base.arguments import items_of
+from ..base import items_of
 from ..corpus.texts import Texts
 from ..encoding.codec import merged
 from ..graph import Graph, UnconnectedGraphs

@@ -4,10 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-from ..base import _native
-from ..base.arguments import whole_number
-from ..base.errors import warn
-from ..base.public import public
+from ..base import _native, public, warn, whole_number
 from ..model.settings import SecondPhase
 from ..rules import Likelihood
 from ..scripts.protocol import Handler, Script

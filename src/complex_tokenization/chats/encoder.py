@@ -13,13 +13,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base._native import Prefix
-from ..base.batches import Jobs, each_job
+from ..base import Jobs, Prefix, each_job
 from ..encoding.codec import NativeCodec, needs_of
 from ..encoding.offsets import offsets_of
 from ..model.model import Model
 from ..reading.sections import Needs, Options, Records
-from ..text.specials import Alias
+from ..text import Alias
 from .conversations import COLUMNS, Conversation, Message, conversation_of
 from .masks import Segmenter, Segments
 from .templates import NONCE, any_of, templates_of

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from ..base.urls import redacted
+from ..base import redacted
 from ..display.readable import printable
 from . import adapt, converting, encoding, evaluating, showing, training
 from .options import Command, app, with_flags, with_option_groups

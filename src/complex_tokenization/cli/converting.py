@@ -12,7 +12,7 @@ from ..api.tokenizer import Tokenizer
 from ..interop.formats import BY_EXTENSION, EXPORT_FORMATS, read_source
 from ..interop.sources import tokenizer_files_in
 from ..storage.lookalikes import Output
-from ..text.splitters import Pretokenizer
+from ..text import Pretokenizer
 from .models import ModelArgument, SourceArgument, SourceOptions, warn_if_slow
 from .options import Option, given, with_flags
 from .settings import PRETOKENIZER_HELP, splitters_of

@@ -11,16 +11,13 @@ from typing import Annotated, SupportsIndex
 import msgspec
 import typer
 
-from ..base.arguments import thread_count
-from ..base.batches import each_job, texts_in
-from ..base.errors import warn
-from ..base.urls import redacted
+from ..base import each_job, redacted, texts_in, thread_count, warn
 from ..corpus.dask_jobs import dask_client
 from ..encoding.codec import Codec, Framing, NativeCodec, needs_of
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs, Options
 from ..shards.manifest import MANIFEST, PLAN
-from ..text.specials import AllowedSpecial
+from ..text import AllowedSpecial
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import Option
 from .shared import (

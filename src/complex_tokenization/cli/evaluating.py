@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..base.atomic import replacing
+from ..base import replacing
 from ..corpus.corpus import Corpus
 from ..corpus.texts import Sources, Texts
 from ..display.readable import printable

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..api.tokenizer import Tokenizer
-from ..base.errors import warn
+from ..base import warn
 from ..display.readable import printable
 from ..interop.formats import EXPORT_FORMATS, obstacles_of
 from ..interop.protocol import ReadOptions

@@ -6,15 +6,14 @@ from typing import Annotated, Any, Literal
 
 from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
-from ..base._native import MAX_VOCABULARY
+from ..base import MAX_VOCABULARY
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
 from ..model.model import Model
 from ..model.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.records import BUILT_IN
-from ..text.patterns import PATTERNS
+from ..text import PATTERNS, Pretokenizer, RegexPattern
 from ..text.specials import END_OF_TEXT, default_eos_token, reserved_tokens
-from ..text.splitters import Pretokenizer, RegexPattern
 from .models import MODEL_HELP, SourceOptions, warn_if_slow
 from .options import Option, flag_of, given
 from .shared import tell

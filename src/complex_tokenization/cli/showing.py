@@ -9,8 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..api.tokenizer import Tokenizer
-from ..base.batches import batched
-from ..base.errors import warn
+from ..base import batched, warn
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable
 from ..encoding.codec import encodable
@@ -18,7 +17,7 @@ from ..model.model import Model
 from ..model.vocabulary import BYTES
 from ..reading.reader import Reader
 from ..storage.lookalikes import Output
-from ..text.specials import AllowedSpecial
+from ..text import AllowedSpecial
 from .models import ModelArgument, SourceOptions, place_lines
 from .options import Option
 from .shared import (

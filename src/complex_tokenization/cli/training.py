@@ -12,9 +12,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from ..api.tokenizer import Tokenizer
-from ..base.arguments import thread_count, whole_number
-from ..base.atomic import replacing
-from ..base.errors import warn
+from ..base import replacing, thread_count, warn, whole_number
 from ..corpus.dask_jobs import dask_client
 from ..corpus.texts import Mixture, Sources, counts_of
 from ..display.readable import printable
@@ -23,7 +21,7 @@ from ..reading.reader import Reader
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output
 from ..storage.model_file import model_to_json
-from ..text.bans import NAMED_BANS, Ban
+from ..text import NAMED_BANS, Ban
 from ..text.specials import default_eos_token
 from ..training.learner import MergeStats
 from ..training.options import MAX_TOKEN_BYTES

@@ -10,13 +10,8 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from ..base import _native
-from ..base.arguments import items_of, whole_number
-from ..base.atomic import replacing
+from ..base import Advance, _native, items_of, progress_bar, public, redacted, replacing, whole_number
 from ..base.batches import Block, Jobs, Passage, each_job, texts_in
-from ..base.progress import Advance, progress_bar
-from ..base.public import public
-from ..base.urls import redacted
 from ..encoding.codec import codec_for
 from ..model.model import CountSettings, Model
 from ..model.safe_cuts import cuts_for_counting, cuts_for_encoding
@@ -24,9 +19,7 @@ from ..reading.files import File
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs
 from ..storage.counts_file import Arrays, read_counts, write_counts
-from ..text.specials import END_OF_TEXT, NO_SPECIALS, PLAINLY
-from ..text.splitters import Pretokenizer
-from ..text.stages import Stages
+from ..text import END_OF_TEXT, NO_SPECIALS, PLAINLY, Pretokenizer, Stages
 
 if TYPE_CHECKING:
     import numpy as np

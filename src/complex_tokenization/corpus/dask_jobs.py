@@ -10,9 +10,7 @@ from itertools import chain
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from ..base.batches import batched
-from ..base.errors import import_extra, warn
-from ..base.progress import progress_bar
+from ..base import batched, import_extra, progress_bar, warn
 from ..model.model import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs

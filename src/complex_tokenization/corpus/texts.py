@@ -9,16 +9,13 @@ from itertools import count, groupby
 from math import fsum, inf
 from typing import Any, Self
 
-from ..base import _native
-from ..base.arguments import items_of, real_number, whole_number
-from ..base.public import public
-from ..base.urls import redacted
+from ..base import _native, items_of, public, real_number, redacted, whole_number
 from ..model.model import CountSettings
 from ..reading.listing import find_files
 from ..reading.reader import Inputs
 from ..reading.sections import Options
 from ..storage.counts_file import is_counts_file
-from ..text.splitters import Pretokenizer
+from ..text import Pretokenizer
 from .corpus import Corpus, Counts, Ingredient, needs_of
 
 _TOLERANCE = 0.005  # How far a share may miss its target, as a part of it.

@@ -7,9 +7,7 @@ from itertools import combinations, count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base import _native
-from ..base.atomic import replacing
-from ..base.errors import import_extra
+from ..base import _native, import_extra, replacing
 from ..encoding.codec import graph_of, stages_of, unmerged_graph
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from ..model.model import Model

@@ -2,7 +2,7 @@
 
 import re
 
-from ..base.token_strings import token_string
+from ..base import token_string
 from ..model.model import Model
 from ..scripts.protocol import PART_MARK
 

@@ -9,10 +9,7 @@ from math import fsum
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import _native
-from ..base.arguments import items_of
-from ..base.errors import warn
-from ..base.token_strings import token_bytes, token_string
+from ..base import _native, items_of, token_bytes, token_string, warn
 from ..corpus.corpus import Counts, token_frequencies
 from ..encoding.codec import NativeCodec
 from ..graph import Merge
@@ -21,9 +18,7 @@ from ..model.roles import Roles
 from ..model.vocabulary import BYTES, Kind
 from ..rules import Likelihood, Rank, WordPiece
 from ..rules.likelihood import SCORE_STEP
-from ..text.specials import NO_SPECIALS
-from ..text.splitters import Pretokenizer
-from ..text.unicode_scripts import COMMON, OTHER, characters_to_cover, script_of, written_in
+from ..text import COMMON, NO_SPECIALS, OTHER, Pretokenizer, characters_to_cover, script_of, written_in
 from ..training.data import CountedText
 from ..training.learner import Learner
 from ..training.merging import is_mark_or_joiner, learn

@@ -7,9 +7,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import _native
-from ..base.arguments import one_of
-from ..base.progress import progress_bar
+from ..base import _native, one_of, progress_bar
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts, counts_of
 from ..model.model import CountSettings, Model

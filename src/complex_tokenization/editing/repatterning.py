@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from ..base import _native
 from ..encoding.codec import NativeCodec
 from ..model.model import Model
-from ..text.specials import NO_SPECIALS
-from ..text.splitters import Pretokenizer
+from ..text import NO_SPECIALS, Pretokenizer
 
 _EXAMPLES = 3
 

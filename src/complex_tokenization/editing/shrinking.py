@@ -8,11 +8,11 @@ from itertools import compress
 
 import numpy as np
 
-from ..base.arguments import whole_number
+from ..base import whole_number
 from ..corpus.corpus import Corpus, Counts, token_frequencies
 from ..corpus.texts import Texts, counts_of
 from ..model.model import CountSettings, MergingRule, Model
-from ..rules.replay import Replay
+from ..rules import Replay
 
 
 def shrunk_to(model: Model, kept: set[int], dropped_steps: Collection[int] = ()) -> Model:

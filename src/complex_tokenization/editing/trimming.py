@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..corpus.corpus import Counts, token_frequencies
 from ..model.model import Model, ids_under
 from ..model.vocabulary import Kind
-from ..text.unicode_scripts import COMMON, script_of
+from ..text import COMMON, script_of
 from .shrinking import shrunk_to
 
 _LEAST_SHARE = 0.005  # Of the text's letters, for a script to be one of its own.

@@ -12,8 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, islice, pairwise, product
 from typing import Any, NamedTuple, Self
 
-from ..base import _native
-from ..base.token_strings import token_string
+from ..base import _native, token_string
 from ..graph import Graph, Node, NodesSequence
 from ..model.model import IdMerge, MergingRule, Model
 from ..model.settings import Phase
@@ -24,8 +23,7 @@ from ..scripts.collection import Scripts
 from ..scripts.grids import GridScript
 from ..scripts.protocol import SpelledScript, has_part
 from ..scripts.records import is_built_in
-from ..text.patterns import CATALOGUE
-from ..text.specials import NO_SPECIALS
+from ..text import CATALOGUE, NO_SPECIALS
 from ..text.splitters import NativeSplitter, Pretokenizer, RegexPattern, Splitter
 from .repatterning import encoding_to_themselves
 

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from ..api.tokenizer import Tokenizer
-from ..base.errors import import_extra
+from ..base import import_extra
 from .features import Features, features
 
 __all__ = ["Features", "compose", "features", "fold"]

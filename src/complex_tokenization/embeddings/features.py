@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native
-from ..base.public import public_in
-from ..base.token_strings import token_string
+from ..base import _native, public_in, token_string
 from ..model.vocabulary import Kind
 from ..scripts import Script
 from ..scripts.collection import Scripts

@@ -14,8 +14,7 @@ from itertools import accumulate, chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
-from ..base import _native
-from ..base.arguments import real_number, whole_number
+from ..base import _native, real_number, whole_number
 from ..graph import Graph, NodesSequence, UnconnectedGraphs, words_of
 from ..model.model import Model
 from ..model.units import Units

@@ -4,8 +4,7 @@ import codecs
 from functools import cached_property
 from typing import SupportsIndex
 
-from ..base import _native
-from ..base._native import Prefix
+from ..base import Prefix, _native
 from ..model.model import Model
 from ..model.vocabulary import Kind
 

@@ -15,8 +15,7 @@ from ..model.model import Model
 from ..rules import Rank, WordPiece
 from ..scripts.late_marks import Moved
 from ..scripts.protocol import part
-from ..text.normalizers import Normalizer
-from ..text.stages import Stretch
+from ..text import Normalizer, Stretch
 
 Offsets = NDArray[np.int64]
 

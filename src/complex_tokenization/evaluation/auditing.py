@@ -11,18 +11,14 @@ import numpy as np
 import regex
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native
-from ..base.arguments import items_of, thread_count, whole_number
-from ..base.batches import batched
+from ..base import _native, batched, items_of, thread_count, whole_number
 from ..corpus.corpus import Corpus, token_frequencies
 from ..corpus.texts import IN_PASSAGES, Mixture, Sources, Texts, counts_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
 from ..encoding.codec import encodable
 from ..model.model import CountSettings, Model, ids_under
-from ..text.bans import NAMED_BANS
-from ..text.splitters import RegexPattern
-from ..text.unicode_scripts import COMMON, script_of
+from ..text import COMMON, NAMED_BANS, RegexPattern, script_of
 
 SELDOM_BELOW = 5
 

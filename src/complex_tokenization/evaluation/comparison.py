@@ -11,10 +11,7 @@ from math import log
 from pathlib import PurePath
 from typing import Any
 
-from ..base.arguments import flag, items_of, one_of
-from ..base.atomic import replacing
-from ..base.errors import import_extra
-from ..base.urls import redacted
+from ..base import flag, import_extra, items_of, one_of, redacted, replacing
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines

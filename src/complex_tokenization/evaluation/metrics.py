@@ -10,10 +10,7 @@ from math import log
 
 import numpy as np
 
-from ..base import _native
-from ..base.arguments import thread_count
-from ..base.batches import batched
-from ..base.passages import excerpts_of
+from ..base import _native, batched, excerpts_of, thread_count
 from .subjects import OwnSubject, Spans, Subject
 
 RENYI_ALPHA = 2.5

@@ -9,9 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base.batches import batched
-from ..base.errors import warn
-from ..base.progress import Advance, progress_bar
+from ..base import Advance, batched, progress_bar, warn
 from ..embeddings import Features, compose
 from .transformer_lm import HEADS, TransformerLM
 

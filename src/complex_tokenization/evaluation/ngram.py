@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import _native
-from ..base.arguments import whole_number
-from ..base.errors import warn
+from ..base import _native, warn, whole_number
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]

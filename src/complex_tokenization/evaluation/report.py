@@ -8,12 +8,11 @@ from itertools import groupby
 from math import ceil, floor, log10
 from typing import Any, NamedTuple, Self
 
-from ..base import _native
-from ..base.passages import spread_sample, without_lines_holding
+from ..base import _native, spread_sample, without_lines_holding
 from ..display.readable import printable
 from ..editing.shrinking import after_merges
 from ..encoding.codec import codec_for
-from ..text.specials import NO_SPECIALS
+from ..text import NO_SPECIALS
 from .auditing import audit, script_line, summary_rows
 from .metrics import BITS_PER_LOST_BYTE, RENYI_ALPHA, Tally, Text, split_positions
 from .subjects import Subject

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..api.logprobs import top_logprobs
-from ..base import _native
-from ..base.arguments import items_of
-from ..base.errors import import_extra
+from ..base import _native, import_extra, items_of
 from ..embeddings.features import rows_fit
 from .ngram import DEFAULT_ORDER, NgramModel, warn_of_unused_order
 from .subjects import Subject, encodable_by, subjects_of

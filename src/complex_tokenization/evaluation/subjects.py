@@ -12,9 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native
-from ..base.batches import batched
-from ..base.errors import import_extra
+from ..base import _native, batched, import_extra
 from ..display.readable import printable, readable
 from ..embeddings.features import Features, features, features_of_texts
 from ..encoding.codec import as_arrays, encodable
@@ -25,7 +23,7 @@ from ..interop.protocol import ReadOptions
 from ..interop.sources import Located, located
 from ..interop.tokenizer_json.reading import unreadable
 from ..storage.lookalikes import FileKind
-from ..text.steps import SPACE_MARKER
+from ..text import SPACE_MARKER
 
 _TEXTS_PER_CALL = 1000  # Hugging Face's encodings take much more memory than their ids.
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from math import ceil, isfinite
 from numbers import Real
 
-from ..base.arguments import whole_number
-from ..base.passages import parted, passages_of
-from ..base.public import public_in
+from ..base import parted, passages_of, public_in, whole_number
 from .metrics import Text
 
 HEADS = 4

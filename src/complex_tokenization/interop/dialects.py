@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from ..base.errors import InexactError, import_extra
+from ..base import InexactError, import_extra
 from ..model.vocabulary import Vocabulary
-from ..text.patterns import CATALOGUE, after_digits
+from ..text import CATALOGUE, after_digits
 from ..text.splitters import (
     HuggingFacePreTokenizer,
     NamedPattern,

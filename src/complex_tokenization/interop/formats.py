@@ -12,9 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from ..base.arguments import flag, one_of, whole_number
-from ..base.atomic import replacing
-from ..base.errors import InexactError, import_extra
+from ..base import InexactError, flag, import_extra, one_of, replacing, whole_number
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles
 from ..storage.lookalikes import FileKind, kind_of_data

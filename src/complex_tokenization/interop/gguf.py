@@ -14,19 +14,14 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ..base._native import MAX_VOCABULARY, Prefix, last_pairs_by_merge
-from ..base.atomic import replacing, replacing_path
-from ..base.errors import InexactError, import_extra
+from ..base import MAX_VOCABULARY, InexactError, Prefix, import_extra, last_pairs_by_merge, replacing, replacing_path
 from ..model.model import Model, RankedPairs
 from ..model.roles import Roles, chat_template_of
 from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..model.settings import Settings
 from ..model.vocabulary import Kind
-from ..rules.rank import Rank
-from ..text.normalizers import NFC, WITH_SPACE_MARKER
-from ..text.patterns import PATTERNS
-from ..text.specials import Matching
-from ..text.splitters import Pretokenizer
+from ..rules import Rank
+from ..text import NFC, PATTERNS, WITH_SPACE_MARKER, Matching, Pretokenizer
 from . import gguf_converter
 from .dialects import check_known_to_llama_cpp
 from .named_bpe import Added, named_bpe, names_of

@@ -7,15 +7,12 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from ..base._native import Prefix, is_utf8
-from ..base.errors import InexactError
-from ..base.token_strings import fallback_byte, fallback_name
+from ..base import InexactError, Prefix, fallback_byte, fallback_name, is_utf8
 from ..model.model import Model
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
-from ..rules.rank import Rank
-from ..text.specials import PLAINLY, Alias, Matching
-from ..text.steps import SPACE_MARKER
+from ..rules import Rank
+from ..text import PLAINLY, SPACE_MARKER, Alias, Matching
 from .protocol import UnsupportedError
 
 _SHOWN = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from math import inf
 
-from ..base.errors import InexactError, import_extra
+from ..base import InexactError, import_extra
 
 
 class Dialect(Enum):

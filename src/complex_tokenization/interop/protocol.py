@@ -9,8 +9,8 @@ import msgspec
 from ..model.model import Model
 from ..model.roles import Roles, Template
 from ..storage.model_file import checked
+from ..text import Pretokenizer
 from ..text.normalizers import Normalizer, Records, lossy_normalizer
-from ..text.splitters import Pretokenizer
 
 Source = str | os.PathLike[str]  # A path, a URL or a name on the hub.
 LONGEST_TOKEN = 4096  # Of a file that holds no merges. Finding a token's merge takes the square of its length.

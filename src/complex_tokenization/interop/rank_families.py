@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ..text.normalizers import NFC, Normalizer
+from ..text import NFC, Normalizer
 
 
 class Family(NamedTuple):

@@ -9,20 +9,15 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..base import _native
-from ..base.arguments import one_of, whole_number
-from ..base.atomic import replacing
-from ..base.errors import InexactError
-from ..base.urls import redacted
+from ..base import InexactError, _native, one_of, redacted, replacing, whole_number
 from ..model.model import IdMerge, Model, RankedPairs
 from ..model.roles import Roles
 from ..model.settings import Settings
 from ..model.vocabulary import Vocabulary
 from ..reading.reader import Reader
-from ..rules.rank import Rank
+from ..rules import Rank
 from ..storage.lookalikes import FileKind, kind_of_file
-from ..text.normalizers import Normalizer
-from ..text.splitters import Pretokenizer, RegexPattern
+from ..text import Normalizer, Pretokenizer, RegexPattern
 from .dialects import newer_in, to_tiktoken_pattern
 from .named_bpe import Added, vocabulary_of
 from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, checked_import, roles_with_start_token

@@ -9,20 +9,14 @@ from itertools import groupby
 from math import isnan
 from typing import Any
 
-from ..base import _native
-from ..base._native import Prefix
-from ..base.errors import InexactError, import_extra
-from ..base.token_strings import fallback_byte, fallback_name
+from ..base import InexactError, Prefix, _native, fallback_byte, fallback_name, import_extra
 from ..model.model import MergingRule, Model
 from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..model.settings import Settings
 from ..model.vocabulary import BYTES, Kind
+from ..rules import Rank
 from ..rules.likelihood import Likelihood, has_exact_sums
-from ..rules.rank import Rank
-from ..text.normalizers import NFC, WITH_SPACE_MARKER, saved_form_of
-from ..text.specials import Matching
-from ..text.splitters import Pretokenizer
-from ..text.steps import SPACE_MARKER
+from ..text import NFC, SPACE_MARKER, WITH_SPACE_MARKER, Matching, Pretokenizer, saved_form_of
 from .named_bpe import Added, named_bpe, names_of
 from .protocol import LONGEST_TOKEN, UnsupportedError, checked_import, imported_normalizer, roles_with_start_token
 from .sources import Located

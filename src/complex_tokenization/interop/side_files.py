@@ -8,18 +8,14 @@ from typing import Any
 
 import msgspec
 
-from ..base._native import Prefix
-from ..base.errors import import_extra
+from ..base import Prefix, import_extra
 from ..model.model import Model
 from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
 from ..model.vocabulary import Kind
 from ..rules import WordPiece
 from ..storage.lookalikes import FileKind
+from ..text import SPACE_MARKER, WITH_SPACE_MARKER, Alias, Pretokenizer
 from ..text.lossy_steps import SCHEMES
-from ..text.normalizers import WITH_SPACE_MARKER
-from ..text.specials import Alias
-from ..text.splitters import Pretokenizer
-from ..text.steps import SPACE_MARKER
 from . import sources
 from .dialects import Step
 from .named_bpe import token_named

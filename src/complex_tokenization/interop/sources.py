@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..base.errors import import_extra
-from ..base.urls import redacted
+from ..base import import_extra, redacted
 from ..storage.lookalikes import FileKind, kind_of_data, kind_of_file
 from ..storage.model_file import is_model_json, json_in
 from .protocol import ReadOptions, Source

@@ -15,11 +15,9 @@ from typing import Any
 
 import msgspec
 
-from ..base._native import Prefix
-from ..base.atomic import replacing
-from ..base.errors import InexactError
+from ..base import InexactError, Prefix, replacing
 from ..model.model import Model
-from ..rules.rank import Rank
+from ..rules import Rank
 from ..storage.model_file import model_to_json
 from . import sources
 from .dialects import newer_in, to_steps

@@ -8,14 +8,10 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
-from ..base import _native
-from ..base.errors import InexactError
+from ..base import InexactError, _native
 from ..graph import Graph
-from ..text.bans import Ban
-from ..text.normalizers import Normalizer
+from ..text import Ban, Normalizer, Pretokenizer, Stages
 from ..text.specials import END_OF_TEXT, REMEMBERED_CHOICES, is_reserved
-from ..text.splitters import Pretokenizer
-from ..text.stages import Stages
 from .roles import Roles
 from .settings import Phase, Settings
 from .vocabulary import BYTES, Kind, Vocabulary

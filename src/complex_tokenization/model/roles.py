@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import msgspec
 from msgspec.structs import asdict, replace
 
-from ..base.arguments import Record
+from ..base import Record
 
 TOKEN_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 

@@ -14,9 +14,7 @@ from functools import cached_property, partial
 from itertools import chain, islice, pairwise, product
 
 from ..base import _native
-from ..text.normalizers import Normalizer
-from ..text.splitters import NamedPattern, Pretokenizer, SpaceCuts
-from ..text.steps import Replacement, WordSpaces
+from ..text import NamedPattern, Normalizer, Pretokenizer, Replacement, SpaceCuts, WordSpaces
 from .model import CountSettings, MergingRule, Model
 from .units import Units
 

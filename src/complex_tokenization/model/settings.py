@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ..base import _native
-from ..base.arguments import flag, one_of, whole_number
+from ..base import _native, flag, one_of, whole_number
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler
-from ..text.normalizers import Normalizer
-from ..text.splitters import Pretokenizer
+from ..text import Normalizer, Pretokenizer
 
 UNITS = ("utf8", "utf8_characters", "utf8_clusters", "characters")
 # How the library of an imported model writes the first token, and some others. encoding/decoding.py has them.

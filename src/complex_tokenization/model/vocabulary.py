@@ -6,8 +6,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Self
 
-from ..base import _native
-from ..base.arguments import items_of
+from ..base import _native, items_of
 from ..base.token_strings import fallback_name, token_strings
 from ..text.specials import PLAINLY, Alias, Matching, SpecialTokens
 

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..base import Batch, Block, import_extra
 from ..base._native import Documents
-from ..base.batches import Batch, Block
-from ..base.errors import import_extra
 from . import files
 from .files import BadFileError, damage
 from .records import field_names, text_of_record, values_at

@@ -10,8 +10,7 @@ from importlib import import_module
 from posixpath import splitext
 from typing import Any, NamedTuple, Self
 
-from ..base.progress import Advance
-from ..base.urls import WEB, redacted, split_chain
+from ..base import WEB, Advance, redacted, split_chain
 
 BLOCK_BYTES = 1 << 18
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"

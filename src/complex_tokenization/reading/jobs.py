@@ -5,10 +5,8 @@ from importlib import import_module
 from itertools import groupby
 from operator import attrgetter
 
+from ..base import WEB, Advance, Batch, Block, Jobs, batched
 from ..base._native import batch_of_files
-from ..base.batches import Batch, Block, Jobs, batched
-from ..base.progress import Advance
-from ..base.urls import WEB
 from . import files
 from .files import BadFileError
 from .records import is_array, json_blocks

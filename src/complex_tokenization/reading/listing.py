@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..base.errors import warn
-from ..base.urls import WEB, redacted, split_chain
+from ..base import WEB, redacted, split_chain, warn
 from .files import File, file_system_of, forget_listings, version_in
 from .sections import FORMAT_OF_EXTENSION, Options
 

@@ -6,10 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 
-from ..base.arguments import items_of, one_or_several
-from ..base.batches import Jobs, each_job, texts_in
-from ..base.errors import warn
-from ..base.progress import progress_bar
+from ..base import Jobs, each_job, items_of, one_or_several, progress_bar, texts_in, warn
 from .files import File, forget_listings
 from .jobs import jobs_of
 from .listing import find_files

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ..base import _native
-from ..base.batches import Batch, Block
+from ..base import Batch, Block, _native
 from .files import damage
 from .sections import Place
 from .text import last_line_end, line_blocks, utf8_chunks

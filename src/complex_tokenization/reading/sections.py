@@ -7,10 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ..base import _native
-from ..base.arguments import flag, one_of
-from ..base.errors import warn
-from ..base.progress import Advance
+from ..base import Advance, _native, flag, one_of, warn
 from .files import BadFileError, File
 
 FORMATS = ("text", "jsonl", "json", "csv", "tsv", "parquet", "arrow")

@@ -7,8 +7,7 @@ from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice, product, tee
 from typing import Any
 
-from ..base._native import MAX_DOCUMENT_BYTES, is_utf8
-from ..base.batches import Block, batched
+from ..base import MAX_DOCUMENT_BYTES, Block, batched, is_utf8
 from . import files
 from .files import BadFileError
 from .sections import Place

@@ -8,9 +8,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from ..base import Block, Passage, warn
 from ..base._native import MAX_DOCUMENT_BYTES, count_lines, is_utf8
-from ..base.batches import Block, Passage
-from ..base.errors import warn
 from . import files
 from .files import BadFileError
 from .sections import LastCut, Needs, Place, Section

@@ -3,8 +3,7 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from ..base import _native
-from ..base.errors import InexactError
+from ..base import InexactError, _native
 from ..graph import Graph, graph_of_words, words_of
 from ..model.model import Model, RankedPairs, Rule
 

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..base import _native
-from ..base.errors import InexactError
-from ..base.token_strings import token_string
+from ..base import InexactError, _native, token_string
 from ..graph import Branch, Graph, Merge, Node
 from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log2
 
-from ..base import _native
-from ..base.errors import InexactError
+from ..base import InexactError, _native
 from ..graph import Graph, graph_of_words, words_of
 from ..model.model import Model, RankedPairs, SamplingRule, Skips
 from ..model.vocabulary import Vocabulary
-from ..text.splitters import SpaceCuts
+from ..text import SpaceCuts
 
 # Costs are whole numbers, so that a document's sum is exact in the 64-bit floats of tokenizers too.
 COSTS_PER_BIT = 8

@@ -8,8 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Any, AnyStr, cast
 
-from ..base import _native
-from ..base.arguments import items_of, one_of
+from ..base import _native, items_of, one_of
 from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence, Tree
 from .protocol import LARGEST_GROUP, PART_MARK, Handler, RegisteredScript, Script, has_part, late_marks_of, part
 from .records import BUILT_IN, is_built_in

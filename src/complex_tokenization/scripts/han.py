@@ -10,8 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
-from ..base.arguments import whole_number
-from ..base.errors import import_extra
+from ..base import import_extra, whole_number
 from ..graph import Graph, Node
 from .protocol import SpelledScript, part
 

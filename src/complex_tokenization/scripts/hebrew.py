@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from unicodedata import combining
 
-from ..base.arguments import one_of
+from ..base import one_of
 from ..graph import FullyConnectedGraph, Graph, Node, NodesSequence
 from .protocol import LARGEST_GROUP, part
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from ..base.arguments import one_of
+from ..base import one_of
 from ..graph import Graph, Node, NodesSequence, Tree
 
 PART_MARK = b"\xff"  # No UTF-8 text has this byte.

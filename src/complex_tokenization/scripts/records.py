@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict, astuple
 
-from ..base.arguments import Record
-from ..base.errors import warn
+from ..base import Record, warn
 from .grids import Hangul, SignWriting
 from .han import Han, is_in_main_block, is_well_formed, table_at_hand
 from .hebrew import ORDERS, Hebrew

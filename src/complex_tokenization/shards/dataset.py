@@ -15,8 +15,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.arguments import items_of, one_of, real_number, whole_number
-from ..base.public import public
+from ..base import items_of, one_of, public, real_number, whole_number
 from .layouts import Ids, Mask
 from .reader import FolderReader
 from .rows import Masked, Packed, Windows, from_start

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ..base.atomic import remove_drafts, replacing
+from ..base import remove_drafts, replacing
 from .layouts import LAYOUTS, WITH_MASK, Ids, Layout, Stored, require
 from .manifest import MANIFEST, PLAN, Manifest, Shard, ends_of, read_manifest
 

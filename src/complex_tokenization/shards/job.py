@@ -16,11 +16,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
+from ..base import Advance, locked, progress_bar, replacing, warn, without_user
 from ..base.arguments import flag, one_of, thread_count, whole_number
-from ..base.atomic import locked, replacing
-from ..base.errors import warn
-from ..base.progress import Advance, progress_bar
-from ..base.urls import without_user
 from ..corpus import dask_jobs
 from ..corpus.texts import files_of
 from ..encoding.codec import Framing, NativeCodec, needs_of

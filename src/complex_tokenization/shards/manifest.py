@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from ..base.arguments import Record
+from ..base import Record
 from ..model.model import Model
 
 FORMAT = "complex_tokenization.shards"

@@ -13,7 +13,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ..base.errors import import_extra
+from ..base import import_extra
 from .layouts import Ids
 
 _COLUMNS = ("input_ids", "labels", "position_ids")

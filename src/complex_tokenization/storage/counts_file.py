@@ -7,10 +7,9 @@ from typing import BinaryIO
 
 import msgspec
 
-from ..base.arguments import Record
+from ..base import Record
 from ..model.model import CountSettings
-from ..text.normalizers import Records, normalizer_of, saved_form_of
-from ..text.splitters import Pretokenizer, SplitterRecord
+from ..text import Pretokenizer, Records, SplitterRecord, normalizer_of, saved_form_of
 
 FORMAT = "complex_tokenization.counts"
 VERSION = 3

@@ -11,10 +11,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..base import _native
-from ..base.arguments import Record
-from ..base.atomic import replacing
-from ..base.token_strings import token_bytes, token_string
+from ..base import Record, _native, replacing, token_bytes, token_string
 from ..model.model import MergingRule, Model, Rule
 from ..model.roles import Roles
 from ..model.settings import SecondPhase, Settings
@@ -22,9 +19,7 @@ from ..model.vocabulary import BYTES, Kind, Vocabulary
 from ..rules import RULES
 from ..scripts.collection import Scripts
 from ..scripts.records import ScriptRecord, WrongHandlerError, record_of, script_of
-from ..text.normalizers import Records, normalizer_of, saved_form_of
-from ..text.specials import Alias, Matching
-from ..text.splitters import Pretokenizer, SplitterRecord
+from ..text import Alias, Matching, Pretokenizer, Records, SplitterRecord, normalizer_of, saved_form_of
 from .lookalikes import FileKind, kind_of_data, kind_of_file
 
 FORMAT = "complex_tokenization"

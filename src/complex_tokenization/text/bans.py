@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..base.arguments import items_of
-from ..base.errors import warn
+from ..base import items_of, warn
 from .splitters import RegexPattern
 
 NAMED_BANS = {

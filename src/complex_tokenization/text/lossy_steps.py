@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 import msgspec
 
-from ..base._native import Prefix
+from ..base import Prefix
 from .steps import (
     MARKER_AS_SPACE,
     WHITE_SPACE,

@@ -7,9 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..base import _native
-from ..base._native import Prefix
-from ..base.arguments import one_of
+from ..base import Prefix, _native, one_of
 from .steps import MARKER_AS_SPACE, ByClusters, Step
 from .unicode_forms import native_nfc
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ..base.arguments import items_of
+from ..base import items_of
 
 AllowedSpecial = Collection[str] | Literal["all"]
 

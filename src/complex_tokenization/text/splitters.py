@@ -11,9 +11,7 @@ from typing import Any
 
 import msgspec
 
-from ..base import _native
-from ..base.arguments import Record
-from ..base.errors import import_extra
+from ..base import Record, _native, import_extra
 from .patterns import CATALOGUE, CatalogueEntry
 
 # What a pattern may take: hundreds of times what a normal one does.

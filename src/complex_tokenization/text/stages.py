@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ..base import _native
-from ..base._native import Prefix
+from ..base import Prefix, _native
 from .normalizers import Normalizer, applied
 from .specials import Matching, SpecialFinder
 from .steps import WHITE_SPACE, Step

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..base.arguments import one_or_several
+from ..base import one_or_several
 
 COMMON = "Common"  # Digits, punctuation and the marks that several scripts share.
 OTHER = "Other"  # A script that is not named below.

@@ -15,8 +15,7 @@ from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words
 from ..model.model import CountSettings, MergingRule, Model
 from ..model.settings import Phase
 from ..model.units import Units, codes_over
-from ..text.specials import NO_SPECIALS
-from ..text.splitters import Pretokenizer
+from ..text import NO_SPECIALS, Pretokenizer
 from .learner import SourceStats
 from .options import Engine, TrainingOptions
 from .reference import ReferenceEngine

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..base import _native
-from ..base.errors import warn
-from ..base.progress import Advance, progress_bar
+from ..base import Advance, _native, progress_bar, warn
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
 from ..model.model import Model

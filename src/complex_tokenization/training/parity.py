@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
 
-from ..base.arguments import items_of, whole_number
-from ..base.errors import warn
+from ..base import items_of, warn, whole_number
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
 from ..model.model import IdMerge, Model

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..graph import Graph, Merge
 from ..model.model import IdMerge, Model
 from ..model.settings import Phase
-from ..text.splitters import NamedPattern
+from ..text import NamedPattern
 from .options import Steps, TrainingOptions
 
 _ADDRESS = re.compile(rb"[\w.%+\x80-\xff-]@[\w\x80-\xff-]")  # Where an e-mail address has its @.

@@ -12,10 +12,9 @@ from ..encoding.codec import NativeCodec
 from ..model.model import CountSettings, MergingRule, Model
 from ..model.safe_cuts import with_harmless_cuts
 from ..model.units import Units
+from ..rules import Unigram
 from ..rules.likelihood import SCORE_STEP, Likelihood
-from ..rules.unigram import Unigram
-from ..text.specials import NO_SPECIALS
-from ..text.splitters import NamedPattern
+from ..text import NO_SPECIALS, NamedPattern
 from .data import CountedText
 from .options import NoRoomError, Steps, TrainingOptions
 

@@ -7,9 +7,7 @@ from math import ceil, inf, log
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import _native
-from ..base.errors import warn
-from ..base.progress import progress_bar
+from ..base import _native, progress_bar, warn
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
 from ..model.model import Model
@@ -17,7 +15,7 @@ from ..model.safe_cuts import with_harmless_cuts
 from ..model.vocabulary import BYTES, Vocabulary
 from ..rules import Likelihood, Replay
 from ..rules.likelihood import SCORE_STEP
-from ..text.steps import SPACE_MARKER
+from ..text import SPACE_MARKER
 from .data import CountedText, counts_for, source_stats
 from .learner import Learner
 from .options import NoRoomError, Steps, TrainingOptions

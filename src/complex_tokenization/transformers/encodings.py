@@ -13,7 +13,7 @@ from ..encoding.offsets import offsets_of, token_sizes
 from ..model.model import Model
 from ..model.roles import Slot, Slots, Template
 from ..model.units import Units
-from ..text.specials import AllowedSpecial
+from ..text import AllowedSpecial
 
 Span = tuple[int, int]
 Options = dict[str, Any]  # A call's keyword arguments that are not None, over the tokenizer's own settings.

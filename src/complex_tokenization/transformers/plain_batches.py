@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.errors import import_extra
+from ..base import import_extra
 from .encodings import Options, Row, RowMaker, Window
 
 _UNUSUAL_OPTIONS = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ..base.errors import import_extra
+from ..base import import_extra
 from ..interop.protocol import UnsupportedError
 from ..interop.sources import CONFIGURATION_FILE, MODEL_FILE, TOKENIZER_FILE, tokenizer_files_in
 from ..interop.tokenizer_json.reading import File, model_of_file

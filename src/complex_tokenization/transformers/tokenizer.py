@@ -11,11 +11,7 @@ from typing import Any, Self
 import msgspec
 
 from ..api.tokenizer import Tokenizer
-from ..base._native import Prefix
-from ..base.arguments import one_or_several
-from ..base.errors import import_extra, warn
-from ..base.public import public_in
-from ..base.token_strings import fallback_name
+from ..base import Prefix, fallback_name, import_extra, one_or_several, public_in, warn
 from ..interop.formats import TOKENIZER_JSON
 from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..interop.protocol import with_tokens_around
@@ -26,8 +22,8 @@ from ..model.model import Model
 from ..model.vocabulary import Kind
 from ..scripts.records import WrongHandlerError
 from ..storage.model_file import read_model
+from ..text import NO_SPECIALS, Alias, Matching
 from ..text.normalizers import with_prefix_space
-from ..text.specials import NO_SPECIALS, Alias, Matching
 from .encodings import Options, Row, RowMaker, Window, columns_of, examples_of, holds_texts
 from .plain_batches import PlainBatch, plain_texts
 from .stand_ins import has_own_model_file, model_of_backend, save_standard_files, settings_of

@@ -15,11 +15,7 @@ from typing import Any, NamedTuple
 
 from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
-from ..base import _native
-from ..base.arguments import one_of, whole_number
-from ..base.errors import warn
-from ..base.passages import passages_of
-from ..base.progress import progress_bar
+from ..base import _native, one_of, passages_of, progress_bar, warn, whole_number
 from ..corpus.corpus import Corpus
 from ..corpus.texts import Texts, readable_again, weighted_documents
 from ..editing.refine import as_pool, rule_for, size_of
@@ -28,7 +24,7 @@ from ..interop.formats import GGUF, TOKENIZER_JSON, Format
 from ..scripts import Script
 from ..scripts.protocol import late_marks_of
 from ..scripts.records import scripts_worth_trying
-from ..text.bans import Ban
+from ..text import Ban
 from ..training.data import counts_for
 from ..training.options import NoRoomError, TrainingOptions
 

@@ -8,18 +8,15 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...base._native import MAX_VOCABULARY
-from ...base.errors import InexactError
+from ...base import MAX_VOCABULARY, InexactError
 from ...model.model import Model
 from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
 from ...model.vocabulary import Kind
 from ...rules import Likelihood, Rank, WordPiece
 from ...rules.likelihood import has_exact_sums
+from ...text import NFC, SPACE_MARKER, Normalizer, Pretokenizer, SpaceCuts, saved_form_of
 from ...text.lossy_steps import PRETOKENIZERS
-from ...text.normalizers import NFC, Normalizer, saved_form_of
-from ...text.splitters import Pretokenizer, SpaceCuts
-from ...text.steps import SPACE_MARKER
 from ..dialects import Step, cutting_step, pretokenizer_of_steps
 from ..named_bpe import UNUSED, Added, named_bpe, names_of, vocabulary_of
 from ..protocol import UnsupportedError, imported_normalizer

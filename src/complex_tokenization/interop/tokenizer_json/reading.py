@@ -6,18 +6,15 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...base._native import Prefix, is_utf8
+from ...base import Prefix, is_utf8
 from ...model.model import Model
 from ...model.roles import Roles, Side, Template, Trimming
 from ...model.safe_cuts import with_harmless_cuts
 from ...model.settings import Settings
 from ...rules import Likelihood
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
+from ...text import NFC, SPACE_MARKER, WITH_SPACE_MARKER, Matching, Pretokenizer
 from ...text.lossy_steps import SCHEMES
-from ...text.normalizers import NFC, WITH_SPACE_MARKER
-from ...text.specials import Matching
-from ...text.splitters import Pretokenizer
-from ...text.steps import SPACE_MARKER
 from ..dialects import Step, cutting_step, flattened, pretokenizer_of_steps
 from ..named_bpe import Added, bytes_of, is_byte_level, is_found_alike, named_bpe
 from ..protocol import UnsupportedError, checked_import

@@ -8,17 +8,14 @@ from typing import Any
 
 import msgspec
 
-from ...base._native import Prefix, last_pairs_by_merge
-from ...base.errors import InexactError
+from ...base import InexactError, Prefix, last_pairs_by_merge
 from ...model.model import MergingRule, Model
 from ...model.roles import Roles, Slot, Slots, Template
 from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
 from ...rules import Fewest, Rank, WordPiece
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
+from ...text import NFC, SPACE_MARKER, HuggingFacePreTokenizer, NamedPattern, Pretokenizer
 from ...text.lossy_steps import SCHEMES
-from ...text.normalizers import NFC
-from ...text.splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer
-from ...text.steps import SPACE_MARKER
 from ..dialects import Step, flattened, isolating_step, newer_in, to_steps
 from ..named_bpe import LETTERS, is_found_alike, names_of
 from . import characters
