@@ -9,7 +9,7 @@ import pytest
 
 from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
-from complex_tokenization.model.vocabulary import Kind
+from complex_tokenization.models.vocabulary import Kind
 from complex_tokenization.text.specials import SpecialFinder, SpecialTokens
 from tests.support import random_texts, with_model
 

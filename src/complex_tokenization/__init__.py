@@ -13,7 +13,6 @@ except ImportError as error:
         "`pip install .` in the project's folder, which needs a C++20 compiler."
     ) from error
 
-from . import model as _model
 from .graph import FullyConnectedGraph, Node, NodesSequence, Tree, UnconnectedGraphs
 from .graph import Graph as _Graph
 
@@ -39,26 +38,9 @@ _NAMES_BY_MODULE = {
     ".shards.dataset": ["Shards"],
 }
 
-__all__ = [
-    "BNETokenizer",
-    "BPETokenizer",
-    "BoundlessBPETokenizer",
-    "Corpus",
-    "FastBPETrainer",
-    "FullyConnectedGraph",
-    "Mixture",
-    "Node",
-    "NodesSequence",
-    "Reader",
-    "Shards",
-    "SuperBPETokenizer",
-    "Tokenizer",
-    "Trainer",
-    "Tree",
-    "UnconnectedGraphs",
-    "UnigramTokenizer",
-    "top_logprobs",
-]
+__all__ = ["BNETokenizer", "BPETokenizer", "BoundlessBPETokenizer", "SuperBPETokenizer", "UnigramTokenizer"]
+__all__ += ["Corpus", "FastBPETrainer", "Mixture", "Reader", "Shards", "Tokenizer", "Trainer", "top_logprobs"]
+__all__ += ["FullyConnectedGraph", "Node", "NodesSequence", "Tree", "UnconnectedGraphs"]
 
 
 def __getattr__(name: str) -> Any:
@@ -94,9 +76,9 @@ def _class_in_an_old_pickle(name: str) -> type:
     raise AttributeError(name)
 
 
-# Stored pickles name these modules, which are gone, and `model`, which is a room now.
-_GONE = ["tokenizer", "variants", "settings", "recipe", "corpus.counts", "training.loop", "training.engine"]
+# Stored pickles name these modules, which are gone.
+_GONE = ["tokenizer", "variants", "model", "settings", "recipe", "corpus.counts", "training.loop", "training.engine"]
 _GONE += ["text.splitting", "scripts.hangul", "scripts.signwriting", "scripts.registered"]
-for _module in (_model, *(_ModuleType(f"{__name__}.{name}") for name in _GONE)):
+for _module in (_ModuleType(f"{__name__}.{name}") for name in _GONE):
     vars(_module)["__getattr__"] = _class_in_an_old_pickle
     _sys.modules[_module.__name__] = _module

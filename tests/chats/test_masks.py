@@ -11,7 +11,7 @@ from complex_tokenization.chats import templates
 from complex_tokenization.chats.conversations import conversation_of
 from complex_tokenization.chats.masks import Segmenter
 from complex_tokenization.chats.templates import ChatTemplate
-from complex_tokenization.model.roles import Roles
+from complex_tokenization.models.roles import Roles
 from tests.chats.samples import ANSWERED, ASKED, RECORDS, TOOLS, round_with_a_tool, trl_templates, turns
 from tests.interop.makers import LLAMA3, MISTRAL_V7, TEKKEN
 from tests.support import SMOLLM, hub_file, makers_file

@@ -14,7 +14,7 @@ from complex_tokenization import (
     Tokenizer,
     Tree,
 )
-from complex_tokenization.model.units import Units
+from complex_tokenization.models.units import Units
 from complex_tokenization.scripts import Han
 from complex_tokenization.tuning import train_refined, tune
 from tests.support import SMALL_IDS, VARIANTS, ctok, each_variant, random_texts, sample_lines, saved_bytes, trained

@@ -7,7 +7,7 @@ import pytest
 from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.corpus.texts import counts_of
 from complex_tokenization.editing.refine import scorer_for
-from complex_tokenization.model.model import CountSettings
+from complex_tokenization.models.model import CountSettings
 from tests.support import (
     SAMPLE,
     VARIANTS,

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.interop.rank_families import FAMILIES
+from complex_tokenization.interop.rank_file import FAMILIES
 from complex_tokenization.text.patterns import PATTERNS
 from tests.interop.makers import AWKWARD, LLAMA3, NAMES, assert_same_ids, maker, real_texts, texts_with_added_tokens
 from tests.support import GPT2, corpus, ctok, hub_file, makers_file, on_engine, parallel

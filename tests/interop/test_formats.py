@@ -129,4 +129,4 @@ def test_starting_the_command_loads_no_reader_or_writer():
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "numpy" not in modules
     loaded = {name.partition(".interop.")[2] for name in modules if ".interop." in name}
-    assert loaded <= {"formats", "protocol", "rank_families", "sources"}
+    assert loaded <= {"formats", "protocol", "sources"}

@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.interop.side_files import CLASSES, DEFAULTS, OVERRULING
-from complex_tokenization.model.vocabulary import Kind
+from complex_tokenization.models.vocabulary import Kind
 from tests.interop.makers import MISTRAL, ROBERTA, WHISPER
 from tests.support import GPT2, SMOLLM, files_in, hub_file, makers_file, sample_lines, trained, with_model
 

@@ -19,7 +19,7 @@ from complex_tokenization import (
     Tree,
     UnconnectedGraphs,
 )
-from complex_tokenization.model.units import Units
+from complex_tokenization.models.units import Units
 from tests.support import (
     VARIANTS,
     assert_engines_agree,

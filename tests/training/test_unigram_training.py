@@ -8,7 +8,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Corpus, Mixture, Tokenizer, UnigramTokenizer
 from complex_tokenization.base import _native
-from complex_tokenization.model.vocabulary import BYTES
+from complex_tokenization.models.vocabulary import BYTES
 from complex_tokenization.training.unigram import ReferenceLattice, portable_log
 from tests.interop.makers import AWKWARD, MISTRAL
 from tests.rules.test_unigram import ids_in_tokenizers_1

@@ -11,7 +11,7 @@ import msgspec
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer
-from complex_tokenization.model.roles import Roles
+from complex_tokenization.models.roles import Roles
 from tests.support import ROOT, sample_lines, trained, with_model
 
 transformers = pytest.importorskip("transformers")

@@ -27,10 +27,8 @@ _TRIAL_GROWTH = 128
 _MOST_LAYERS = 2_000  # A damaged number would take for ever to build.
 _TASKS = ("SEQ_TO_SEQ_CAUSAL_LM", "SPEECH_SEQ_2_SEQ", "IMAGE_TEXT_TO_TEXT", "MASKED_LM", "CAUSAL_LM")
 _INPUT_NAME = re.compile(r"(?:embed(?!_out)\w*|wte|shared)\.weight$")
-_NAMES_IDS = re.compile(
-    r"\w*(?:token_ids?|token_index|_tokens|_to_id|(?:words|decoder)_ids|sequence_bias|vocabulary_map)"
-)
-_NAMES_A_COUNT = re.compile(r"(?:max|min|num|n)_\w*|\w*_(?:num|max|soft)_\w*")
+_OF_IDS = re.compile(r"\w*(?:token_(?:ids?|index)|_tokens|_to_id|(?:words|decoder)_ids|sequence_bias|vocabulary_map)")
+_OF_A_COUNT = re.compile(r"(?:max|min|num|n)_\w*|\w*_(?:num|max|soft)_\w*")
 _UNQUANTIZED = "If the model is quantized, adapt it before it is quantized."
 
 
@@ -142,7 +140,7 @@ def renumbered(value: Any, moved_ids: Mapping[int, int], is_named: bool = False)
 
 
 def _names_ids(key: str) -> bool:
-    return bool(_NAMES_IDS.fullmatch(key)) and not _NAMES_A_COUNT.fullmatch(key)
+    return bool(_OF_IDS.fullmatch(key)) and not _OF_A_COUNT.fullmatch(key)
 
 
 @contextmanager
@@ -223,10 +221,8 @@ def _size_fields(fields: Fields, token_count: int) -> tuple[int, list[KeyPath]]:
     paths = [path for path, size in sizes.items() if _is_near(size, length)]
     for path in paths:
         if sizes[path] != length or "offset" in path[-1]:
-            raise UnadaptableError(
-                f"its {'.'.join(path)} is {sizes[path]:,} beside a vocabulary of {length:,}, so new ids would lack a "
-                "row or mean something other than text."
-            )
+            cause = f"its {'.'.join(path)} is {sizes[path]:,} beside a vocabulary of {length:,}"
+            raise UnadaptableError(f"{cause}, so new ids would lack a row or mean something other than text.")
     return length, paths
 
 

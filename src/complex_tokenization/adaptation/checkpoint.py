@@ -47,10 +47,9 @@ class Checkpoint:
     def in_folder(cls, folder: Folder, token_count: int) -> Self | None:
         """Return None if there is only a tokenizer."""
         if folder.file(_ADAPTER):
-            raise ValueError(
-                f"{folder} holds a PEFT adapter, which would not fit the adapted model. Merge it into its base with "
-                "merge_and_unload, save that in a new folder with its tokenizer, and adapt that folder."
-            )
+            remedy = "Merge it into its base with merge_and_unload, save that in a new folder with its tokenizer"
+            problem = f"{folder} holds a PEFT adapter, which would not fit the adapted model"
+            raise ValueError(f"{problem}. {remedy}, and adapt that folder.")
         if folder.file(_CONFIGURATION) and (folder.file(_WEIGHTS) or folder.file(_INDEX)):
             return cls(folder, token_count)
         if found := next(filter(_ANY_WEIGHTS.fullmatch, folder.names_in("")), None):
@@ -138,15 +137,12 @@ class Checkpoint:
 
     def _index(self, length: int) -> Fields:
         index: Fields = json_of(self.folder, _INDEX, Fields)
-        more_rows = length - self.length
-        growth = {
-            "total_size": sum(more_rows * table.row_bytes for table in self.tables),
-            "total_parameters": sum(more_rows * table.width for table in self.tables),
-        }
         metadata = index.get("metadata")
-        for key, more in growth.items():
+        per_row = {"total_size": sum(table.row_bytes for table in self.tables)}
+        per_row["total_parameters"] = sum(table.width for table in self.tables)
+        for key, size in per_row.items():
             if isinstance(metadata, dict) and isinstance(metadata.get(key), int):
-                metadata[key] += more
+                metadata[key] += (length - self.length) * size
         return index
 
 

@@ -14,20 +14,12 @@ from ..base import import_extra, warn
 from ..corpus.texts import Texts
 from ..interop.sources import Folder
 from ..text import Ban
+from . import running
 from .architecture import Side
 from .checkpoint import Checkpoint
 from .frozen_model import FrozenModel, MaskedModel, windows_of_old_words
 from .new_rows import broken_ids_of, features_of_rows
 from .row_training import batch_size, trained_changes
-from .running import (
-    bits_of_samples,
-    characters_per_step,
-    context_of,
-    device_and_dtype,
-    loaded_model,
-    own_texts,
-    start_id_of,
-)
 from .safetensors_file import Rows, Table
 from .summary import Fit, SplitText, sample_of
 from .windows import MOST_PASSES, Window, sampled_passages, token_count, windows_of
@@ -48,7 +40,7 @@ _SAMPLED_STEPS = 32
 def check_fittable(checkpoint: Checkpoint, add: int, tokens: int) -> None:
     if checkpoint.is_quantized:
         raise ValueError("A quantized model cannot be fitted. Adapt it before it is quantized, or leave `fit` out.")
-    device, dtype = device_and_dtype()
+    device, dtype = running.device_and_dtype()
     free = torch.cuda.mem_get_info()[0] if device == "cuda" else import_extra("psutil", "lm").virtual_memory().available
     needed = _bytes_needed(checkpoint, add, tokens, dtype.itemsize)
     if needed > free:
@@ -96,8 +88,8 @@ class Fitting:
                 own, own_samples = self._own_texts_to_keep(model)
                 kept = own + kept
                 samples = {"new": held_out} | own_samples | kept_samples
-                original = bits_of_samples(model, self.old, samples)
-                old_characters = characters_per_step(model, self.old, prompts, _SAMPLED_STEPS)
+                original = running.bits_of_samples(model, self.old, samples)
+                old_characters = running.characters_per_step(model, self.old, prompts, _SAMPLED_STEPS)
                 del model
 
             model = self._loaded(written.folder, "Running the unfitted model")
@@ -118,20 +110,20 @@ class Fitting:
             if self.is_masked:
                 losses = {name: (unfitted[name], fitted[name]) for name in samples}
                 return Fit(len(self.ids), tokens, is_kept, {}, None, losses)
-            model = model if is_kept else loaded_model(written.folder)
-            new_characters = characters_per_step(model, self.new, prompts, _SAMPLED_STEPS)
+            model = model if is_kept else running.loaded_model(written.folder)
+            new_characters = running.characters_per_step(model, self.new, prompts, _SAMPLED_STEPS)
         bits = {name: (original[name], unfitted[name], fitted[name]) for name in samples}
         return Fit(len(self.ids), tokens, is_kept, bits, (old_characters, new_characters))
 
     def _loaded(self, folder: Folder, step: str) -> Any:
         if self.progress:
             print(f"{step}.", file=sys.stderr)
-        return loaded_model(folder, self.is_masked)
+        return running.loaded_model(folder, self.is_masked)
 
     def _losses(self, model: Any, samples: dict[str, list[str]]) -> dict[str, float]:
         """In bits per byte, or for a masked model in nats per character."""
         if not self.is_masked:
-            return bits_of_samples(model, self.new, samples)
+            return running.bits_of_samples(model, self.new, samples)
         masked = MaskedModel(model, self.ids, self.new)
         losses = {}
         for name, texts in samples.items():
@@ -141,7 +133,7 @@ class Fitting:
         return losses
 
     def _window_length(self, model: Any) -> int:
-        return min(context_of(model) - (_AROUND_A_WINDOW if self.is_masked else 0), _WINDOW)
+        return min(running.context_of(model) - (_AROUND_A_WINDOW if self.is_masked else 0), _WINDOW)
 
     @property
     def _kept_tokens(self) -> int:
@@ -158,7 +150,7 @@ class Fitting:
 
     def _own_texts_to_keep(self, model: Any) -> tuple[list[str], dict[str, list[str]]]:
         """Likewise. The model's own cover what `keep` lacks."""
-        written = [text for text in own_texts(model, self.old, self._kept_tokens) if self._is_encodable(text)]
+        written = [text for text in running.own_texts(model, self.old, self._kept_tokens) if self._is_encodable(text)]
         sample = written[::_HELD_OUT_EVERY]
         del written[::_HELD_OUT_EVERY]
         return written, {"own": sample} if sample else {}
@@ -174,7 +166,7 @@ class Fitting:
             frozen = MaskedModel(model, self.ids, self.new)
             old_words = windows_of_old_words(self.old, self._kept_tokens, length // 4 + 1, random)
         else:
-            frozen = FrozenModel(model, self.ids, start_id_of(self.new))
+            frozen = FrozenModel(model, self.ids, running.start_id_of(self.new))
             old_words = []
         characters = max(_SAMPLED_CHARACTERS, 10 * self.tokens)
         passages = sampled_passages(self.text, characters, self.new, self.ban, random)

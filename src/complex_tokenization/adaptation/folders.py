@@ -5,7 +5,6 @@ prompt, as Whisper's and NLLB's do. Such a class builds its own pattern, so that
 what an id is by where it lies: text comes first, then the special tokens, and all after them are times.
 """
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native, without_lines_holding
+from ..base import StrPath, _native, without_lines_holding
 from ..corpus.texts import weighted_documents
 from ..editing.extending import Extension
 from ..editing.shrinking import keeping
@@ -25,7 +24,7 @@ from ..interop.side_files import Fields, json_of, model_configuration
 from ..interop.sources import CHAT_TEMPLATE_FILE, CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Folder, located
 from ..interop.tokenizer_json.writing import to_tokenizer_json
 from ..interop.transformers_folder import write_folder
-from ..model.model import Model
+from ..models import Model
 from .architecture import quiet_transformers
 from .checkpoint import ONLY_THE_TOKENIZER, Checkpoint, write_json
 
@@ -34,7 +33,7 @@ _LEADING_SPECIALS = 256  # A retrained vocabulary may start with some, which can
 _PROMPTING_METHODS = ("set_prefix_tokens", "set_tgt_lang_special_tokens")
 
 
-def opened(source: str | os.PathLike[str] | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:
+def opened(source: StrPath | Tokenizer, options: ReadOptions) -> tuple[Model, Folder | None]:
     """Return the model, and the folder that was named, if any."""
     if isinstance(source, Tokenizer):
         if options != ReadOptions():
@@ -106,9 +105,7 @@ def write_tokenizer(tokenizer: Tokenizer, checkpoint: Checkpoint | None, folder:
         # A class reads a Unigram model's scores more exactly than tokenizers does, which can turn a tie round.
         in_order = sorted if tokenizer.model.vocabulary.scores else list
         ours = partial(tokenizer.encode, allowed_special="all")
-        samples = islice(texts, _CHECKED_DOCUMENTS)
-        has_same_ids = all(
-            in_order(loaded.encode(text, add_special_tokens=False)) == in_order(ours(text)) for text in samples
-        )
+        theirs = partial(loaded.encode, add_special_tokens=False)
+        has_same_ids = all(in_order(theirs(text)) == in_order(ours(text)) for text in islice(texts, _CHECKED_DOCUMENTS))
     if not has_same_ids or not tokenizer.special_tokens.items() <= loaded.get_vocab().items():
         raise ValueError(f"{source} needs {name}, whose ids differ from the new ones. {ONLY_THE_TOKENIZER}")

@@ -1,7 +1,6 @@
 """From an open model and a text to a folder."""
 
 import gc
-import os
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -9,20 +8,13 @@ from typing import Any
 import msgspec
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native, flag, items_of, new_folder, one_or_several, thread_count, whole_number
+from ..base import StrPath, _native, flag, items_of, new_folder, one_or_several, thread_count, whole_number
 from ..corpus.texts import Mixture, Texts, counts_of, map_sources, readable_again
-from ..editing.extending import (
-    as_extensible,
-    at_old_size,
-    extended,
-    scripts_of_text,
-    with_special_tokens,
-    with_unused_ids,
-)
+from ..editing import extending
 from ..editing.repatterning import stranded_ids
 from ..interop.formats import GGUF
 from ..interop.protocol import ReadOptions
-from ..model.model import CountSettings
+from ..models import CountSettings
 from ..rules import Rank
 from ..text import Ban, script_named
 from ..training.merging import widened_for
@@ -34,9 +26,9 @@ from .summary import Adaptation, SplitText, compared, sample_of, unknown_shares
 
 
 def adapt(
-    source: str | os.PathLike[str] | Tokenizer,
+    source: StrPath | Tokenizer,
     texts: Texts,
-    output: str | os.PathLike[str],
+    output: StrPath,
     *,
     add: int,
     special_tokens: Iterable[str] = (),
@@ -95,7 +87,7 @@ def adapt(
     if flag("keep_size", keep_size) and keep is None:
         raise ValueError("`keep_size` could prune all of English. Give text that the model must serve, with `keep`.")
     original, folder = opened(source, ReadOptions(family, revision, subfolder))
-    original = as_extensible(original)
+    original = extending.as_extensible(original)
     specials = list(items_of("special_tokens", special_tokens))
     is_masked = bool(folder and is_masked_model(folder))
     if (bits_per_byte or (fit and not is_masked)) and folder and folder.file("config.json"):
@@ -126,7 +118,7 @@ def adapt(
         raise ValueError("The text to keep is empty. Give it what the model must go on serving.")
 
     with new_folder(output) as draft:
-        model = with_unused_ids(original, max(named_ids, default=0) + 1)
+        model = extending.with_unused_ids(original, max(named_ids, default=0) + 1)
         counts = counts_of(text, CountSettings.of(model, ban, may_widen=not keep_pattern), threads, progress)
         sources = text.sources if isinstance(text, Mixture) else [text]
         held_out = partial(encodable_lines, [document for source in sources for document in source.held_out], original)
@@ -135,14 +127,14 @@ def adapt(
         if not keep_pattern:
             model = widened_for(model, counts)
         if scripts == "auto":
-            named_scripts = scripts_of_text(model, counts, threads)
-        extension = extended(model, counts, add, named_scripts, threads, progress)
+            named_scripts = extending.scripts_of_text(model, counts, threads)
+        extension = extending.extended(model, counts, add, named_scripts, threads, progress)
         added = len(extension.pieces)
-        extension = with_special_tokens(extension, specials)
+        extension = extending.with_special_tokens(extension, specials)
         moved_ids: dict[int, int] = {}
         if keep_size:
             kept_counts = counts_of(encodable_lines(kept, model), CountSettings.of(model), threads, progress)
-            extension = at_old_size(extension, [counts, kept_counts], named_ids, threads)
+            extension = extending.at_old_size(extension, [counts, kept_counts], named_ids, threads)
         elif has_times:
             extension, moved_ids = before_the_specials(extension)
         if checkpoint:

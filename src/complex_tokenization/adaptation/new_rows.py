@@ -1,6 +1,5 @@
 """The new language's rows: how they start, and which may be trained. docs/guides/adapting.md compares the starts."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
@@ -10,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
-from ..base import import_extra, is_utf8, one_of
+from ..base import StrPath, import_extra, is_utf8, one_of
 from ..editing.extending import Extension
 from ..embeddings.features import Features, features_of_texts
 from ..interop.protocol import ReadOptions
 from ..interop.side_files import json_of
 from ..interop.sources import located
-from ..model.model import Model
+from ..models import Model
 from ..text import COMMON, OTHER, script_of
 from .architecture import Side
 from .safetensors_file import Change, Rows, Table
@@ -43,12 +42,8 @@ def chosen_starts(input_rows: str | None, output_rows: str | None, is_tied: bool
         raise ValueError("This model's input and output share their rows. Give only `input_rows` or `output_rows`.")
     tied = names.pop() if names else DEFAULT_STARTS[Side.TIED]
     output = output_rows or DEFAULT_STARTS[Side.OUTPUT]
-    return {
-        Side.INPUT: input_rows or DEFAULT_STARTS[Side.INPUT],
-        Side.OUTPUT: output,
-        Side.TIED: tied,
-        Side.BIAS: (tied if is_tied else output).removesuffix(_BY_FREQUENCY),
-    }
+    bias = (tied if is_tied else output).removesuffix(_BY_FREQUENCY)
+    return {Side.INPUT: input_rows or DEFAULT_STARTS[Side.INPUT], Side.OUTPUT: output, Side.TIED: tied, Side.BIAS: bias}
 
 
 def change_of(table: Table, start: str, original: Model, extension: Extension, old_rows: NDArray[np.int64]) -> Change:
@@ -134,7 +129,7 @@ class _IdMap(msgspec.Struct):
     trainable_ids: list[int] = []
 
 
-def train_only_new_rows(model: Module, source: str | os.PathLike[str] | None = None) -> Module:
+def train_only_new_rows(model: Module, source: StrPath | None = None) -> Module:
     """Freeze an adapted model but for the rows that `adapt` fits, in place, and return it.
 
     Those rows are composed, as by `embeddings.compose`, and only they have optimizer state. Make the optimizer after

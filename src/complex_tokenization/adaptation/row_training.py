@@ -221,9 +221,8 @@ class _Descent:
             with torch.random.fork_rng(range(torch.cuda.device_count())):  # So each trial draws the same numbers.
                 changes = self.run(batches[:steps], rate, advance)
                 judged = batches[steps : steps + steps // 2 + 1]
-                return sum(
-                    self.objective(each, self.model.states(each, changes[0]), changes[-1]).item() for each in judged
-                )
+                states = (self.model.states(batch, changes[0]) for batch in judged)
+                return sum(self.objective(*each, changes[-1]).item() for each in zip(judged, states, strict=True))
 
         best, lowest = RATE, loss_after(RATE) if steps else 0
         for rate in _LOWER_RATES if steps else ():
@@ -239,11 +238,9 @@ class _Descent:
         tables = [output] if model.is_tied else [_Change(model.embedding.weight, self.features, None), output]
         target_share = sum(len(each.targets) for batch in batches for each in batch) / sum(map(token_count, batches))
         rate /= len(batches) ** (1 / 3)
-        groups = [
-            {"params": [table.composition.features for table in tables], "lr": rate},
-            {"params": [table.composition.own for table in tables], "lr": rate * _OWN_RATE},
-        ]
-        optimizer = torch.optim.Adam(groups, fused=True)
+        shared = {"params": [table.composition.features for table in tables], "lr": rate}
+        own = {"params": [table.composition.own for table in tables], "lr": rate * _OWN_RATE}
+        optimizer = torch.optim.Adam([shared, own], fused=True)
         warm_up = max(len(batches) // 30, 1)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / warm_up, 1 - n / len(batches)))
         for step, batch in enumerate(batches, start=1):

@@ -1,7 +1,7 @@
 """Running a model, which loads it whole: what a text costs under a causal one, and what that writes."""
 
 import gc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import log
 from typing import Any
 
@@ -15,7 +15,8 @@ from .architecture import quiet_transformers
 
 _CONTEXT = 512
 _PROMPTS_AT_ONCE = 64
-_LIKELIEST = 50  # transformers samples from this many tokens by default.
+# The defaults of transformers, whatever the model's own settings are.
+_SAMPLING = {"num_beams": 1, "top_k": 50, "top_p": 1.0, "temperature": 1.0, "repetition_penalty": 1.0}
 _REMEDY = "Leave `fit` and `bits_per_byte` out. Adapting works without running the model."
 
 
@@ -56,9 +57,8 @@ def loaded_model(source: Folder | str, is_masked: bool = False) -> Any:
     if not is_masked:
         return causal_model(remedy=_REMEDY, dtype=dtype, **place).to(device)
     with quiet_transformers() as transformers:
-        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
-            place.pop("name"), dtype=dtype, trust_remote_code=False, output_loading_info=True, **place
-        )
+        options = {"dtype": dtype, "trust_remote_code": False, "output_loading_info": True}
+        model, report = transformers.AutoModelForMaskedLM.from_pretrained(place.pop("name"), **options, **place)
     if report["missing_keys"]:
         raise ValueError(f"The weights lack {min(report['missing_keys'])}, which fitting needs. Leave `fit` out.")
     return model.to(device)
@@ -98,28 +98,17 @@ def continued(model: Any, tokenizer: Tokenizer, prompts: Sequence[list[int]], to
     torch = import_extra("torch", "lm")
     named_ends = model.generation_config.eos_token_id
     end_ids = named_ends if isinstance(named_ends, list) else [named_ends]
+    padding_ids = list(range(tokenizer.vocab_size, len(model.get_input_embeddings().weight)))
+    options = _SAMPLING | {"do_sample": True, "suppress_tokens": padding_ids or None}
     continuations = []
     for first in range(0, len(prompts), _PROMPTS_AT_ONCE):
         inputs = torch.tensor(prompts[first : first + _PROMPTS_AT_ONCE], device=model.device)
+        steps = max(min(tokens, context_of(model) - inputs.shape[1]), 1)
         with quiet_transformers():
-            outputs = model.generate(
-                inputs,
-                attention_mask=torch.ones_like(inputs),
-                max_new_tokens=max(min(tokens, context_of(model) - inputs.shape[1]), 1),
-                suppress_tokens=list(range(tokenizer.vocab_size, len(model.get_input_embeddings().weight))) or None,
-                do_sample=True,
-                num_beams=1,
-                top_k=_LIKELIEST,
-                top_p=1.0,
-                temperature=1.0,
-                repetition_penalty=1.0,
-            )
-        continuations += [_up_to_any(end_ids, ids) for ids in outputs[:, inputs.shape[1] :].tolist()]
+            outputs = model.generate(inputs, attention_mask=torch.ones_like(inputs), max_new_tokens=steps, **options)
+        for ids in outputs[:, inputs.shape[1] :].tolist():
+            continuations.append(ids[: min((ids.index(end) + 1 for end in end_ids if end in ids), default=None)])
     return continuations
-
-
-def _up_to_any(end_ids: Iterable[int], ids: list[int]) -> list[int]:
-    return ids[: min((ids.index(end_id) + 1 for end_id in end_ids if end_id in ids), default=None)]
 
 
 def characters_per_step(model: Any, tokenizer: Tokenizer, texts: Sequence[str], steps: int) -> float:

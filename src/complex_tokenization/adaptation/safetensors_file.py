@@ -104,9 +104,8 @@ class SafetensorsFile:
                 self._metadata = checked.metadata()
                 self.entries = {name: msgspec.convert(header[name], _Entry) for name in checked.offset_keys()}
         except (safetensors.SafetensorError, msgspec.ValidationError, RecursionError) as error:
-            raise ValueError(
-                f"{path} is not a whole safetensors file ({error}). Fetch it again, with Git LFS if you cloned it."
-            ) from None
+            problem = f"{path} is not a whole safetensors file ({error})"
+            raise ValueError(f"{problem}. Fetch it again, with Git LFS if you cloned it.") from None
         self.path = path
 
     def table(self, name: str) -> Table:

@@ -73,9 +73,8 @@ class Fit:
             figures = f"{original:.3f} before, {unfitted:.3f} unfitted, {fitted:.3f} fitted"
             lines.append(f"Bits per byte on the {_TITLES[name]}: {figures}.")
         for name, (unfitted, fitted) in self.masked_loss.items():
-            lines.append(
-                f"Masked loss per character on the {_TITLES[name]}: {unfitted:.3f} unfitted, {fitted:.3f} fitted."
-            )
+            figures = f"{unfitted:.3f} unfitted, {fitted:.3f} fitted"
+            lines.append(f"Masked loss per character on the {_TITLES[name]}: {figures}.")
         if self.characters_per_step:
             before, after = self.characters_per_step
             lines.append(f"Characters generated per step: {before:.2f} before, {after:.2f} now.")

@@ -1,18 +1,17 @@
 """From an open model and the text of its languages to a smaller folder."""
 
-import os
 from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 
 from ..api.tokenizer import Tokenizer
-from ..base import new_folder, public_in, thread_count, whole_number
+from ..base import StrPath, new_folder, public_in, thread_count, whole_number
 from ..corpus.texts import Texts, counts_of, readable_again
 from ..editing.extending import with_unused_ids
 from ..editing.trimming import trimmed
 from ..interop.protocol import ReadOptions
-from ..model.model import CountSettings
+from ..models import CountSettings
 from .checkpoint import ONLY_THE_TOKENIZER, Checkpoint
 from .folders import encodable_lines, opened, write_tokenizer
 from .new_rows import ID_MAP
@@ -62,9 +61,9 @@ class Trimming:
 
 
 def trim(
-    source: str | os.PathLike[str] | Tokenizer,
+    source: StrPath | Tokenizer,
     texts: Texts,
-    output: str | os.PathLike[str],
+    output: StrPath,
     *,
     vocab_size: int,
     family: str | None = None,
@@ -99,6 +98,5 @@ def trim(
         (draft / ID_MAP).write_bytes(msgspec.json.encode({"old_ids": old_ids}) + b"\n")
         tokens, _ = compared(old, new, encodable_lines(texts, original), threads)
     sizes = old.vocab_size, new.vocab_size
-    return Trimming(
-        new, old_ids, result.scripts, sizes, parameters, tokens or (1, 1), result.lost_used, result.lost_characters
-    )
+    lost = result.lost_used, result.lost_characters
+    return Trimming(new, old_ids, result.scripts, sizes, parameters, tokens or (1, 1), *lost)

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..corpus.corpus import Corpus, Counts
-from ..model.model import CountSettings, Model, Rule
-from ..model.roles import Roles
-from ..model.settings import SecondPhase, Settings
-from ..model.vocabulary import Vocabulary
+from ..models import CountSettings, Model, Roles, SecondPhase, Settings, Vocabulary
 from ..rules import Fewest, Rank, Replay
 from ..scripts import Hangul, SignWriting
 from ..scripts.protocol import RegisteredScript
@@ -40,12 +37,8 @@ class _OldSettings(_Old):
     def upgraded(self) -> Settings:
         old = self.fields
         second_phase = old["second_phase"] and SecondPhase(**old["second_phase"].fields)
-        changes = {
-            "pretokenizer": old["pretokenizer"].upgraded(),
-            "second_phase": second_phase,
-            "normalizer": normalizer_of(old["normalizer"]),
-        }
-        return Settings(**old | changes)
+        changes = {"pretokenizer": old["pretokenizer"].upgraded(), "normalizer": normalizer_of(old["normalizer"])}
+        return Settings(**{**old, **changes, "second_phase": second_phase})
 
 
 class _OldModel(_Old):
@@ -53,20 +46,11 @@ class _OldModel(_Old):
         old = self.fields
         special_ids = old["special_tokens"]
         added_ids = [special_ids[text] for text in old["added_tokens"]]
-        rules: dict[str, Rule] = {
-            "replay": Replay(old["merges"]),
-            "rank": Rank(old["merges"], old["ignore_merges"]),
-            "fewest": Fewest(),
-        }
-        return Model(
-            old["settings"].upgraded(),
-            Vocabulary.of(old["tokens"], special_ids.values(), added_ids),
-            rules[old["rule"]],
-            alphabet=old["alphabet"],
-            trained=old["trained"],
-            roles=msgspec.convert(old["transformers"], Roles),
-            parent_ids=old["parent_ids"],
-        )
+        vocabulary = Vocabulary.of(old["tokens"], special_ids.values(), added_ids)
+        rules = {"replay": Replay(old["merges"]), "rank": Rank(old["merges"], old["ignore_merges"]), "fewest": Fewest()}
+        unchanged = {name: old[name] for name in ("alphabet", "trained", "parent_ids")}
+        roles = msgspec.convert(old["transformers"], Roles)
+        return Model(old["settings"].upgraded(), vocabulary, rules[old["rule"]], roles=roles, **unchanged)
 
 
 class _OldSteps(NamedTuple):
@@ -105,16 +89,7 @@ class _OldCorpus:
 
 _MOVED = (Tokenizer, BPETokenizer, BNETokenizer, BoundlessBPETokenizer, SuperBPETokenizer)
 
-STAND_INS: dict[str, type] = {
-    **{cls.__name__: cls for cls in (*_MOVED, Hangul, SignWriting, RegisteredScript)},
-    **dict.fromkeys(["NamedPattern", "RegexPattern", "HuggingFacePreTokenizer"], _OldSplitter),
-    "Pretokenizer": _OldPretokenizer,
-    "Model": _OldModel,
-    "Settings": _OldSettings,
-    "SecondPhase": _Old,
-    "Recipe": _Old,
-    "Corpus": _OldCorpus,
-    "Learner": _OldLearner,
-    "_Batch": _OldBatch,
-    "Steps": _OldSteps,
-}
+STAND_INS: dict[str, type] = {cls.__name__: cls for cls in (*_MOVED, Hangul, SignWriting, RegisteredScript)}
+STAND_INS |= dict.fromkeys(["NamedPattern", "RegexPattern", "HuggingFacePreTokenizer"], _OldSplitter)
+STAND_INS |= {"Model": _OldModel, "Settings": _OldSettings, "Pretokenizer": _OldPretokenizer, "SecondPhase": _Old}
+STAND_INS |= {"Corpus": _OldCorpus, "Recipe": _Old, "Learner": _OldLearner, "_Batch": _OldBatch, "Steps": _OldSteps}

@@ -5,22 +5,20 @@ A room that loading and encoding do not need is imported by the method that uses
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, Unpack
 
-from ..base import _native, fallback_byte, flag, items_of, one_of, public, thread_count, token_bytes, warn, whole_number
+from ..base import StrPath, _native, fallback_byte, public, replacing, token_bytes, warn
+from ..base.arguments import flag, items_of, one_of, thread_count, whole_number
 from ..encoding.codec import ENGINES, Framing, codec_for, encode_at_random, graph_of, needs_of
 from ..encoding.decoding import StreamDecoder
 from ..graph import Graph
-from ..model.model import CountSettings, Model
-from ..model.settings import Settings
-from ..model.vocabulary import Vocabulary
+from ..models import CountSettings, Model, Settings, Vocabulary
 from ..rules import Likelihood, Rank, Replay
 from ..scripts.collection import Scripts
 from ..scripts.protocol import Handler, Script
-from ..storage.model_file import read_model, write_model
+from ..storage.model_file import model_to_json, read_model
 from ..text import Ban, Pretokenizer
 from ..text.normalizers import chosen_normalizer
 from ..text.specials import NO_SPECIALS, AllowedSpecial, reserved_tokens
@@ -32,6 +30,7 @@ if TYPE_CHECKING:
     from ..corpus.texts import Texts
     from ..display.explanation import Explanation
     from ..encoding.codec import Arrays, Codec
+    from ..interop.protocol import WriteOptions
     from ..reading.reader import Reader
 
 
@@ -355,7 +354,7 @@ class Tokenizer:
     def encode_to_shards(
         self,
         texts: Reader,
-        folder: str | os.PathLike[str],
+        folder: StrPath,
         *,
         chat: bool = False,
         chat_template: str | None = None,
@@ -387,10 +386,8 @@ class Tokenizer:
             from ..chats.encoder import with_chat_template
 
             if start_of_text is not None or isinstance(end_of_text, str) or allowed_special:
-                raise ValueError(
-                    "With `chat=True`, the template alone puts special tokens in. Leave out `start_of_text`, "
-                    "`end_of_text` and `allowed_special`."
-                )
+                problem = "With `chat=True`, the template alone puts special tokens in"
+                raise ValueError(f"{problem}. Leave out `start_of_text`, `end_of_text` and `allowed_special`.")
             model, framing = with_chat_template(self.model, chat_template), None
         elif chat_template is not None:
             raise ValueError("`chat_template` is for conversations. Pass `chat=True` too.")
@@ -474,7 +471,7 @@ class Tokenizer:
         """Return the text's graph after the first `num_merges` merges, or after all."""
         return graph_of(self._normalized(text), self._model_after(num_merges))
 
-    def draw(self, text: str, path: str | os.PathLike[str], num_merges: int | None = None) -> None:
+    def draw(self, text: str, path: StrPath, num_merges: int | None = None) -> None:
         """Draw `graph(text, num_merges)` as .svg, .png or .dot, or the merges that lead to it as an animated .gif."""
         from ..display import drawing
 
@@ -646,7 +643,7 @@ class Tokenizer:
 
     # Files, our own and those of other libraries.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Write the model as one JSON file. An earlier file stays as it was unless this succeeds.
 
         Examples:
@@ -654,21 +651,17 @@ class Tokenizer:
             >>> Tokenizer.load("model.json").special_tokens
             {'<s>': 256}
         """
-        write_model(self.model, path)
+        with replacing(path) as file:
+            file.write(model_to_json(self.model))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, handlers: Mapping[str, Any] | None = None) -> Self:
+    def load(cls, path: StrPath, *, handlers: Mapping[str, Any] | None = None) -> Self:
         """Read a model file. `handlers` maps the name of each function or script of yours that it uses to it."""
         return cls.of(read_model(path, handlers or {}))
 
     @classmethod
     def from_pretrained(
-        cls,
-        source: str | os.PathLike[str],
-        *,
-        family: str | None = None,
-        revision: str | None = None,
-        subfolder: str | None = None,
+        cls, source: StrPath, *, family: str | None = None, revision: str | None = None, subfolder: str | None = None
     ) -> Self:
         """Open any tokenizer that this package can run, keeping every id.
 
@@ -683,30 +676,14 @@ class Tokenizer:
 
         return cls.of(read_source(source, family=family, revision=revision, subfolder=subfolder))
 
-    def export(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        format: str | None = None,
-        bos_token: str | None = None,
-        eos_token: str | None = None,
-        pad_token: str | None = None,
-        unk_token: str | None = None,
-        mask_token: str | None = None,
-        model_max_length: int | None = None,
-        chat_template: str | None = None,
-        add_bos_token: bool | None = None,
-        add_eos_token: bool | None = None,
-        add_prefix_space: bool | None = None,
-        weights: str | os.PathLike[str] | None = None,
-        llama_cpp: str | os.PathLike[str] | None = None,
-        force: bool = False,
-    ) -> dict[str, Any]:
+    def export(self, path: StrPath, *, format: str | None = None, **options: Unpack[WriteOptions]) -> dict[str, Any]:
         """Write the model for another library with the very same ids, or raise ValueError if that cannot be.
 
         Args:
             path: NAME.json, NAME.tiktoken, NAME.gguf, NAME.model, or else a folder.
             format: "huggingface", "tiktoken", "gguf", "sentencepiece" or "transformers", whatever the name says.
+
+        Keyword Args:
             bos_token: the special token that starts a text. NAME.json and NAME.tiktoken hold no such roles.
             eos_token: the one that ends a text. By default, the model's own.
             pad_token: the one that pads a batch.
@@ -730,43 +707,17 @@ class Tokenizer:
             ('tiktoken', {'<end>': 256})
         """
         from ..interop.formats import export
-        from ..interop.protocol import WriteOptions
 
-        options = WriteOptions(
-            bos_token=bos_token,
-            eos_token=eos_token,
-            pad_token=pad_token,
-            unk_token=unk_token,
-            mask_token=mask_token,
-            model_max_length=model_max_length,
-            chat_template=chat_template,
-            add_bos_token=add_bos_token,
-            add_eos_token=add_eos_token,
-            add_prefix_space=add_prefix_space,
-            weights=weights,
-            llama_cpp=llama_cpp,
-            force=force,
-        )
         return export(self.model, Path(path), format, options)
 
-    def save_pretrained(
-        self,
-        folder: str | os.PathLike[str],
-        *,
-        bos_token: str | None = None,
-        eos_token: str | None = None,
-        pad_token: str | None = None,
-        chat_template: str | None = None,
-        **options: Any,
-    ) -> None:
+    def save_pretrained(self, folder: StrPath, **options: Unpack[WriteOptions]) -> None:
         """Write a folder for `AutoTokenizer`: standard files where they are exact, and otherwise our own class.
 
         It takes the options of `export`.
         """
-        options |= {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
-        self.export(folder, format="transformers", chat_template=chat_template, **options)
+        self.export(folder, format="transformers", **options)
 
-    def save_gguf(self, path: str | os.PathLike[str], **options: Any) -> None:
+    def save_gguf(self, path: StrPath, **options: Unpack[WriteOptions]) -> None:
         """Write a GGUF file for llama.cpp, or raise ValueError if that would give other ids.
 
         It takes the options of `export`. With `weights` and `llama_cpp`, the file is a whole model.
@@ -780,13 +731,13 @@ class Tokenizer:
         return obstacles_of(self.model)
 
     @classmethod
-    def from_huggingface(cls, name_or_path: str | os.PathLike[str]) -> Self:
+    def from_huggingface(cls, name_or_path: StrPath) -> Self:
         """Import a BPE tokenizer from the hub, a folder or a tokenizer.json, as `from_pretrained` does."""
         return cls.from_pretrained(name_or_path)
 
     @classmethod
     def from_tiktoken(
-        cls, path: str | os.PathLike[str], *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
+        cls, path: StrPath, *, pretokenizer: object, special_tokens: Mapping[str, int] | None = None
     ) -> Self:
         """Import a rank file. It holds neither its pattern nor its special tokens with their ids, so pass those."""
         from ..interop.rank_file import read_with_pattern

@@ -8,9 +8,7 @@ from ..base import items_of
 from ..corpus.texts import Texts
 from ..encoding.codec import merged
 from ..graph import Graph, UnconnectedGraphs
-from ..model.model import Model
-from ..model.settings import Settings
-from ..model.vocabulary import Vocabulary
+from ..models import Model, Settings, Vocabulary
 from ..rules import Replay
 from ..training.data import CountedText, GivenGraphs
 from ..training.learner import Learner, MergeStats

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from ..base import _native, public, warn, whole_number
-from ..model.settings import SecondPhase
+from ..models import SecondPhase
 from ..rules import Likelihood
 from ..scripts.protocol import Handler, Script
 from .tokenizer import Tokenizer
@@ -81,10 +81,8 @@ class SuperBPETokenizer(Tokenizer):
         super().__init__(units, **options)
         second_phase = SecondPhase(disconnected_merges, whole_words, max_words)
         if whole_words and second_phase.max_words != _MAX_WORDS:
-            warn(
-                f"`max_words={max_words}` has no effect while whole words are joined. To limit the words in a token, "
-                "add `whole_words=False`."
-            )
+            problem = f"`max_words={max_words}` has no effect while whole words are joined"
+            warn(f"{problem}. To limit the words in a token, add `whole_words=False`.")
         settings = replace(self.model.settings, second_phase=second_phase)
         if options.get("split_digits"):  # Words are joined now, which asks more of the pretokenizer.
             settings = settings.with_digits_split()

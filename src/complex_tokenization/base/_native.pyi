@@ -126,13 +126,7 @@ class BadCountsError(ValueError): ...
 class WordCounts:
     def __init__(self, keeps_documents: bool) -> None: ...
     def add(
-        self,
-        texts: tuple[str, ...],
-        weights: Sequence[int],
-        splitter: Splitter,
-        stages: Stages,
-        threads: int,
-        /,
+        self, texts: tuple[str, ...], weights: Sequence[int], splitter: Splitter, stages: Stages, threads: int, /
     ) -> None: ...
     @property
     def total_bytes(self) -> int: ...
@@ -147,11 +141,7 @@ class WordCounts:
     def documents(self) -> list[tuple[list[int], int]]: ...
 
 def count_jobs(
-    jobs: _Jobs,
-    splits: tuple[tuple[WordCounts, Splitter], ...],
-    stages: Stages,
-    threads: int,
-    /,
+    jobs: _Jobs, splits: tuple[tuple[WordCounts, Splitter], ...], stages: Stages, threads: int, /
 ) -> None: ...
 def release_free_memory(corpus_bytes: int, /) -> None: ...
 

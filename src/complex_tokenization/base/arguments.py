@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 Item = TypeVar("Item")
+StrPath = str | os.PathLike[str]
 
 LARGEST_COUNT = 2**62
 

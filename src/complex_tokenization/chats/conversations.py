@@ -35,11 +35,8 @@ def conversation_of(record: dict[str, Any], field: str | None) -> Conversation:
     if record.get("system") and messages and messages[0]["role"] != "system":
         messages.insert(0, _message_of({"role": "system", "content": record["system"]}))
         first_trained += 1
-    trained = tuple(
-        index
-        for index, message in enumerate(messages)
-        if message["role"] == "assistant" and index >= first_trained and message.get("weight") != 0
-    )
+    replies = (index for index, message in enumerate(messages) if message["role"] == "assistant")
+    trained = tuple(index for index in replies if index >= first_trained and messages[index].get("weight") != 0)
     if not trained:
         raise ValueError("the conversation has no turn of the assistant to train on. Add one")
     variables = dict(_parsed(record, "chat_template_kwargs", dict))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..base import Jobs, Prefix, each_job
 from ..encoding.codec import NativeCodec, needs_of
 from ..encoding.offsets import offsets_of
-from ..model.model import Model
+from ..models import Model
 from ..reading.sections import Needs, Options, Records
 from ..text import Alias
 from .conversations import COLUMNS, Conversation, Message, conversation_of
@@ -81,25 +81,22 @@ class ChatEncoder:
         if not self._control.search(typed) and not any(map(_has_parts, conversation.messages)):
             segments = segmenter.segments(conversation)
             return Rendered(segments, False), "".join(segments)
-        aliased = [self._control.sub(self._alias, each) for each in segmenter.segments(self._escaped(conversation))]
+        escaped = segmenter.segments(self._escaped(conversation))
+        aliased = [self._control.sub(lambda found: _alias_of(self._numbers[found[0]]), each) for each in escaped]
         segments = [_ESCAPE.sub(lambda found: self._controls[int(found[1])], each) for each in aliased]
         return Rendered(segments, True), "".join(segments)
 
-    def _alias(self, found: re.Match[str]) -> str:
-        return _alias_of(self._numbers[found[0]])
-
     def _escaped(self, conversation: Conversation) -> Conversation:
-        messages = [
-            self._hidden(self._with_whole_parts(each), self._special if each["role"] == "assistant" else self._control)
-            for each in conversation.messages
-        ]
+        messages = []
+        for message in map(self._with_whole_parts, conversation.messages):
+            messages.append(self._hidden(message, self._special if message["role"] == "assistant" else self._control))
         return Conversation(messages, conversation.trained, self._hidden(conversation.variables, self._control))
 
     def _with_whole_parts(self, message: Message) -> Message:
         """A template joins a message's parts, so a token could be typed in two. Such parts are joined first."""
         if not _has_parts(message):
             return message
-        texts = list(map(_text_of, message["content"]))
+        texts = [str(part.get("text", "")) if isinstance(part, dict) else "" for part in message["content"]]
         if len(self._control.findall("".join(texts))) == sum(len(self._control.findall(text)) for text in texts):
             return message
         return message | {"content": [{"type": "text", "text": "".join(texts)}]}
@@ -149,10 +146,8 @@ class _Engine:
         self._token_sizes = np.fromiter(map(len, vocabulary.tokens), np.int64, len(vocabulary))
         takes_spaces = any(each.lstrip or each.rstrip for each in vocabulary.matching.values())
         has_aliases = any(vocabulary.tokens[each.id] != text.encode() for text, each in vocabulary.aliases.items())
-        settings = model.settings
-        self._spells_its_text = settings.prefix is Prefix.never and not (
-            takes_spaces or has_aliases or settings.scripts or not model.is_lossless
-        )
+        changes_text = takes_spaces or has_aliases or model.settings.scripts or not model.is_lossless
+        self._spells_its_text = model.settings.prefix is Prefix.never and not changes_text
 
     def encode(self, conversations: Sequence[Segments], threads: int) -> MaskedIds:
         texts = tuple(map("".join, conversations))
@@ -184,10 +179,6 @@ def _alias_of(number: int) -> str:
 
 def _has_parts(message: Message) -> bool:
     return isinstance(message.get("content"), list) and len(message["content"]) > 1
-
-
-def _text_of(part: object) -> str:
-    return str(part.get("text", "")) if isinstance(part, dict) else ""
 
 
 def _strings_in(value: Any) -> Iterator[str]:

@@ -15,6 +15,7 @@ from .conversations import Conversation, Message
 from .templates import MARKS, NONCE, ChatTemplate
 
 Segments = list[str]  # The text in parts. Those at odd indices are trained on.
+_Judge = Callable[[str, int, int, str], int | None]  # As `_start_after` and `_end_after` are.
 
 _ANCHOR = re.compile(rf"{NONCE}A(\d+)A")
 _MARK = re.compile("|".join(MARKS))
@@ -104,18 +105,12 @@ class Segmenter:
         yield whole[done:]
 
     def _reach(
-        self,
-        messages: list[Message],
-        variables: dict[str, Any],
-        whole: str,
-        anchors: dict[int, int],
-        judged: Callable[[str, int, int, str], int | None],
+        self, messages: list[Message], variables: dict[str, Any], whole: str, anchors: dict[int, int], judged: _Judge
     ) -> int:
         """Return how far into the whole text the rendering of these first messages goes."""
         if not messages:
-            raise ValueError(
-                "the conversation begins with the assistant, so that turn has no prompt. Put one before it"
-            )
+            problem = "the conversation begins with the assistant, so that turn has no prompt"
+            raise ValueError(f"{problem}. Put one before it")
         for context in _contexts(messages):
             try:
                 part = self._template.render(context, variables)
@@ -196,10 +191,8 @@ def _anchored(message: Message, index: int) -> Message:
         changes["content"] = [*content[:-1], content[-1] | {"text": _with_anchor(str(content[-1]["text"]), 2 * index)}]
     match message.get("tool_calls"):
         case [*earlier, {"function": {"name": str(name)} as function} as call]:
-            changes["tool_calls"] = [
-                *earlier,
-                call | {"function": function | {"name": _with_anchor(name, 2 * index + 1)}},
-            ]
+            anchored = function | {"name": _with_anchor(name, 2 * index + 1)}
+            changes["tool_calls"] = [*earlier, call | {"function": anchored}]
         case [*earlier, {"name": str(name)} as call]:
             changes["tool_calls"] = [*earlier, call | {"name": _with_anchor(name, 2 * index + 1)}]
     return message | changes

@@ -10,9 +10,9 @@ import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import ImmutableSandboxedEnvironment as Sandbox
 
-from ..model.roles import TOKEN_ROLES, Roles
+from ..models import TOKEN_ROLES, Roles
 from .conversations import Message
 
 # No text has it by chance. Its letters and digits survive trimming, splitting and JSON.
@@ -46,9 +46,7 @@ class ChatTemplate:
 
 
 def _compiled(source: str) -> jinja2.Template:
-    sandbox = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
-    )
+    sandbox = Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])
     sandbox.filters["tojson"] = _to_json
     began = datetime.now()  # So that all renderings of a conversation have one date.
     sandbox.globals |= {"raise_exception": _raise_exception, "strftime_now": began.strftime, _MARKS_VARIABLE: ("", "")}

@@ -17,23 +17,11 @@ from ..display.readable import printable
 from . import adapt, converting, encoding, evaluating, showing, training
 from .options import Command, app, with_flags, with_option_groups
 
-_COMMANDS: list[Callable[..., None]] = [
-    training.train,
-    adapt.adapt,
-    adapt.trim,
-    training.count,
-    encoding.encode,
-    encoding.decode,
-    showing.show,
-    showing.draw,
-    converting.export,
-    converting.import_,
-    converting.rename,
-    evaluating.audit,
-    evaluating.evaluate,
-    evaluating.score,
-    training.tune,
-]
+# In the order of the help.
+_COMMANDS: list[Callable[..., None]] = [training.train, adapt.adapt, adapt.trim, training.count]
+_COMMANDS += [encoding.encode, encoding.decode, showing.show, showing.draw]
+_COMMANDS += [converting.export, converting.import_, converting.rename]
+_COMMANDS += [evaluating.audit, evaluating.evaluate, evaluating.score, training.tune]
 for command in _COMMANDS:
     register = app.command(command.__name__.rstrip("_"), cls=Command, no_args_is_help=True)
     register(with_option_groups(command))

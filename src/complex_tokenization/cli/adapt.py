@@ -17,18 +17,13 @@ _Output = Annotated[Path, Option("A new folder to write.", "FOLDER")]
 @dataclass(frozen=True)
 class AdaptingOptions:
     fit: Annotated[int, Option("Train the new rows on this many tokens of the text. Try 200000.", "N", min=0)] = 0
-    special_tokens: Annotated[
-        list[str] | None, Option("A special token too, such as a language code. Repeatable.", "TOKEN")
-    ] = None
+    special_tokens: Annotated[list[str] | None, Option("A special token too, such as a language code.", "TOKEN")] = None
     seed: Annotated[int | None, Option("For fitting.  [default: 0]", "N", min=0)] = None
-    keep: Annotated[
-        list[str] | None, Option("Text that the model must go on serving, such as English. Repeatable.", "FILE")
-    ] = None
+    keep: Annotated[list[str] | None, Option("Text that the model must go on serving, such as English.", "FILE")] = None
     keep_size: Annotated[bool, Option("Prune as many tokens as are added. It needs --keep.")] = False
     keep_pattern: Annotated[bool, Option("Leave the pattern alone, even if it cuts at the text's marks.")] = False
     new_script: Annotated[
-        list[str] | None,
-        Option("A script that new tokens come from, or all. Repeatable.  [default: the text's own]", "NAME"),
+        list[str] | None, Option("A script that new tokens come from, or all.  [default: the text's own]", "NAME")
     ] = None
     banned: BanOption = None
     input_rows: Annotated[str | None, Option(f"How embeddings start: {_STARTS}", "NAME")] = None

@@ -24,7 +24,7 @@ def import_(
     output: ModelOutputOption,
     within: SourceOptions,
     pretokenizer: Annotated[list[str] | None, Option(PRETOKENIZER_HELP, "NAME")] = None,
-    special: Annotated[list[str] | None, Option("A special token of a rank file. Repeatable.", "TOKEN=ID")] = None,
+    special: Annotated[list[str] | None, Option("A special token of a rank file.", "TOKEN=ID")] = None,
     force: ForceOption = False,
 ) -> None:
     """Make a model of another library's tokenizer.
@@ -65,9 +65,7 @@ class WritingOptions:
     pad_token: _Role = None
     unk_token: _Role = None
     mask_token: _Role = None
-    model_max_length: Annotated[
-        int | None, Option("For a folder: the most tokens that the model reads.", "N", min=1)
-    ] = None
+    model_max_length: Annotated[int | None, Option("For a folder: the most tokens of an input.", "N", min=1)] = None
     chat_template: Annotated[Path | None, Option("For a folder or GGUF: a Jinja template.", "FILE")] = None
     add_bos_token: _Adding = None
     add_eos_token: _Adding = None
@@ -75,9 +73,7 @@ class WritingOptions:
     weights: Annotated[
         Path | None, Option("For GGUF: a transformers model to convert too.  [default: MODEL]", "FOLDER")
     ] = None
-    llama_cpp: Annotated[
-        Path | None, Option("For GGUF: llama.cpp's source, to convert the weights with.", "FOLDER")
-    ] = None
+    llama_cpp: Annotated[Path | None, Option("For GGUF: llama.cpp's source, to convert weights.", "FOLDER")] = None
     force: ForceOption = False
 
 

@@ -18,32 +18,19 @@ from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs, Options
 from ..shards.manifest import MANIFEST, PLAN
 from ..text import AllowedSpecial
+from . import shared
 from .models import ModelArgument, SourceOptions, warn_if_slow
 from .options import Option
-from .shared import (
-    FILES_HELP,
-    AllowSpecialOption,
-    ChatOption,
-    ChatTemplateOption,
-    DaskOption,
-    EncodingOption,
-    ProgressOption,
-    ReadingOptions,
-    ThreadsOption,
-    check_distinct,
-    tell,
-    text_of_template,
-)
 
 
 def encode(
     model: ModelArgument,
     source: SourceOptions,
-    reading: ReadingOptions,
-    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=FILES_HELP)] = None,
+    reading: shared.ReadingOptions,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=shared.FILES_HELP)] = None,
     output: Annotated[Path | None, Option("Write shards. A rerun resumes.", "FOLDER")] = None,
-    chat: ChatOption = False,
-    chat_template: ChatTemplateOption = None,
+    chat: shared.ChatOption = False,
+    chat_template: shared.ChatTemplateOption = None,
     layout: Annotated[
         str | None, Option("The shards' files: npy (the default), megatron, datatrove or llmc.", "NAME")
     ] = None,
@@ -56,10 +43,10 @@ def encode(
         float | None,
         Option("How much input makes a shard: 64 for npy, and otherwise 1000.", "MB", min=0.001, max=10**6),
     ] = None,
-    allow_special: AllowSpecialOption = False,
-    dask: DaskOption = None,
-    threads: ThreadsOption = None,
-    progress: ProgressOption = None,
+    allow_special: shared.AllowSpecialOption = False,
+    dask: shared.DaskOption = None,
+    threads: shared.ThreadsOption = None,
+    progress: shared.ProgressOption = None,
     force: Annotated[bool, Option("Replace the folder's manifest.json, and its files named like shards.")] = False,
 ) -> None:
     """Turn text into ids.
@@ -77,13 +64,13 @@ def encode(
         pipes_files = bool(files) and not sys.stdout.isatty()
         progress = sys.stderr.isatty() and (output is not None or pipes_files)
     if output:
-        check_distinct([output / MANIFEST], [model, *(files or ())])
+        shared.check_distinct([output / MANIFEST], [model, *(files or ())])
         with dask_client(dask) as client:
             manifest = tokenizer.encode_to_shards(
                 reader,
                 output,
                 chat=chat,
-                chat_template=text_of_template(chat_template),
+                chat_template=shared.text_of_template(chat_template),
                 layout="npy" if layout is None else layout,
                 start_of_text=start_of_text,
                 end_of_text=not no_end_of_text if end_of_text is None else end_of_text,
@@ -96,14 +83,14 @@ def encode(
                 force=force,
             )
         sizes = f"{manifest['tokens']:,} tokens of {manifest['documents']:,} documents"
-        tell(f"Wrote {output}: {sizes} in {len(manifest['shards']):,} shard(s).")
+        shared.tell(f"Wrote {output}: {sizes} in {len(manifest['shards']):,} shard(s).")
         if "unknown_tokens" in manifest:
             share = manifest["unknown_tokens"] / max(manifest["tokens"], 1)
-            tell(f"{manifest['unknown_tokens']:,} of them ({share:.2%}) are unknown, and their text is lost.")
+            shared.tell(f"{manifest['unknown_tokens']:,} of them ({share:.2%}) are unknown, and their text is lost.")
         if chat and manifest["tokens"]:
             share = manifest["chat"]["trained_tokens"] / manifest["tokens"]
             lengths = ", ".join(f"{name} {length:,}" for name, length in manifest["chat"]["lengths"].items())
-            tell(f"{share:.1%} of the tokens are trained on. Lengths: {lengths}.")
+            shared.tell(f"{share:.1%} of the tokens are trained on. Lengths: {lengths}.")
         return
     for_shards = {"--dask": dask, "--layout": layout is not None, "--force": force, "--chat": chat or chat_template}
     for name, is_given in for_shards.items():
@@ -143,7 +130,7 @@ def decode(
     ] = None,
     jsonl: Annotated[bool, Option('Write {"text": ...} for each document.')] = False,
     skip_special: Annotated[bool, Option("Leave special tokens out.")] = False,
-    encoding: EncodingOption = "utf-8",
+    encoding: shared.EncodingOption = "utf-8",
 ) -> None:
     """Turn ids back into text.
 

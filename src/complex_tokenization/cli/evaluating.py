@@ -46,9 +46,7 @@ def evaluate(
     text: Annotated[list[str], Option("Held-out text. Each file gets its own rows.", "FILE...")],
     reading: ReadingOptions,
     transformer: TransformerOptions,
-    reference: Annotated[
-        str | None, Option("Pair the files by line, and give costs relative to this one.", "FILE")
-    ] = None,
+    reference: Annotated[str | None, Option("Pair the files by line, with costs relative to this.", "FILE")] = None,
     family: FamilyOption = None,
     lm_text: LmTextOption = None,
     lm: Annotated[Literal["ngram", "transformer"], Option("The model that gives bits per byte.")] = "ngram",
@@ -134,9 +132,7 @@ def audit(
     model: ModelArgument,
     source: SourceOptions,
     reading: ReadingOptions,
-    text: Annotated[
-        list[str] | None, Option("Text like that which the model is to see, or its counts.", "FILE...")
-    ] = None,
+    text: Annotated[list[str] | None, Option("Text like what the model is to see, or counts.", "FILE...")] = None,
     seldom_below: Annotated[
         int | None, Option("A token with fewer uses is seldom used.  [default: 5]", "N", min=1)
     ] = None,

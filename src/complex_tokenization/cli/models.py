@@ -11,9 +11,8 @@ from ..base import warn
 from ..display.readable import printable
 from ..interop.formats import EXPORT_FORMATS, obstacles_of
 from ..interop.protocol import ReadOptions
-from ..interop.rank_families import FAMILIES
 from ..interop.sources import located
-from ..model.model import Model
+from ..models import Model
 from ..rules import Likelihood
 from ..storage.lookalikes import FileKind
 from .options import Option, with_flags
@@ -42,7 +41,7 @@ MODEL_HELP = f"A model file, a hub name, a folder, {_FOREIGN_FILES}."
 
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
 SourceArgument = Annotated[str, typer.Argument(metavar="SOURCE", help=f"A hub name, a folder, {_FOREIGN_FILES}.")]
-FamilyOption = Annotated[str | None, Option(f"For a rank file: {', '.join(FAMILIES)}.", "NAME")]
+FamilyOption = Annotated[str | None, Option("For a rank file: llama3, llama4, qwen2, or a tiktoken encoding.", "NAME")]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,10 @@ def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
         if kind in (bool, bool | None) and parameter.default is not False:  # What may be on can be turned off.
             flag += "/" + flag_of(parameter.name, is_off=True)
         flags = [flag, "-o"] if flag == "--output" else [flag]
-        option = typer.Option(*flags, help=option.help, metavar=option.metavar, min=option.min, max=option.max)
+        text, separator, default = option.help.partition("  [")
+        text += " Repeatable." if kind == list[str] | None and option.metavar != "FILE..." else ""
+        help = text + separator + default
+        option = typer.Option(*flags, help=help, metavar=option.metavar, min=option.min, max=option.max)
     return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[kind, option])
 
 

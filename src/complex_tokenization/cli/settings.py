@@ -8,8 +8,8 @@ from ..api.tokenizer import Tokenizer
 from ..api.variants import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, SuperBPETokenizer, UnigramTokenizer
 from ..base import MAX_VOCABULARY
 from ..editing.repatterning import report_of_stranded, stranded_ids, with_pretokenizer
-from ..model.model import Model
-from ..model.settings import TIE_BREAKS, UNITS
+from ..models import Model
+from ..models.settings import TIE_BREAKS, UNITS
 from ..scripts import Script
 from ..scripts.records import BUILT_IN
 from ..text import PATTERNS, Pretokenizer, RegexPattern
@@ -19,51 +19,31 @@ from .options import Option, flag_of, given
 from .shared import tell
 
 Variant = Literal["bpe", "bne", "boundless", "super", "unigram"]
-_CLASSES: dict[str, type[Tokenizer]] = {
-    "bpe": BPETokenizer,
-    "bne": BNETokenizer,
-    "boundless": BoundlessBPETokenizer,
-    "super": SuperBPETokenizer,
-    "unigram": UnigramTokenizer,
-}
+_CLASSES: dict[str, type[Tokenizer]] = {"bpe": BPETokenizer, "bne": BNETokenizer, "unigram": UnigramTokenizer}
+_CLASSES |= {"boundless": BoundlessBPETokenizer, "super": SuperBPETokenizer}
 # The settings that only one variant takes.
 _OWNERS = {"merge_size": "bne", "disconnected_merges": "super", "whole_words": "super", "max_words": "super"}
 
-PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN. Repeatable."
+PRETOKENIZER_HELP = f"How text is cut into words: {', '.join(PATTERNS)} or regex:PATTERN."
+_DEFAULT_END = f"[default: {END_OF_TEXT}, unless --special names only others]"
+_BASE_HELP = f"Go on from this, with its settings and its end token. {MODEL_HELP}"
+_SCRIPT_HELP = f"Take a script's characters apart: {', '.join(BUILT_IN)}, with any settings as in han:depth=2,ids=FILE."
 
-SpecialOption = Annotated[list[str] | None, Option("A special token. Repeatable.", "TOKEN")]
-EosTokenOption = Annotated[
-    str | None,
-    Option(
-        f"The special token that ends a document.  [default: {END_OF_TEXT}, unless --special names only others]",
-        "TOKEN",
-    ),
-]
+SpecialOption = Annotated[list[str] | None, Option("A special token.", "TOKEN")]
+EosTokenOption = Annotated[str | None, Option(f"The special token that ends a document.  {_DEFAULT_END}", "TOKEN")]
 
 
 @dataclass(frozen=True)
 class SettingOptions:
-    base: Annotated[
-        str | None,
-        Option(f"Go on from this, with its settings and its end token. {MODEL_HELP}", "MODEL", flag="--from"),
-    ] = None
+    base: Annotated[str | None, Option(_BASE_HELP, "MODEL", flag="--from")] = None
     variant: Annotated[Variant | None, Option("The algorithm.  [default: bpe]")] = None
     units: Annotated[
         str | None, Option(f"What words are made of: {', '.join(UNITS)}.  [default: utf8_characters]", "NAME")
     ] = None
     pretokenizer: Annotated[list[str] | None, Option(f"{PRETOKENIZER_HELP}  [default: gpt4o]", "NAME")] = None
     keep_pattern: Annotated[bool, Option("With --from: do not widen the pattern, even if it cuts at marks.")] = False
-    widen_pattern: Annotated[bool, Option("With --from: keep marks with their letters, however few the text has.")] = (
-        False
-    )
-    scripts: Annotated[
-        list[str] | None,
-        Option(
-            f"Take a script's characters apart: {', '.join(BUILT_IN)}, with any settings as in "
-            "han:depth=2,ids=FILE. Repeatable.",
-            "NAME",
-        ),
-    ] = None
+    widen_pattern: Annotated[bool, Option("With --from: keep marks with their letters, even if they are few.")] = False
+    scripts: Annotated[list[str] | None, Option(_SCRIPT_HELP, "NAME")] = None
     special_tokens: SpecialOption = None
     eos_token: EosTokenOption = None
     reserved: Annotated[
@@ -78,9 +58,7 @@ class SettingOptions:
     whole_words: Annotated[
         bool | None, Option("For super: join only whole words, or fragments too.  [default: whole]")
     ] = None
-    max_words: Annotated[int | None, Option("With --no-whole-words: the most words in a token.  [default: 4]", "N")] = (
-        None
-    )
+    max_words: Annotated[int | None, Option("With --no-whole-words: most words in a token.  [default: 4]", "N")] = None
     tie_break: Annotated[
         str | None, Option(f"Which of equal merges wins: {' or '.join(TIE_BREAKS)}.  [default: first]", "NAME")
     ] = None

@@ -16,9 +16,9 @@ from .options import Option, given
 
 TextFormat = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
-FILES_HELP = (
-    "Files, folders, globs or URLs: text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed. - is standard input."
-)
+_FORMATS = "text, JSON, CSV, TSV, Parquet or Arrow, plain or compressed"
+FILES_HELP = f"Files, folders, globs or URLs: {_FORMATS}. - is standard input."
+_FIELD_HELP = "The field of JSON, or the column of a table. a.b is b inside a, or inside each item of a."
 
 ModelOutputOption = Annotated[Path, Option("The model file to write.", "MODEL")]
 ForceOption = Annotated[bool, Option("Replace or delete others' files that are in the way.")]
@@ -26,9 +26,7 @@ FilesArgument = Annotated[list[str], typer.Argument(metavar="FILE", help=FILES_H
 EncodingOption = Annotated[str, Option("The encoding of the input. It is never guessed.", "NAME")]
 ThreadsOption = Annotated[int | None, Option("Threads to use.  [default: every core]", "N", min=1)]
 VocabSizeOption = Annotated[int, Option("How many ids, with the 256 bytes and special tokens.", "N")]
-DaskOption = Annotated[
-    str | None, Option("Work on this Dask scheduler. Its workers must see the same files.", "ADDRESS")
-]
+DaskOption = Annotated[str | None, Option("A Dask scheduler to use. Its workers must see the same files.", "ADDRESS")]
 ProgressOption = Annotated[bool | None, Option("Show progress.  [default: on a terminal]")]
 AllowSpecialOption = Annotated[bool, Option("Give special tokens in the text their own ids.")]
 ChatOption = Annotated[bool, Option("Take each record as a conversation, with a mask of what the assistant says.")]
@@ -48,14 +46,7 @@ class ReadingOptions:
         Literal["file", "paragraph", "line"] | None,
         Option("What a document is in a text file. Blank lines part paragraphs.  [default: file]"),
     ] = None
-    field: Annotated[
-        list[str] | None,
-        Option(
-            "The field of JSON, or the column of a table. a.b is b inside a, or inside each item of a. "
-            "Repeatable.  [default: text]",
-            "NAME",
-        ),
-    ] = None
+    field: Annotated[list[str] | None, Option(f"{_FIELD_HELP}  [default: text]", "NAME")] = None
     format: Annotated[TextFormat | None, Option("What the input is.  [default: by its extension]")] = None
     encoding: EncodingOption = "utf-8"
     on_error: Annotated[Literal["raise", "skip"], Option("Stop at a bad line, or skip it and report it.")] = "raise"

@@ -13,22 +13,13 @@ from ..base import batched, warn
 from ..display.explanation import Explainer
 from ..display.readable import printable, readable
 from ..encoding.codec import encodable
-from ..model.model import Model
-from ..model.vocabulary import BYTES
+from ..models import BYTES, Model
 from ..reading.reader import Reader
 from ..storage.lookalikes import Output
 from ..text import AllowedSpecial
+from . import shared
 from .models import ModelArgument, SourceOptions, place_lines
 from .options import Option
-from .shared import (
-    AllowSpecialOption,
-    ChatOption,
-    ChatTemplateOption,
-    ForceOption,
-    ReadingOptions,
-    check_outputs,
-    text_of_template,
-)
 
 _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_green", "black on bright_magenta")
 
@@ -36,16 +27,16 @@ _STYLES = ("black on bright_cyan", "black on bright_yellow", "black on bright_gr
 def show(
     model: ModelArgument,
     source: SourceOptions,
-    reading: ReadingOptions,
+    reading: shared.ReadingOptions,
     texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Texts to tokenize.")] = None,
     file: Annotated[str | None, Option("Tokenize this file's text.", "FILE")] = None,
     ids: Annotated[bool, Option("Print each text's ids too.")] = False,
     explain: Annotated[bool, Option("Print the merges that made each token.")] = False,
     compare: Annotated[str | None, Option("Show this model's tokens too, for the same text.", "MODEL")] = None,
     limit: Annotated[int, Option("How many tokens of the vocabulary, or conversations; 0 for all.", "N", min=0)] = 40,
-    chat: ChatOption = False,
-    chat_template: ChatTemplateOption = None,
-    allow_special: AllowSpecialOption = False,
+    chat: shared.ChatOption = False,
+    chat_template: shared.ChatTemplateOption = None,
+    allow_special: shared.AllowSpecialOption = False,
 ) -> None:
     """Show a text's tokens, or describe a model.
 
@@ -58,7 +49,7 @@ def show(
         if not chat or not (file or texts) or explain or compare or allow_special:
             raise ValueError("--chat takes a file of conversations, and none of --explain, --compare, --allow-special.")
         reader = reading.reader([*(texts or ()), *([file] if file else ())])
-        _print_conversations(console, source.tokenizer(model), text_of_template(chat_template), reader, limit, ids)
+        _print_conversations(console, source.tokenizer(model), chat_template, reader, limit, ids)
         return
     if (explain or compare) and not texts and not file:
         raise ValueError("--explain and --compare need a text, or --file.")
@@ -103,11 +94,11 @@ def _print_tokens(console: Any, model: Model, ids: list[int]) -> None:
 
 
 def _print_conversations(
-    console: Any, tokenizer: Tokenizer, template: str | None, reader: Reader, limit: int, shows_ids: bool
+    console: Any, tokenizer: Tokenizer, template: Path | None, reader: Reader, limit: int, shows_ids: bool
 ) -> None:
     from ..chats.encoder import ChatEncoder, with_chat_template
 
-    encoder = ChatEncoder(with_chat_template(tokenizer.model, template), reader.options)
+    encoder = ChatEncoder(with_chat_template(tokenizer.model, shared.text_of_template(template)), reader.options)
     with reader.jobs(encoder.needs) as jobs:
         batches = encoder.encoded(jobs, threads=1)
         each = ((ids[a:b], mask[a:b]) for ids, bounds, mask in batches for a, b in pairwise(bounds))
@@ -163,10 +154,10 @@ def draw(
     output: Annotated[Path, Option(".svg, .png, .dot, or .gif for an animation.", "FILE")],
     source: SourceOptions,
     merges: Annotated[int | None, Option("Apply only this many merges.  [default: all]", "N", min=0)] = None,
-    force: ForceOption = False,
+    force: shared.ForceOption = False,
 ) -> None:
     """Draw a text's graph, or its merging step by step."""
     from ..display.drawing import format_of
 
-    check_outputs({Output[format_of(output).upper()]: output}, [], force)
+    shared.check_outputs({Output[format_of(output).upper()]: output}, [], force)
     source.tokenizer(model).draw(text, output, merges)

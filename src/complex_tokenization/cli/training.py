@@ -16,7 +16,7 @@ from ..base import replacing, thread_count, warn, whole_number
 from ..corpus.dask_jobs import dask_client
 from ..corpus.texts import Mixture, Sources, counts_of
 from ..display.readable import printable
-from ..model.model import CountSettings
+from ..models import CountSettings
 from ..reading.reader import Reader
 from ..storage.counts_file import is_counts_file
 from ..storage.lookalikes import Output
@@ -25,40 +25,21 @@ from ..text import NAMED_BANS, Ban
 from ..text.specials import default_eos_token
 from ..training.learner import MergeStats
 from ..training.options import MAX_TOKEN_BYTES
+from . import shared
 from .models import SourceOptions, print_table, report_places
 from .options import Option, given
 from .settings import PRETOKENIZER_HELP, EosTokenOption, SettingOptions, SpecialOption, report_new_pattern, splitters_of
-from .shared import (
-    DaskOption,
-    FilesArgument,
-    ForceOption,
-    ModelOutputOption,
-    ProgressOption,
-    ReadingOptions,
-    ThreadsOption,
-    VocabSizeOption,
-    check_outputs,
-    shows_progress,
-    tell,
-)
 
-WeightOption = Annotated[
-    list[str] | None, Option("Let one of the sources weigh N times as much. Repeatable.", "FILE=N")
-]
+WeightOption = Annotated[list[str] | None, Option("Let one of the sources weigh N times as much.", "FILE=N")]
 BanOption = Annotated[
-    list[str] | None,
-    Option(f"Learn nothing from its matches. Ready-made: {', '.join(NAMED_BANS)}. Repeatable.", "REGEX"),
+    list[str] | None, Option(f"Learn nothing from its matches. Ready-made: {', '.join(NAMED_BANS)}.", "REGEX")
 ]
 
 
 @dataclass(frozen=True)
 class MixingOptions:
-    temperature: Annotated[float | None, Option("Give each source a share by its size to the power of 1/T.", "T")] = (
-        None
-    )
-    share: Annotated[
-        list[str] | None, Option("Give a source this share, such as 0.3 or 30%. Repeatable.", "FILE=S")
-    ] = None
+    temperature: Annotated[float | None, Option("Give each source a share by size to the power of 1/T.", "T")] = None
+    share: Annotated[list[str] | None, Option("Give a source this share, such as 0.3 or 30%.", "FILE=S")] = None
 
     @property
     def is_given(self) -> bool:
@@ -80,11 +61,11 @@ class MixingOptions:
 @dataclass(frozen=True)
 class CountingOptions:
     weight: WeightOption = None
-    dask: DaskOption = None
-    threads: ThreadsOption = None
-    progress: ProgressOption = None
+    dask: shared.DaskOption = None
+    threads: shared.ThreadsOption = None
+    progress: shared.ProgressOption = None
 
-    def sources(self, names: list[str], reading: ReadingOptions) -> Sources:
+    def sources(self, names: list[str], reading: shared.ReadingOptions) -> Sources:
         weights = dict(_weight(each, names) for each in self.weight or ())
         if self.dask and self.threads:
             warn("--threads has no effect on the counting, which Dask's workers do.")
@@ -119,14 +100,14 @@ def report_sources(tokenizer: Tokenizer) -> None:
 
 
 def count(
-    files: FilesArgument,
+    files: shared.FilesArgument,
     output: Annotated[Path, Option("The file to write.", "NAME.counts")],
     settings: SettingOptions,
     source: SourceOptions,
-    reading: ReadingOptions,
+    reading: shared.ReadingOptions,
     counting: CountingOptions,
     banned: BanOption = None,
-    force: ForceOption = False,
+    force: shared.ForceOption = False,
 ) -> None:
     """Count a corpus once, to train on it many times.
 
@@ -136,22 +117,20 @@ def count(
         raise ValueError(f"{output} must end in .counts, which is how `ctok train` knows it.")
     tokenizer = settings.tokenizer(source)
     sources = counting.sources(files, reading)
-    check_outputs({Output.COUNTS: output}, _locations_of(sources), force)
+    shared.check_outputs({Output.COUNTS: output}, _locations_of(sources), force)
     with replacing(output) as file, dask_client(counting.dask) as client:
         count_settings = CountSettings.of(tokenizer.model, Ban.of(banned or ()), may_widen=not settings.fixes_pattern)
         threads = thread_count(counting.threads)
-        counts = counts_of(sources, count_settings, threads, shows_progress(counting.progress), client)
+        counts = counts_of(sources, count_settings, threads, shared.shows_progress(counting.progress), client)
         counts.write(file)
-    tell(f"Wrote {output}: the counts of {counts.total_bytes:,} bytes.")
+    shared.tell(f"Wrote {output}: the counts of {counts.total_bytes:,} bytes.")
 
 
 @dataclass(frozen=True)
 class SteeringOptions:
     require: Annotated[str | None, Option("Texts that must be one token each: one a line, spaces kept.", "FILE")] = None
     banned: BanOption = None
-    cover: Annotated[
-        list[str] | None, Option("Give a script's common characters a token each, or all. Repeatable.", "SCRIPT")
-    ] = None
+    cover: Annotated[list[str] | None, Option("A script whose common characters get tokens, or all.", "SCRIPT")] = None
     character_coverage: Annotated[
         float | None, Option("With --units characters: how much of the text the alphabet must spell.", "SHARE")
     ] = None
@@ -169,14 +148,14 @@ class SteeringOptions:
 
 
 def train(
-    files: FilesArgument,
-    output: ModelOutputOption,
-    vocab_size: VocabSizeOption,
+    files: shared.FilesArgument,
+    output: shared.ModelOutputOption,
+    vocab_size: shared.VocabSizeOption,
     settings: SettingOptions,
     steering: SteeringOptions,
     mixing: MixingOptions,
     source: SourceOptions,
-    reading: ReadingOptions,
+    reading: shared.ReadingOptions,
     counting: CountingOptions,
     refine: Annotated[bool, Option("Train larger, keep the best tokens, and encode with the fewest.")] = False,
     exportable: Annotated[
@@ -189,7 +168,7 @@ def train(
     ordinary_merges: Annotated[int, Option("With --parity: how many ordinary merges come first.", "N", min=0)] = 0,
     stats: Annotated[Path | None, Option("Write per-merge statistics as CSV.", "FILE")] = None,
     spellings: Annotated[Path | None, Option("With --from: write each new token's old ids as JSON.", "FILE")] = None,
-    force: ForceOption = False,
+    force: shared.ForceOption = False,
 ) -> None:
     """Learn a tokenizer from text.
 
@@ -215,15 +194,10 @@ def train(
     old = tokenizer.model
     sources = counting.sources(files, reading)
     inputs = [*_locations_of(sources), *(parity or ()), *filter(None, [steering.require])]
-    check_outputs({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, inputs, force)
+    shared.check_outputs({Output.MODEL: output, Output.STATS: stats, Output.SPELLINGS: spellings}, inputs, force)
     texts = mixing.mixed(files, sources)
-    options: dict[str, Any] = {
-        **steering.arguments(),
-        "vocab_size": vocab_size,
-        "keep_pattern": settings.fixes_pattern,
-        "progress": shows_progress(counting.progress),
-        "threads": counting.threads,
-    }
+    options: dict[str, Any] = steering.arguments() | {"vocab_size": vocab_size, "keep_pattern": settings.fixes_pattern}
+    options |= {"progress": shared.shows_progress(counting.progress), "threads": counting.threads}
     with ExitStack() as drafts:  # Opened first, so that a path that cannot work costs no training.
         model_file = drafts.enter_context(replacing(output))
         stats_file = stats and drafts.enter_context(replacing(stats))
@@ -246,10 +220,10 @@ def train(
         if spellings_file:
             spellings_file.write(msgspec.json.encode(tokenizer.spellings(len(old.vocabulary))) + b"\n")
     if tokenizer.model.phase.pretokenizer == old.phase.pretokenizer.widened() != old.phase.pretokenizer:
-        tell("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.")
+        shared.tell("Widened the pattern, which cut at the text's marks. --keep-pattern leaves it alone.")
         report_new_pattern(old, old.phase.pretokenizer.widened())
     for share in tokenizer.learner.dropped_shares if steering.min_count > 1 else ():
-        tell(f"--min-count {steering.min_count} dropped {share:.2%} of the text.")
+        shared.tell(f"--min-count {steering.min_count} dropped {share:.2%} of the text.")
     report_sources(tokenizer)
     summary = f"{tokenizer.vocab_size:,} tokens"
     if settings.variant != "unigram":
@@ -257,7 +231,7 @@ def train(
     if history := tokenizer.learner.history:
         last = history[-1]
         summary += f", {last.total_bytes / last.total_tokens[-1]:.2f} bytes per token on the training text"
-    tell(f"Wrote {output}: {summary}.")
+    shared.tell(f"Wrote {output}: {summary}.")
     report_places(tokenizer)
 
 
@@ -271,10 +245,10 @@ def _stats_to_csv(stats: list[MergeStats]) -> bytes:
 
 
 def tune(
-    files: FilesArgument,
-    output: ModelOutputOption,
-    vocab_size: VocabSizeOption,
-    reading: ReadingOptions,
+    files: shared.FilesArgument,
+    output: shared.ModelOutputOption,
+    vocab_size: shared.VocabSizeOption,
+    reading: shared.ReadingOptions,
     mixing: MixingOptions,
     by: Annotated[Literal["tokens", "bits"], Option("Pick the fewest held-out tokens, or bits per byte.")] = "tokens",
     exportable: Annotated[bool, Option("Try only what tokenizer.json expresses.")] = True,
@@ -284,9 +258,9 @@ def tune(
     weight: WeightOption = None,
     special: SpecialOption = None,
     eos_token: EosTokenOption = None,
-    threads: ThreadsOption = None,
-    progress: ProgressOption = None,
-    force: ForceOption = False,
+    threads: shared.ThreadsOption = None,
+    progress: shared.ProgressOption = None,
+    force: shared.ForceOption = False,
 ) -> None:
     """Find the settings that suit your text, and train with them.
 
@@ -295,7 +269,7 @@ def tune(
     from ..tuning import search
 
     sources = CountingOptions(weight=weight).sources(files, reading)
-    check_outputs({Output.MODEL: output}, _locations_of(sources), force)
+    shared.check_outputs({Output.MODEL: output}, _locations_of(sources), force)
     with replacing(output) as file:
         tokenizer, winner, trials = search.tune(
             mixing.mixed(files, sources),
@@ -307,7 +281,7 @@ def tune(
             special_tokens=special or (),
             eos_token=default_eos_token(special or ()) if eos_token is None else eos_token,
             banned=banned or (),
-            progress=shows_progress(progress),
+            progress=shared.shows_progress(progress),
             threads=threads,
         )
         file.write(model_to_json(tokenizer.model))
@@ -320,5 +294,5 @@ def tune(
         table.append([f"{mark} {name}", f"{tokens:,}", token_change, f"{bits:.3f}", bit_change])
     print_table(table, left=1)
     report_sources(tokenizer)
-    tell(f"Wrote {output}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.")
+    shared.tell(f"Wrote {output}: {winner.recipe}, {tokenizer.vocab_size:,} tokens.")
     report_places(tokenizer)

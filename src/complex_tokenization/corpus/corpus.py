@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import io
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from ..base import Advance, _native, items_of, progress_bar, public, redacted, replacing, whole_number
+from ..base import Advance, StrPath, _native, items_of, progress_bar, public, redacted, replacing, whole_number
 from ..base.batches import Block, Jobs, Passage, each_job, texts_in
 from ..encoding.codec import codec_for
-from ..model.model import CountSettings, Model
-from ..model.safe_cuts import cuts_for_counting, cuts_for_encoding
+from ..models import CountSettings, Model
+from ..models.safe_cuts import cuts_for_counting, cuts_for_encoding
 from ..reading.files import File
 from ..reading.reader import Inputs, Reader
 from ..reading.sections import Needs
@@ -32,6 +32,7 @@ LONGEST_JOB = 1 << 22
 _SHORTEST_JOB = 1 << 19
 _WEIGHTED_LENGTH = 2_000_000  # For each thread, as texts with counts are not read while others are counted.
 _PASSAGE_BYTES = 1 << 18
+_WITHOUT_COUNTS = itemgetter(0, 1, 3, 4)  # Of one split's arrays.
 
 
 class Ingredient(NamedTuple):
@@ -62,7 +63,7 @@ class Counts:
             words.add_arrays(next(unread), 1, 1)
         if rest := list(unread):
             counts.unweighted = cls.of_arrays(settings, rest)
-            if not all(map(_differ_only_in_counts, counts._own_arrays(), rest)):
+            if list(map(_WITHOUT_COUNTS, counts._own_arrays())) != list(map(_WITHOUT_COUNTS, rest)):
                 raise _native.BadCountsError("its two counts are of different texts")
         return counts
 
@@ -133,7 +134,8 @@ class Counts:
     def serving(self, needed: CountSettings, name: str = "This corpus") -> Counts:
         """Return these counts without what is banned, or raise ValueError if they were made for other settings."""
         self.settings.check_serves(needed, name)
-        if END_OF_TEXT in {*needed.special_tokens} - {*self.settings.special_tokens} and self._holds(b"endoftext"):
+        is_end_new = END_OF_TEXT in {*needed.special_tokens} - {*self.settings.special_tokens}
+        if is_end_new and any(b"endoftext" in arrays[0] for arrays in self._own_arrays()):
             problem = f"{name} was counted with {END_OF_TEXT} as plain text, and this model has it as a special token"
             raise ValueError(f"{problem}. Use the same settings for both, or count the text again.")
         if needed.ban in (None, self.settings.ban):
@@ -146,9 +148,6 @@ class Counts:
         counts.unweighted = self.unweighted and self.unweighted.serving(needed)
         counts.ingredients = [each._replace(counts=each.counts.serving(needed, each.name)) for each in self.ingredients]
         return counts
-
-    def _holds(self, letters: bytes) -> bool:
-        return any(letters in arrays[0] for arrays in self._own_arrays())
 
     def add_texts(self, texts: Iterable[str] | Mapping[str, int], threads: int, progress: bool) -> None:
         unread = items_of("texts", texts)
@@ -209,10 +208,6 @@ class Counts:
     def _stages(self) -> _native.Stages:
         tokens = dict.fromkeys(self.settings.special_tokens, (0, PLAINLY))
         return Stages(tokens, self.settings.normalizer).native
-
-
-def _differ_only_in_counts(one: Arrays, other: Arrays) -> bool:
-    return (one[0], one[1], one[3], one[4]) == (other[0], other[1], other[3], other[4])
 
 
 def needs_of(settings: CountSettings) -> Needs:
@@ -281,13 +276,13 @@ class Corpus:
         """Drop the words that occur less often. Each cuts its document in two."""
         return Corpus(self.counts.without_rare_words(whole_number("min_count", min_count, 1)))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Write a counts file. An earlier file stays as it was unless this succeeds."""
         with replacing(path) as file:
             self.counts.write(file)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Corpus:
+    def load(cls, path: StrPath) -> Corpus:
         """Read a counts file, from a path or a URL."""
         files = Reader(path).files
         if len(files) > 1:

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from ..base import batched, import_extra, progress_bar, warn
-from ..model.model import CountSettings
+from ..models import CountSettings
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Needs, Skipped

@@ -10,7 +10,7 @@ from math import fsum, inf
 from typing import Any, Self
 
 from ..base import _native, items_of, public, real_number, redacted, whole_number
-from ..model.model import CountSettings
+from ..models import CountSettings
 from ..reading.listing import find_files
 from ..reading.reader import Inputs
 from ..reading.sections import Options
@@ -129,34 +129,22 @@ def _whole_weights(mixture: Mixture, sizes: Sequence[int]) -> list[int]:
     if max(weights) >= _WIDEST_RATIO * lightest:
         raise ValueError("The sources' weights are too far apart to count with. Bring their shares closer together.")
     ratios = [weight / lightest for weight in weights]
-    scale = next(each for each in count(1) if all(_is_nearly_whole(each * ratio) for ratio in ratios))
-    return [round(scale * ratio) for ratio in ratios]
+    multiples = ([scale * ratio for ratio in ratios] for scale in count(1))
+    nearly_whole = (scaled for scaled in multiples if all(abs(round(x) - x) <= _TOLERANCE * x for x in scaled))
+    return list(map(round, next(nearly_whole)))
 
 
 def _target_shares(mixture: Mixture, sizes: Sequence[int]) -> list[float]:
     power = 1 / (mixture.temperature or 1)
-    logarithms = {
-        source: _log(weight) + power * _log(size)
-        for (source, weight), size in zip(mixture.sources.items(), sizes, strict=True)
-        if source not in mixture.shares
-    }
+    logarithms = {}
+    for (source, weight), size in zip(mixture.sources.items(), sizes, strict=True):
+        if source not in mixture.shares:
+            logarithms[source] = float(_PORTABLE.ln(Decimal.from_float(weight))) + power * float(_PORTABLE.ln(size))
     highest = max(logarithms.values(), default=0)
-    free = {source: _exp(logarithm - highest) for source, logarithm in logarithms.items()}
+    free = {source: float(_PORTABLE.exp(Decimal.from_float(each - highest))) for source, each in logarithms.items()}
     rest = 1 - fsum(mixture.shares.values())
     total = fsum(free.values())
     return [mixture.shares.get(source) or rest * free[source] / total for source in mixture.sources]
-
-
-def _log(number: float) -> float:
-    return float(_PORTABLE.ln(Decimal.from_float(number)))
-
-
-def _exp(number: float) -> float:
-    return float(_PORTABLE.exp(Decimal.from_float(number)))
-
-
-def _is_nearly_whole(number: float) -> bool:
-    return abs(round(number) - number) <= _TOLERANCE * number
 
 
 Texts = Iterable[str] | Mapping[str, int] | Mixture  # A `Reader` is among the first.
@@ -226,10 +214,8 @@ def files_of(texts: object) -> Inputs:
 
 
 def _opened_sources(mixture: Mixture) -> list[Any]:
-    return [
-        Sources([os.fspath(source)], Options()) if isinstance(source, str | os.PathLike) else source
-        for source in mixture.sources
-    ]
+    sources = mixture.sources
+    return [Sources([os.fspath(each)], Options()) if isinstance(each, str | os.PathLike) else each for each in sources]
 
 
 def readable_again(texts: Texts) -> Texts:
@@ -255,7 +241,9 @@ def weighted_documents(texts: Texts) -> Iterator[tuple[str, int]]:
     """A long text file comes in passages. A mixture's sources are read twice, first for their sizes."""
     if isinstance(texts, Mixture):
         sources = _opened_sources(texts)
-        for source, factor in zip(sources, _whole_weights(texts, list(map(_size_of, sources))), strict=True):
+        documents = map(weighted_documents, sources)
+        sizes = [sum(len(_native.to_utf8(text)) * weight for text, weight in each) for each in documents]
+        for source, factor in zip(sources, _whole_weights(texts, sizes), strict=True):
             yield from ((text, weight * factor) for text, weight in weighted_documents(source))
     elif isinstance(texts, Inputs):
         for run, weight, holds_counts in _runs_of(texts):
@@ -268,7 +256,3 @@ def weighted_documents(texts: Texts) -> Iterator[tuple[str, int]]:
             if not isinstance(text, str):
                 raise TypeError(f"Each item of texts must be str, not {type(text).__name__}.")
             yield text, 1 if counts is None else whole_number("Each count in texts", counts[text])
-
-
-def _size_of(texts: Texts) -> int:
-    return sum(len(_native.to_utf8(text)) * weight for text, weight in weighted_documents(texts))

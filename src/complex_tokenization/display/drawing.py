@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..base import _native, import_extra, replacing
 from ..encoding.codec import graph_of, stages_of, unmerged_graph
 from ..graph import Branch, FullyConnectedGraph, Graph, Node, NodesSequence, Tree
-from ..model.model import Model
+from ..models import Model
 from ..scripts.protocol import has_part
 from .readable import readable
 
@@ -20,15 +20,8 @@ _PART_COLOUR = "#fde68a"
 _BYTES_COLOUR = "#e5e7eb"
 _LINE_COLOUR = "#6b7280"
 _GRAPH_LOOK = {"rankdir": "LR", "compound": "true", "nodesep": "0.12", "ranksep": "0.25", "color": _LINE_COLOUR}
-_LEAF_LOOK = {
-    "shape": "box",
-    "style": "filled,rounded",
-    "penwidth": "0",
-    "fontname": "Noto Sans",
-    "fontsize": "16",
-    "width": "0.45",
-    "height": "0.45",
-}
+_LEAF_LOOK = {"shape": "box", "style": "filled,rounded", "penwidth": "0", "width": "0.45", "height": "0.45"}
+_LEAF_LOOK |= {"fontname": "Noto Sans", "fontsize": "16"}
 _ARROW_LOOK = {"arrowsize": "0.5", "color": _LINE_COLOUR}
 
 
@@ -85,7 +78,8 @@ def _picture(graph: Graph, format: str, model: Model | None = None) -> bytes:
         if isinstance(vertex, Node):
             # Graphviz reads backslashes, angle brackets and HTML entities in a label.
             label = graphviz.escape(_label_of(vertex, model).replace("&", "&amp;"))
-            parent.node(name, label, fillcolor=_colour_of(vertex))
+            colour = _TEXT_COLOUR if _native.is_utf8(vertex) else _BYTES_COLOUR
+            parent.node(name, label, fillcolor=_PART_COLOUR if has_part(vertex) else colour)
             return _Drawn(name, name, None)
         assert isinstance(vertex, Branch)
         frame = None if vertex is graph else f"cluster{name}"
@@ -122,11 +116,8 @@ def _animation(graphs: Iterator[Graph], model: Model) -> bytes:
     height = max(image.height for image in drawn)
     frames = []
     for image in drawn:
-        frame = images.new("RGB", (width, height), "white")
-        left = (width - image.width) // 2
-        top = (height - image.height) // 2
-        frame.paste(image, (left, top))
-        frames.append(frame)
+        frames.append(images.new("RGB", (width, height), "white"))
+        frames[-1].paste(image, ((width - image.width) // 2, (height - image.height) // 2))
     durations = [700] * len(frames)  # In milliseconds.
     durations[-1] *= 3
     file = io.BytesIO()
@@ -148,9 +139,3 @@ def _links(branch: Branch, children: list[_Drawn]) -> tuple[Iterable[tuple[_Draw
 def _label_of(leaf: Node, model: Model | None) -> str:
     text = readable(leaf, model).replace(" ", "␣")
     return f"◌{text}" if unicodedata.category(text[0]).startswith("M") else text
-
-
-def _colour_of(leaf: Node) -> str:
-    if has_part(leaf):
-        return _PART_COLOUR
-    return _TEXT_COLOUR if _native.is_utf8(leaf) else _BYTES_COLOUR

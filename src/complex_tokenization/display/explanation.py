@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..encoding.codec import Codec, unmerged_graph
 from ..graph import Graph
-from ..model.model import IdMerge, ids_under
+from ..models import IdMerge, ids_under
 from .readable import readable
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ..base import token_string
-from ..model.model import Model
+from ..models import Model
 from ..scripts.protocol import PART_MARK
 
 # Controls, line breaks, the marks that would reorder or hide what follows them, and what XML cannot hold.

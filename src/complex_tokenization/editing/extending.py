@@ -13,9 +13,7 @@ from ..base import _native, items_of, token_bytes, token_string, warn
 from ..corpus.corpus import Counts, token_frequencies
 from ..encoding.codec import NativeCodec
 from ..graph import Merge
-from ..model.model import IdMerge, Model
-from ..model.roles import Roles
-from ..model.vocabulary import BYTES, Kind
+from ..models import BYTES, IdMerge, Kind, Model, Roles
 from ..rules import Likelihood, Rank, WordPiece
 from ..rules.likelihood import SCORE_STEP
 from ..text import COMMON, NO_SPECIALS, OTHER, Pretokenizer, characters_to_cover, script_of, written_in
@@ -105,12 +103,10 @@ def _characters_of(scripts: list[str], words: _native.WordCounts) -> frozenset[s
     own = written_in(scripts, words.pieces(clusters=False))
     if not own:
         return frozenset()
-    attached = [cluster for cluster in words.pieces(clusters=True) if cluster[0] in own or _is_attached(cluster[0])]
+    common = (each for each in words.pieces(clusters=False) if script_of(each) == COMMON)
+    firsts = own.union(each for each in common if is_mark_or_joiner(each) or unicodedata.category(each) == "Lm")
+    attached = [cluster for cluster in words.pieces(clusters=True) if cluster[0] in firsts]
     return frozenset(own.union(*attached))
-
-
-def _is_attached(character: str) -> bool:
-    return script_of(character) == COMMON and (is_mark_or_joiner(character) or unicodedata.category(character) == "Lm")
 
 
 def extended(

@@ -10,11 +10,8 @@ from numpy.typing import NDArray
 from ..base import _native, one_of, progress_bar
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts, counts_of
-from ..model.model import CountSettings, Model
-from ..model.safe_cuts import with_harmless_cuts
-from ..model.settings import Settings
-from ..model.units import Units
-from ..model.vocabulary import BYTES, Kind
+from ..models import BYTES, CountSettings, Kind, Model, Settings, Units
+from ..models.safe_cuts import with_harmless_cuts
 from ..rules.fewest import Fewest, Span, fewest_counts, fewest_spans
 from ..rules.unigram import Unigram, scores_of
 from ..training.data import source_stats, weighted_graphs
@@ -89,10 +86,8 @@ def rule_for(model: Model, rule: str | None) -> str:
     if rule is None:
         return Fewest.name if model.settings.scripts else Unigram.name
     if one_of("rule", rule, (Fewest.name, Unigram.name)) == Unigram.name and model.settings.scripts:
-        raise ValueError(
-            "The unigram rule spells plain bytes, and this model's scripts take characters apart. Train it without "
-            "scripts, or leave the choice of the rule to refining."
-        )
+        problem = "The unigram rule spells plain bytes, and this model's scripts take characters apart"
+        raise ValueError(f"{problem}. Train it without scripts, or leave the choice of the rule to refining.")
     return rule
 
 
@@ -125,10 +120,8 @@ def refined(
         advice = "For more, train it larger first."
         if options.size < lowest:
             advice = "It keeps every base token, and those that you require."
-        raise ValueError(
-            f"`vocab_size={options.size}` is out of reach: this model can be refined to between {lowest} and "
-            f"{size_of(pool)} tokens. {advice}"
-        )
+        reach = f"this model can be refined to between {lowest} and {size_of(pool)} tokens"
+        raise ValueError(f"`vocab_size={options.size}` is out of reach: {reach}. {advice}")
     counts = counts_of(texts, CountSettings.of(model), options.thread_count, options.progress)
     selection = _Selection(pool, counts, engine, options.thread_count)
     with progress_bar(options.progress, "Refining", "rounds") as advance:

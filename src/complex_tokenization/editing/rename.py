@@ -11,8 +11,8 @@ from msgspec import structs
 from ..base import _native
 from ..chats.conversations import Message
 from ..chats.templates import ChatTemplate, any_of
-from ..model.model import Model
-from ..model.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
+from ..models import Model
+from ..models.roles import TOKEN_ROLES, Roles, Slot, Slots, Template
 
 _BEFORE_PRINTED = ("{{", "{{-", "{{+", "+", "~", "=", "else")  # In Jinja, what stands around a text to be printed.
 _AFTER_PRINTED = ("+", "~")
@@ -87,10 +87,7 @@ class _ChatRenamer:
     def in_all(self, templates: str | list[dict[str, str]]) -> str | list[dict[str, str]]:
         if isinstance(templates, str):
             return self._checked(templates)
-        return [
-            {key: self._checked(value) if key == "template" else value for key, value in each.items()}
-            for each in templates
-        ]
+        return [each | {key: self._checked(each[key]) for key in each.keys() & {"template"}} for each in templates]
 
     def _checked(self, old: str) -> str:
         before = _renderings(old, self._old_roles)
@@ -104,10 +101,9 @@ class _ChatRenamer:
         return new
 
     def _refusal(self, reason: str) -> ValueError:
-        return ValueError(
-            f"The chat template cannot follow the renaming of {', '.join(map(repr, self._names))}: {reason}. "
-            "Export the model to a folder with another `chat_template`, and rename in that folder."
-        )
+        remedy = "Export the model to a folder with another `chat_template`, and rename in that folder"
+        names = ", ".join(map(repr, self._names))
+        return ValueError(f"The chat template cannot follow the renaming of {names}: {reason}. {remedy}.")
 
     def _in_text(self, text: str, spelled: Callable[[str], str] = str) -> str:
         """The longest token wins, as in encoding, so `user` is not found within `<|user|>`."""

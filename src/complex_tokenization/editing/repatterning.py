@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..base import _native
 from ..encoding.codec import NativeCodec
-from ..model.model import Model
+from ..models import Model
 from ..text import NO_SPECIALS, Pretokenizer
 
 _EXAMPLES = 3

@@ -11,17 +11,15 @@ import numpy as np
 from ..base import whole_number
 from ..corpus.corpus import Corpus, Counts, token_frequencies
 from ..corpus.texts import Texts, counts_of
-from ..model.model import CountSettings, MergingRule, Model
+from ..models import CountSettings, MergingRule, Model
 from ..rules import Replay
 
 
 def shrunk_to(model: Model, kept: set[int], dropped_steps: Collection[int] = ()) -> Model:
     """Keep these ids, and the merges among them but for those at `dropped_steps`. The merges keep their phases."""
     if isinstance(model.rule, MergingRule):
-        stays = [
-            step not in dropped_steps and kept.issuperset((*merge, model.id_of(merge)))
-            for step, merge in enumerate(model.merges)
-        ]
+        stays = [kept.issuperset((*merge, model.id_of(merge))) for merge in model.merges]
+        stays = [is_kept and step not in dropped_steps for step, is_kept in enumerate(stays)]
         rule = model.rule.with_merges(list(compress(model.merges, stays)))
         settings = model.settings
         start = settings.second_phase.start if settings.second_phase else None
@@ -38,15 +36,10 @@ def keeping(model: Model, ids: Iterable[int]) -> Model:
     rule = model.rule
     if isinstance(rule, MergingRule):
         rule = rule.with_merges([tuple(new_ids[old] for old in merge) for merge in rule.merges])
-    return replace(
-        model,
-        vocabulary=vocabulary,
-        rule=rule,
-        alphabet=tuple(sorted(new_ids[old] for old in model.alphabet if old in new_ids)),
-        roles=model.roles.renumbered(new_ids),
-        required_ids=tuple(new_ids[old] for old in model.required_ids),
-        parent_ids=old_ids,
-    )
+    alphabet = tuple(sorted(new_ids[old] for old in model.alphabet if old in new_ids))
+    required_ids = tuple(new_ids[old] for old in model.required_ids)
+    model = replace(model, vocabulary=vocabulary, rule=rule, roles=model.roles.renumbered(new_ids))
+    return replace(model, alphabet=alphabet, required_ids=required_ids, parent_ids=old_ids)
 
 
 def after_merges(model: Model, count: int) -> Model:
@@ -54,10 +47,8 @@ def after_merges(model: Model, count: int) -> Model:
     if count == 0:
         return replace(model, rule=model.rule.after(0) if isinstance(model.rule, MergingRule) else Replay())
     if not isinstance(model.rule, MergingRule):
-        raise ValueError(
-            f"A {model.rule.variant or 'refined'} model has no merges, so it cannot stop after {count}. Give no "
-            "number of merges for its tokens, or 0 for the graph that it starts from."
-        )
+        problem = f"A {model.rule.variant or 'refined'} model has no merges, so it cannot stop after {count}"
+        raise ValueError(f"{problem}. Give no number of merges for its tokens, or 0 for the graph that it starts from.")
     return model if count >= len(model.merges) else replace(model, rule=model.rule.after(count))
 
 

@@ -6,8 +6,7 @@ from math import exp, fsum, log
 from typing import NamedTuple
 
 from ..corpus.corpus import Counts, token_frequencies
-from ..model.model import Model, ids_under
-from ..model.vocabulary import Kind
+from ..models import Kind, Model, ids_under
 from ..text import COMMON, script_of
 from .shrinking import shrunk_to
 
@@ -74,7 +73,7 @@ class _Ranking:
         occurrences = {each: self._occurrences.get(self._texts[each][-1], 0) for each in self.characters}
         yield from sorted(filter(occurrences.get, self.characters), key=lambda each: -occurrences[each])
         yield from self.used
-        yield from filter(self._is_own, self.characters)
+        yield from (each for each in self.characters if self._scripts_of(each).issubset(self.scripts))
         yield from self.characters
         if self._model.vocabulary.scores:  # What an unknown character scores follows from the lowest.
             yield min(self._texts, key=self._model.vocabulary.scores.__getitem__)
@@ -91,9 +90,6 @@ class _Ranking:
 
     def _scripts_of(self, token_id: int) -> frozenset[str]:
         return frozenset(map(script_of, self._texts[token_id])) - {COMMON}
-
-    def _is_own(self, token_id: int) -> bool:
-        return self._scripts_of(token_id).issubset(self.scripts)
 
     def _rarity(self, token_id: int) -> float:
         """In nats. Without scores, the earlier token is the more frequent."""

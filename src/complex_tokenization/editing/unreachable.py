@@ -14,10 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from ..base import _native, token_string
 from ..graph import Graph, Node, NodesSequence
-from ..model.model import IdMerge, MergingRule, Model
-from ..model.settings import Phase
-from ..model.units import Units
-from ..model.vocabulary import BYTES
+from ..models import BYTES, IdMerge, MergingRule, Model, Phase, Units
 from ..rules import Likelihood, Rank
 from ..scripts.collection import Scripts
 from ..scripts.grids import GridScript
@@ -42,16 +39,8 @@ _GPT2_BRANCHES = "'s|'t|'re|'ve|'m|'ll|'d"
 _KNOWN_PATTERNS = (*(entry.regex for entry in CATALOGUE.values() if not entry.before), _LLAMA_BRANCHES, _GPT2_BRANCHES)
 _KNOWN_BRANCHES = frozenset(branch for pattern in _KNOWN_PATTERNS for branch in pattern.split("|"))
 _RUN_OF_ONE_CLASS = re.compile(r"( \?)?(\\[pP]\{\w+\}|\\[dDsSwW]|\[(\\.|[^\[\]\\])+\]|[\w .])(\+\+?)?")
-_PREDICTABLE_STEPS = (
-    "BertPreTokenizer",
-    "ByteLevel",
-    "CharDelimiterSplit",
-    "Digits",
-    "Metaspace",
-    "Punctuation",
-    "Whitespace",
-    "WhitespaceSplit",
-)
+_PREDICTABLE_STEPS = {"BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Digits", "Metaspace", "Punctuation"}
+_PREDICTABLE_STEPS |= {"Whitespace", "WhitespaceSplit"}
 
 
 def warning_about_merges(old: Model, new: Model) -> str | None:
@@ -65,10 +54,8 @@ def warning_about_merges(old: Model, new: Model) -> str | None:
         return None
     if len(found) > _MOST_NAMED:
         found[-1] = "and more"
-    return (
-        f"Encoding never gives these new tokens: {'; '.join(found)}. Leave their merges out. For a text that is to be "
-        "one id, use add_special_tokens, and encode with allowed_special."
-    )
+    remedy = "For a text that is to be one id, use add_special_tokens, and encode with allowed_special"
+    return f"Encoding never gives these new tokens: {'; '.join(found)}. Leave their merges out. {remedy}."
 
 
 def unreachable_ids(model: Model) -> dict[int, str]:
@@ -124,11 +111,8 @@ class _Reachability:
         self._grids = [] if self._has_own_scripts else [each for each in self._scripts if isinstance(each, GridScript)]
         self._has_own_shapes = callable(model.settings.units) or self._has_own_scripts
         last_phase = model.settings.phases_from(len(model.merges))[-1]
-        self._plain = model.in_phase(last_phase).with_settings(
-            units="utf8" if callable(model.settings.units) else model.settings.units,
-            scripts=Scripts(),
-            normalizer=None,
-        )
+        units = "utf8" if callable(model.settings.units) else model.settings.units
+        self._plain = model.in_phase(last_phase).with_settings(units=units, scripts=Scripts(), normalizer=None)
         self._units = Units(self._plain)
         self._takes_whole_words = isinstance(model.rule, Rank) and model.rule.ignore_merges
 

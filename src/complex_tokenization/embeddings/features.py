@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..api.tokenizer import Tokenizer
 from ..base import _native, public_in, token_string
-from ..model.vocabulary import Kind
+from ..models import Kind
 from ..scripts import Script
 from ..scripts.collection import Scripts
 from ..scripts.protocol import PART_MARK, late_marks_of

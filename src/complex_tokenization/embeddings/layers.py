@@ -200,15 +200,12 @@ def attach(model: Any, table: Features, vocab_size: int, ids: Sequence[int] | No
         del layer.weight
         layer.composition = layers[0].composition if layer.is_tied else composition_of(own, table)
         layer.__class__ = _composed_class(layer.__class__)
-        layer.composition_hooks = [
-            layer.register_state_dict_post_hook(_save_rows),
-            layer.register_load_state_dict_pre_hook(_load_rows),
-        ]
+        layer.composition_hooks = [layer.register_state_dict_post_hook(_save_rows)]
+        layer.composition_hooks.append(layer.register_load_state_dict_pre_hook(_load_rows))
     if layers[-1].is_tied:
-        layers[0].composition_hooks += [
-            model.register_forward_pre_hook(partial(_set_sharing, layers[0].composition, True)),
-            model.register_forward_hook(partial(_set_sharing, layers[0].composition, False), always_call=True),
-        ]
+        before = model.register_forward_pre_hook(partial(_set_sharing, layers[0].composition, True))
+        after = model.register_forward_hook(partial(_set_sharing, layers[0].composition, False), always_call=True)
+        layers[0].composition_hooks += [before, after]
     # PEFT may call the model's `forward` past its hooks, and run copies of the token layers. So another part checks.
     parts = [part for part in model.children() if part not in layers and not isinstance(part, nn.ModuleList)]
     if model is not layers[0] and parts:
@@ -217,9 +214,8 @@ def attach(model: Any, table: Features, vocab_size: int, ids: Sequence[int] | No
 
 def _refuse_adapters(model: Any, *_: Any) -> None:
     if getattr(model, "peft_config", None):
-        raise ValueError(
-            "PEFT cannot save or merge composed rows. Train without PEFT, and call `fold` before using it."
-        )
+        problem = "PEFT cannot save or merge composed rows"
+        raise ValueError(f"{problem}. Train without PEFT, and call `fold` before using it.")
 
 
 def _is_sharded(model: Any) -> bool:

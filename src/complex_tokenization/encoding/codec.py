@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from ..base import _native, real_number, whole_number
 from ..graph import Graph, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import Model
-from ..model.units import Units
+from ..models import Model, Units
 from ..rules.likelihood import Likelihood, sampled_spelling
 from ..text.specials import REMEMBERED_CHOICES, AllowedSpecial
 from .decoding import TokenBytes, as_first, prefixed_after, starts_prefixed, tokens_to_decode
@@ -71,10 +70,8 @@ class Framing(NamedTuple):
         if end_of_text is True:
             end_of_text = model.roles.eos_token or model.roles.sep_token
             if end_of_text is None:
-                raise ValueError(
-                    "This model has no end token, so a trainer could not tell where documents end. Name a special "
-                    "token with `end_of_text`, or pass `end_of_text=False`."
-                )
+                problem = "This model has no end token, so a trainer could not tell where documents end"
+                raise ValueError(f"{problem}. Name a special token with `end_of_text`, or pass `end_of_text=False`.")
             if end_of_text == start_of_text:
                 end_of_text = None
         specials = model.vocabulary.specials
@@ -157,7 +154,8 @@ class ReferenceCodec:
     def join(self, ids: list[SupportsIndex], skip_special_tokens: bool) -> bytes:
         joined = b"".join(map(TokenBytes(self.model, skip_special_tokens).step, ids))
         scripts = self.model.settings.scripts
-        return scripts.with_late_marks_restored(scripts.restorer.restore(joined))
+        data = scripts.restorer.restore(joined)
+        return scripts.late_marks.restore(data)[0] if scripts.late_marks else data
 
     def _encode(self, text: str, specials: frozenset[str], tokens_of: Callable[[str], Iterable[bytes]]) -> list[int]:
         _native.to_utf8(text)
@@ -187,10 +185,8 @@ class ReferenceCodec:
         vocabulary = self.model.vocabulary
         token_id = vocabulary.ids.get(token, vocabulary.fallback_ids.get(token, vocabulary.unknown_id))
         if token_id is None:
-            raise ValueError(
-                f"This model has no token for the byte 0x{token[0]:02X}, and its own library would drop it. "
-                "Take it out of the text, or train the model further on text that has it."
-            )
+            problem = f"This model has no token for the byte 0x{token[0]:02X}, and its own library would drop it"
+            raise ValueError(f"{problem}. Take it out of the text, or train the model further on text that has it.")
         return token_id
 
 
@@ -300,7 +296,7 @@ def encode_at_random(
 
 def needs_of(codec: Codec, specials: frozenset[str]) -> Needs:
     """An imported model may lack a byte. The reader then tries each text that has it, as only it knows its line."""
-    from ..model.safe_cuts import cuts_for_encoding
+    from ..models.safe_cuts import cuts_for_encoding
     from ..reading.sections import Needs
 
     safe_cut = cuts_for_encoding(codec.model, specials)

@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import SupportsIndex
 
 from ..base import Prefix, _native
-from ..model.model import Model
-from ..model.vocabulary import Kind
+from ..models import Kind, Model
 
 _UNKNOWN_IN_SENTENCEPIECE = " \u2047 ".encode()
 # What the WordPiece decoder of tokenizers does to each token, in order.
@@ -41,17 +40,11 @@ def tokens_to_decode(model: Model, skip_special_tokens: bool) -> list[bytes]:
         for token_id in vocabulary.ids_of_kind(Kind.SPECIAL, Kind.ADDED):
             tokens[token_id] = tokens[token_id] and b" " + tokens[token_id]
     if decoder == "wordpiece":
-        tokens = [
-            _cleaned_up(token) if b"'" in token or b" " in token[1:] or not token[1:2].isalnum() else token
-            for token in tokens
-        ]
+        for token_id, token in enumerate(tokens):
+            if b"'" in token or b" " in token[1:] or not token[1:2].isalnum():
+                for old, new in _CLEAN_UP.items():
+                    tokens[token_id] = tokens[token_id].replace(old, new)
     return tokens
-
-
-def _cleaned_up(token: bytes) -> bytes:
-    for old, new in _CLEAN_UP.items():
-        token = token.replace(old, new)
-    return token
 
 
 def as_first(model: Model, token_id: int, usual: bytes) -> tuple[bytes, bool]:

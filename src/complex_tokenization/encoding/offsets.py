@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import _native
-from ..model.model import Model
+from ..models import Model
 from ..rules import Rank, WordPiece
-from ..scripts.late_marks import Moved
+from ..scripts.late_marks import STEP, Moved
 from ..scripts.protocol import part
 from ..text import Normalizer, Stretch
 
@@ -97,9 +97,8 @@ def _size_of_unknown(word: bytes, start: int, next_token: bytes, model: Model) -
     fuses = not isinstance(model.rule, Rank) or model.rule.fuses_unknowns
     end = start
     for found in _CHARACTER.finditer(word, start):
-        is_spelled = found[0] in model.vocabulary.ids or (
-            next_token in model.vocabulary.ids and word.startswith(next_token, end)
-        )
+        is_next_token = next_token in model.vocabulary.ids and word.startswith(next_token, end)
+        is_spelled = found[0] in model.vocabulary.ids or is_next_token
         is_cut = found[0] == b" " and model.rule.cuts_at_spaces
         if end > start and (is_spelled or is_cut or not fuses):
             break
@@ -189,4 +188,5 @@ def _sizes_with_a_unit(moved: Moved, of_cluster: Callable[[str], bytes]) -> Iter
     if moved.unit:
         text_bytes = sum(size for _, size in _SIZES.iter_unpack(b"".join(map(of_cluster, clusters))))
         unit_bytes = sum(len(part(name)) for name in moved.unit)
-        yield _SIZES.pack(moved.original_length - done, text_bytes + unit_bytes)
+        original_length = len(moved.text) + len(moved.unit) - moved.unit.count(STEP)
+        yield _SIZES.pack(original_length - done, text_bytes + unit_bytes)

@@ -1,7 +1,6 @@
 """Auditing a vocabulary: tokens that are out of reach, unused, or look wrong."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,13 +10,13 @@ import numpy as np
 import regex
 
 from ..api.tokenizer import Tokenizer
-from ..base import _native, batched, items_of, thread_count, whole_number
+from ..base import StrPath, _native, batched, items_of, thread_count, whole_number
 from ..corpus.corpus import Corpus, token_frequencies
 from ..corpus.texts import IN_PASSAGES, Mixture, Sources, Texts, counts_of
 from ..display.readable import readable
 from ..editing.unreachable import unreachable_ids
 from ..encoding.codec import encodable
-from ..model.model import CountSettings, Model, ids_under
+from ..models import CountSettings, Model, ids_under
 from ..text import COMMON, NAMED_BANS, RegexPattern, script_of
 
 SELDOM_BELOW = 5
@@ -110,7 +109,7 @@ def summary_rows(result: Audit) -> Iterator[list[str]]:
 
 
 def audit(
-    model: Tokenizer | str | os.PathLike[str],
+    model: Tokenizer | StrPath,
     texts: Texts | Corpus | None = None,
     *,
     seldom_below: int = SELDOM_BELOW,

@@ -11,7 +11,7 @@ from math import log
 from pathlib import PurePath
 from typing import Any
 
-from ..base import flag, import_extra, items_of, one_of, redacted, replacing
+from ..base import StrPath, flag, import_extra, items_of, one_of, redacted, replacing
 from ..display.readable import printable
 from ..reading.reader import Inputs, Reader
 from ..training.parity import in_lines
@@ -48,7 +48,7 @@ class Evaluation:
         """Return one page that needs no other file."""
         return page(self.rows, self.gini, self._subjects, self._texts)
 
-    def write_report(self, path: str | os.PathLike[str]) -> None:
+    def write_report(self, path: StrPath) -> None:
         """Write the page of `to_html`."""
         with replacing(path) as file:
             file.write(self.to_html().encode())
@@ -56,9 +56,9 @@ class Evaluation:
 
 def evaluate(
     models: Iterable[Any] | Mapping[str, Any],
-    texts: Iterable[str | os.PathLike[str]] | Mapping[str, Iterable[str]] | Reader,
+    texts: Iterable[StrPath] | Mapping[str, Iterable[str]] | Reader,
     *,
-    reference: str | os.PathLike[str] | None = None,
+    reference: StrPath | None = None,
     lm_text: Iterable[str] | None = None,
     order: int = DEFAULT_ORDER,
     lm: str | TransformerLM = "ngram",

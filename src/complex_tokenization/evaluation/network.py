@@ -213,13 +213,10 @@ class TrainedTransformer:
 
 def _optimizer_for(network: Network, settings: TransformerLM, steps_per_pass: int) -> torch.optim.AdamW:
     decay_per_step = min(1 / (settings.decay_passes * steps_per_pass), _STRONGEST_DECAY)
-    matrices = [each for each in network.parameters() if each.ndim == 2]
-    norms = [each for each in network.parameters() if each.ndim == 1]
-    groups = [
-        {"params": matrices, "weight_decay": decay_per_step / settings.learning_rate},
-        {"params": norms, "weight_decay": 0},
-    ]
-    return torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), fused=True)
+    matrices: dict[str, Any] = {"params": [each for each in network.parameters() if each.ndim == 2]}
+    norms = {"params": [each for each in network.parameters() if each.ndim == 1], "weight_decay": 0}
+    rate = settings.learning_rate
+    return torch.optim.AdamW([matrices, norms], rate, (0.9, 0.99), weight_decay=decay_per_step / rate, fused=True)
 
 
 def _device_of(name: str | None) -> torch.device:

@@ -50,10 +50,8 @@ _CURVE_POINTS = 8  # After the first. They are closer together at the start.
 def notes(rows: Rows) -> Iterator[str]:
     yield f"Rényi efficiency has alpha = {RENYI_ALPHA}, over the whole vocabulary. Words are what white space parts."
     if _have_losses(rows):
-        yield (
-            "Lost text became unknown tokens, or was dropped. "
-            f"Each of its bytes counts as one token, and as {BITS_PER_LOST_BYTE} bits."
-        )
+        cost = f"Each of its bytes counts as one token, and as {BITS_PER_LOST_BYTE} bits"
+        yield f"Lost text became unknown tokens, or was dropped. {cost}."
     if "relative_cost" in rows[0]:
         yield "Relative cost and Gini compare one model's languages. To compare models, go by tokens."
 
@@ -85,13 +83,11 @@ def cells(rows: Rows) -> list[list[str]]:
     """Return a header, and then the rows text by text."""
     texts, models = (short_names([row[key] for row in rows]) for key in ("text", "model"))
     keys = [key for key in _COLUMNS if key in rows[0] and (key not in _LOSSES or _have_losses(rows))]
-    body = [
-        [texts[text], models[row["model"]], *(_formatted(row[key], _COLUMNS[key][1]) for key in keys)]
-        for text in texts
-        for row in rows
-        if row["text"] == text
-    ]
-    return [["text", "model", *(_COLUMNS[key][0] for key in keys)], *body]
+    table = [["text", "model", *(_COLUMNS[key][0] for key in keys)]]
+    for row in (row for text in texts for row in rows if row["text"] == text):
+        figures = (_formatted(row[key], _COLUMNS[key][1]) for key in keys)
+        table.append([texts[row["text"]], models[row["model"]], *figures])
+    return table
 
 
 def _formatted(value: float, style: str) -> str:

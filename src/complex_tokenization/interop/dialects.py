@@ -1,26 +1,17 @@
 """Pretokenizers in the regex dialects of tokenizers (Oniguruma) and tiktoken (fancy-regex), and back."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import msgspec
 
-from ..base import InexactError, import_extra
-from ..model.vocabulary import Vocabulary
-from ..text import CATALOGUE, after_digits
-from ..text.splitters import (
-    HuggingFacePreTokenizer,
-    NamedPattern,
-    NativeSplitter,
-    Pretokenizer,
-    RegexPattern,
-    SpaceCuts,
-)
+from ..base import InexactError, import_extra, packaged_table
+from ..models import Vocabulary
+from ..text import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, SpaceCuts
+from ..text.patterns import CATALOGUE, after_digits
 from .portable_patterns import Dialect, code_range, pattern_refusal, portable_pattern
 
 Step = dict[str, Any]
@@ -49,7 +40,7 @@ def to_steps(pretokenizer: Pretokenizer, newer: frozenset[int] = frozenset()) ->
     return steps
 
 
-def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern, newer: frozenset[int]) -> list[str]:
+def _oniguruma_patterns(splitter: NamedPattern | SpaceCuts | RegexPattern, newer: frozenset[int]) -> list[str]:
     if isinstance(splitter, NamedPattern):
         return [fitted_to(newer, entry.oniguruma or entry.regex) for entry in splitter.entry.chain]
     if isinstance(splitter, SpaceCuts):
@@ -148,9 +139,8 @@ _DIGITS = {r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
 @cache
 def _newer(age: str = "since_unicode_16") -> dict[int, str]:
     """Return the category of each code point in that table of newer_characters.toml."""
-    tables = tomllib.loads(files(__package__).joinpath("newer_characters.toml").read_text(encoding="utf-8"))
     categories: dict[int, str] = {}
-    for category, spans in tables[age].items():
+    for category, spans in packaged_table("interop/newer_characters.toml")[age].items():
         for span in spans.split():
             ends = [int(end, 16) for end in span.split("-")]
             categories |= dict.fromkeys(range(ends[0], ends[-1] + 1), category)

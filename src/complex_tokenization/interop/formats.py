@@ -13,22 +13,16 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ..base import InexactError, flag, import_extra, one_of, replacing, whole_number
-from ..model.model import Model
-from ..model.roles import TOKEN_ROLES, Roles
+from ..models import TOKEN_ROLES, Model, Roles
 from ..storage.lookalikes import FileKind, kind_of_data
 from ..storage.model_file import model_from_json
 from .protocol import ReadOptions, Source, UnsupportedError, WriteOptions, with_tokens_around
 from .sources import CONFIGURATION_FILE, ROLES_FILE, TOKENIZER_FILE, Located, located
 
 # Each of these functions takes a Located, and returns a Model. Only that of rank files takes ReadOptions too.
-READERS = {
-    FileKind.TOKENIZER_JSON: "tokenizer_json.reading:read",
-    FileKind.RANKS: "rank_file:read",
-    FileKind.TEKKEN: "rank_file:read_tekken",
-    FileKind.SENTENCEPIECE: "sentencepiece:read",
-    FileKind.GGUF: "gguf:read",
-    FileKind.WORDPIECE: "side_files:read_wordpiece",
-}
+READERS = {FileKind.TOKENIZER_JSON: "tokenizer_json.reading:read", FileKind.WORDPIECE: "side_files:read_wordpiece"}
+READERS |= {FileKind.RANKS: "rank_file:read", FileKind.TEKKEN: "rank_file:read_tekken"}
+READERS |= {FileKind.SENTENCEPIECE: "sentencepiece:read", FileKind.GGUF: "gguf:read"}
 
 
 class Format(NamedTuple):
@@ -114,7 +108,7 @@ def export(model: Model, path: Path, name: str | None, options: WriteOptions) ->
     target = path / TOKENIZER_FILE if format is FOLDER else path
     if target.name == TOKENIZER_FILE:
         check_fits_weights(model, target.parent)
-    if not options.force and not _may_replace(target, format, options):
+    if not options.get("force") and not _may_replace(target, format, options):
         advice = "Choose another name, or pass `force=True` to replace it"
         raise FileExistsError(f"{target} holds something else than this export writes. {advice}.")
     module = import_module(format.module, __package__)
@@ -163,7 +157,7 @@ def _may_replace(path: Path, format: Format, options: WriteOptions) -> bool:
         start = file.read(4096)
     if format is GGUF:
         tensor_count = int.from_bytes(start[8:16], "little")
-        return start.startswith(b"GGUF") and (options.weights is not None or tensor_count == 0)
+        return start.startswith(b"GGUF") and (options.get("weights") is not None or tensor_count == 0)
     if format in (RANK_FILE, SENTENCEPIECE):
         return kind_of_data(start) is (FileKind.RANKS if format is RANK_FILE else FileKind.SENTENCEPIECE)
     try:
@@ -173,12 +167,13 @@ def _may_replace(path: Path, format: Format, options: WriteOptions) -> bool:
 
 
 def _check_options(options: WriteOptions, format: Format) -> None:
-    flag("force", options.force)
-    if options.model_max_length is not None:
-        whole_number("model_max_length", options.model_max_length, 1)
-    for name, value in options._asdict().items():
-        if value is not None and name.startswith("add_"):
+    for name, value in options.items():
+        if name not in WriteOptions.__annotations__:
+            raise TypeError(f"An export has no option {name!r}. It has {', '.join(WriteOptions.__annotations__)}.")
+        if name == "force" or (value is not None and name.startswith("add_")):
             flag(name, value)
+        if value is not None and name == "model_max_length":
+            whole_number(name, value, 1)
         if value is None or name in (*format.options, "force"):
             continue
         if name in _GGUF_OPTIONS:
@@ -190,7 +185,7 @@ def _check_options(options: WriteOptions, format: Format) -> None:
 
 def _with_chosen_roles(model: Model, options: WriteOptions) -> Model:
     specials = model.vocabulary.specials.ids
-    chosen = {role: getattr(options, role) for role in _ROLES}
+    chosen: dict[str, Any] = {role: options.get(role) for role in _ROLES}
     for role, text in chosen.items():
         if role in TOKEN_ROLES and text is not None and text not in specials:
             raise ValueError(
@@ -198,10 +193,11 @@ def _with_chosen_roles(model: Model, options: WriteOptions) -> Model:
                 "Add it with add_special_tokens in Python, or pass it as `special_tokens` when you train."
             )
     roles = model.roles.overlaid(Roles(**chosen))
-    if options.add_bos_token is not None or options.add_eos_token is not None:
+    adds_bos, adds_eos = options.get("add_bos_token"), options.get("add_eos_token")
+    if adds_bos is not None or adds_eos is not None:
         before, after = model.roles.ids_around()
-        adds_bos = bool(before) if options.add_bos_token is None else options.add_bos_token
-        adds_eos = bool(after) if options.add_eos_token is None else options.add_eos_token
+        adds_bos = bool(before) if adds_bos is None else adds_bos
+        adds_eos = bool(after) if adds_eos is None else adds_eos
         for role, is_added in (("bos_token", adds_bos), ("eos_token", adds_eos)):
             if is_added and getattr(roles, role) is None:
                 raise ValueError(f"There is no {role} to add. Name one with `{role}`.")

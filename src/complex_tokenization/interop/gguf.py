@@ -10,16 +10,15 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 
-from ..base import MAX_VOCABULARY, InexactError, Prefix, import_extra, last_pairs_by_merge, replacing, replacing_path
-from ..model.model import Model, RankedPairs
-from ..model.roles import Roles, chat_template_of
-from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
-from ..model.settings import Settings
-from ..model.vocabulary import Kind
+from ..base import MAX_VOCABULARY, InexactError, import_extra, packaged_table, replacing, replacing_path
+from ..base._native import Prefix, last_pairs_by_merge
+from ..models import Kind, Roles, Settings, chat_template_of
+from ..models.model import Model, RankedPairs
+from ..models.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..rules import Rank
 from ..text import NFC, PATTERNS, WITH_SPACE_MARKER, Matching, Pretokenizer
 from . import gguf_converter
@@ -30,42 +29,24 @@ from .sentencepiece import TYPE_OF_KIND, TokenType, pairs_by_score, scores_of_me
 from .sources import Located
 
 
-class Pre(NamedTuple):
-    patterns: tuple[str, ...]  # Of our catalogue, in turn.
+class Pre(msgspec.Struct):
+    """A table of llama_cpp.toml, which explains its fields."""
+
+    names: list[str]
+    patterns: tuple[str, ...]
     ignore_merges: bool = False
-    adds_bos: bool = False  # Unless a key says otherwise.
+    adds_bos: bool = False
 
 
-_NAMES = {
-    Pre(("gpt2",)): "gpt-2 phi-2 mpt olmo jais trillion exaone4 granite-docling gigachat mellum a.x-4.0",
-    Pre(("digits", "gpt2")): "smollm starcoder refact command-r codeshell exaone minerva-7b mellum2",
-    Pre(("llama3",)): "dbrx smaug-bpe chatglm-bpe",
-    Pre(("llama3",), ignore_merges=True): "glm4 glm5",
-    Pre(("llama3",), ignore_merges=True, adds_bos=True): "llama-bpe llama3 llama-v3 falcon3 falcon-h1 midm-2.0 lfm2",
-    Pre(("qwen2",)): "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez solar-open",
-    Pre(("qwen35",)): "qwen35",
-    Pre(("deepseek3",)): "deepseek-v3 hunyuan-dense",
-    # llama.cpp comes only close to these two patterns. We run the makers' own.
-    Pre(("gpt4o",)): "gpt-4o llama4",
-    Pre(("tekken",), ignore_merges=True, adds_bos=True): "tekken pixtral",
-}
-PRE = {name: pre for pre, names in _NAMES.items() for name in names.split()}
-# The names that we write. Under each, llama.cpp cuts as we do. Where several would do, it is one under which older
-# builds keep the spaces before punctuation in llama_detokenize. Llama 3's pattern has no such name.
-EXACT_PRE = ("trillion", "smollm", "dbrx", "llama-bpe", "qwen2", "qwen35", "deepseek-v3")
+_KNOWN = packaged_table("interop/llama_cpp.toml")
+PRE = {name: pre for pre in msgspec.convert(_KNOWN["pretokenizers"], list[Pre]) for name in pre.names}
+EXACT_PRE: list[str] = _KNOWN["written_names"]
 
 _PREFIX = "tokenizer.ggml."
 _TEMPLATE = "tokenizer.chat_template"
 _LIST_HEADER = struct.Struct("<IQ")
 _LENGTH = struct.Struct("<Q")
-_ROLE_KEYS = {
-    "unk_token": "unknown_token_id",
-    "bos_token": "bos_token_id",
-    "eos_token": "eos_token_id",
-    "pad_token": "padding_token_id",
-    "sep_token": "seperator_token_id",  # So spelled.
-    "mask_token": "mask_token_id",
-}
+_ROLE_KEYS: dict[str, str] = _KNOWN["role_keys"]
 _LOSSY_MODELS = {"bert": "BERT", "t5": "XLM-R, T5 and NLLB"}
 _UNSTRIPPED_IN_PHI3 = ("<unk>", "<s>", "<|endoftext|>")
 
@@ -113,11 +94,8 @@ def _keys_in(file: Located) -> Keys:
     keys = {key.removeprefix(_PREFIX): value for key, value in values.items() if key.startswith(_PREFIX)}
     keys["role_ids"] = {role: keys[key] for role, key in _ROLE_KEYS.items() if key in keys}
     keys["model_name"] = values.get("general.name", "")
-    keys["chat_templates"] = {
-        key.removeprefix(_TEMPLATE).removeprefix(".") or "default": value
-        for key, value in values.items()
-        if key == _TEMPLATE or key.startswith(f"{_TEMPLATE}.")
-    }
+    templates = (key for key in values if f"{key}.".startswith(f"{_TEMPLATE}."))
+    keys["chat_templates"] = {key[len(_TEMPLATE) + 1 :] or "default": values[key] for key in templates}
     try:
         return msgspec.convert(keys, Keys)
     except msgspec.ValidationError as error:
@@ -226,29 +204,27 @@ def _roles(keys: Keys, model: Model) -> Roles:
     return with_tokens_around(roles, special_ids, adds_bos, keys.add_eos_token)
 
 
-# llama.cpp makes a special token of any token with such a name.
-_TAKEN_FOR_SPECIAL = re.compile(
-    r"[▁_]?<(?:EOT|MID|PAD|PRE|REPO|SUF|eos|/s|reponame|turn\||end_of_\w+|fim[-_]\w+|[|｜].+[|｜])>|\[(?:EOS|EOT|PAD)\]"
-)
 # llama.cpp has no list of end tokens, but it stops at the token of each of these keys.
 _END_KEYS = tuple(f"{role}_token_id" for role in ("eos", "eot", "eom", "fim_pad", "fim_rep", "fim_sep"))
+_TAKEN_FOR_SPECIAL = re.compile(_KNOWN["taken_for_special"])
 _USE_QWEN35 = "Train BPE with `pretokenizer='qwen35'`, which keeps marks with their letters."
 
 
 def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
     from .transformers_folder import check_fits_weights, end_ids_of_weights
 
-    if (options.weights is None) != (options.llama_cpp is None):
+    weights, llama_cpp = options.get("weights"), options.get("llama_cpp")
+    if (weights is None) != (llama_cpp is None):
         raise ValueError("llama.cpp's own code converts the weights, so give both folders: `weights` and `llama_cpp`.")
     keys = convert(model)
-    if options.weights is None or options.llama_cpp is None:
+    if weights is None or llama_cpp is None:
         _write_without_weights(keys, path)
         note = "It holds the tokenizer alone. For a model that generates, add `weights` and `llama_cpp`."
     else:
-        weights = Path(options.weights)
+        weights = Path(weights)
         check_fits_weights(model, weights)
         keys = _with_end_ids(keys, end_ids_of_weights(model, weights))
-        _write_with_weights(keys, path, weights, Path(options.llama_cpp))
+        _write_with_weights(keys, path, weights, Path(llama_cpp))
         note = "It holds the weights too."
     if "eos_token_id" not in keys:
         note += " It names no `eos_token`, so llama.cpp will take an ordinary token for the end of a text."

@@ -21,11 +21,8 @@ def add_tokenizer(writer: Any, keys: dict[str, Any], rows: int) -> None:
     size = len(keys["tokens"])
     if rows < size:
         raise ValueError(f"the weights have {rows} rows, and the tokenizer has {size} tokens")
-    padding: dict[str, list[Any]] = {
-        "tokens": [f"<unused id {token_id}>" for token_id in range(size, rows)],
-        "token_type": [_UNUSED] * (rows - size),
-        "scores": [0.0] * (rows - size),
-    }
+    padding: dict[str, list[Any]] = {"token_type": [_UNUSED] * (rows - size), "scores": [0.0] * (rows - size)}
+    padding["tokens"] = [f"<unused id {token_id}>" for token_id in range(size, rows)]
     adders = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32, list: writer.add_array}
     for key, value in keys.items():
         if key != "chat_template":

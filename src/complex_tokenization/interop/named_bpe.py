@@ -8,9 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..base import InexactError, Prefix, fallback_byte, fallback_name, is_utf8
-from ..model.model import Model
-from ..model.settings import Settings
-from ..model.vocabulary import Vocabulary
+from ..models import Model, Settings, Vocabulary
 from ..rules import Rank
 from ..text import PLAINLY, SPACE_MARKER, Alias, Matching
 from .protocol import UnsupportedError

@@ -94,9 +94,7 @@ def _runs(syntax: str, dialect: Dialect, characters: str) -> list[tuple[int, int
 
 
 def code_range(first: int, last: int) -> str:
-    if first == last:
-        return rf"\x{{{first:x}}}"
-    return rf"\x{{{first:x}}}-\x{{{last:x}}}"
+    return rf"\x{{{first:x}}}" if first == last else rf"\x{{{first:x}}}-\x{{{last:x}}}"
 
 
 _PORTABLE_ESCAPE = r"\\[pP]\{[A-Za-z_]+\}|\\[sSdDwWrnt]|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[^0-9A-Za-z<>]"
@@ -182,13 +180,10 @@ class _Parser:
             repeat = self._take(_REPEAT)
             fragments.append(_repeated(fragment, repeat) if repeat else fragment)
         shortest = sum(fragment.shortest for fragment in fragments)
-        return _Fragment(
-            text="".join(fragment.text for fragment in fragments),
-            shortest=shortest,
-            longest=sum(fragment.longest for fragment in fragments),
-            tries_nothing_early=shortest == 0 and any(fragment.tries_nothing_early for fragment in fragments),
-            is_plain=all(fragment.is_plain for fragment in fragments),
-        )
+        longest = sum(fragment.longest for fragment in fragments)
+        tries_nothing_early = shortest == 0 and any(fragment.tries_nothing_early for fragment in fragments)
+        is_plain = all(fragment.is_plain for fragment in fragments)
+        return _Fragment("".join(each.text for each in fragments), shortest, longest, tries_nothing_early, is_plain)
 
     def _item(self, depth: int) -> _Fragment | None:
         if character := self._take(_ONE_CHARACTER):
@@ -201,14 +196,11 @@ class _Parser:
 
 
 def _either(branches: list[_Fragment]) -> _Fragment:
-    has_early_empty_branch = any(branch.shortest == 0 for branch in branches[:-1])
-    return _Fragment(
-        text="|".join(branch.text for branch in branches),
-        shortest=min(branch.shortest for branch in branches),
-        longest=max(branch.longest for branch in branches),
-        tries_nothing_early=has_early_empty_branch or branches[-1].tries_nothing_early,
-        is_plain=all(branch.is_plain for branch in branches),
-    )
+    shortest = min(branch.shortest for branch in branches)
+    longest = max(branch.longest for branch in branches)
+    tries_nothing_early = any(branch.shortest == 0 for branch in branches[:-1]) or branches[-1].tries_nothing_early
+    is_plain = all(branch.is_plain for branch in branches)
+    return _Fragment("|".join(branch.text for branch in branches), shortest, longest, tries_nothing_early, is_plain)
 
 
 def _group(opening: str, inner: _Fragment, target: Dialect) -> _Fragment:
@@ -248,18 +240,13 @@ def _repeated(fragment: _Fragment, repeat: re.Match[str]) -> _Fragment:
         raise _unportable(f"the count {repeat[0]} on a group that can match nothing in some places")
     if most > 1 and fragment.tries_nothing_early:  # The engines differ on whether an empty round ends the repeat.
         raise _unportable("a repeat of a group that tries to match nothing first")
-    is_lazy = repeat["mode"] == "?"
-    is_possessive = repeat["mode"] == "+"
     shortest = fragment.shortest * least
+    longest = fragment.longest * most if most else 0
+    tries_nothing_early = fragment.tries_nothing_early or (repeat["mode"] == "?" and shortest == 0)  # It is lazy.
+    is_plain = fragment.is_plain and repeat["mode"] != "+"  # That is possessive.
     # Oniguruma repeats a lookaround only in a capture.
     text = f"({fragment.text})" if is_empty_in_places else fragment.text
-    return _Fragment(
-        text=text + repeat[0],
-        shortest=shortest,
-        longest=fragment.longest * most if most else 0,
-        tries_nothing_early=fragment.tries_nothing_early or (is_lazy and shortest == 0),
-        is_plain=fragment.is_plain and not is_possessive,
-    )
+    return _Fragment(text + repeat[0], shortest, longest, tries_nothing_early, is_plain)
 
 
 def _without_case(contractions: str, dialect: Dialect) -> _Fragment:

@@ -1,18 +1,17 @@
 """What every format shares: the options of reading and writing, refusals, and the tokens around a text."""
 
-import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import msgspec
 
-from ..model.model import Model
-from ..model.roles import Roles, Template
+from ..base import StrPath
+from ..models import Model, Roles, Template
 from ..storage.model_file import checked
 from ..text import Pretokenizer
 from ..text.normalizers import Normalizer, Records, lossy_normalizer
 
-Source = str | os.PathLike[str]  # A path, a URL or a name on the hub.
+Source = StrPath  # A path, a URL or a name on the hub.
 LONGEST_TOKEN = 4096  # Of a file that holds no merges. Finding a token's merge takes the square of its length.
 
 
@@ -30,22 +29,22 @@ class ReadOptions(NamedTuple):
         return self.family is not None or self.pretokenizer is not None
 
 
-class WriteOptions(NamedTuple):
+class WriteOptions(TypedDict, total=False):
     """What a caller says beside the path. `Tokenizer.export` says what each means, and None is "not given"."""
 
-    bos_token: str | None = None
-    eos_token: str | None = None
-    pad_token: str | None = None
-    unk_token: str | None = None
-    mask_token: str | None = None
-    model_max_length: int | None = None
-    chat_template: str | None = None
-    add_bos_token: bool | None = None
-    add_eos_token: bool | None = None
-    add_prefix_space: bool | None = None
-    weights: Source | None = None
-    llama_cpp: Source | None = None
-    force: bool = False  # Every format honours it.
+    bos_token: str | None
+    eos_token: str | None
+    pad_token: str | None
+    unk_token: str | None
+    mask_token: str | None
+    model_max_length: int | None
+    chat_template: str | None
+    add_bos_token: bool | None
+    add_eos_token: bool | None
+    add_prefix_space: bool | None
+    weights: Source | None
+    llama_cpp: Source | None
+    force: bool  # Every format honours it.
 
 
 class UnsupportedError(ValueError):

@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -9,20 +10,40 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..base import InexactError, _native, one_of, redacted, replacing, whole_number
-from ..model.model import IdMerge, Model, RankedPairs
-from ..model.roles import Roles
-from ..model.settings import Settings
-from ..model.vocabulary import Vocabulary
+from ..base import InexactError, _native, one_of, packaged_table, redacted, replacing, whole_number
+from ..models import Roles, Settings, Vocabulary
+from ..models.model import IdMerge, Model, RankedPairs
 from ..reading.reader import Reader
 from ..rules import Rank
 from ..storage.lookalikes import FileKind, kind_of_file
-from ..text import Normalizer, Pretokenizer, RegexPattern
+from ..text import Pretokenizer, RegexPattern, normalizer_of
 from .dialects import newer_in, to_tiktoken_pattern
 from .named_bpe import Added, vocabulary_of
 from .protocol import LONGEST_TOKEN, ReadOptions, Source, WriteOptions, checked_import, roles_with_start_token
-from .rank_families import FAMILIES, Family
 from .sources import Located
+
+
+class Family(msgspec.Struct):
+    """A table of rank_families.toml, which explains its fields."""
+
+    size: int
+    pattern: str
+    following: str = ""
+    fixed: dict[int, str] = {}
+    roles: dict[str, str] = {}
+    normalizer: str | None = None
+
+    def special_ids(self, first_free: int) -> dict[str, int]:
+        runs = [*self.fixed.items(), (first_free, self.following)]
+        return {text: token_id for first, names in runs for token_id, text in enumerate(_texts_of(names), first)}
+
+
+def _texts_of(names: str) -> Iterator[str]:
+    for name, first, last in re.findall(r"(\S+?)(?:(\d+)\.\.(\d+))?(?!\S)", names):
+        yield from (f"<|{name}{number}|>" for number in (range(int(first), int(last) + 1) if first else [""]))
+
+
+FAMILIES = msgspec.convert(packaged_table("interop/rank_families.toml"), dict[str, Family], str_keys=True)
 
 
 def read_with_pattern(source: Source, pretokenizer: object, special_tokens: Mapping[str, int] | None) -> Model:
@@ -44,8 +65,7 @@ def read(file: Located, options: ReadOptions) -> Model:
     if not tokens or len(set(tokens)) < len(tokens):
         raise ValueError(f"{file.name} has no token, or has one twice. Pass a tiktoken rank file.")
     family = _checked_family(name, by_id, file) if name else Family(len(by_id), "none")
-    following = {text: token_id for token_id, text in enumerate(family.following, max(by_id) + 1)}
-    special_ids = {**family.fixed, **following}
+    special_ids = family.special_ids(max(by_id) + 1)
     taken = {*by_id, *special_ids.values()}
     for text, number in (options.special_tokens or {}).items():
         token_id = whole_number("A special token's id", number, 0, _native.MAX_VOCABULARY - 1)
@@ -53,8 +73,8 @@ def read(file: Located, options: ReadOptions) -> Model:
             raise ValueError(f"The special token {text!r} needs a text, and an id of its own instead of {token_id}.")
         special_ids[text] = token_id
     pretokenizer = options.pretokenizer or Pretokenizer.of(family.pattern)
-    roles = roles_with_start_token(family.roles, special_ids)
-    return _model_of_ranks(by_id, special_ids, pretokenizer, roles, family.normalizer)
+    settings = Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer_of(family.normalizer))
+    return _model_of_ranks(by_id, special_ids, settings, roles_with_start_token(family.roles, special_ids))
 
 
 def _checked_family(name: str, by_id: Mapping[int, bytes], file: Located) -> Family:
@@ -63,7 +83,7 @@ def _checked_family(name: str, by_id: Mapping[int, bytes], file: Located) -> Fam
     fitting = [other for other, each in FAMILIES.items() if each.size == len(by_id)]
     if fitting and name not in fitting:
         raise ValueError(f"{file.name} has the size of {fitting[0]}, and not of {name}. Name that family instead.")
-    if not by_id.keys().isdisjoint(family.fixed.values()):
+    if not by_id.keys().isdisjoint(family.special_ids(max(by_id) + 1).values()):
         raise ValueError(
             f"{file.name} uses ids that {name} has for special tokens. In place of a family, give "
             f"`pretokenizer={family.pattern!r}` and `special_tokens` to `ctok import` or Tokenizer.from_tiktoken."
@@ -105,20 +125,13 @@ def _lines_of(file: Located) -> Iterator[str]:
         raise ValueError(f"{file.name} cannot be read as lines of text. Pass a whole tiktoken rank file.") from None
 
 
-def _model_of_ranks(
-    by_id: Mapping[int, bytes],
-    special_ids: Mapping[str, int],
-    pretokenizer: Pretokenizer,
-    roles: Roles,
-    normalizer: Normalizer | None = None,
-) -> Model:
+def _model_of_ranks(by_id: dict[int, bytes], special_ids: dict[str, int], settings: Settings, roles: Roles) -> Model:
     """Of two special tokens with one id, the first is what it decodes as."""
     texts = {token_id: text for text, token_id in reversed(list(special_ids.items()))}
     added = {text: Added(token_id, True) for text, token_id in special_ids.items()}
     vocabulary = vocabulary_of(by_id, added, aliased=added.keys() - texts.values())
     if len(vocabulary.ids) + len(vocabulary.kinds) < len(vocabulary):
         raise ValueError("it has a token twice")
-    settings = Settings("utf8", pretokenizer=pretokenizer, normalizer=normalizer)
     rule = Rank(tuple(_implied_merges(vocabulary)), ignore_merges=True)
     return Model(settings, vocabulary, rule, trained=True, roles=roles)
 
@@ -156,11 +169,9 @@ def convert(model: Model) -> dict[str, Any]:
     _check_special_tokens(model.vocabulary)
     if not _merges_as_tiktoken_does(pairs, model.vocabulary):
         raise InexactError("tiktoken joins any two tokens that make a third, which its merges do not")
-    return {
-        "pat_str": to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary)),
-        "mergeable_ranks": dict(model.vocabulary.ids),
-        "special_tokens": dict(model.vocabulary.specials.ids),
-    }
+    pattern = to_tiktoken_pattern(model.phase.pretokenizer, newer_in(model.vocabulary))
+    special_ids = dict(model.vocabulary.specials.ids)
+    return {"pat_str": pattern, "mergeable_ranks": dict(model.vocabulary.ids), "special_tokens": special_ids}
 
 
 def _check_special_tokens(vocabulary: Vocabulary) -> None:
@@ -242,5 +253,5 @@ def _tekken_model(file: _TekkenFile) -> Model:
     if [token.rank for token in used] != list(range(size)):
         raise ValueError(f"it lacks the ranks up to {size} in their order")
     by_id = {count + token.rank: token.token_bytes for token in used}
-    pretokenizer = Pretokenizer.of(RegexPattern(file.config.pattern, 0).compiled)
-    return _model_of_ranks(by_id, special_ids, pretokenizer, roles_with_start_token(_TEKKEN_ROLES, special_ids))
+    settings = Settings("utf8", pretokenizer=Pretokenizer.of(RegexPattern(file.config.pattern, 0).compiled))
+    return _model_of_ranks(by_id, special_ids, settings, roles_with_start_token(_TEKKEN_ROLES, special_ids))

@@ -10,10 +10,8 @@ from math import isnan
 from typing import Any
 
 from ..base import InexactError, Prefix, _native, fallback_byte, fallback_name, import_extra
-from ..model.model import MergingRule, Model
-from ..model.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
-from ..model.settings import Settings
-from ..model.vocabulary import BYTES, Kind
+from ..models import BYTES, Kind, MergingRule, Model, Settings
+from ..models.safe_cuts import cuts_nothing_that_matters, with_harmless_cuts
 from ..rules import Rank
 from ..rules.likelihood import Likelihood, has_exact_sums
 from ..text import NFC, SPACE_MARKER, WITH_SPACE_MARKER, Matching, Pretokenizer, saved_form_of
@@ -36,13 +34,8 @@ class TokenType(IntEnum):
     BYTE = 6
 
 
-TYPE_OF_KIND = {
-    Kind.ORDINARY: TokenType.NORMAL,
-    Kind.SPECIAL: TokenType.CONTROL,
-    Kind.ADDED: TokenType.USER_DEFINED,
-    Kind.FALLBACK: TokenType.BYTE,
-    Kind.UNUSED: TokenType.UNUSED,
-}
+TYPE_OF_KIND = {Kind.ORDINARY: TokenType.NORMAL, Kind.SPECIAL: TokenType.CONTROL, Kind.ADDED: TokenType.USER_DEFINED}
+TYPE_OF_KIND |= {Kind.FALLBACK: TokenType.BYTE, Kind.UNUSED: TokenType.UNUSED}
 
 
 def pairs_by_score(model: Model, scores: Sequence[float]) -> tuple[tuple[int, int], ...]:
@@ -120,9 +113,8 @@ def read(file: Located) -> Model:
 
 def _settings_of(proto: Any) -> Settings:
     spec = proto.normalizer_spec
-    normalizer = (
-        WITH_SPACE_MARKER[Prefix.always if spec.add_dummy_prefix else Prefix.never] if spec.escape_whitespaces else None
-    )
+    prefix = Prefix.always if spec.add_dummy_prefix else Prefix.never
+    normalizer = WITH_SPACE_MARKER[prefix] if spec.escape_whitespaces else None
     if spec.precompiled_charsmap or spec.remove_extra_whitespaces:
         record = {name: getattr(spec, name) for name in _NORMALIZER_FIELDS}
         normalizer = imported_normalizer([{"type": "SentencePiece", **record, "user_defined": symbols_in(proto)}])

@@ -1,17 +1,13 @@
 """The files beside a tokenizer, in which transformers keeps roles, templates and more tokens."""
 
 import json
-import tomllib
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from typing import Any
 
 import msgspec
 
-from ..base import Prefix, import_extra
-from ..model.model import Model
-from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
-from ..model.vocabulary import Kind
+from ..base import Prefix, import_extra, packaged_table
+from ..models import TOKEN_ROLES, Kind, Model, Roles, chat_template_of
 from ..rules import WordPiece
 from ..storage.lookalikes import FileKind
 from ..text import SPACE_MARKER, WITH_SPACE_MARKER, Alias, Pretokenizer
@@ -27,7 +23,7 @@ from .tokenizer_json.writing import MARK_SPACES, isolating_as_transformers, meta
 
 GENERIC = "TokenizersBackend"  # It runs a tokenizer.json as it is, and has no defaults.
 
-_KNOWN = tomllib.loads(files(__package__).joinpath("transformers_classes.toml").read_text(encoding="utf-8"))
+_KNOWN = packaged_table("interop/transformers_classes.toml")
 DEFAULTS = {name: each["defaults"] for name, each in _KNOWN["classes"].items() if "defaults" in each}
 CLASSES = {model_type: str(name) for name, each in _KNOWN["classes"].items() for model_type in each.get("types", ())}
 OVERRULING = _KNOWN["overruling_types"]
@@ -48,14 +44,7 @@ def _class_for(declared: str, model_type: str, has_own_code: bool, is_byte_level
 
 
 # transformers' own defaults, which a model need not keep.
-PLAIN_SETTINGS: dict[str, Any] = {
-    "chat_template": None,
-    "model_max_length": None,
-    "padding_side": "right",
-    "truncation_side": "right",
-    "clean_up_tokenization_spaces": False,
-    "model_input_names": ["input_ids", "attention_mask"],
-}
+PLAIN_SETTINGS: dict[str, Any] = {"chat_template": None, "model_max_length": None, **_KNOWN["plain_settings"]}
 _EXTRA = "extra_special_tokens"
 _OLD_EXTRA = "additional_special_tokens"
 
@@ -152,15 +141,10 @@ def read_wordpiece(file: Located) -> Model:
         "lowercase": fields.get("do_lower_case", True),
     }
     around = {role: [roles[f"{role}_token"], names[roles[f"{role}_token"]]] for role in ("cls", "sep")}
-    model = model_of_file(
-        File(
-            model={"type": "WordPiece", "vocab": names, "unk_token": roles["unk_token"]},
-            added_tokens=[AddedToken(text, special=True) for text in roles.values()],
-            normalizer=normalizer,
-            pre_tokenizer={"type": "BertPreTokenizer"},
-            post_processor={"type": "BertProcessing", **around},
-        )
-    )
+    wordpiece = {"type": "WordPiece", "vocab": names, "unk_token": roles["unk_token"]}
+    added = [AddedToken(text, special=True) for text in roles.values()]
+    framing = {"type": "BertProcessing", **around}
+    model = model_of_file(File(wordpiece, added, normalizer, {"type": "BertPreTokenizer"}, post_processor=framing))
     return replace(model, roles=model.roles.overlaid(msgspec.convert(defaults | roles, Roles)))
 
 
@@ -330,12 +314,9 @@ def _by_the_generic_class(proto: Any, configuration: Configuration) -> File:
         steps.insert(0, metaspace("always" if is_legacy else "first"))
     added = _added_tokens(proto, (TokenType.CONTROL, TokenType.UNKNOWN))
     added += [AddedToken(token.content, token.special) for token in configuration.listed if token.content in symbols]
-    return File(
-        model=_bpe(proto, by_score) | {"ignore_merges": bool(symbols)},
-        added_tokens=added,
-        normalizer={"type": "Sequence", "normalizers": normalizers},
-        pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
-    )
+    normalizer = {"type": "Sequence", "normalizers": normalizers}
+    pre_tokenizer = {"type": "Sequence", "pretokenizers": steps}
+    return File(_bpe(proto, by_score) | {"ignore_merges": bool(symbols)}, added, normalizer, pre_tokenizer)
 
 
 def _rename_placeholders(proto: Any, configuration: Configuration) -> None:
@@ -351,11 +332,9 @@ def _rename_placeholders(proto: Any, configuration: Configuration) -> None:
 def _by_its_own_class(proto: Any, configuration: Configuration) -> File:
     """These merge by id, and take the user-defined symbols for added tokens."""
     scheme = _scheme_of_llama(configuration) if configuration.class_name in _LLAMA_CLASSES else "never"
-    return File(
-        model=_bpe(proto, [piece.piece for piece in proto.pieces if piece.type != TokenType.BYTE]),
-        added_tokens=_added_tokens(proto, (TokenType.CONTROL, TokenType.UNKNOWN, TokenType.USER_DEFINED)),
-        pre_tokenizer=metaspace(scheme),
-    )
+    bpe = _bpe(proto, [piece.piece for piece in proto.pieces if piece.type != TokenType.BYTE])
+    added = _added_tokens(proto, (TokenType.CONTROL, TokenType.UNKNOWN, TokenType.USER_DEFINED))
+    return File(bpe, added, pre_tokenizer=metaspace(scheme))
 
 
 def _added_tokens(proto: Any, types: tuple[TokenType, ...]) -> list[AddedToken]:

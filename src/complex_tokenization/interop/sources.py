@@ -14,16 +14,9 @@ from .protocol import ReadOptions, Source
 TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILE = "complex_tokenization.json"  # A folder with our class has this in its place.
 WORDPIECE_FILE = "vocab.txt"
+_SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
 # A folder's tokenizer is the first of these that it has.
-MAIN_FILES = (
-    TOKENIZER_FILE,
-    MODEL_FILE,
-    "tekken.json",
-    "tokenizer.model",
-    "spiece.model",
-    "sentencepiece.bpe.model",
-    WORDPIECE_FILE,
-)
+MAIN_FILES = (TOKENIZER_FILE, MODEL_FILE, "tekken.json", *_SENTENCEPIECE_FILES, WORDPIECE_FILE)
 # Failing those, it is the only file with such a name.
 OTHER_MAIN_FILES = ("tokenizer.model.v*", "*.tiktoken", "*.gguf")
 
@@ -34,11 +27,8 @@ CHAT_TEMPLATES_FOLDER = "additional_chat_templates"
 ROLES_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
 # What other programs take for part of a folder's tokenizer.
-_TOKENIZER_FILES = (
-    *MAIN_FILES,
-    *("tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt"),
-    *(ROLES_FILE, ADDED_TOKENS_FILE, CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATES_FOLDER}/*.jinja"),
-)
+_TOKENIZER_FILES = [*MAIN_FILES, "tokenizer.model.v*", "tiktoken.model", "vocab.json", "merges.txt"]
+_TOKENIZER_FILES += [ROLES_FILE, ADDED_TOKENS_FILE, CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATES_FOLDER}/*.jinja"]
 # A missing file with one of these is not looked for on the hub.
 _FILE_EXTENSIONS = (".json", ".model", ".gguf", ".tiktoken", ".txt", ".counts", ".gz", ".xz", ".zst", ".bz2")
 
@@ -106,10 +96,9 @@ class HubFolder:
         if isinstance(error, errors.GatedRepoError):
             raise PermissionError(f"{self.repository} is gated. Accept its terms, and run `hf auth login`.") from None
         if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
-            raise FileNotFoundError(
-                f"{self.repository} is no file or folder, and the hub has no repository of that name that you may "
-                "see. Check the name. For a private one, log in with `hf auth login`."
-            ) from None
+            problem = "is no file or folder, and the hub has no repository of that name that you may see"
+            remedy = "Check the name. For a private one, log in with `hf auth login`"
+            raise FileNotFoundError(f"{self.repository} {problem}. {remedy}.") from None
         if isinstance(error, errors.RevisionNotFoundError):
             advice = "Name one of its branches, tags or commits"
             raise FileNotFoundError(f"{self.repository} has no revision {self.revision!r}. {advice}.") from None
@@ -120,10 +109,8 @@ class HubFolder:
             return
         reason = f"status {status}" if status else type(cause or error).__name__
         advice = "Check the name and your token" if status in (401, 403) else "Try again"
-        raise OSError(
-            f"{self.repository} is no file or folder, and the hub gave no {name} for it ({reason}). {advice}, or set "
-            "HF_HUB_OFFLINE=1 to go by what is cached."
-        ) from None
+        problem = f"{self.repository} is no file or folder, and the hub gave no {name} for it ({reason})"
+        raise OSError(f"{problem}. {advice}, or set HF_HUB_OFFLINE=1 to go by what is cached.") from None
 
     def __str__(self) -> str:
         return str(PurePosixPath(self.repository, self.subfolder or ""))
@@ -213,10 +200,8 @@ def _on_the_hub(repository: str, options: ReadOptions) -> Located:
         if path := folder.file(name):
             return Located(str(folder), path, folder, options.describe_ranks)
     place, remedy = ("cache", "Unset HF_HUB_OFFLINE") if folder.is_offline else ("hub", "Check the name and subfolder")
-    raise FileNotFoundError(
-        f"{folder} is no file or folder, and the {place} has none of {', '.join(MAIN_FILES)} for it. {remedy}, or "
-        "download the tokenizer's own file and pass that."
-    )
+    problem = f"{folder} is no file or folder, and the {place} has none of {', '.join(MAIN_FILES)} for it"
+    raise FileNotFoundError(f"{problem}. {remedy}, or download the tokenizer's own file and pass that.")
 
 
 def _in_local_folder(folder: LocalFolder, options: ReadOptions) -> Located:

@@ -15,8 +15,8 @@ from typing import Any
 
 import msgspec
 
-from ..base import InexactError, Prefix, replacing
-from ..model.model import Model
+from ..base import PACKAGE, InexactError, Prefix, replacing
+from ..models import Model
 from ..rules import Rank
 from ..storage.model_file import model_to_json
 from . import sources
@@ -28,40 +28,10 @@ from .tokenizer_json.writing import to_tokenizer_json
 
 SHIM_FILE = "tokenization_complex.py"
 OWN_CLASS = "ComplexTokenizer"
-OWN_SHIM = f"""import complex_tokenization.transformers
-
-
-class {OWN_CLASS}(complex_tokenization.transformers.{OWN_CLASS}):
-    pass
-"""
-
+OWN_SHIM = (PACKAGE / "interop/own_class.py.txt").read_text(encoding="utf-8")
 # A standard folder's auto_map names this. It runs only under trust_remote_code=True, and needs nothing of ours.
 STANDARD_CLASS = "StandardTokenizer"
-STANDARD_SHIM = f'''from tokenizers.pre_tokenizers import Metaspace, Sequence
-from transformers import PreTrainedTokenizerFast
-
-
-class WithPrefixSpace(PreTrainedTokenizerFast):
-    """Honours add_prefix_space, which its base ignores."""
-
-    def __init__(self, *arguments, **options):
-        options.pop("auto_map", None)
-        super().__init__(*arguments, **options)
-        backend = self.backend_tokenizer
-        normal = backend.normalizer.normalize_str("a b") if backend.normalizer else "a b"
-        words = backend.pre_tokenizer.pre_tokenize_str(normal) if backend.pre_tokenizer else [(normal,)]
-        has_prefix = not words[0][0].startswith("a")
-        if has_prefix and options.get("add_prefix_space") is False:
-            raise ValueError("This tokenizer was saved with a space before each text, so leave add_prefix_space out.")
-        if self.add_prefix_space and not has_prefix:
-            prefix = Metaspace(normal[1], "always", split=False)
-            backend.pre_tokenizer = Sequence([prefix, backend.pre_tokenizer] if backend.pre_tokenizer else [prefix])
-
-
-# A class with an __init__ of its own would not be given tokenizer.json whole.
-class {STANDARD_CLASS}(WithPrefixSpace):
-    pass
-'''
+STANDARD_SHIM = (PACKAGE / "interop/standard_class.py.txt").read_text(encoding="utf-8")
 _CLASSES = {TOKENIZER_FILE: STANDARD_CLASS, sources.MODEL_FILE: OWN_CLASS}
 
 # As special_tokens_map.json. AutoTokenizer does not read it, and the tokenizer saves this in the map's place.
@@ -71,7 +41,7 @@ _TEXT_PARTS = ("text_config", "llm_config", "language_config", "decoder")
 
 
 def write(model: Model, path: Path, options: WriteOptions) -> tuple[str, dict[str, Any]]:
-    is_standard = write_folder(model, path, options.add_prefix_space, options.force)
+    is_standard = write_folder(model, path, options.get("add_prefix_space"), options.get("force", False))
     note = "Its files are standard." if is_standard else "It needs this package, and trust_remote_code=True."
     return note, {}
 
@@ -141,10 +111,8 @@ def stale_files(folder: Path, written: Collection[str], force: bool) -> list[Pat
     stale = [path for path in tokenizer_files_in(folder) if path.relative_to(folder).as_posix() not in written]
     foreign = [str(path.relative_to(folder)) for path in stale if not _is_ours(path)]
     if foreign and not force:
-        raise FileExistsError(
-            f"{folder} has {', '.join(foreign)}, which other programs would take for part of the new tokenizer. "
-            "Choose another folder, or pass `force=True` to delete that."
-        )
+        problem = f"{folder} has {', '.join(foreign)}, which other programs would take for part of the new tokenizer"
+        raise FileExistsError(f"{problem}. Choose another folder, or pass `force=True` to delete that.")
     return stale
 
 

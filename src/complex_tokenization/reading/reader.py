@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 
-from ..base import Jobs, each_job, items_of, one_or_several, progress_bar, texts_in, warn
+from ..base import Jobs, StrPath, each_job, items_of, one_or_several, progress_bar, texts_in, warn
 from .files import File, forget_listings
 from .jobs import jobs_of
 from .listing import find_files
@@ -85,7 +85,7 @@ class Reader(Inputs):
 
     def __init__(
         self,
-        sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        sources: StrPath | Iterable[StrPath],
         *,
         field: str | Iterable[str] = "text",
         documents: str = "file",

@@ -1,6 +1,6 @@
 """The rules by which a model turns a graph into tokens. Each module is the reference for its native twin."""
 
-from ..model.model import Rule
+from ..models import Rule
 from .fewest import Fewest
 from .likelihood import Likelihood
 from .rank import Rank

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..base import InexactError, _native
 from ..graph import Graph, graph_of_words, words_of
-from ..model.model import Model, RankedPairs, Rule
+from ..models.model import Model, RankedPairs, Rule
 
 Span = tuple[int, int]
 

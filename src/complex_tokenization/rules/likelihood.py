@@ -11,8 +11,7 @@ from math import exp, log
 
 from ..base import _native
 from ..graph import Graph, graph_of_words, words_of
-from ..model.model import Model, Rule
-from ..model.vocabulary import BYTES, Vocabulary
+from ..models import BYTES, Model, Rule, Vocabulary
 
 # Our own scores are multiples of this. Their sums are then exact in 32 bits too, however a library adds them.
 SCORE_STEP = 1 / 64

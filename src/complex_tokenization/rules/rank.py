@@ -9,7 +9,7 @@ from typing import Self
 
 from ..base import _native
 from ..graph import Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
+from ..models.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 
 Pair = tuple[bytes, bytes]
 RankOf = Callable[[Pair, int], int | None]  # From a pair and the byte of its word where it starts.

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..base import InexactError, _native, token_string
 from ..graph import Branch, Graph, Merge, Node
-from ..model.model import IdMerge, MergingRule, Model, RankedPairs, Skips
+from ..models.model import IdMerge, MergingRule, Model, RankedPairs, Skips
 
 
 class _Leaf(Node):
@@ -87,10 +87,8 @@ def _check_flat(model: Model) -> None:
     if settings.scripts:
         raise InexactError("its scripts take characters apart", "Train it without scripts.")
     if settings.units not in ("utf8", "utf8_characters", "characters"):
-        raise InexactError(
-            f"its {settings.units_name} units keep tokens from crossing bounds that the format lacks",
-            "Train it with utf8_characters units.",
-        )
+        reason = f"its {settings.units_name} units keep tokens from crossing bounds that the format lacks"
+        raise InexactError(reason, "Train it with utf8_characters units.")
     if model.phase.connected:
         remedy = "Train BPE, or SuperBPE with `whole_words=False`."
         raise InexactError("it joins words only once each is a whole token", remedy)

@@ -7,8 +7,8 @@ from math import log2
 
 from ..base import InexactError, _native
 from ..graph import Graph, graph_of_words, words_of
-from ..model.model import Model, RankedPairs, SamplingRule, Skips
-from ..model.vocabulary import Vocabulary
+from ..models import Vocabulary
+from ..models.model import Model, RankedPairs, SamplingRule, Skips
 from ..text import SpaceCuts
 
 # Costs are whole numbers, so that a document's sum is exact in the 64-bit floats of tokenizers too.

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from ..base import _native
 from ..graph import Graph, graph_of_words, words_of
-from ..model.model import Model, Rule
-from ..model.vocabulary import BYTES, Vocabulary
+from ..models import BYTES, Model, Rule, Vocabulary
 from .likelihood import check_whole_characters
 
 

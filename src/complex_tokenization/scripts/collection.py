@@ -68,10 +68,8 @@ class Scripts:
         others = [script for script in self if script.name != name or script.parts or late_marks_of(script)]
         if any(script.name == name and _is_own_object(script) for script in others):
             other_case = name.upper() if name != name.upper() else name.lower()
-            raise ValueError(
-                f"{name!r} names a script of yours, whose parts have ids. Register the function as {other_case!r}, "
-                "which is the same Unicode script."
-            )
+            problem = f"{name!r} names a script of yours, whose parts have ids"
+            raise ValueError(f"{problem}. Register the function as {other_case!r}, which is the same Unicode script.")
         return Scripts([function, *others])
 
     def fitted(self, count_characters: Callable[[], Mapping[str, int]]) -> Scripts:
@@ -91,10 +89,6 @@ class Scripts:
     @cached_property
     def restorer(self) -> Restorer:
         return Restorer(self.cluster_parts, self.group_parts, self.characters())
-
-    def with_late_marks_restored(self, data: bytes) -> bytes:
-        """The last stage of decoding, after a restorer's."""
-        return self.late_marks.restore(data)[0] if self.late_marks else data
 
     def text_of_token(self, token: bytes) -> bytes:
         """Write each whole spelling as its character, and any other part as its name."""

@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
-from ..base import import_extra, whole_number
+from ..base import StrPath, import_extra, whole_number
 from ..graph import Graph, Node
 from .protocol import SpelledScript, part
 
@@ -50,7 +50,7 @@ class Han(SpelledScript):
 
     def __init__(
         self,
-        ids: str | os.PathLike[str] | None = None,
+        ids: StrPath | None = None,
         *,
         shape: str = "tree",
         depth: int | None = 1,
@@ -175,7 +175,7 @@ def _cached_table(pooch: Any) -> Path:
     return Path(pooch.os_cache("complex_tokenization"), "IDS.TXT")
 
 
-def table_path(path: str | os.PathLike[str] | None) -> Path:
+def table_path(path: StrPath | None) -> Path:
     if named := path or os.environ.get("CTOK_IDS"):
         return Path(named)
     way_out = "or name a copy with Han(ids=path) or the variable CTOK_IDS"

@@ -28,10 +28,6 @@ class Moved(NamedTuple):
     unit: str  # The names of its parts.
     untouched: int  # How many characters come before the first letter that lost a mark.
 
-    @property
-    def original_length(self) -> int:
-        return len(self.text) + len(self.unit) - self.unit.count(STEP)
-
 
 class LateMarks:
     def __init__(self, marks: str) -> None:

@@ -101,10 +101,8 @@ class RegisteredScript:
                 raise regex.error(name)
             self._letter = regex.compile(rf"\p{{Script={name}}}")
         except (regex.error, TypeError):
-            raise ValueError(
-                f"{name!r} is not a Unicode script, such as 'Thai' or 'Devanagari'. To claim other clusters, pass an "
-                "object that follows the Script protocol in `scripts`."
-            ) from None
+            remedy = "To claim other clusters, pass an object that follows the Script protocol in `scripts`."
+            raise ValueError(f"{name!r} is not a Unicode script, such as 'Thai' or 'Devanagari'. {remedy}") from None
         self.name = name
         self.handler = handler
 

@@ -82,10 +82,8 @@ def script_of(record: ScriptRecord, handler_of: Callable[[str], Any]) -> Script:
     has_same_parts = hasattr(script, "parts") and "".join(script.parts) == record.parts
     if not has_same_parts or late_marks_of(script) != record.late_marks:
         late_marks = f", and whose late marks are {record.late_marks!r}" if record.late_marks else ""
-        raise WrongHandlerError(
-            f"handlers[{record.name!r}] is not the script that this model was trained with, whose parts are "
-            f"{record.parts!r}{late_marks}. Pass that object."
-        )
+        problem = f"handlers[{record.name!r}] is not the script that this model was trained with"
+        raise WrongHandlerError(f"{problem}, whose parts are {record.parts!r}{late_marks}. Pass that object.")
     return script
 
 
@@ -124,10 +122,8 @@ def scripts_for_features(clusters: Counter[str], own_scripts: Sequence[Script]) 
     if _has_han(clusters):
         if table := table_at_hand():
             return [*scripts, Han(table, rare_below=None)]
-        warn(
-            "The components of Han characters were left out of the features, as no table of them is at hand. "
-            "Name one in the variable CTOK_IDS, or fetch it once with complex_tokenization.scripts.Han()."
-        )
+        problem = "The components of Han characters were left out of the features, as no table of them is at hand"
+        warn(f"{problem}. Name one in the variable CTOK_IDS, or fetch it once with complex_tokenization.scripts.Han().")
     return scripts
 
 

@@ -13,15 +13,12 @@ from pathlib import Path
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..base import items_of, one_of, public, real_number, whole_number
+from ..base import StrPath, items_of, one_of, public, real_number, whole_number
 from .layouts import Ids, Mask
 from .reader import FolderReader
-from .rows import Masked, Packed, Windows, from_start
+from .rows import Masked, Numbers, Packed, Windows, from_start
 
-Folder = str | os.PathLike[str]
-Numbers = NDArray[np.int64]
 Splits = tuple[tuple[float, int, bool], ...]  # Each has a share, a seed, and whether this is its held-out side.
 
 _MOST_MIXED = 1 << 30  # Documents, with their repeats.
@@ -48,7 +45,7 @@ class Shards:
         (1, 'one\\ntwo\\n<end>')
     """
 
-    def __init__(self, folders: Folder | Iterable[Folder] | Mapping[Folder, float]) -> None:
+    def __init__(self, folders: StrPath | Iterable[StrPath] | Mapping[StrPath, float]) -> None:
         listed = [folders] if isinstance(folders, str | os.PathLike) else list(items_of("folders", folders))
         if not listed or not all(isinstance(each, str | os.PathLike) for each in listed):
             raise TypeError(f"`folders` must be the path of a folder of shards, or several, not {folders!r:.60}.")

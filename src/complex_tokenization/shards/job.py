@@ -21,7 +21,7 @@ from ..base.arguments import flag, one_of, thread_count, whole_number
 from ..corpus import dask_jobs
 from ..corpus.texts import files_of
 from ..encoding.codec import Framing, NativeCodec, needs_of
-from ..model.model import Model
+from ..models import Model
 from ..reading.jobs import Task, jobs_of, size_of, tasks_of
 from ..reading.reader import Inputs
 from ..reading.sections import Needs, Options, Skipped

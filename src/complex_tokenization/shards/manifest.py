@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 
 from ..base import Record
-from ..model.model import Model
+from ..models import Model
 
 FORMAT = "complex_tokenization.shards"
 VERSION = 3

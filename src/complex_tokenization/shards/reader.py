@@ -1,7 +1,5 @@
 """Reading one folder of shards back: as ids, or as text."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """Rows of one length for a trainer: windows across documents, or whole documents packed together."""
 
-from __future__ import annotations
-
 import operator
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import msgspec
 
 from ..base import Record
-from ..model.model import CountSettings
+from ..models import CountSettings
 from ..text import Pretokenizer, Records, SplitterRecord, normalizer_of, saved_form_of
 
 FORMAT = "complex_tokenization.counts"
@@ -62,15 +62,12 @@ def read_counts(file: BinaryIO, path: str, size: int | None) -> tuple[CountSetti
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         start = None
     if start is None or start.format != FORMAT:
-        raise ValueError(
-            f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote. If it is text, train "
-            "on it under a name that does not end in .counts."
-        )
+        problem = f"{path} is not a counts file. Pass one that `ctok count` or `Corpus.save` wrote"
+        raise ValueError(f"{problem}. If it is text, train on it under a name that does not end in .counts.")
     if not 1 <= start.version <= VERSION:
         remedy = "Upgrade complex_tokenization." if start.version > VERSION else "Count the text again."
-        raise ValueError(
-            f"{path} has format version {start.version}, and this release reads versions 1 to {VERSION}. {remedy}"
-        )
+        problem = f"{path} has format version {start.version}, and this release reads versions 1 to {VERSION}"
+        raise ValueError(f"{problem}. {remedy}")
     try:
         header = msgspec.json.decode(line, type=_Header)
         splits = {Pretokenizer.of(split.pretokenizer): split.documents for split in header.splits}

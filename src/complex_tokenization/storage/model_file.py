@@ -11,11 +11,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..base import Record, _native, replacing, token_bytes, token_string
-from ..model.model import MergingRule, Model, Rule
-from ..model.roles import Roles
-from ..model.settings import SecondPhase, Settings
-from ..model.vocabulary import BYTES, Kind, Vocabulary
+from ..base import Record, StrPath, _native, token_bytes, token_string
+from ..models import BYTES, Kind, MergingRule, Model, Roles, Rule, SecondPhase, Settings, Vocabulary
 from ..rules import RULES
 from ..scripts.collection import Scripts
 from ..scripts.records import ScriptRecord, WrongHandlerError, record_of, script_of
@@ -91,11 +88,6 @@ class _File(Record, omit_defaults=True):
     longest_word: int = 100
 
 
-def write_model(model: Model, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as file:
-        file.write(model_to_json(model))
-
-
 def model_to_json(model: Model) -> bytes:
     """Write a field on each line."""
     values = msgspec.json.decode(msgspec.json.encode(_file_of(model)), type=dict[str, msgspec.Raw])
@@ -110,21 +102,10 @@ def content_digest(model: Model) -> str:
     """Cover all that can change an id. A job that was stopped is resumed only under the same digest."""
     settings = model.settings
     file = _file_of(model)
-    content = [
-        settings.units_name,
-        settings.merge_size,
-        settings.connected,
-        file.settings.pretokenizer,
-        settings.second_phase and astuple(settings.second_phase),
-        file.settings.normalizer,
-        file.settings.scripts,
-        file.rule,
-        file.ignore_merges,
-        sorted(file.special_tokens.items()),
-        file.alphabet,
-        model.vocabulary.tokens,
-        file.merges,
-    ]
+    content: list[Any] = [settings.units_name, settings.merge_size, settings.connected, file.settings.pretokenizer]
+    content += [settings.second_phase and astuple(settings.second_phase), file.settings.normalizer]
+    content += [file.settings.scripts, file.rule, file.ignore_merges, sorted(file.special_tokens.items())]
+    content += [file.alphabet, model.vocabulary.tokens, file.merges]
     if file.scores or file.fallback_ids:
         content += [file.scores, sorted(file.fallback_ids)]
     if file.matching or file.aliases:
@@ -176,7 +157,7 @@ def _file_of(model: Model) -> _File:
     )
 
 
-def read_model(path: str | os.PathLike[str], handlers: Handlers) -> Model:
+def read_model(path: StrPath, handlers: Handlers) -> Model:
     if Path(path).is_dir():
         advice = "Is a folder. Pass a model file, or open the folder with Tokenizer.from_pretrained"
         raise IsADirectoryError(errno.EISDIR, advice, str(path))
@@ -206,17 +187,9 @@ def model_from_json(data: bytes, path: object, units_handlers: Handlers, script_
     _check_header(data, path)
     try:
         file = msgspec.json.decode(data, type=_File)
-        model = Model(
-            _settings_of(file.settings, units_handlers, script_handlers),
-            _vocabulary_of(file),
-            _rule_of(file),
-            alphabet=file.alphabet,
-            trained=file.trained,
-            roles=file.transformers,
-            parent_ids=file.parent_ids,
-            required_ids=file.required_ids,
-            renames=file.renames,
-        )
+        settings = _settings_of(file.settings, units_handlers, script_handlers)
+        model = Model(settings, _vocabulary_of(file), _rule_of(file), file.alphabet, file.trained, file.transformers)
+        model = replace(model, parent_ids=file.parent_ids, required_ids=file.required_ids, renames=file.renames)
         return checked(model)
     except WrongHandlerError:
         raise
@@ -257,10 +230,8 @@ def _settings_of(saved: _Settings, units_handlers: Handlers, script_handlers: Ha
 
 def _handler(handlers: Handlers, name: str) -> Any:
     if name not in handlers:
-        raise WrongHandlerError(
-            f"This model needs your own code, {name!r}, which a model file does not hold. "
-            f"In Python, pass it: Tokenizer.load(path, handlers={{{name!r}: ...}})."
-        )
+        problem = f"This model needs your own code, {name!r}, which a model file does not hold"
+        raise WrongHandlerError(f"{problem}. In Python, pass it: Tokenizer.load(path, handlers={{{name!r}: ...}}).")
     return handlers[name]
 
 
@@ -283,7 +254,8 @@ def _vocabulary_of(file: _File) -> Vocabulary:
     if not special_ids.keys() | file.aliases.keys() >= file.matching.keys():
         raise ValueError("it says how to find a text that is no special token")
     added_ids = [special_ids[text] for text in file.added_tokens]
-    vocabulary = Vocabulary.of(tokens, special_ids.values(), added_ids, file.fallback_ids, file.scores)
+    vocabulary = Vocabulary.of(tokens, special_ids.values(), added_ids, file.fallback_ids)
+    vocabulary = replace(vocabulary, scores=file.scores)
     return replace(vocabulary, matching=file.matching, aliases=file.aliases, unknown_id=file.unknown_id)
 
 

@@ -2,7 +2,7 @@
 
 from .bans import NAMED_BANS, Ban
 from .normalizers import NFC, WITH_SPACE_MARKER, Normalizer, Records, normalizer_of, saved_form_of
-from .patterns import CATALOGUE, PATTERNS, after_digits
+from .patterns import CATALOGUE, PATTERNS
 from .specials import END_OF_TEXT, NO_SPECIALS, PLAINLY, Alias, AllowedSpecial, Matching
 from .splitters import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, SpaceCuts, SplitterRecord
 from .stages import Stages, Stretch

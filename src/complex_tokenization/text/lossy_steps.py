@@ -5,32 +5,22 @@ pre-tokenizers only put a space before each word, as our tokens hold one where a
 """
 
 from base64 import b64decode
-from functools import cache, partial
-from importlib.resources import files
+from functools import partial
 from typing import Any
 from unicodedata import normalize
 
 import msgspec
 
-from ..base import Prefix
-from .steps import (
-    MARKER_AS_SPACE,
-    WHITE_SPACE,
-    ByClusters,
-    CharacterMap,
-    CharacterTable,
-    Replacement,
-    Step,
-    Stripping,
-    WordSpaces,
-)
-from .unicode_forms import native_form
+from ..base import Prefix, packaged_table
+from .steps import MARKER_AS_SPACE, WHITE_SPACE, CharacterMap, CharacterTable, Replacement, Step, Stripping, WordSpaces
+from .unicode_forms import ByClusters, native_form
 
 Record = dict[str, Any]
 
 PRETOKENIZERS = ("WhitespaceSplit", "BertPreTokenizer", "Metaspace")
 SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
 
+_TABLE = packaged_table("text/tokenizers_characters.json")  # tools/generate_tokenizers_characters.py writes it.
 _MOST_STEPS = 64
 _AS_SPACES = dict.fromkeys(WHITE_SPACE.replace(" ", ""), " ")
 _HANGUL = "".join(map(chr, range(0xAC00, 0xD7A4)))
@@ -49,7 +39,7 @@ def steps_of(records: list[Record]) -> tuple[tuple[Step, ...], Prefix, tuple[Ste
                     return steps, Prefix.always, ()
             return steps, Prefix.never, ()
         case [{"type": "BertPreTokenizer"}]:
-            return steps, Prefix.never, (CharacterTable(_AS_SPACES, set_apart=_table()["punctuation"]), WordSpaces())
+            return steps, Prefix.never, (CharacterTable(_AS_SPACES, set_apart=_TABLE["punctuation"]), WordSpaces())
         case [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]:
             return steps, Prefix.never, (CharacterTable(_AS_SPACES), WordSpaces(marker_suffices=True), MARKER_AS_SPACE)
         case [{"type": "Metaspace", "prepend_scheme": "always" | "never" as scheme}]:
@@ -68,9 +58,9 @@ def _steps_of(record: Record) -> list[Step]:
         case {"type": "NFC" | "NFD" | "NFKC" | "NFKD" as form}:
             return _form_steps(form)
         case {"type": "Lowercase"}:
-            return [CharacterTable(_table()["lower_case"])]
+            return [CharacterTable(_TABLE["lower_case"])]
         case {"type": "StripAccents"}:
-            return [CharacterTable(dropped=_table()["marks"])]
+            return [CharacterTable(dropped=_TABLE["marks"])]
         case {"type": "Strip", "strip_left": bool(left), "strip_right": bool(right)}:
             return [Stripping(left, right)]
         case {"type": "Replace", "pattern": {"String": str(old)}, "content": str(new)} if old:
@@ -103,19 +93,17 @@ class _Bert(msgspec.Struct):
 
 
 def _bert_steps(spec: _Bert) -> list[Step]:
-    table = _table()
-    han = table["han"] if spec.handle_chinese_chars else ()
-    steps: list[Step] = [
-        CharacterTable(_AS_SPACES, table["controls"], han) if spec.clean_text else CharacterTable(set_apart=han)
-    ]
+    han = _TABLE["han"] if spec.handle_chinese_chars else ()
+    cleaning = CharacterTable(_AS_SPACES, _TABLE["controls"], han)
+    steps: list[Step] = [cleaning if spec.clean_text else CharacterTable(set_apart=han)]
     if spec.lowercase if spec.strip_accents is None else spec.strip_accents:
-        steps += [*_form_steps("NFD"), CharacterTable(dropped=table["nonspacing_marks"])]
-    return [*steps, CharacterTable(table["lower_case"])] if spec.lowercase else steps
+        steps += [*_form_steps("NFD"), CharacterTable(dropped=_TABLE["nonspacing_marks"])]
+    return [*steps, CharacterTable(_TABLE["lower_case"])] if spec.lowercase else steps
 
 
 def _form_steps(form: str) -> list[Step]:
     """tokenizers leaves the characters alone that are newer than its tables."""
-    known = [chr(code) for first, last in _table()["normalized"] for code in range(first, last + 1)]
+    known = [chr(code) for first, last in _TABLE["normalized"] for code in range(first, last + 1)]
     composes = form.endswith("C")
     if composes:  # Composing decomposes too, but only canonically.
         differing = [each for each in known if normalize("NFKD", each) != normalize("NFD", each)] if "K" in form else []
@@ -124,10 +112,3 @@ def _form_steps(form: str) -> list[Step]:
     decomposed = {each: normalize("NFKD" if "K" in form else "NFD", each) for each in differing}
     table = CharacterTable({old: new for old, new in decomposed.items() if old != new})
     return [table, ByClusters(partial(native_form, known, composes))]
-
-
-@cache
-def _table() -> dict[str, Any]:
-    """tools/generate_tokenizers_characters.py writes it."""
-    data = files(__package__).joinpath("tokenizers_characters.json").read_bytes()
-    return msgspec.json.decode(data, type=dict[str, Any])

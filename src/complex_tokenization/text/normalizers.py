@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from ..base import Prefix, _native, one_of
-from .steps import MARKER_AS_SPACE, ByClusters, Step
-from .unicode_forms import native_nfc
+from .steps import MARKER_AS_SPACE, Step
+from .unicode_forms import ByClusters, native_nfc
 
 Records = list[dict[str, Any]]  # The steps of a lossy normalizer, as text/lossy_steps.py reads them.
 

@@ -12,7 +12,7 @@ class CatalogueEntry:
     native: Pattern  # native/split/pattern.hpp explains the scanners and their options.
     oniguruma: str | None = None  # For tokenizers, if it would read `regex` differently.
     covering: str | None = None  # For tiktoken, if `regex` misses text: with a branch for what it misses.
-    ends_words: bool = True  # Whether it cuts at every place that model/safe_cuts.py tries. If not, it ignores them.
+    ends_words: bool = True  # Whether it cuts at every place that models/safe_cuts.py tries. If not, it ignores them.
     before: tuple[Self, ...] = ()  # Patterns that cut first. This one then cuts their words.
 
     @property

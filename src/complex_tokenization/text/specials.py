@@ -83,10 +83,8 @@ class SpecialTokens:
             return self._every
         allowed = frozenset(items_of("allowed_special", allowed_special))
         if unknown := allowed - self._every:
-            raise ValueError(
-                f"`allowed_special` names {min(unknown, key=repr)!r}, which is not a special token of this tokenizer. "
-                "Add it with add_special_tokens."
-            )
+            problem = f"`allowed_special` names {min(unknown, key=repr)!r}, which is not a special token"
+            raise ValueError(f"{problem} of this tokenizer. Add it with add_special_tokens.")
         return self._with_added(allowed)
 
     def id_of(self, text: str) -> int:

@@ -149,10 +149,8 @@ class RegexPattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag=
         import regex
 
         if _repeats_too_much(self.pattern, is_verbose=bool(self.flags & regex.VERBOSE)):
-            raise ValueError(
-                f"The pattern {self.pattern!r} repeats too much: its counts come to over {_MOST_REPEATS:,}. "
-                "Lower them, or use + in their place."
-            )
+            problem = f"The pattern {self.pattern!r} repeats too much: its counts come to over {_MOST_REPEATS:,}"
+            raise ValueError(f"{problem}. Lower them, or use + in their place.")
         try:
             return regex.compile(self.pattern, self.flags)
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -182,9 +180,8 @@ class HuggingFacePreTokenizer:
     def compiled(self) -> Any:
         tokenizers = import_extra("tokenizers", "huggingface")
         if not hasattr(tokenizers.pre_tokenizers.PreTokenizer, "pre_tokenize_str"):
-            raise ImportError(
-                f"tokenizers {tokenizers.__version__} cannot run a PreTokenizer alone. Run: pip install 'tokenizers<1'"
-            )
+            problem = f"tokenizers {tokenizers.__version__} cannot run a PreTokenizer alone"
+            raise ImportError(f"{problem}. Run: pip install 'tokenizers<1'")
         empty_model = '{"type": "BPE", "vocab": {}, "merges": []}'
         try:
             file = tokenizers.Tokenizer.from_str(f'{{"model": {empty_model}, "pre_tokenizer": {self.config}}}')
@@ -320,10 +317,8 @@ def _splitter_of(value: Any) -> Splitter:
         return HuggingFacePreTokenizer(msgspec.json.encode(value.config).decode())
     if isinstance(value, str):
         if value not in CATALOGUE:
-            raise ValueError(
-                f"`pretokenizer` must be one of {', '.join(map(repr, CATALOGUE))}, not {value!r}. "
-                "For a pattern of your own, pass regex.compile(pattern)."
-            )
+            problem = f"`pretokenizer` must be one of {', '.join(map(repr, CATALOGUE))}, not {value!r}"
+            raise ValueError(f"{problem}. For a pattern of your own, pass regex.compile(pattern).")
         return NamedPattern(value)
     if isinstance(value, re.Pattern):
         raise TypeError("`pretokenizer` takes patterns of `regex`, not of `re`. Use regex.compile(pattern).")
@@ -335,7 +330,5 @@ def _splitter_of(value: Any) -> Splitter:
             return HuggingFacePreTokenizer(value.__getstate__().decode())
         except Exception as error:  # tokenizers raises nothing more specific.
             raise ValueError(f"This pretokenizer cannot be saved with a model ({error}). Use a pattern.") from None
-    raise TypeError(
-        "`pretokenizer` must be a name, a compiled `regex` pattern, a Hugging Face PreTokenizer or a list of those, "
-        f"not {type(value).__name__}."
-    )
+    kinds = "a name, a compiled `regex` pattern, a Hugging Face PreTokenizer or a list of those"
+    raise TypeError(f"`pretokenizer` must be {kinds}, not {type(value).__name__}.")

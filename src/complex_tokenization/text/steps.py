@@ -6,7 +6,7 @@ Each gives its result in *changes*, from which offsets into the original text fo
 import re
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -53,9 +53,8 @@ class CharacterTable(Step):
 
     @cached_property
     def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
-        sets = (
-            "".join(rf"\U{first:08x}-\U{last:08x}" for first, last in each) for each in (self.dropped, self.set_apart)
-        )
+        both = (self.dropped, self.set_apart)
+        sets = ("".join(rf"\U{first:08x}-\U{last:08x}" for first, last in ranges) for ranges in both)
         dropped, set_apart = (re.compile(f"[{each}]" if each else "(?!)") for each in sets)
         return dropped, set_apart
 
@@ -75,30 +74,6 @@ class CharacterTable(Step):
         for first, last in self.dropped:
             table.set(first, last, "", False)
         return table
-
-
-@dataclass(frozen=True)
-class ByClusters(Step):
-    """A normal form of Unicode, which changes each grapheme cluster on its own. Only the core has it."""
-
-    make_native: Callable[[], _native.Step]
-
-    @cached_property
-    def _form(self) -> _native.Step:
-        return self.make_native()
-
-    def apply(self, text: str) -> str:
-        return self._form.normalize(text)
-
-    def changes(self, text: str) -> Iterator[Change]:
-        start = 0
-        for cluster in _native.split_clusters(text) if self.apply(text) != text else ():
-            if (new := self.apply(cluster)) != cluster:
-                yield Change(start, start + len(cluster), new)
-            start += len(cluster)
-
-    def native(self) -> _native.Step:
-        return self._form
 
 
 @dataclass(frozen=True)
@@ -175,9 +150,8 @@ class Replacement(Step):
         return super().apply(text) if self.takes_runs else text.replace(self.old, self.new)
 
     def changes(self, text: str) -> Iterator[Change]:
-        return (
-            Change(*each.span(), self.new) for each in re.finditer(re.escape(self.old) + "+" * self.takes_runs, text)
-        )
+        pattern = re.escape(self.old) + "+" * self.takes_runs
+        return (Change(*each.span(), self.new) for each in re.finditer(pattern, text))
 
     def native(self) -> _native.Step:
         return _native.Replacement(self.old, self.new, self.takes_runs)

@@ -3,15 +3,41 @@
 `unicodedata` itself orders a run of marks by insertion, which is quadratic, and does not look for Ctrl-C.
 """
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import chain, compress
 from unicodedata import combining, decomposition, normalize
 
 from ..base import _native
+from .steps import Change, Step
 
 # Han and Hangul lie between these, and nothing after them has a class or a decomposition.
 _RANGES = (range(0xC0, 0x3400), range(0xA000, 0xAC00), range(0xF900, 0x20000), range(0x2F800, 0x2FA20))
+
+
+@dataclass(frozen=True)
+class ByClusters(Step):
+    """A normal form of Unicode, which changes each grapheme cluster on its own. Only the core has it."""
+
+    make_native: Callable[[], _native.Step]
+
+    @cached_property
+    def _form(self) -> _native.Step:
+        return self.make_native()
+
+    def apply(self, text: str) -> str:
+        return self._form.normalize(text)
+
+    def changes(self, text: str) -> Iterator[Change]:
+        start = 0
+        for cluster in _native.split_clusters(text) if self.apply(text) != text else ():
+            if (new := self.apply(cluster)) != cluster:
+                yield Change(start, start + len(cluster), new)
+            start += len(cluster)
+
+    def native(self) -> _native.Step:
+        return self._form
 
 
 @cache

@@ -5,26 +5,12 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 
-import msgspec
-
-from ..base import one_or_several
+from ..base import one_or_several, packaged_table
 
 COMMON = "Common"  # Digits, punctuation and the marks that several scripts share.
-OTHER = "Other"  # A script that is not named below.
-SCRIPTS = """
-    Latin Greek Cyrillic Armenian Hebrew Arabic Syriac Thaana Nko Samaritan Mandaic Devanagari Bengali Gurmukhi
-    Gujarati Oriya Tamil Telugu Kannada Malayalam Sinhala Thai Lao Tibetan Myanmar Georgian Hangul Ethiopic Cherokee
-    Canadian_Aboriginal Ogham Runic Tagalog Hanunoo Buhid Tagbanwa Khmer Mongolian Limbu Tai_Le New_Tai_Lue Buginese
-    Tai_Tham Balinese Sundanese Batak Lepcha Ol_Chiki Braille Glagolitic Coptic Tifinagh Han Hiragana Katakana
-    Bopomofo Yi Lisu Vai Bamum Syloti_Nagri Saurashtra Kayah_Li Rejang Javanese Cham Tai_Viet Meetei_Mayek Gothic
-    Deseret Shavian Osage Hanifi_Rohingya Brahmi Chakma Grantha Newa Tirhuta Warang_Citi Masaram_Gondi Gunjala_Gondi
-    Cuneiform Egyptian_Hieroglyphs Mro Tangsa Bassa_Vah Pahawh_Hmong Miao Tangut SignWriting Nyiakeng_Puachue_Hmong
-    Toto Wancho Mende_Kikakui Adlam
-""".split()  # noqa: SIM905
-_ONLY_BY_NAME = {
-    *("Han", "Hangul", "Yi", "Vai"),  # Each would take hundreds or thousands of ids.
-    *("Coptic", "Deseret", "Shavian", "Osage", "Nyiakeng_Puachue_Hmong"),  # Few write these today.
-}
+OTHER = "Other"  # A script that is not among the names.
+_NAMES = "text/unicode_scripts.toml"
+_CHARACTERS = "text/common_characters.json"
 _SHARED = "\u200b\u200c\u200d\u00a0«»‘’“”–—…"  # The joiners, spaces and punctuation that many scripts write.
 
 
@@ -32,7 +18,7 @@ _SHARED = "\u200b\u200c\u200d\u00a0«»‘’“”–—…"  # The joiners, sp
 def _by_script() -> Any:
     import regex
 
-    groups = (rf"(?P<{name}>\p{{Script={name}}})" for name in SCRIPTS)
+    groups = (rf"(?P<{name}>\p{{Script={name}}})" for name in packaged_table(_NAMES)["scripts"])
     return regex.compile("|".join([rf"(?P<{COMMON}>[\p{{Script=Common}}\p{{Script=Inherited}}])", *groups]))
 
 
@@ -44,9 +30,9 @@ def script_of(character: str) -> str:
 
 def script_named(name: object) -> str:
     """Case and underscores do not matter."""
-    for script in SCRIPTS:
+    for script in packaged_table(_NAMES)["scripts"]:
         if isinstance(name, str) and _plain(name) == _plain(script):
-            return script
+            return str(script)
     raise ValueError(f"{name!r} is not a script that is known here. Name one of Unicode's, such as Tamil or Ol_Chiki.")
 
 
@@ -63,20 +49,13 @@ def written_in(scripts: Iterable[str], characters: Iterable[str]) -> set[str]:
     return {each for each in characters if script_of(each) in scripts or shared.match(each)}
 
 
-@cache
-def _table() -> dict[str, dict[str, str]]:
-    from importlib.resources import files
-
-    data = files(__package__).joinpath("common_characters.json").read_bytes()
-    return msgspec.json.decode(data, type=dict[str, dict[str, str]])
-
-
 def characters_to_cover(names: str | Iterable[str]) -> str:
     """A script that is named gets the characters of all its languages, and under "all" those of its main ones."""
     characters = ""
     for name in one_or_several("cover", names):
         if name == "all":
-            characters += "".join(each["main"] for script, each in _table().items() if script not in _ONLY_BY_NAME)
+            usual = packaged_table(_CHARACTERS).keys() - packaged_table(_NAMES)["only_by_name"]
+            characters += "".join(packaged_table(_CHARACTERS)[script]["main"] for script in usual)
         else:
             characters += _characters_of(script_named(name))
         characters += _SHARED
@@ -87,6 +66,6 @@ def _characters_of(script: str) -> str:
     """Where CLDR knows no language, all of the script's characters count."""
     import regex
 
-    if script in _table():
-        return "".join(_table()[script].values())
+    if known := packaged_table(_CHARACTERS).get(script):
+        return "".join(known.values())
     return "".join(regex.findall(rf"\p{{Script={script}}}", "".join(map(chr, range(sys.maxunicode + 1)))))

@@ -12,9 +12,8 @@ from ..corpus.corpus import Corpus, Counts, Ingredient, token_frequencies
 from ..corpus.texts import Texts, counts_of
 from ..encoding.codec import codec_for
 from ..graph import Branch, Graph, Node, NodesSequence, UnconnectedGraphs, words_of
-from ..model.model import CountSettings, MergingRule, Model
-from ..model.settings import Phase
-from ..model.units import Units, codes_over
+from ..models import CountSettings, MergingRule, Model, Phase
+from ..models.units import Units, codes_over
 from ..text import NO_SPECIALS, Pretokenizer
 from .learner import SourceStats
 from .options import Engine, TrainingOptions
@@ -34,15 +33,12 @@ def counts_for(model: Model, texts: Texts | Corpus, options: TrainingOptions) ->
 def source_stats(model: Model, ingredients: Sequence[Ingredient], engine: str, threads: int) -> list[SourceStats]:
     """A source that a ban has emptied gets zeros."""
     total = sum(counts.total_bytes * weight for _, counts, weight in ingredients) or 1
-    return [
-        SourceStats(
-            source=name,
-            bytes=counts.total_bytes,
-            share=counts.total_bytes * weight / total,
-            bytes_per_token=counts.total_bytes / float(token_frequencies(model, counts, engine, threads).sum() or 1),
-        )
-        for name, counts, weight in ingredients
-    ]
+    stats = []
+    for name, counts, weight in ingredients:
+        size = counts.total_bytes
+        tokens = float(token_frequencies(model, counts, engine, threads).sum() or 1)
+        stats.append(SourceStats(source=name, bytes=size, share=size * weight / total, bytes_per_token=size / tokens))
+    return stats
 
 
 @dataclass
@@ -152,12 +148,8 @@ class EncodedWords:
             sequences = [codes_over(NodesSequence, [[token_id] for token_id in run]) for run in runs]
             return codes_over(UnconnectedGraphs, sequences)
 
-        return {
-            "tokens": self._model.vocabulary.ordinary_tokens,
-            "alphabet": (),
-            "grain": _native.Grain.word,
-            "claim": claim,
-        }
+        tokens = self._model.vocabulary.ordinary_tokens
+        return {"tokens": tokens, "alphabet": (), "grain": _native.Grain.word, "claim": claim}
 
 
 def weighted_graphs(words: _native.WordCounts, units: Units | EncodedWords, phase: Phase) -> list[tuple[Graph, int]]:

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from ..model.model import IdMerge, Model
-from ..model.settings import Settings
+from ..models import IdMerge, Model, Settings
 
 
 class MergeStats(TypedDict):

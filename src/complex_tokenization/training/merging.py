@@ -10,20 +10,11 @@ from functools import partial
 from ..base import Advance, _native, progress_bar, warn
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
-from ..model.model import Model
-from ..model.settings import Settings
-from ..model.units import Units
+from ..models import Model, Settings, Units
 from .data import CountedText, GivenGraphs, counts_for, source_stats
 from .learner import Learned, Learner, Run
 from .options import Engine, NoRoomError, Steps, TrainingOptions
-from .required import (
-    check_requirable,
-    checked_texts,
-    lacking_among,
-    with_covered,
-    with_required,
-    with_room_for_required,
-)
+from .required import check_requirable, checked_texts, lacking_among, with_covered, with_required, with_room_for
 
 _STEPS_PER_CALL = 512
 _WORRYING_SHARE = 0.02  # Of the words, that begin with a mark.
@@ -59,10 +50,8 @@ def needs_text(learner: Learner, options: TrainingOptions, engine: str) -> bool:
     check_requirable(widest, required, options, engine)
     if not model.merges or options.steps_left_for(model) > 0:
         return True
-    message = (
-        f"Nothing was learned: `{options.size_name}={options.size}` is a total, and the model already has "
-        f"{len(model.merges)} merges and {len(model.vocabulary)} tokens. Ask for more."
-    )
+    present = f"the model already has {len(model.merges)} merges and {len(model.vocabulary)} tokens"
+    message = f"Nothing was learned: `{options.size_name}={options.size}` is a total, and {present}. Ask for more."
     if lacking_among(model, [*required, *options.covered]):
         raise ValueError(message)
     learner.start_from(with_required(model, [*required, *options.covered], engine))
@@ -75,11 +64,9 @@ def train_on(learner: Learner, data: CountedText | GivenGraphs, options: Trainin
     if learn(learner, data, options):
         return
     advice = ", or lower the minimum frequency with `min_frequency=1`" if options.fewest_occurrences > 1 else ""
-    warn(
-        f"Training stopped at {len(learner.model.merges)} merges and a vocabulary of {len(learner.model.vocabulary)}, "
-        f"short of `{options.size_name}={options.size}`, because no candidate is left. Train on more text to go "
-        f"further{advice}."
-    )
+    reached = f"{len(learner.model.merges)} merges and a vocabulary of {len(learner.model.vocabulary)}"
+    short = f"Training stopped at {reached}, short of `{options.size_name}={options.size}`"
+    warn(f"{short}, because no candidate is left. Train on more text to go further{advice}.")
 
 
 def learn(learner: Learner, data: CountedText | GivenGraphs, options: TrainingOptions) -> bool:
@@ -92,7 +79,7 @@ def learn(learner: Learner, data: CountedText | GivenGraphs, options: TrainingOp
     had_enough = options.steps_left_for(learner.model) <= 0
     if required:
         try:
-            learner.go_back_to(*with_room_for_required(start, learner.model, required, options, data.engine_name))
+            learner.go_back_to(*with_room_for(start, learner.model, required, options, data.engine_name))
         except NoRoomError:
             learner.go_back_to(old, len(old.merges))  # The size that the error names counts from there.
             raise
@@ -187,14 +174,10 @@ def _check_room(model: Model, options: TrainingOptions) -> None:
     if alphabet_is_known and not model.merges and options.steps_left_for(model) < 0:
         advice = ""
         if model.alphabet:
-            advice = (
-                ", leave the rarest characters out with `character_coverage=0.99` or less, or start a new model from "
-                "bytes with `units='utf8_characters'`"
-            )
-        raise NoRoomError(
-            f"`vocab_size={options.size}` cannot hold the base tokens. The smallest possible is "
-            f"{len(model.vocabulary)}: raise it{advice}."
-        )
+            advice = ", leave the rarest characters out with `character_coverage=0.99` or less"
+            advice += ", or start a new model from bytes with `units='utf8_characters'`"
+        problem = f"`vocab_size={options.size}` cannot hold the base tokens"
+        raise NoRoomError(f"{problem}. The smallest possible is {len(model.vocabulary)}: raise it{advice}.")
 
 
 def _alphabet_of(model: Model, text: CountedText, coverage: float | None) -> Iterable[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..base import _native
 from ..base.arguments import LARGEST_COUNT, flag, items_of, one_or_several, real_number, thread_count, whole_number
-from ..model.model import IdMerge, Model
+from ..models import IdMerge, Model
 from ..text import Ban, characters_to_cover
 
 OnMerge = Callable[[int, int, bytes, tuple[bytes, ...]], object]

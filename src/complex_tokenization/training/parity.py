@@ -8,8 +8,7 @@ from math import fsum
 from ..base import items_of, warn, whole_number
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
-from ..model.model import IdMerge, Model
-from ..model.settings import Phase
+from ..models import IdMerge, Model, Phase
 from ..reading.reader import Inputs
 from .data import CountedText, counts_for
 from .learner import Learner
@@ -47,12 +46,10 @@ def train_with_parity(
     with learner.training():
         if needs_text(learner, options, engine):
             whole = replace(options, min_count=1, client=None)
-            languages = _Languages(
-                {name: counts_for(learner.model, texts, options) for name, texts in corpora.items()},
-                {name: counts_for(learner.model, texts, whole) for name, texts in lines.items()},
-                ordinary_merges,
-                engine,
-            )
+            counted = {name: counts_for(learner.model, texts, options) for name, texts in corpora.items()}
+            translations = {name: counts_for(learner.model, texts, whole) for name, texts in lines.items()}
+            languages = _Languages(counted, translations, ordinary_merges, engine)
+            del counted  # So that the last engine can release the counts.
             learner.dropped_shares = [counts.dropped_share for counts in languages.corpora.values()]
             learner.source_stats = []
             train_on(learner, languages, options)
@@ -76,10 +73,8 @@ class _Languages(CountedText):
         def engine_on(counts: Counts) -> Engine:
             return CountedText(counts, self.engine_name).engine(model, phase, options)
 
-        languages = [
-            _Language(name, engine_on(counts), engine_on(self._development[name]))
-            for name, counts in self.corpora.items()
-        ]
+        corpora, development = self.corpora, self._development
+        languages = [_Language(name, engine_on(corpora[name]), engine_on(development[name])) for name in corpora]
         ordinary_steps = max(self._ordinary_merges - len(model.merges), 0)
         return ParityEngine(languages, engine_on(self.counts) if ordinary_steps else None, ordinary_steps)
 

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..graph import Graph, Merge
-from ..model.model import IdMerge, Model
-from ..model.settings import Phase
+from ..models import IdMerge, Model, Phase
 from ..text import NamedPattern
 from .options import Steps, TrainingOptions
 

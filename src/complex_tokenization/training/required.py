@@ -9,9 +9,8 @@ from ..base import _native
 from ..base.arguments import LARGEST_COUNT, items_of
 from ..corpus.corpus import Counts
 from ..encoding.codec import NativeCodec
-from ..model.model import CountSettings, MergingRule, Model
-from ..model.safe_cuts import with_harmless_cuts
-from ..model.units import Units
+from ..models import CountSettings, MergingRule, Model, Units
+from ..models.safe_cuts import with_harmless_cuts
 from ..rules import Unigram
 from ..rules.likelihood import SCORE_STEP, Likelihood
 from ..text import NO_SPECIALS, NamedPattern
@@ -155,7 +154,7 @@ def with_covered(model: Model, options: TrainingOptions, engine: str) -> Model:
     return _remembering(covered, options.covered)
 
 
-def with_room_for_required(
+def with_room_for(
     start: Model, trained: Model, required: Sequence[str], options: TrainingOptions, engine: str
 ) -> tuple[Model, int]:
     """Give up as few of the last merges as the required tokens need. Return the model, and how many merges stayed."""

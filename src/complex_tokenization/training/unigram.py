@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from ..base import _native, progress_bar, warn
 from ..corpus.corpus import Corpus, Counts
 from ..corpus.texts import Texts
-from ..model.model import Model
-from ..model.safe_cuts import with_harmless_cuts
-from ..model.vocabulary import BYTES, Vocabulary
+from ..models import BYTES, Model, Vocabulary
+from ..models.safe_cuts import with_harmless_cuts
 from ..rules import Likelihood, Replay
 from ..rules.likelihood import SCORE_STEP
 from ..text import SPACE_MARKER
@@ -28,6 +27,7 @@ KEPT_SHARE = 0.75  # In each round.
 DISCOUNT = 1.0  # Uses. A candidate was found because this text has it, so new text has it less often.
 LAST_ESTIMATES = 2
 
+_LONGEST = _native.MAX_CANDIDATE_CHARACTERS
 _LEAST_USES = 0.5
 _LOG_2 = 0.6931471805599453
 # No token holds these, as SentencePiece's file could not: it decodes the first as a space, and refuses the second.
@@ -121,20 +121,12 @@ class _Selection:
         occurrences = data.characters(model.phase)
         characters = sorted(each for each in occurrences if not each.isascii())
         self.wanted = {text for each in required for text in (each, *each)}
-        too_rare = {
-            each
-            for each in characters
-            if occurrences[each] < options.fewest_occurrences or len(each.encode()) > options.max_token_bytes
-        }
-        in_bytes = too_rare.union(_SPELLED_IN_BYTES) - self.wanted
+        too_rare = {each for each in characters if occurrences[each] < options.fewest_occurrences}
+        too_long = {each for each in characters if len(each.encode()) > options.max_token_bytes}
+        in_bytes = too_rare.union(too_long, _SPELLED_IN_BYTES) - self.wanted
         spellable = {*map(chr, range(0x80)), *characters} - in_bytes
-        longer = [
-            text
-            for text in dict.fromkeys([*seeds, *required])
-            if 1 < len(text) <= _native.MAX_CANDIDATE_CHARACTERS
-            and spellable.issuperset(text)
-            and text not in model.vocabulary.specials.ids
-        ]
+        sized = (text for text in dict.fromkeys([*seeds, *required]) if 1 < len(text) <= _LONGEST)
+        longer = [text for text in sized if spellable.issuperset(text) and text not in model.vocabulary.specials.ids]
         self.texts = [*(byte.decode(errors="ignore") for byte in BYTES), *characters, *longer]
         self._first_longer = len(BYTES) + len(characters)
         self.in_use = np.array([text not in in_bytes or text.isascii() for text in self.texts])
@@ -174,10 +166,8 @@ class _Selection:
     def estimate(self) -> None:
         """One step of expectation and maximization."""
         probabilities = self._probabilities()
-        uses = [
-            lattice.expected_uses(probabilities, scale, self._threads) / scale
-            for lattice, scale in zip(self._lattices, self._scales, strict=True)
-        ]
+        scaled = zip(self._lattices, self._scales, strict=True)
+        uses = [lattice.expected_uses(probabilities, scale, self._threads) / scale for lattice, scale in scaled]
         self._uses, self._real_uses = uses[0], uses[-1]
 
     def prune(self, count: int) -> None:
@@ -207,7 +197,7 @@ class ReferenceLattice:
 
     def _endings(self, word: str, end: int) -> Iterator[tuple[int, int]]:
         """Yield the start and the index of each candidate that ends there, the longest first."""
-        for start in range(max(end - _native.MAX_CANDIDATE_CHARACTERS, 0), end):
+        for start in range(max(end - _LONGEST, 0), end):
             if word[start:end] in self._ids:
                 yield start, self._ids[word[start:end]]
 
@@ -219,16 +209,15 @@ class ReferenceLattice:
             sums = [1.0]
             shares = []
             for end in range(1, len(word) + 1):
-                parts = [
-                    (start, index, sums[start] * probabilities[index]) for start, index in self._endings(word, end)
-                ]
+                endings = self._endings(word, end)
+                parts = [(start, index, sums[start] * probabilities[index]) for start, index in endings]
                 total = 0.0
                 for _, _, part in parts:
                     total += part
                 shares += [(start, end, index, part * (1 / total)) for start, index, part in parts]
                 sums.append(total)
                 if not 2.0**-300 <= total <= 2.0**300:  # A power of two changes no ratio.
-                    recent = slice(max(end - _native.MAX_CANDIDATE_CHARACTERS, 0), None)
+                    recent = slice(max(end - _LONGEST, 0), None)
                     sums[recent] = [each * (2.0**-300 if total > 1 else 2.0**300) for each in sums[recent]]
             # Backward: how often a token ends at each place.
             ending_at = [0.0] * len(word) + [scale * count]

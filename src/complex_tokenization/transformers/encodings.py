@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from ..api.tokenizer import Tokenizer
 from ..encoding.offsets import offsets_of, token_sizes
-from ..model.model import Model
-from ..model.roles import Slot, Slots, Template
-from ..model.units import Units
+from ..models import Model, Units
+from ..models.roles import Slot, Slots, Template
 from ..text import AllowedSpecial
 
 Span = tuple[int, int]

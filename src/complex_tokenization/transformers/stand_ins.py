@@ -6,34 +6,24 @@ from typing import Any
 
 import msgspec
 
-from ..base import import_extra
+from ..base import import_extra, packaged_table
 from ..interop.protocol import UnsupportedError
 from ..interop.sources import CONFIGURATION_FILE, MODEL_FILE, TOKENIZER_FILE, tokenizer_files_in
 from ..interop.tokenizer_json.reading import File, model_of_file
 from ..interop.transformers_folder import write_folder
-from ..model.model import Model
-from ..model.roles import TOKEN_ROLES, Roles, chat_template_of
+from ..models import TOKEN_ROLES, Model, Roles, chat_template_of
 
 _transformers = import_extra("transformers", "transformers")
 
-_HUB_OPTIONS = ("cache_dir", "force_download", "proxies", "token", "revision", "local_files_only", "subfolder")
+_KNOWN = packaged_table("interop/transformers_classes.toml")
 _ROLE_SETTINGS = ("padding_side", "truncation_side", "clean_up_tokenization_spaces", "model_input_names")
-_OTHER_SETTINGS = (
-    *("split_special_tokens", "response_template", "chat_control_tokens", "sanitize_control_tokens"),
-    "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output",
-)
-# A class that has one of its own does more than its backend says.
-_METHODS = (
-    *("__call__", "_encode_plus", "encode", "tokenize", "decode", "_decode", "apply_chat_template", "pad"),
-    *("_switch_to_input_mode", "set_prefix_tokens"),
-)
 _NO_LIMIT = 10**20  # transformers takes a model_max_length over this for none.
 
 
 def has_own_model_file(source: Any, options: dict[str, Any]) -> bool:
     if Path(source).is_file():
         return True
-    hub_options = {name: options[name] for name in _HUB_OPTIONS if name in options}
+    hub_options = {name: options[name] for name in _KNOWN["hub_options"] if name in options}
     find = _transformers.utils.cached_file
     return find(source, MODEL_FILE, _raise_exceptions_for_missing_entries=False, **hub_options) is not None
 
@@ -47,7 +37,7 @@ def model_of_backend(loaded: Any) -> Model:
         raise TypeError(f"from_tokenizer takes a tokenizer of transformers, such as AutoTokenizer gives, not {name}.")
     if not isinstance(loaded, plain):
         raise ValueError(f"{name} has no backend of tokenizers, so nothing tells what it does. {remedy}.")
-    for method in _METHODS:
+    for method in _KNOWN["telling_methods"]:
         if getattr(type(loaded), method, None) is not getattr(plain, method, None):
             raise ValueError(f"{name} has a {method} of its own, which a stand-in would lack. {remedy}.")
     try:
@@ -57,7 +47,7 @@ def model_of_backend(loaded: Any) -> Model:
 
 
 def settings_of(loaded: Any) -> dict[str, Any]:
-    names = ("model_max_length", *_ROLE_SETTINGS, *_OTHER_SETTINGS, "chat_template", "name_or_path")
+    names = ("model_max_length", *_ROLE_SETTINGS, *_KNOWN["other_settings"], "chat_template", "name_or_path")
     settings = {name: getattr(loaded, name) for name in names if hasattr(loaded, name)}
     settings |= loaded.special_tokens_map
     return settings | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))}
@@ -77,7 +67,7 @@ def save_standard_files(tokenizer: Any, model: Model, folder: Path, force: bool)
         post_processor=model.roles.post_processor,
         trimming=model.roles.trimming,
     )
-    more = {name: settings[name] for name in _OTHER_SETTINGS if settings.get(name)}
+    more = {name: settings[name] for name in _KNOWN["other_settings"] if settings.get(name)}
     # As with transformers' own saving, a folder that has a tokenizer.json may have the same in older files.
     is_resaved = (folder / TOKENIZER_FILE).exists() and folder.resolve() == Path(tokenizer.name_or_path).resolve()
     write_folder(replace(model, roles=roles), folder, tokenizer.add_prefix_space or None, force or is_resaved, more)

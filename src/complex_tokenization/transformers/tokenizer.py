@@ -11,15 +11,14 @@ from typing import Any, Self
 import msgspec
 
 from ..api.tokenizer import Tokenizer
-from ..base import Prefix, fallback_name, import_extra, one_or_several, public_in, warn
+from ..base import Prefix, fallback_name, import_extra, one_or_several, packaged_table, public_in, warn
 from ..interop.formats import TOKENIZER_JSON
 from ..interop.named_bpe import byte_level_name, bytes_of, is_byte_level, is_found_alike
 from ..interop.protocol import with_tokens_around
 from ..interop.sources import CHAT_TEMPLATE_FILE, CHAT_TEMPLATES_FOLDER, MODEL_FILE
 from ..interop.tokenizer_json.characters import token_names
 from ..interop.transformers_folder import OWN_CLASS, OWN_SHIM, SHIM_FILE, auto_map, stale_files
-from ..model.model import Model
-from ..model.vocabulary import Kind
+from ..models import Kind, Model
 from ..scripts.records import WrongHandlerError
 from ..storage.model_file import read_model
 from ..text import NO_SPECIALS, Alias, Matching
@@ -30,11 +29,7 @@ from .stand_ins import has_own_model_file, model_of_backend, save_standard_files
 
 _transformers = import_extra("transformers", "transformers")
 
-# Options of the other backends, which say how to build a tokenizer.
-_FOREIGN_OPTIONS = (
-    *("tokenizer_object", "gguf_file", "vocab", "merges", "post_processor", "tokenizer_padding"),
-    *("tokenizer_truncation", "fix_mistral_regex", "special_tokens_pattern", "do_lower_case"),
-)
+_FOREIGN_OPTIONS = packaged_table("interop/transformers_classes.toml")["foreign_options"]
 _ENUMS = ("padding_strategy", "truncation_strategy", "return_tensors")
 _APART = " "  # No ordinary name has a space, so this tells one from an added token that reads the same.
 _TOKENS_PER_CHARACTER = 256  # More than any character's spelling takes.

@@ -242,10 +242,8 @@ def tune(
         threads: how many to use. By default, one for each core.
     """
     measure = {"tokens": "tokens", "bits": "bits_per_byte"}[one_of("by", by, ("tokens", "bits"))]
-    specials: dict[str, Any] = {
-        "special_tokens": list(Tokenizer(special_tokens=special_tokens).special_tokens),
-        "eos_token": eos_token,
-    }
+    special_texts = list(Tokenizer(special_tokens=special_tokens).special_tokens)
+    specials: dict[str, Any] = {"special_tokens": special_texts, "eos_token": eos_token}
     smallest_size = Tokenizer(**specials).vocab_size
     size = whole_number("vocab_size", vocab_size, smallest_size, _native.MAX_VOCABULARY)
     formats = [format for format, is_wanted in ((TOKENIZER_JSON, exportable), (GGUF, gguf)) if is_wanted]

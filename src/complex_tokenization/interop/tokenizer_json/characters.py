@@ -9,10 +9,8 @@ from typing import Annotated, Any
 import msgspec
 
 from ...base import MAX_VOCABULARY, InexactError
-from ...model.model import Model
-from ...model.safe_cuts import with_harmless_cuts
-from ...model.settings import Settings
-from ...model.vocabulary import Kind
+from ...models import Kind, Model, Settings
+from ...models.safe_cuts import with_harmless_cuts
 from ...rules import Likelihood, Rank, WordPiece
 from ...rules.likelihood import has_exact_sums
 from ...text import NFC, SPACE_MARKER, Normalizer, Pretokenizer, SpaceCuts, saved_form_of
@@ -54,12 +52,10 @@ def settings_of(model_type: str, normalizers: list[Step], steps: list[Step], dec
     if steps[0]["type"] not in PRETOKENIZERS:
         raise UnsupportedError(f"its {steps[0]['type']} pre-tokenizer before a Metaspace")
     metaspace = _DECODERS["metaspace"] | {"prepend_scheme": scheme, "split": is_cut}
-    return Settings(
-        "characters",
-        pretokenizer=_BY_WORDS if is_cut else Pretokenizer.of("none"),
-        normalizer=normalizer_of([*normalizers, *steps[:-1], metaspace]),
-        decoder="metaspace" if scheme != "never" else None,
-    )
+    pretokenizer = _BY_WORDS if is_cut else Pretokenizer.of("none")
+    normalizer = normalizer_of([*normalizers, *steps[:-1], metaspace])
+    decoder_name = "metaspace" if scheme != "never" else None
+    return Settings("characters", pretokenizer=pretokenizer, normalizer=normalizer, decoder=decoder_name)
 
 
 def options_of_metaspace(step: Step) -> tuple[str, bool]:
@@ -142,11 +138,9 @@ def wordpiece_of(fields: Step, names: dict[str, int], added: Mapping[str, Added]
     if fields.get("continuing_subword_prefix", _GOES_ON) != _GOES_ON:
         raise UnsupportedError(f"its continuing_subword_prefix, which is not {_GOES_ON}")
     added = _with_unknown(added, names, fields["unk_token"])
-    by_id = {
-        token_id: (name[2:] if name.startswith(_GOES_ON) and name != _GOES_ON else f" {name}").encode()
-        for name, token_id in names.items()
-        if name and name != UNUSED.format(token_id)
-    }
+    used = {name: token_id for name, token_id in names.items() if name and name != UNUSED.format(token_id)}
+    texts = (name[2:] if name.startswith(_GOES_ON) and name != _GOES_ON else f" {name}" for name in used)
+    by_id = dict(zip(used.values(), map(str.encode, texts), strict=True))
     vocabulary = vocabulary_of(by_id, added, size=max(names.values()) + 1)
     rule = WordPiece(msgspec.convert(fields.get("max_input_chars_per_word", 100), int))
     return Model(settings, replace(vocabulary, unknown_id=added[fields["unk_token"]].id), rule, trained=True)
@@ -203,9 +197,7 @@ def unigram_model(model: Model, names: list[str]) -> dict[str, Any]:
     scores = list(vocabulary.scores)
     unknown_id = vocabulary.unknown_id
     if unknown_id is None:
-        partial_ids = [
-            token_id for token, token_id in vocabulary.ids.items() if len(token) == 1 and not token.isascii()
-        ]
+        partial_ids = [each for token, each in vocabulary.ids.items() if len(token) == 1 and not token.isascii()]
         unknown_id = [*partial_ids, *vocabulary.fallback_ids.values()][-1]  # It needs one, and never gives it.
         for token_id in (*vocabulary.kinds, *partial_ids):
             scores[token_id] = (len(names[token_id]) + 1) * min(vocabulary.lowest_score, -1)

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import msgspec
 
 from ...base import Prefix, is_utf8
-from ...model.model import Model
-from ...model.roles import Roles, Side, Template, Trimming
-from ...model.safe_cuts import with_harmless_cuts
-from ...model.settings import Settings
+from ...models import Model, Settings
+from ...models.roles import Roles, Side, Template, Trimming
+from ...models.safe_cuts import with_harmless_cuts
 from ...rules import Likelihood
 from ...rules.unigram import COSTS_PER_BIT, HIGHEST_COST, TOKEN_COST, Unigram
 from ...text import NFC, SPACE_MARKER, WITH_SPACE_MARKER, Matching, Pretokenizer

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from ...base import InexactError, Prefix, last_pairs_by_merge
-from ...model.model import MergingRule, Model
-from ...model.roles import Roles, Slot, Slots, Template
-from ...model.safe_cuts import cuts_nothing_that_matters, harmless_cuts
+from ...models import MergingRule, Model
+from ...models.roles import Roles, Slot, Slots, Template
+from ...models.safe_cuts import cuts_nothing_that_matters, harmless_cuts
 from ...rules import Fewest, Rank, WordPiece
 from ...rules.unigram import HIGHEST_COST, TOKEN_COST, Unigram, cost_of
 from ...text import NFC, SPACE_MARKER, HuggingFacePreTokenizer, NamedPattern, Pretokenizer
@@ -224,11 +224,9 @@ def _safe_vocabulary_size(model: Model) -> int:
     first = min(reachable)
     later_ids = range(first, len(model.vocabulary))
     if not set(specials.values()).issuperset(later_ids):
-        raise InexactError(
-            f"ordinary text could get the id of its special token {reachable[first]!r} there",
-            "Use a text of several characters that is no single word, such as '<|end|>', or add this one after "
-            "training, with `add_special_tokens` in Python.",
-        )
+        remedy = "Use a text of several characters that is no single word, such as '<|end|>'"
+        remedy += ", or add this one after training, with `add_special_tokens` in Python."
+        raise InexactError(f"ordinary text could get the id of its special token {reachable[first]!r} there", remedy)
     return first
 
 

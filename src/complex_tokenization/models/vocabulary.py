@@ -11,6 +11,7 @@ from ..base.token_strings import fallback_name, token_strings
 from ..text.specials import PLAINLY, Alias, Matching, SpecialTokens
 
 BYTES = tuple(bytes([value]) for value in range(256))
+_Ids = Iterable[int]
 
 
 class Kind(Enum):
@@ -38,14 +39,7 @@ class Vocabulary:
             raise ValueError(f"A vocabulary holds at most {_native.MAX_VOCABULARY:,} tokens, not {len(self):,}.")
 
     @classmethod
-    def of(
-        cls,
-        tokens: Iterable[bytes],
-        special_ids: Iterable[int] = (),
-        added_ids: Iterable[int] = (),
-        fallback_ids: Iterable[int] = (),
-        scores: Iterable[float] = (),
-    ) -> Self:
+    def of(cls, tokens: Iterable[bytes], special_ids: _Ids = (), added_ids: _Ids = (), fallback_ids: _Ids = ()) -> Self:
         """An id without bytes is unused. An id that is both special and added is added."""
         tokens = tuple(tokens)
         kinds = dict.fromkeys(special_ids, Kind.SPECIAL)
@@ -53,7 +47,7 @@ class Vocabulary:
         kinds |= dict.fromkeys(fallback_ids, Kind.FALLBACK)
         if b"" in tokens:
             kinds |= {token_id: Kind.UNUSED for token_id, token in enumerate(tokens) if not token}
-        return cls(tokens, kinds, tuple(scores))
+        return cls(tokens, kinds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Vocabulary, tuple(getattr(self, each.name) for each in fields(self))  # Without the caches.

@@ -12,12 +12,8 @@ from .model import Model
 from .vocabulary import BYTES
 
 _BYTE_LEAVES = tuple(map(Node, BYTES))
-_GRAINS = {
-    "utf8": _native.Grain.byte,
-    "utf8_characters": _native.Grain.character,
-    "characters": _native.Grain.character,
-    "utf8_clusters": _native.Grain.cluster,
-}
+_GRAINS = {"utf8": _native.Grain.byte, "utf8_clusters": _native.Grain.cluster}
+_GRAINS |= dict.fromkeys(("utf8_characters", "characters"), _native.Grain.character)
 # As in native/text/units.hpp.
 _SHAPE_CODES: dict[type, int] = {NodesSequence: 0, Tree: 1, FullyConnectedGraph: 2, UnconnectedGraphs: 3}
 
@@ -103,17 +99,14 @@ class Units:
             if isinstance(vertex, Node):
                 return NodesSequence(_bytes_of(vertex))
             if not isinstance(vertex, Branch) or type(vertex) not in (NodesSequence, Tree):
-                raise ValueError(
-                    f"{giver} gave {text!r} a {type(vertex).__name__}. It may only use Node, NodesSequence and Tree."
-                )
+                problem = f"{giver} gave {text!r} a {type(vertex).__name__}"
+                raise ValueError(f"{problem}. It may only use Node, NodesSequence and Tree.")
             return vertex.with_nodes([over_bytes(child, depth + 1) for child in vertex.nodes])
 
         checked = over_bytes(graph, 0)
         if bytes(checked) != text.encode():
-            raise ValueError(
-                f"{giver} gave {text!r} a graph that holds {bytes(checked)!r}. "
-                "Its leaves must be the text's own UTF-8 bytes, in order."
-            )
+            problem = f"{giver} gave {text!r} a graph that holds {bytes(checked)!r}"
+            raise ValueError(f"{problem}. Its leaves must be the text's own UTF-8 bytes, in order.")
         return checked
 
     def native_arguments(self) -> dict[str, Any]:

@@ -167,16 +167,12 @@ class Model:
         return self.rule
 
     def sampling_rule(self) -> SamplingRule:
-        if (
-            not (self.rule.needs_every_byte or isinstance(self.rule, SamplingRule))
-            or self.vocabulary.unknown_id is not None
-        ):
+        is_without_dropout = not (self.rule.needs_every_byte or isinstance(self.rule, SamplingRule))
+        if is_without_dropout or self.vocabulary.unknown_id is not None:
             raise ValueError("This model cannot take `dropout`. Leave it out. A Unigram model samples with `alpha`.")
         if not isinstance(self.rule, SamplingRule):
-            raise ValueError(
-                "A model refined under the fewest rule has one spelling for a text, so it cannot take dropout. "
-                "Refine it with `rule='unigram'`."
-            )
+            problem = "A model refined under the fewest rule has one spelling for a text, so it cannot take dropout"
+            raise ValueError(f"{problem}. Refine it with `rule='unigram'`.")
         return self.rule
 
     def merge_strings(self) -> list[tuple[str, ...]]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from complex_tokenization import Tokenizer
-from complex_tokenization.model.vocabulary import BYTES, Kind, Vocabulary
+from complex_tokenization.models.vocabulary import BYTES, Kind, Vocabulary
 from tests.support import saved_bytes, with_model
 
 

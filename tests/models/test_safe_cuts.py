@@ -12,9 +12,9 @@ import regex
 from complex_tokenization import Node, NodesSequence, Reader, Tokenizer
 from complex_tokenization.corpus.corpus import token_frequencies
 from complex_tokenization.editing.refine import as_pool, scorer_for
-from complex_tokenization.model.model import CountSettings
-from complex_tokenization.model.safe_cuts import cuts_for_counting, cuts_for_encoding
-from complex_tokenization.model.vocabulary import Kind
+from complex_tokenization.models.model import CountSettings
+from complex_tokenization.models.safe_cuts import cuts_for_counting, cuts_for_encoding
+from complex_tokenization.models.vocabulary import Kind
 from complex_tokenization.reading import files
 from complex_tokenization.rules.rank import Rank
 from complex_tokenization.scripts import Hebrew
