@@ -131,4 +131,4 @@ def test_few_of_a_real_vocabularys_merges_need_a_closer_look(monkeypatch):
     assert len(looks) < 500
     with pytest.warns(UserWarning, match="; and more"):
         Tokenizer("utf8", pretokenizer=regex.compile(".")).add_merges(merges)
-    assert len(looks) < 1000
+    assert 0 < len(looks) < 1000

@@ -1,10 +1,12 @@
-"""Chat templates and shards after a renaming."""
+"""Roles, chat templates and shards after a renaming."""
+
+import json
 
 import pytest
 
-from complex_tokenization import Reader, Tokenizer
+from complex_tokenization import BPETokenizer, Reader, Tokenizer
 from complex_tokenization.shards.reader import decoded_shards
-from tests.support import STORED, ctok
+from tests.support import SMOLLM, STORED, ctok, hub_file
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hm<end>Yes"}]
 TEMPLATE = """{# The user speaks first. #}\r
@@ -55,6 +57,32 @@ def test_a_token_that_a_template_puts_together_is_refused(tmp_path, old, printed
     tokenizer = Tokenizer.from_pretrained(tmp_path / "other")
     tokenizer.rename_special_tokens({old: "<new>"})
     assert "<new>" in tokenizer.special_tokens
+
+
+@pytest.mark.parametrize("old", ["A", "B", "TemplateProcessing", "left", "input_ids"])
+def test_renaming_leaves_settings_that_read_like_the_token(tmp_path, old):
+    for name, text in (("old", old), ("expected", "<end>")):
+        BPETokenizer(special_tokens=[text]).save_pretrained(tmp_path / name, eos_token=text, add_eos_token=True)
+        configuration = tmp_path / name / "tokenizer_config.json"
+        settings = {"padding_side": "left", "model_input_names": ["input_ids"]}
+        configuration.write_text(json.dumps(json.loads(configuration.read_text()) | settings))
+    tokenizer = Tokenizer.from_pretrained(tmp_path / "old")
+    tokenizer.rename_special_tokens({old: "<end>"})
+    tokenizer.save(tmp_path / "renamed.json")
+    expected = Tokenizer.from_pretrained(tmp_path / "expected").model.roles
+    assert Tokenizer.load(tmp_path / "renamed.json").model.roles == expected
+
+
+def test_roles_and_the_chat_template_follow_a_new_name(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    hub_file(SMOLLM)
+    tokenizer = Tokenizer.from_pretrained(SMOLLM)
+    tokenizer.rename_special_tokens({"<|im_end|>": "<|im_start|>", "<|im_start|>": "<go>"})
+    tokenizer.save_pretrained(tmp_path)
+    old, new = map(transformers.AutoTokenizer.from_pretrained, (SMOLLM, tmp_path))
+    chat = [{"role": "user", "content": "Hello"}]
+    assert (new.bos_token, new.eos_token, len(new)) == ("<go>", "<|im_start|>", len(old))
+    assert new.apply_chat_template(chat) == old.apply_chat_template(chat)
 
 
 def decoded(folder, tokenizer):

@@ -6,7 +6,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Reader, Tokenizer
 from complex_tokenization.evaluation import evaluate
-from tests.support import GPT2, SAMPLE, ctok, data_file, hub_file, needs_unix, parallel, sample_lines, trained
+from tests.support import GPT2, SAMPLE, XLMR, ctok, data_file, hub_file, needs_unix, parallel, sample_lines, trained
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)>\"'\x1b[31m[bold]"
 
@@ -85,9 +85,9 @@ def test_renyi_efficiency_is_tokenization_scorers(model):
 
 
 def test_other_libraries_tokenizers_are_measured_alike():
-    hub_file("FacebookAI/xlm-roberta-base")
+    hub_file(XLMR)
     texts = {name: parallel(name)[:150] for name in ("hi", "zh")}
-    rows = evaluate({"a": GPT2, "b": Tokenizer.from_huggingface(GPT2), "c": "FacebookAI/xlm-roberta-base"}, texts).rows
+    rows = evaluate({"a": GPT2, "b": Tokenizer.from_huggingface(GPT2), "c": XLMR}, texts).rows
     assert [row | {"model": "b"} for row in rows[:2]] == rows[2:4]
     assert rows[1]["split_characters"] > 0.5
     chinese = "".join(texts["zh"])

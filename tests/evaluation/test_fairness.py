@@ -9,7 +9,7 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.evaluation import evaluate
 from complex_tokenization.evaluation.report import cells, short_names
-from tests.support import hub_file, parallel, sample_lines
+from tests.support import BERT, T5, hub_file, parallel, sample_lines
 
 
 def saved(folder, kind):
@@ -67,7 +67,7 @@ def test_a_file_without_a_decoder_loses_nothing(tmp_path):
 
 
 def test_t5_and_bert_do_not_win_on_tamil():
-    models = [hub_file("google-t5/t5-small"), hub_file("google-bert/bert-base-uncased"), Tokenizer()]
+    models = [hub_file(T5), hub_file(BERT), Tokenizer()]
     t5, bert, in_bytes = evaluate(models, {"ta": parallel("ta")[:100]}).rows
     assert 0.4 < t5["unknown_tokens"] < 0.5
     assert t5["tokens"] == pytest.approx(in_bytes["tokens"], rel=0.02)

@@ -9,6 +9,7 @@ from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.evaluation.metrics import Text, measure
 from complex_tokenization.evaluation.subjects import OwnSubject
+from tests.interop.makers import MISTRAL_V7
 from tests.support import VARIANTS, makers_file, random_texts, sample_lines, trained
 
 ALPHABET = [
@@ -51,13 +52,7 @@ def test_models_with_scripts(variant, units, pretokenizer, merges):
     assert_counted_alike(trained(tokenizer, texts, merges))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "mistral_common/data/mistral_instruct_tokenizer_241114.model.v7",
-        "olmo_data/tokenizers/allenai_gpt-neox-olmo-dolma-v1_5.json",
-    ],
-)
+@pytest.mark.parametrize("name", [MISTRAL_V7, "olmo_data/tokenizers/allenai_gpt-neox-olmo-dolma-v1_5.json"])
 def test_open_models(name):
     assert_counted_alike(Tokenizer.from_pretrained(makers_file(name)))
 

@@ -23,7 +23,8 @@ from complex_tokenization.text.patterns import PATTERNS
 from complex_tokenization.text.specials import Matching
 from complex_tokenization.text.splitters import Pretokenizer, SpaceCuts
 from complex_tokenization.training.options import TrainingOptions
-from tests.support import GPT2, SMOLLM, VARIANTS, hub_file, makers_file, parallel, trained, with_model
+from tests.interop.makers import MISTRAL
+from tests.support import GPT2, SMOLLM, VARIANTS, each_variant, hub_file, makers_file, parallel, trained, with_model
 
 # Few enough that tokens span every kind of place.
 ATOMS = [
@@ -114,7 +115,7 @@ def in_halves(word):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("variant", VARIANTS)
+@each_variant
 @pytest.mark.parametrize("units", ["utf8_characters", "utf8_clusters", "characters", in_halves])
 def test_variants_units_and_scripts(variant, units, tmp_path):
     text = text_of(Random(variant), 500)
@@ -166,7 +167,7 @@ def test_a_pattern_of_ones_own_has_no_cut_and_the_limit_names_documents(tmp_path
             job(Reader(tmp_path / "large.txt"))
 
 
-@pytest.mark.parametrize("name", [GPT2, SMOLLM, "mistral_common/data/tokenizer.model.v1"])
+@pytest.mark.parametrize("name", [GPT2, SMOLLM, MISTRAL])
 def test_open_models_on_real_languages(name, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 300)
     tokenizer = Tokenizer.from_pretrained(hub_file(name) if name in (GPT2, SMOLLM) else makers_file(name))

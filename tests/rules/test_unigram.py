@@ -11,6 +11,7 @@ import pytest
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Tokenizer
 from complex_tokenization.rules import Fewest
 from tests.interop.makers import AWKWARD, MISTRAL, real_texts
+from tests.scripts.test_scripts import streamed
 from tests.support import (
     ROOT,
     SMOLLM,
@@ -50,8 +51,7 @@ def test_engines_agree_and_no_spelling_is_shorter(variant, units, tmp_path):
             assert (ids, offsets) == reference.encode_with_offsets(text)
             assert ids == loaded.with_pretokenizer("none").encode(text)
             assert len(ids) == len(fewest.encode(text))
-            stream = loaded.stream_decoder()
-            assert "".join(map(stream.step, ids)) + stream.flush() == text
+            assert streamed(loaded, ids) == text
             sampled = loaded.encode(text, allowed_special="all", dropout=0.3, seed=seed)
             assert sampled == reference.encode(text, allowed_special="all", dropout=0.3, seed=seed)
             assert loaded.decode(sampled) == text

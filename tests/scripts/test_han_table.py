@@ -80,12 +80,14 @@ def test_a_damaged_table_in_a_model_is_refused(tmp_path):
 
 
 def test_the_variable_and_the_command_line_name_a_table(tmp_path, monkeypatch):
-    monkeypatch.setenv("CTOK_IDS", str(SMALL_IDS))
-    assert "好" in Han().spellings
+    (tmp_path / "other.txt").write_text("U+6797\t林\t⿰木木", encoding="utf-8")
+    monkeypatch.setenv("CTOK_IDS", str(tmp_path / "other.txt"))
+    assert Han().spellings.keys() == {"林"}
     train = partial(ctok, "train", "-", "-o", tmp_path / "m.json", "--vocab-size", 285, input="好好 한\n".encode())
     train("--script", f"han:rare_below=none,depth=2,ids={SMALL_IDS}")
     shown = ctok("show", tmp_path / "m.json").stdout.decode()
     assert "Han(shape='tree', depth=2, rare_below=None)" in shown
+    assert "好" in Tokenizer.load(tmp_path / "m.json").scripts[0].table
     assert ctok("show", tmp_path / "m.json", "好").stdout.decode().startswith("好\n")
     assert b"depth=..." in train("--script", "han:deep=2", check=False).stderr
     assert b"needs a number" in train("--script", "han:depth=all", check=False).stderr

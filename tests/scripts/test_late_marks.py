@@ -10,6 +10,7 @@ from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.scripts import Hebrew
 from complex_tokenization.scripts.late_marks import REACH
 from complex_tokenization.tuning import tune
+from tests.scripts.test_scripts import streamed
 from tests.support import (
     VARIANTS,
     assert_engines_agree,
@@ -64,11 +65,6 @@ def test_a_word_is_one_token_under_any_accent_and_never_joins_it(engine):
     ]
     with pytest.raises(ValueError, match="only among themselves"):
         tokenizer.add_merges([("אב", f"\\xff{MUNAH}")])
-
-
-def streamed(tokenizer, ids):
-    stream = tokenizer.stream_decoder()
-    return "".join(map(stream.step, ids)) + stream.flush()
 
 
 @each_variant

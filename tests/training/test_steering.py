@@ -1,6 +1,5 @@
 """Digits, reserved tokens, bans, and covered characters."""
 
-import json
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -16,14 +15,12 @@ from complex_tokenization.text.unicode_scripts import characters_to_cover
 from complex_tokenization.tuning import train_refined
 from tests.support import (
     SAMPLE,
-    SMOLLM,
     VARIANTS,
     assert_engines_agree,
     corpus,
     ctok,
     each_units,
     each_variant,
-    hub_file,
     parallel,
     random_texts,
     sample_lines,
@@ -86,32 +83,6 @@ def test_reserved_tokens_are_renamed_in_their_places(tmp_path):
     for names in ({"<nothing>": "a"}, {"<s>": "<|reserved_1|>"}, {"<s>": ""}):
         with pytest.raises(ValueError, match=r"not a special token|empty or taken"):
             old.rename_special_tokens(names)
-
-
-@pytest.mark.parametrize("old", ["A", "B", "TemplateProcessing", "left", "input_ids"])
-def test_renaming_leaves_settings_that_read_like_the_token(tmp_path, old):
-    for name, text in (("old", old), ("expected", "<end>")):
-        BPETokenizer(special_tokens=[text]).save_pretrained(tmp_path / name, eos_token=text, add_eos_token=True)
-        configuration = tmp_path / name / "tokenizer_config.json"
-        settings = {"padding_side": "left", "model_input_names": ["input_ids"]}
-        configuration.write_text(json.dumps(json.loads(configuration.read_text()) | settings))
-    tokenizer = Tokenizer.from_pretrained(tmp_path / "old")
-    tokenizer.rename_special_tokens({old: "<end>"})
-    tokenizer.save(tmp_path / "renamed.json")
-    expected = Tokenizer.from_pretrained(tmp_path / "expected").model.roles
-    assert Tokenizer.load(tmp_path / "renamed.json").model.roles == expected
-
-
-def test_roles_and_the_chat_template_follow_a_new_name(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    hub_file(SMOLLM)
-    tokenizer = Tokenizer.from_pretrained(SMOLLM)
-    tokenizer.rename_special_tokens({"<|im_end|>": "<|im_start|>", "<|im_start|>": "<go>"})
-    tokenizer.save_pretrained(tmp_path)
-    old, new = map(transformers.AutoTokenizer.from_pretrained, (SMOLLM, tmp_path))
-    chat = [{"role": "user", "content": "Hello"}]
-    assert (new.bos_token, new.eos_token, len(new)) == ("<go>", "<|im_start|>", len(old))
-    assert new.apply_chat_template(chat) == old.apply_chat_template(chat)
 
 
 @each_variant
@@ -230,4 +201,4 @@ def test_a_ban_stays_with_its_own_corpus_in_a_sum():
 def test_a_model_that_merges_bytes_under_characters_units_says_where_it_runs():
     tokenizer = trained(trained(BPETokenizer("characters", pretokenizer="none"), ["ab"], 1), ["林"], 2)
     spaced = with_model(tokenizer, settings=replace(tokenizer.model.settings, normalizer=normalizer_of("space_marker")))
-    assert spaced.export_obstacles()["gguf"]
+    assert "merges the bytes of a character" in spaced.export_obstacles()["gguf"]

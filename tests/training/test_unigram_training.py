@@ -119,7 +119,6 @@ def test_steering():
     assert "ÿ" not in trained(UnigramTokenizer(), ["aa aa ÿ"], vocab_size=300).get_vocab()
 
 
-@pytest.mark.parametrize("engine", ["native", "reference"])
 def test_tokens_that_were_added_before_training_keep_their_ids(engine, tmp_path):
     texts = [" the", "ñ", " Жук"]  # The text has the first two.
     tokenizer = UnigramTokenizer(engine=engine)

@@ -5,13 +5,7 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.tuning import tune
 from complex_tokenization.tuning.search import sample_of
-from tests.support import (
-    SAMPLE,
-    ctok,
-    sample_lines,
-)
-
-ALPHABETS = ["ab ", "aab1 .", "林木a ", "한하a ב\u05bc\u05b8"]
+from tests.support import SAMPLE, ctok, sample_lines
 
 
 def test_tuning_picks_by_its_measure_and_downloads_nothing(monkeypatch, tmp_path):
