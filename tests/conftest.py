@@ -22,6 +22,25 @@ def engine(request):
     return request.param
 
 
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    """The URL under which tmp_path is served."""
+    from tests.support import serving
+
+    pytest.importorskip("aiohttp")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving(tmp_path) as url:
+        yield url
+
+
+@pytest.fixture
+def dask_client():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
 def pytest_sessionfinish(session):
     """CI provides all data and extras, so a skip there means that something went untested."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -39,6 +39,7 @@ GPT2, SMOLLM = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
 XLMR, T5 = "FacebookAI/xlm-roberta-base", "google-t5/t5-small"
 BERT, MBERT = "google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CTOK = [sys.executable, "-m", "complex_tokenization"]
 
 UNITS = ["utf8", "utf8_characters", "utf8_clusters", "characters"]
 VARIANTS = {
@@ -153,7 +154,7 @@ def serving(folder):
 
 
 def ctok(*arguments, input=b"", check=True, **options):
-    command = [sys.executable, "-m", "complex_tokenization", *map(str, arguments)]
+    command = [*CTOK, *map(str, arguments)]
     result = subprocess.run(command, input=input, capture_output=True, timeout=300, **options)
     assert b"Traceback" not in result.stderr, result.stderr.decode()
     assert (result.returncode == 0) == check, result.stderr.decode()

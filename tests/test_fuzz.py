@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from complex_tokenization import Shards, Tokenizer
-from tests.fuzz import STORED, TARGETS, lossy_files, open_models
-from tests.support import on_engine
+from tests.fuzz import TARGETS, lossy_files, open_models
+from tests.support import STORED, on_engine
 
 _NEEDS = {
     "models": ["tokenizers"],

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Corpus, Node, NodesSequence, Tokenizer, Trainer, top_logprobs
+from complex_tokenization.interop.protocol import WriteOptions
 from tests.support import trained
 
 
@@ -43,6 +44,7 @@ def try_each_argument(make_call):
     if getattr(make_call(), "__name__", "") == "train_with_parity":  # Its options are those of train.
         parameters |= inspect.signature(Tokenizer().train).parameters
         del parameters["options"], parameters["texts"]
+    assert all(each.kind is not each.VAR_KEYWORD for each in parameters.values()), "Its options would go untried."
     good = {name: GOOD[name] for name in parameters if name in GOOD}
     make_call()(**good)
     for name in parameters.keys() - {"client", "progress"}:
@@ -65,6 +67,19 @@ def test_a_tokenizer_stays_lossless_whatever_it_is_passed(method):
         if isinstance(each, Tokenizer) and each.model is not original.model:
             assert each.decode(each.encode("hello 한 é")) == "hello 한 é"
     assert original.tokenize("hello") == ["hello"]
+
+
+@pytest.mark.parametrize("option", WriteOptions.__annotations__)
+def test_an_export_refuses_an_odd_option_or_writes_a_folder_that_loads(option, tmp_path, request):
+    if option == "chat_template":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="an export does not check that it is text"))
+    tokenizer = Tokenizer(special_tokens=["ab", "hi"], eos_token="ab")
+    for number, value in enumerate(ODD):
+        folder = tmp_path / str(number)
+        with suppress(TypeError, ValueError, RecursionError):
+            tokenizer.save_pretrained(folder, **{"bos_token": "hi", option: value})
+        if folder.exists() and not (option == "add_prefix_space" and value is True):  # No import takes that space.
+            assert Tokenizer.from_pretrained(folder).get_vocab() == tokenizer.get_vocab(), number
 
 
 def test_odd_logits_are_refused_or_ranked():

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support import ROOT, ctok
+from tests.support import ROOT, SAMPLE, ctok
 
 DIGESTS = ROOT / "tests" / "data" / "digests.json"
 TEXTS, MODEL, SHARDS = "טקסטים", "מודל.json", "שברים"
@@ -32,7 +32,7 @@ LEGACY_CONSOLE = os.environ | {"PYTHONIOENCODING": "cp1252"}
 def write_texts(folder):
     """A backslash would sort a0.txt before the folder a."""
     (folder / TEXTS / "a").mkdir(parents=True)
-    shutil.copy(ROOT / "examples" / "sample.txt", folder / TEXTS / "a" / "א.txt")
+    shutil.copy(SAMPLE, folder / TEXTS / "a" / "א.txt")
     shutil.copy(ROOT / "examples" / "hindi.txt", folder / TEXTS / "a0.txt")
 
 

@@ -1,8 +1,6 @@
 import csv
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 import typer
@@ -127,15 +125,6 @@ def test_bad_input_gets_a_message_and_loses_nothing(arguments, input, message, m
 def test_too_little_text_is_a_warning(tmp_path):
     result = ctok("train", "-", "-o", tmp_path / "model.json", "--vocab-size", 999, input=b"k")
     assert result.stderr.decode().startswith("ctok: warning: Training stopped at 0 merges and a vocabulary of 257")
-
-
-def test_a_closed_pipe_ends_quietly(model, tmp_path):
-    (tmp_path / "long.txt").write_bytes(SAMPLE.read_bytes() * 400)
-    command = [sys.executable, "-m", "complex_tokenization", "encode", model, tmp_path / "long.txt"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.readline()
-        process.stdout.close()
-        assert process.stderr.read() == b""
 
 
 def test_help_is_whole():

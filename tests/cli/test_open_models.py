@@ -6,7 +6,7 @@ import regex
 from complex_tokenization import Tokenizer
 from complex_tokenization.evaluation import evaluate
 from tests.interop.makers import MISTRAL
-from tests.support import SAMPLE, STORED, ctok, hub_file, makers_file, sample_lines
+from tests.support import BERT, SAMPLE, STORED, T5, XLMR, ctok, hub_file, makers_file, sample_lines
 
 
 def test_a_sentencepiece_file_goes_through_the_commands(tmp_path):
@@ -25,11 +25,7 @@ def test_a_sentencepiece_file_goes_through_the_commands(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "file"),
-    [
-        ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
-        ("google-t5/t5-small", "tokenizer.json"),
-        ("google-bert/bert-base-uncased", "tokenizer.json"),
-    ],
+    [(XLMR, "sentencepiece.bpe.model"), (T5, "tokenizer.json"), (BERT, "tokenizer.json")],
 )
 def test_a_tokenizer_that_loses_text_is_charged_for_it(name, file):
     path = hub_file(name, file)

@@ -10,6 +10,7 @@ import pytest
 import regex
 
 from complex_tokenization import BNETokenizer, BoundlessBPETokenizer, BPETokenizer, Corpus, SuperBPETokenizer, Tokenizer
+from complex_tokenization.cli.options import with_flags
 from complex_tokenization.evaluation import evaluate
 from tests.support import SAMPLE, ctok, sample_lines, trained
 
@@ -145,7 +146,7 @@ def test_a_bad_rank_file_gets_no_option_that_an_import_lacks(tmp_path, name, con
     (tmp_path / name).write_bytes(content)
     message = refusal(READERS["tiktoken"], tmp_path / name)
     assert "rank file" in message
-    assert "--" not in message
+    assert "--" not in with_flags(message)
 
 
 def test_a_rank_file_may_begin_with_a_byte_order_mark(files, tmp_path):
@@ -154,7 +155,6 @@ def test_a_rank_file_may_begin_with_a_byte_order_mark(files, tmp_path):
 
 
 def test_what_cannot_be_imported_can_be_evaluated(tmp_path):
-    tokenizers = pytest.importorskip("tokenizers")
     path = tmp_path / "words.json"
     tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "a": 1}, "?")).save(str(path))
     assert "`ctok evaluate`" in refusal(Tokenizer.from_huggingface, path)

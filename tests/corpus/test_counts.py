@@ -4,17 +4,7 @@ from random import Random
 import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Corpus, Reader, Tokenizer
-from tests.support import (
-    SAMPLE,
-    VARIANTS,
-    ctok,
-    each_variant,
-    random_texts,
-    sample_lines,
-    saved_bytes,
-    serving,
-    trained,
-)
+from tests.support import SAMPLE, VARIANTS, ctok, each_variant, random_texts, sample_lines, saved_bytes, trained
 
 
 @each_variant
@@ -81,11 +71,8 @@ def test_the_commands(tmp_path, settings):
     assert b"--weight needs" in ctok("train", counts, "--weight", "x=2", *options, check=False).stderr
 
 
-def test_large_text_and_counts_from_a_plain_web_server(tmp_path, monkeypatch):
+def test_large_text_and_counts_from_a_plain_web_server(tmp_path, web):
     """This server sends no ranges, and fsspec would ask for 5 MB at a time."""
-    pytest.importorskip("aiohttp")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "a.txt").write_text("".join(f"{number:099}\n" for number in range(120_000)))
-    with serving(tmp_path) as url:
-        Tokenizer(pretokenizer="none").count(Reader(f"{url}/a.txt", documents="line")).save(tmp_path / "a.counts")
-        assert Corpus.load(f"{url}/a.counts").total_bytes == 99 * 120_000
+    Tokenizer(pretokenizer="none").count(Reader(f"{web}/a.txt", documents="line")).save(tmp_path / "a.counts")
+    assert Corpus.load(f"{web}/a.counts").total_bytes == 99 * 120_000

@@ -15,12 +15,10 @@ import pytest
 
 from complex_tokenization import Node, Reader, Tokenizer
 from complex_tokenization.corpus import dask_jobs
-from tests.support import ctok, files_in, sample_lines, trained
+from tests.support import CTOK, ctok, files_in, sample_lines, trained
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
-CTOK = [sys.executable, "-m", "complex_tokenization"]
 
 
 class Dask:

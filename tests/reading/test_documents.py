@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -15,11 +14,9 @@ import pytest
 from complex_tokenization import Reader, Shards, Tokenizer
 from complex_tokenization.base.urls import redacted
 from complex_tokenization.reading import files
-from tests.reading.test_reader_formats import write_records
-from tests.reading.test_reader_sources import fill
-from tests.support import SMOLLM, by_tasks, ctok, files_in, hub_file, serving
+from tests.reading.samples import CODE, fill, write_records
+from tests.support import CTOK, SMOLLM, by_tasks, ctok, files_in, hub_file, serving
 
-CODE = "def f():\n    return 1\n\nx = f()\n"
 RECORD_FILES = ["a.json", "a.jsonl", "a.pq", "a.arrow"]
 
 
@@ -260,7 +257,7 @@ def test_no_command_shows_or_stores_a_secret(tmp_path):
         printed = b""
         for command in commands:
             result = subprocess.run(
-                [sys.executable, "-m", "complex_tokenization", *map(str, command)],
+                [*CTOK, *map(str, command)],
                 capture_output=True,
                 cwd=tmp_path,
                 env=os.environ | {"no_proxy": "127.0.0.1"},

@@ -14,6 +14,7 @@ from complex_tokenization.base import _native
 from complex_tokenization.base.batches import each_job
 from complex_tokenization.reading import files, jobs
 from complex_tokenization.reading.sections import Needs
+from tests.reading.samples import fill
 from tests.support import lines_of
 
 
@@ -24,7 +25,7 @@ def is_utf8(data):
 def test_utf8_is_checked_alike_at_each_place_in_a_block():
     edges = [0x41, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF4, 0xF5]
     for run in map(bytes, product(edges, repeat=4)):
-        assert _native.is_utf8(run) == is_utf8(run), run
+        assert _native.is_utf8(run) == _native.is_utf8(b"a" * 20 + run) == is_utf8(run), run
     characters = [character.encode() for character in "aé中😀"]
     runs = [
         *characters,
@@ -138,6 +139,8 @@ def test_small_files_are_read_as_by_the_full_reader(tmp_path, monkeypatch, docum
         with monkeypatch.context() as patch:
             patch.setattr(jobs, "batch_of_files", lambda *arguments: None)
             assert outcome(tmp_path, documents=documents) == quick, (first, second)
+    fill(tmp_path, {"1.txt": "a", "2.txt": "b"})
+    assert len(batches_of(tmp_path, documents=documents)) == 1  # Only the quick way joins files.
 
 
 @pytest.mark.parametrize("content", ["a\n", "cd\n", "abc\n"])

@@ -1,6 +1,5 @@
 """Files as the real programs write them."""
 
-import bz2
 import csv
 import gzip
 import io
@@ -9,26 +8,20 @@ import lzma
 import tarfile
 import tracemalloc
 import zipfile
-from importlib import import_module
 from typing import get_args
 
 import pytest
 
 from complex_tokenization import Reader, Tokenizer
+from complex_tokenization.cli.options import with_flags
 from complex_tokenization.cli.shared import TextFormat
 from complex_tokenization.reading import files
 from complex_tokenization.reading.jobs import tasks_of
 from complex_tokenization.reading.sections import FORMATS, Needs
+from tests.reading.samples import COMPRESSORS, ZSTD, read, write_records
 from tests.support import by_tasks, ctok, lines_of
 
 TEXTS = ["שלום, a;b\tc", "", 'say "hi"', "two\nlines\r\nand\rmore", " 林 \1", "text", "😀\\"]
-ZSTD = import_module(files.ZSTD)
-
-
-def read(folder, name, data, **options):
-    (folder / name).write_bytes(data)
-    reader = Reader(folder / name, **options)
-    return list(reader if "documents" in options else reader.by_line())
 
 
 def table(texts=TEXTS, **dialect):
@@ -150,22 +143,6 @@ def test_large_files_stream(name, tmp_path):
         tracemalloc.stop()
 
 
-def write_records(path, records):
-    if path.suffix == ".json":
-        path.write_text(json.dumps(records))
-    elif path.suffix == ".jsonl":
-        path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    else:
-        arrow = pytest.importorskip("pyarrow")
-        rows = arrow.Table.from_pylist(records)
-        if path.suffix == ".pq":
-            import_module("pyarrow.parquet").write_table(rows, path, row_group_size=2)
-            return
-        new_writer = arrow.ipc.new_stream if path.suffix == ".arrow" else arrow.ipc.new_file
-        with new_writer(path, rows.schema) as writer:
-            writer.write_table(rows, max_chunksize=2)
-
-
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.pq", "a.arrow", "a.feather"])
 def test_nested_fields(name, tmp_path):
     path = tmp_path / name
@@ -229,7 +206,7 @@ def test_saved_datasets(tmp_path):
     assert list(Reader(tmp_path / "one")) == ["x", "y"]
 
 
-@pytest.mark.parametrize(("extension", "module"), [("gz", gzip), ("xz", lzma), ("bz2", bz2), ("zst", ZSTD)])
+@pytest.mark.parametrize(("extension", "module"), COMPRESSORS.items())
 def test_no_later_stream_vanishes(extension, module, tmp_path):
     name = f"a.txt.{extension}"
     first, second = module.compress(b"a\n"), module.compress(b"b\n")
@@ -269,7 +246,7 @@ def test_tar_is_refused(name, mode, dialect, tmp_path):
 def test_misnamed_binary_files_are_refused_with_the_way_out(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.txt", "a\n")
-    contents = [(tmp_path / "a.zip").read_bytes(), *(module.compress(b"a\n") for module in (gzip, lzma, bz2, ZSTD))]
+    contents = [(tmp_path / "a.zip").read_bytes(), *(module.compress(b"a\n") for module in COMPRESSORS.values())]
     for name, format in [("a.pq", "parquet"), ("a.arrow", "arrow"), ("a.feather", "arrow")]:
         write_records(tmp_path / name, [{"text": "a"}])
         contents.append((tmp_path / name).read_bytes())
@@ -328,7 +305,7 @@ def test_errors_suggest_only_options_that_there_are(data, tmp_path):
     (tmp_path / "ids").write_bytes(data)
     with pytest.raises(ValueError, match="ids") as caught:
         list(Reader(tmp_path / "ids").texts(Needs(offered=())))
-    assert " --" not in str(caught.value)
+    assert " --" not in with_flags(caught.value)
     Tokenizer().save(tmp_path / "model.json")
     message = ctok("decode", "model.json", "ids", cwd=tmp_path, check=False).stderr
     assert b"--" not in message.replace(b"--encoding", b"")

@@ -1,10 +1,7 @@
 """Which files are read, and what happens when they or their disk change."""
 
-import bz2
 import errno
-import gzip
 import io
-import lzma
 import os
 import pickle
 import zipfile
@@ -19,17 +16,17 @@ from complex_tokenization import Reader
 from complex_tokenization.reading import files
 from complex_tokenization.reading.jobs import tasks_of
 from complex_tokenization.reading.sections import Needs
-from tests.support import by_tasks, lines_of, serving, texts_of_task
+from tests.reading.samples import COMPRESSORS, fill, write_records
+from tests.support import by_tasks, lines_of, texts_of_task
 
 LINES = [str(number**5) for number in range(3000)]
-COMPRESSORS = {".gz": gzip, ".xz": lzma, ".bz2": bz2, ".zst": import_module(files.ZSTD)}
-NAMES = ["a.txt", "a.csv", "a.json", "a.parquet", "a.arrow", "a.feather", *(f"a{each}" for each in COMPRESSORS)]
+NAMES = ["a.txt", "a.csv", "a.json", "a.parquet", "a.arrow", "a.feather", *(f"a.{each}" for each in COMPRESSORS)]
 
 
 def write(path):
     data = "\n".join(LINES).encode()
-    if path.suffix in COMPRESSORS:
-        path.write_bytes(COMPRESSORS[path.suffix].compress(data))
+    if path.suffix[1:] in COMPRESSORS:
+        path.write_bytes(COMPRESSORS[path.suffix[1:]].compress(data))
     elif path.suffix == ".txt":
         path.write_bytes(data)
     elif path.suffix == ".csv":
@@ -37,30 +34,9 @@ def write(path):
     elif path.suffix == ".json":
         path.write_text(str(LINES).replace("'", '"'))
     else:
-        arrow = pytest.importorskip("pyarrow")
-        rows = arrow.table({"text": LINES})
-        if path.suffix == ".parquet":
-            import_module("pyarrow.parquet").write_table(rows, path, row_group_size=1000)
-        else:
-            new_writer = arrow.ipc.new_stream if path.suffix == ".arrow" else arrow.ipc.new_file
-            with new_writer(path, rows.schema) as writer:
-                writer.write_table(rows, max_chunksize=1000)
+        write_records(path, [{"text": line} for line in LINES], rows_at_once=1000)
     os.utime(path, (1000, 1000))
     return path
-
-
-def fill(folder, texts):
-    for name, text in texts.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
-
-
-@pytest.fixture
-def web(tmp_path, monkeypatch):
-    pytest.importorskip("aiohttp")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving(tmp_path) as url:
-        yield url
 
 
 CHANGES = {
@@ -140,7 +116,9 @@ def test_a_disk_error_is_never_skipped(name, tmp_path, monkeypatch):
             by_tasks(reader, 20_000)
         return next(reads)
 
-    for failing in range(run(None)):
+    all_reads = run(None)
+    assert all_reads > 0
+    for failing in range(all_reads):
         with pytest.raises(OSError, match=f"Input/output error.*{name}"):
             run(failing)
 

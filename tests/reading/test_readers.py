@@ -1,23 +1,19 @@
-import bz2
 import gzip
 import json
 import lzma
 import warnings
 from http.server import SimpleHTTPRequestHandler
-from importlib import import_module
-from random import Random
 
 import fsspec
 import pytest
 
 from complex_tokenization import Corpus, Reader, Tokenizer
-from complex_tokenization.base import _native
 from complex_tokenization.reading import files
-from tests.support import by_tasks, lines_of, serving
+from tests.reading.samples import COMPRESSORS, read
+from tests.support import by_tasks, lines_of
 
 LINES = ["שלום a", "", "b\rc\x0b\x85\u2028d", "\ufeffq\1", "林" * 20]
 TEXT = "\n".join(LINES) + "\n"
-COMPRESSORS = {"gz": gzip, "XZ": lzma, "bz2": bz2, "zst": import_module(files.ZSTD)}
 
 
 @pytest.fixture(autouse=True, params=[1, 5, 1 << 20])
@@ -25,34 +21,31 @@ def block_size(request, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", request.param)
 
 
-def read(folder, data, name="text.txt", **options):
-    (folder / name).write_bytes(data)
-    reader = Reader(folder / name, **options)
-    return list(reader if "documents" in options else reader.by_line())
-
-
 @pytest.mark.parametrize("text", [TEXT, TEXT[:-1], "\ufeff" + TEXT, TEXT.replace("\n", "\r\n")], ids=ascii)
 def test_only_lf_and_crlf_end_a_line_and_only_the_first_mark_is_dropped(text, tmp_path):
-    assert read(tmp_path, text.encode()) == LINES
+    assert read(tmp_path, "text.txt", text.encode()) == LINES
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "utf-8-sig"])
 def test_other_encodings_by_name(encoding, tmp_path):
-    assert read(tmp_path, ("\ufeff" + TEXT).encode(encoding), encoding=encoding) == ["\ufeff" + LINES[0], *LINES[1:]]
+    assert read(tmp_path, "text.txt", ("\ufeff" + TEXT).encode(encoding), encoding=encoding) == [
+        "\ufeff" + LINES[0],
+        *LINES[1:],
+    ]
 
 
 def test_a_whole_file_keeps_its_line_ends(tmp_path):
-    assert read(tmp_path, b"\xef\xbb\xbfa\r\nb\n", documents="file") == ["a\r\nb\n"]
-    assert read(tmp_path, b"") == []
+    assert read(tmp_path, "text.txt", b"\xef\xbb\xbfa\r\nb\n", documents="file") == ["a\r\nb\n"]
+    assert read(tmp_path, "text.txt", b"") == []
 
 
-@pytest.mark.parametrize("extension", COMPRESSORS)
+@pytest.mark.parametrize("extension", ["gz", "XZ", "bz2", "zst"])
 def test_compressed_files(extension, tmp_path):
-    data = COMPRESSORS[extension].compress(TEXT.encode())
-    assert read(tmp_path, data + data, f"text.{extension}") == LINES + LINES
+    data = COMPRESSORS[extension.lower()].compress(TEXT.encode())
+    assert read(tmp_path, f"text.{extension}", data + data) == LINES + LINES
     for damaged in (data[:-9], TEXT.encode()):
         with pytest.raises(ValueError, match=rf"text.{extension}, line \d+: the file is cut off"):
-            read(tmp_path, damaged, f"text.{extension}")
+            read(tmp_path, f"text.{extension}", damaged)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +53,7 @@ def test_compressed_files(extension, tmp_path):
 )
 def test_bad_bytes_name_the_file_the_line_and_the_way_out(data, line, tmp_path):
     with pytest.raises(ValueError, match=f"text.txt, line {line}: .*`encoding[`=]"):
-        read(tmp_path, data)
+        read(tmp_path, "text.txt", data)
 
 
 def jsonl(texts, field="text", **options):
@@ -81,7 +74,7 @@ def jsonl(texts, field="text", **options):
     ids=["plain", "from Windows", "compressed", "NaN", "jsonlines", "jl", "UTF-16"],
 )
 def test_json_lines(tmp_path, name, data, options):
-    assert read(tmp_path, data, name, **options) == LINES
+    assert read(tmp_path, name, data, **options) == LINES
 
 
 @pytest.mark.parametrize(
@@ -102,9 +95,9 @@ def test_a_bad_record_is_named_or_skipped(tmp_path, line, problem):
     line = line[: 2_000 * files.BLOCK_BYTES]  # Tiny blocks are slow.
     data = jsonl("a") + b"\n" + line + b"\n" + jsonl("b")
     with pytest.raises(ValueError, match=f"a.jsonl, line 3: .*{problem}"):
-        read(tmp_path, data, "a.jsonl")
+        read(tmp_path, "a.jsonl", data)
     with pytest.warns(UserWarning, match="Skipped 1 .*line 3"):
-        assert read(tmp_path, data, "a.jsonl", on_error="skip") == ["a", "b"]
+        assert read(tmp_path, "a.jsonl", data, on_error="skip") == ["a", "b"]
 
 
 def test_skipping_bad_bytes_and_a_damaged_end(tmp_path):
@@ -115,21 +108,12 @@ def test_skipping_bad_bytes_and_a_damaged_end(tmp_path):
         assert list(reader) == ["a", "b", "c"]
     assert reader.skipped == 3
     with pytest.raises(ValueError, match="line 2: the bytes are not valid utf-16"):
-        read(tmp_path, "a\n".encode("utf-16") + b"\x00\xd8a\x00", encoding="utf-16")
-
-
-def test_the_native_check_of_utf8_is_pythons():
-    random = Random(0)
-    for _ in range(5000):
-        data = b"a" * random.choice([0, 20]) + bytes(
-            random.choices(b"a\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xf0\xf4\xf5", k=4)
-        )
-        assert _native.is_utf8(data) == (data.decode(errors="ignore").encode() == data)
+        read(tmp_path, "text.txt", "a\n".encode("utf-16") + b"\x00\xd8a\x00", encoding="utf-16")
 
 
 def test_lines_that_end_in_cr_alone_get_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="CR alone"):
-        assert read(tmp_path, b"a\rb\r") == ["a\rb\r"]
+        assert read(tmp_path, "text.txt", b"a\rb\r") == ["a\rb\r"]
 
 
 def test_folders_globs_and_urls(tmp_path):
@@ -151,24 +135,19 @@ def test_folders_globs_and_urls(tmp_path):
         assert list(Reader(tmp_path)) == [*every, "c"]
 
 
-def test_http(tmp_path, monkeypatch):
-    pytest.importorskip("aiohttp")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def test_http(tmp_path, web):
     (tmp_path / "a.jsonl.xz").write_bytes(lzma.compress(jsonl(LINES)))
     (tmp_path / "a.txt").write_bytes(TEXT.encode())
-    with serving(tmp_path) as url:
-        assert list(Reader(f"{url}/a.jsonl.xz?download=1")) == list(lines_of(f"{url}/a.txt")) == LINES
+    assert list(Reader(f"{web}/a.jsonl.xz?download=1")) == list(lines_of(f"{web}/a.txt")) == LINES
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.counts"])
-def test_a_broken_connection_is_an_error_even_when_skipping(name, tmp_path, monkeypatch):
-    pytest.importorskip("aiohttp")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def test_a_broken_connection_is_an_error_even_when_skipping(name, tmp_path, web, monkeypatch):
     (tmp_path / name).write_bytes(gzip.compress(TEXT.encode()) if name.endswith("gz") else TEXT.encode())
     monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda self, source, sink: sink.write(source.read(9)))
     load = Corpus.load if name.endswith("counts") else lambda url: list(Reader(url, on_error="skip"))
-    with serving(tmp_path) as url, pytest.raises(OSError, match=f"{name} cannot be read"):
-        load(f"{url}/{name}")
+    with pytest.raises(OSError, match=f"{name} cannot be read"):
+        load(f"{web}/{name}")
 
 
 def test_parquet(tmp_path):
@@ -185,7 +164,7 @@ def test_parquet(tmp_path):
         with pytest.raises(ValueError, match=problem):
             list(Reader(path, field=field))
     with pytest.raises(ValueError, match="cut off"):
-        read(tmp_path, path.read_bytes()[:-5], "b.parquet")
+        read(tmp_path, "b.parquet", path.read_bytes()[:-5])
     with fsspec.open(f"memory://{path}", "wb") as file:
         file.write(path.read_bytes())
     assert by_tasks(Reader(f"memory://{path}"), 10) == LINES

@@ -101,15 +101,12 @@ def test_the_command_line_frames_lines_and_refuses_a_layout_it_cannot_honour(tmp
     assert b"<x>" in ctok("encode", model, SAMPLE, "--start-of-text", "<x>", check=False).stderr
 
 
-def test_dask_workers_write_the_same_bytes(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        for layout in ("megatron", "datatrove", "llmc"):
-            job = {"layout": layout, "start_of_text": "<s>", "shard_size": 2000}
-            tokenizer_of().encode_to_shards(Reader(SAMPLE), tmp_path / layout / "here", **job)
-            tokenizer_of().encode_to_shards(Reader(SAMPLE), tmp_path / layout / "there", client=client, **job)
-            assert files_in(tmp_path / layout / "here") == files_in(tmp_path / layout / "there")
+def test_dask_workers_write_the_same_bytes(tmp_path, dask_client):
+    for layout in ("megatron", "datatrove", "llmc"):
+        job = {"layout": layout, "start_of_text": "<s>", "shard_size": 2000}
+        tokenizer_of().encode_to_shards(Reader(SAMPLE), tmp_path / layout / "here", **job)
+        tokenizer_of().encode_to_shards(Reader(SAMPLE), tmp_path / layout / "there", client=dask_client, **job)
+        assert files_in(tmp_path / layout / "here") == files_in(tmp_path / layout / "there")
 
 
 @each_width

@@ -11,8 +11,7 @@ from complex_tokenization.reading import files
 from complex_tokenization.shards import reader as shards_reader
 from complex_tokenization.shards.folder import ShardFolder
 from complex_tokenization.shards.layouts import LAYOUTS
-from tests.reading.test_documents import CODE
-from tests.reading.test_reader_sources import fill
+from tests.reading.samples import CODE, fill
 from tests.support import SAMPLE, STORED, ctok, files_in, trained
 
 TEXT = SAMPLE.read_text(encoding="utf-8")
@@ -90,18 +89,15 @@ def test_a_long_document_is_decoded_bit_by_bit(path, corpus, tmp_path, monkeypat
     assert "".join(text + "|" * is_last for text, is_last in decoded) == "|".join(corpus) + "|"
 
 
-def test_dask_workers_share_one_file(corpus, tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_dask_workers_share_one_file(corpus, tmp_path, dask_client):
     (tmp_path / "long.txt").write_text(TEXT * 500, encoding="utf-8")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     tokenizer = Tokenizer(eos_token="</s>")
     tokenizer.encode_to_shards(corpus, tmp_path / "here", layout="llmc", shard_size=900)
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        tokenizer.encode_to_shards(corpus, tmp_path / "there", layout="llmc", shard_size=900, client=client)
-        for counter in (tokenizer, Tokenizer(connected=True)):
-            counter.count(Reader(tmp_path / "long.txt"), client=client).save(tmp_path / "there.counts")
-            counter.count([TEXT * 500]).save(tmp_path / "here.counts")
-            assert (tmp_path / "there.counts").read_bytes() == (tmp_path / "here.counts").read_bytes()
+    tokenizer.encode_to_shards(corpus, tmp_path / "there", layout="llmc", shard_size=900, client=dask_client)
+    for counter in (tokenizer, Tokenizer(connected=True)):
+        counter.count(Reader(tmp_path / "long.txt"), client=dask_client).save(tmp_path / "there.counts")
+        counter.count([TEXT * 500]).save(tmp_path / "here.counts")
+        assert (tmp_path / "there.counts").read_bytes() == (tmp_path / "here.counts").read_bytes()
     assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from complex_tokenization import BPETokenizer, Reader
 from complex_tokenization.shards.folder import ShardFolder
-from tests.support import SAMPLE, ctok, files_in, needs_unix, sample_lines, trained
+from tests.support import CTOK, SAMPLE, ctok, files_in, needs_unix, sample_lines, trained
 
 LINES = [*sample_lines(), "", "<end> a"] * 4
 TEXT = "\n".join(LINES).encode() + b"\n"
@@ -56,7 +56,7 @@ def test_a_killed_run_resumes_and_keeps_its_finished_shards(model, tmp_path, sou
     arguments = ["encode", model, *(tmp_path / name for name in sources), "--shard-size", "0.002", "-o"]
     ctok(*arguments, tmp_path / "whole")
     folder = tmp_path / "killed"
-    with subprocess.Popen([sys.executable, "-m", "complex_tokenization", *arguments, folder]) as process:
+    with subprocess.Popen([*CTOK, *arguments, folder]) as process:
         while len(list(folder.glob("*.ids.npy"))) < 5 and process.poll() is None:
             time.sleep(0.001)
         process.kill()
@@ -70,7 +70,7 @@ def test_a_killed_run_resumes_and_keeps_its_finished_shards(model, tmp_path, sou
 
 def start_slow_job(model, folder):
     """It has begun, and waits for more of its input."""
-    command = [sys.executable, "-m", "complex_tokenization", "encode", model, "-", "-o", folder]
+    command = [*CTOK, "encode", model, "-", "-o", folder]
     job = subprocess.Popen(command, stdin=subprocess.PIPE)
     while not (folder / ".plan").exists():
         assert job.poll() is None
@@ -198,8 +198,10 @@ def test_a_full_output_ends_cleanly(model, tmp_path):
     assert subprocess.run(command, shell=True, capture_output=True).stderr == b"ctok: error: No space left on device\n"
 
 
-def test_a_closed_output_ends_in_silence(model, tmp_path):
-    command = [sys.executable, "-m", "complex_tokenization", "encode", model, tmp_path / "b.txt.gz"]
+@pytest.mark.parametrize("name", ["b.txt.gz", "long.txt"])
+def test_a_closed_output_ends_in_silence(model, tmp_path, name):
+    (tmp_path / "long.txt").write_bytes(TEXT * 100)
+    command = [*CTOK, "encode", model, tmp_path / name]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.read(1)
         process.stdout.close()
