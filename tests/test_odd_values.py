@@ -70,9 +70,7 @@ def test_a_tokenizer_stays_lossless_whatever_it_is_passed(method):
 
 
 @pytest.mark.parametrize("option", WriteOptions.__annotations__)
-def test_an_export_refuses_an_odd_option_or_writes_a_folder_that_loads(option, tmp_path, request):
-    if option == "chat_template":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="an export does not check that it is text"))
+def test_an_export_refuses_an_odd_option_or_writes_a_folder_that_loads(option, tmp_path):
     tokenizer = Tokenizer(special_tokens=["ab", "hi"], eos_token="ab")
     for number, value in enumerate(ODD):
         folder = tmp_path / str(number)
@@ -80,6 +78,12 @@ def test_an_export_refuses_an_odd_option_or_writes_a_folder_that_loads(option, t
             tokenizer.save_pretrained(folder, **{"bos_token": "hi", option: value})
         if folder.exists() and not (option == "add_prefix_space" and value is True):  # No import takes that space.
             assert Tokenizer.from_pretrained(folder).get_vocab() == tokenizer.get_vocab(), number
+
+
+def test_an_export_refuses_an_option_that_it_does_not_have(tmp_path):
+    with pytest.raises(TypeError, match=r"no option 'eos'.*eos_token"):
+        Tokenizer().save_pretrained(tmp_path / "folder", eos=None)
+    assert not (tmp_path / "folder").exists()
 
 
 def test_odd_logits_are_refused_or_ranked():

@@ -12,7 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from ..base import InexactError, flag, import_extra, one_of, replacing, whole_number
+from ..base import InexactError, _native, flag, import_extra, one_of, replacing, whole_number
 from ..models import TOKEN_ROLES, Model, Roles
 from ..storage.lookalikes import FileKind, kind_of_data
 from ..storage.model_file import model_from_json
@@ -174,6 +174,8 @@ def _check_options(options: WriteOptions, format: Format) -> None:
             flag(name, value)
         if value is not None and name == "model_max_length":
             whole_number(name, value, 1)
+        if value is not None and name in (*TOKEN_ROLES, "chat_template"):
+            _native.to_utf8(value, f"`{name}`")
         if value is None or name in (*format.options, "force"):
             continue
         if name in _GGUF_OPTIONS:
