@@ -13,16 +13,15 @@ import pytest
 from complex_tokenization import BPETokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.base.atomic import new_folder
-from tests.support import ROOT, hub_file, sample_lines, trained
+from tests.adaptation.samples import HINDI, SIZES
+from tests.interop.makers import WHISPER
+from tests.support import hub_file, sample_lines, trained
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
 safetensors = pytest.importorskip("safetensors.torch")
 
 from benchmarks.architectures import NEW_TEXT, TOKENS, check, outcome, saved_tiny  # noqa: E402
-
-WHISPER = "openai/whisper-tiny"
-SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 @pytest.fixture(scope="module")
@@ -202,8 +201,7 @@ def spoken(text, path):
 def test_whisper_transcribes_as_before_and_writes_its_new_tokens(tmp_path):
     hub_file(WHISPER, "model.safetensors")
     speech = spoken("The weather is good today, and we will go to the market.", tmp_path / "speech.wav")
-    hindi = (ROOT / "examples" / "hindi.txt").read_text(encoding="utf-8").splitlines()
-    result = adapt(WHISPER, hindi, tmp_path / "new", add=100)
+    result = adapt(WHISPER, HINDI, tmp_path / "new", add=100)
     old, new = (
         transformers.pipeline("automatic-speech-recognition", each) for each in (WHISPER, str(tmp_path / "new"))
     )
@@ -215,7 +213,7 @@ def test_whisper_transcribes_as_before_and_writes_its_new_tokens(tmp_path):
     new.tokenizer.save_pretrained(tmp_path / "again")
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "again", language="hi", task="transcribe")
     assert type(tokenizer) is transformers.WhisperTokenizer
-    line = " ".join(hindi[0].split()[:4])
+    line = " ".join(HINDI[0].split()[:4])
     labels = tokenizer(line).input_ids
     prompt = ["<|startoftranscript|>", "<|hi|>", "<|transcribe|>", "<|notimestamps|>"]
     assert tokenizer.convert_ids_to_tokens(labels[:4]) == prompt

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Mixture, Tokenizer
-from complex_tokenization.adaptation import adapt, train_only_new_rows
+from complex_tokenization.adaptation import adapt, running, train_only_new_rows
 from complex_tokenization.adaptation.windows import (
     Window,
     batches_of,
@@ -68,6 +68,12 @@ def trainable_ids(folder):
     return json.loads((folder / "id_map.json").read_bytes())["trainable_ids"]
 
 
+def assert_only_rows_changed(ids, before, after):
+    for name, weight in after.items():
+        changed = (weight != before[name]).reshape(len(weight), -1).any(1).nonzero()[:, 0].tolist()
+        assert changed == (ids if name in ("model.embed_tokens.weight", "lm_head.weight") else [])
+
+
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     return pretrained(tmp_path_factory.mktemp("source"), tie_word_embeddings=True)
@@ -104,9 +110,7 @@ def test_only_the_fitted_rows_change_and_the_language_gains(tmp_path, kind, sett
     ids = trainable_ids(tmp_path / "new")
     assert len(ids) == result.fit.rows
     plain, fitted = (loaded(tmp_path / name).state_dict() for name in ("unfitted", "new"))
-    for name, weight in fitted.items():
-        changed = (weight != plain[name]).reshape(len(weight), -1).any(1).nonzero()[:, 0].tolist()
-        assert changed == (ids if name in ("model.embed_tokens.weight", "lm_head.weight") else [])
+    assert_only_rows_changed(ids, plain, fitted)
     files, plain_files = files_in(tmp_path / "new"), files_in(tmp_path / "unfitted")
     assert files.keys() == plain_files.keys()
     assert all(name.endswith(".safetensors") for name in files if files[name] != plain_files[name])
@@ -192,8 +196,9 @@ def test_a_seed_decides_and_the_callers_torch_is_left_alone(source, tmp_path):
 
 
 def test_bfloat16_fits_too(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": True})
-    assert fitting.loaded_model(str(source)).dtype == torch.bfloat16
+    assert running.loaded_model(str(source)).dtype == torch.bfloat16
     _, before, after = adapt(source, HEBREW, tmp_path, add=20, fit=4000).fit.bits_per_byte["new"]
     assert after < 0.8 * before
 
@@ -271,6 +276,7 @@ def test_what_cannot_be_fitted_is_refused_before_the_text_is_read(source, tmp_pa
     refused("`fit` must be at least 0", fit=-1)
     tiny(tmp_path / "quantized", "llama", quantization_config={"quant_method": "fp8"})
     refused("A quantized model cannot be fitted", old=tmp_path / "quantized", fit=100)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
     refused(r"needs about .* GB, and this machine has 0.0 GB free", fit=100)
     assert not (tmp_path / "new").exists()
@@ -377,9 +383,7 @@ def test_trainer_moves_the_same_rows_and_no_others(tmp_path, tied):
     torch.testing.assert_close(loaded(tmp_path / "run" / "checkpoint-4").state_dict(), after)
     torch.testing.assert_close(fold(resumed).state_dict(), after)
     assert (model.lm_head.weight is model.model.embed_tokens.weight) == tied
-    for name, weight in after.items():
-        changed = (weight != before[name]).reshape(len(weight), -1).any(1).nonzero()[:, 0].tolist()
-        assert changed == (ids if name in ("model.embed_tokens.weight", "lm_head.weight") else [])
+    assert_only_rows_changed(ids, before, after)
     with pytest.raises(ValueError, match="Pass the adapted folder"):
         train_only_new_rows(loaded(old))
     again = train_only_new_rows(loaded(tmp_path / "folded"), tmp_path / "new")

@@ -1,11 +1,12 @@
 """Giving BERT, T5, XLM-R and NLLB's kind a language, and trimming them."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from complex_tokenization import BPETokenizer, Tokenizer
+from complex_tokenization.adaptation import adapt, trim
+from tests.adaptation.samples import HINDI, SIZES
 from tests.interop.makers import MISTRAL
 from tests.interop.test_lossy import nllb_folder
 from tests.support import (
@@ -13,7 +14,7 @@ from tests.support import (
     GPT2,
     MBERT,
     MINILM,
-    ROOT,
+    SAMPLE,
     T5,
     ctok,
     hub_file,
@@ -26,11 +27,7 @@ from tests.support import (
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from complex_tokenization.adaptation import adapt, trim  # noqa: E402
-
-HINDI = (ROOT / "examples" / "hindi.txt").read_text(encoding="utf-8").splitlines()
 ENGLISH = [line for line in sample_lines() if line.isascii()]
-SMALL = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 def tiny(kind, folder):
@@ -48,7 +45,7 @@ def tiny(kind, folder):
         hub_file(name)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         model = {
-            "bert": lambda: transformers.BertForMaskedLM(transformers.BertConfig(**SMALL)),
+            "bert": lambda: transformers.BertForMaskedLM(transformers.BertConfig(**SIZES)),
             "t5": lambda: transformers.T5ForConditionalGeneration(
                 transformers.T5Config(d_model=16, d_ff=16, num_layers=1, decoder_start_token_id=0)
             ),
@@ -142,9 +139,7 @@ def test_a_trimmed_model_gives_the_same_output_where_its_tokens_cover_the_text(k
 
 
 def test_a_size_that_loses_something_says_so(tmp_path):
-    printed = ctok(
-        "trim", hub_file(BERT), ROOT / "examples" / "sample.txt", "--vocab-size", 200, "-o", tmp_path / "a"
-    ).stdout
+    printed = ctok("trim", hub_file(BERT), SAMPLE, "--vocab-size", 200, "-o", tmp_path / "a").stdout
     assert b"tokens that the text uses" in printed
     assert b"which become unknown" in printed
     for size in (3, 30_522):
@@ -168,7 +163,7 @@ def test_a_sentence_transformers_folder_still_is_one(tmp_path):
     hub_file(MINILM, "model.safetensors")
     result = trim(MINILM, [*HINDI, *ENGLISH], tmp_path / "out", vocab_size=20_000)
     assert result.parameters[1] < result.parameters[0] / 3
-    assert not list(Path(tmp_path / "out").glob("*.model"))
+    assert not list((tmp_path / "out").glob("*.model"))
     before, after = (
         library.SentenceTransformer(str(each)).encode([HINDI[0], ENGLISH[0]]) for each in (MINILM, tmp_path / "out")
     )

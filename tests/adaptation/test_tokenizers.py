@@ -7,12 +7,12 @@ import pytest
 
 from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Mixture, Tokenizer
 from complex_tokenization.adaptation import adapt
-from tests.interop.makers import LLAMA3, MISTRAL, TEKKEN
+from tests.interop.makers import LLAMA3, MISTRAL, QWEN, TEKKEN
 from tests.support import SAMPLE, SMOLLM, corpus, ctok, hub_file, makers_file, parallel, sample_lines, trained
 
 SOURCES = {
     "llama3": (LLAMA3, "llama3", "llama3_marks"),
-    "qwen2": ("dashscope/resources/qwen.tiktoken", "qwen2", "qwen2_marks"),
+    "qwen2": (QWEN, "qwen2", "qwen2_marks"),
     "tekken": (TEKKEN, None, "tekken"),
     "mistral": (MISTRAL, None, "spaces"),
 }
@@ -34,9 +34,8 @@ def test_new_tokens_serve_the_language_and_leave_english_alone(tmp_path, name, k
     assert (result.kept_share_changed, result.loses_gguf) == (0, name == "llama3")
     assert result.tokens[1] < 0.9 * result.tokens[0]
     assert new.special_tokens == old.special_tokens
-    assert new.encode_batch([*english, texts[-1]][: -1 if keep_size else None]) == old.encode_batch(
-        [*english, texts[-1]][: -1 if keep_size else None]
-    )
+    unchanged = english if keep_size else [*english, texts[-1]]
+    assert new.encode_batch(unchanged) == old.encode_batch(unchanged)
     model = new.model
     id_map = json.loads((tmp_path / "out" / "id_map.json").read_bytes())
     assert id_map["old_ids"] == result.old_ids

@@ -8,14 +8,26 @@ from complex_tokenization import BPETokenizer, Tokenizer
 from complex_tokenization.adaptation import adapt
 from complex_tokenization.adaptation.new_rows import STARTS
 from complex_tokenization.evaluation import score
+from tests.adaptation.samples import SIZES
 from tests.interop.makers import MISTRAL
-from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, makers_file, parallel, sample_lines, trained
+from tests.support import (
+    GPT2,
+    SMOLLM,
+    corpus,
+    ctok,
+    data_file,
+    files_in,
+    hub_file,
+    makers_file,
+    parallel,
+    sample_lines,
+    trained,
+)
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
 
 NEW_TEXT = ["ქართული ენა და დამწერლობა, ქართული წიგნი"] * 30
-SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 def tiny(folder, kind, padding=0, dtype=torch.float32, shard="1GB", **settings):
@@ -147,6 +159,12 @@ def test_smollm_learns_hindi_in_one_command(tmp_path):
     )
     model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "adapted", dtype=torch.float32)
     assert "Paris" in new.decode(model.generate(**prompt, max_new_tokens=8, do_sample=False)[0])
+
+
+def test_gpt2_is_adapted_with_its_weights(tmp_path):
+    hub_file(GPT2, "model.safetensors")
+    ctok("adapt", GPT2, data_file("corpora/hi.txt.xz"), "--add", 4000, "-o", tmp_path)
+    assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path).lm_head.weight.shape == (54_257, 768)
 
 
 def test_bits_per_byte_are_the_models_own_loss(tmp_path):

@@ -13,7 +13,7 @@ from complex_tokenization.chats.masks import Segmenter
 from complex_tokenization.chats.templates import ChatTemplate
 from complex_tokenization.models.roles import Roles
 from tests.chats.samples import ANSWERED, ASKED, RECORDS, TOOLS, round_with_a_tool, trl_templates, turns
-from tests.interop.makers import LLAMA3, MISTRAL_V7, TEKKEN
+from tests.interop.makers import LLAMA3, MISTRAL_V7, QWEN, TEKKEN
 from tests.support import SMOLLM, hub_file, makers_file
 
 ROLES = Roles(bos_token="<s>", eos_token="</s>")
@@ -29,10 +29,8 @@ DIFFERENCES = {
 }
 
 
-def segments_of(source, record, uses_marks=True):
-    template = ChatTemplate(source, ROLES)
-    template.has_marks &= uses_marks
-    return Segmenter(template, "(?!)").segments(conversation_of(record, None))
+def segments_of(source, record):
+    return Segmenter(ChatTemplate(source, ROLES), "(?!)").segments(conversation_of(record, None))
 
 
 def differences(ours, theirs):
@@ -73,7 +71,7 @@ def test_the_mask_is_trls_wherever_a_pair_renders_alike(half):
     [
         (lambda: hub_file(SMOLLM, "tokenizer_config.json") and SMOLLM, None, ["smollm2"]),
         (lambda: makers_file(LLAMA3), "llama3", ["llama3", "llama3_1", "llama3_2"]),
-        (lambda: makers_file("dashscope/resources/qwen.tiktoken"), "qwen2", ["qwen2", "qwen2_5", "qwen3"]),
+        (lambda: makers_file(QWEN), "qwen2", ["qwen2", "qwen2_5", "qwen3"]),
         (lambda: makers_file(MISTRAL_V7), None, ["mistral_7b_v0_3", "mistral", "phi3"]),
         (lambda: makers_file(TEKKEN), None, ["mistral_nemo"]),
     ],

@@ -18,6 +18,7 @@ MISTRAL = "mistral_common/data/tokenizer.model.v1"
 MISTRAL_V7 = "mistral_common/data/mistral_instruct_tokenizer_241114.model.v7"
 TEKKEN = "mistral_common/data/tekken_240911.json"
 LLAMA3 = "llama_models/llama3/tokenizer.model"
+QWEN = "dashscope/resources/qwen.tiktoken"
 ROBERTA, WHISPER = "FacebookAI/roberta-base", "openai/whisper-tiny"
 
 AWKWARD = [
@@ -61,7 +62,7 @@ def _llama(family):
 
 
 def _qwen():
-    path = makers_file("dashscope/resources/qwen.tiktoken")
+    path = makers_file(QWEN)
     theirs = makers_module("dashscope.tokenizers.qwen_tokenizer").QwenTokenizer(str(path))
     ours = Tokenizer.from_pretrained(path, family="qwen2")
     assert ours.special_tokens == theirs._special_tokens
@@ -126,3 +127,9 @@ def texts_with_added_tokens(tokens):
 def assert_same_ids(ours, encode, texts, allowed="all"):
     for text, ids in zip(texts, ours.encode_batch(texts, allowed_special=allowed), strict=True):
         assert ids == encode(text), text
+
+
+def assert_exports_alike(ours, texts):
+    exported = ours.to_huggingface()
+    assert_same_ids(ours, lambda text: exported.encode(text, add_special_tokens=False).ids, texts)
+    return exported

@@ -11,7 +11,16 @@ import pytest
 from complex_tokenization import Tokenizer
 from complex_tokenization.interop.rank_file import FAMILIES
 from complex_tokenization.text.patterns import PATTERNS
-from tests.interop.makers import AWKWARD, LLAMA3, NAMES, assert_same_ids, maker, real_texts, texts_with_added_tokens
+from tests.interop.makers import (
+    AWKWARD,
+    LLAMA3,
+    NAMES,
+    assert_exports_alike,
+    assert_same_ids,
+    maker,
+    real_texts,
+    texts_with_added_tokens,
+)
 from tests.support import GPT2, corpus, ctok, hub_file, makers_file, on_engine, parallel
 
 
@@ -24,12 +33,6 @@ def check_decoding_and_offsets(ours, texts):
         assert "".join(map(stream.step, ids)) + stream.flush() == ours.decode(ids)
         assert {at for start, end in offsets for at in range(start, end)} == set(range(len(text)))
         assert offsets == sorted(offsets)
-
-
-def check_export(ours, texts):
-    exported = ours.to_huggingface()
-    assert_same_ids(ours, lambda text: exported.encode(text, add_special_tokens=False).ids, texts)
-    return exported
 
 
 def check_training_on(ours):
@@ -45,7 +48,7 @@ def check_training_on(ours):
     ]
     for new, old in extended.spellings(ours.vocab_size).items():
         assert ours.decode_bytes(old) == extended.decode_bytes([new])
-    check_export(extended, unseen)
+    assert_exports_alike(extended, unseen)
 
 
 def cuts_at_marks(tokenizer):
@@ -67,7 +70,7 @@ def test_a_family_does_all_that_a_model_of_ours_does(tmp_path, name):
     short = [text for text in (*awkward, *marked[:80]) if len(text) < 200]
     assert_same_ids(on_engine(ours, "reference"), encode, short, allowed)
     check_decoding_and_offsets(ours, [*real_texts(300), *awkward])
-    exported = check_export(ours, [*real_texts(100), *awkward, *marked])
+    exported = assert_exports_alike(ours, [*real_texts(100), *awkward, *marked])
     if name in ("llama4", "tekken", "olmo2", "gpt2", "whisper"):  # A smaller family goes on along the same paths.
         return
     exported.save(str(tmp_path / "tokenizer.json"))

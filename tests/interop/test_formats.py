@@ -53,12 +53,19 @@ def test_export_writes_what_the_command_writes(tmp_path, name, format):
         ("a", {"add_bos_token": True}, "no bos_token to add"),
         ("a.json", {"eos_token": "<s>"}, "Only a folder, a GGUF file or a SentencePiece model holds `eos_token`"),
         ("a.tiktoken", {"chat_template": ""}, "Only a folder or a GGUF file holds `chat_template`"),
-        ("a", {"pad_token": "<pad>"}, "not among the special tokens"),
+        ("a", {"pad_token": "<pad>"}, "not among the special tokens.*add_special_tokens"),
     ],
 )
 def test_a_refused_export_writes_nothing(tmp_path, name, options, message):
     with pytest.raises(ValueError, match=message):
         small().export(tmp_path / name, **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("method", ["export", "save_pretrained", "save_gguf"])
+def test_a_misspelled_option_is_refused(tmp_path, method):
+    with pytest.raises(TypeError, match=r"no option 'eos_tokn'.*eos_token"):
+        getattr(small(), method)(tmp_path / "a", eos_tokn="<s>")
     assert list(tmp_path.iterdir()) == []
 
 

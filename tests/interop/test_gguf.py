@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from complex_tokenization import Tokenizer
-from tests.interop.makers import AWKWARD, assert_same_ids, real_texts, texts_with_added_tokens
+from tests.interop.makers import AWKWARD, assert_exports_alike, real_texts, texts_with_added_tokens
 from tests.support import ctok, makers_file, sample_lines, saved_bytes
 
 gguf = pytest.importorskip("gguf")
@@ -32,9 +32,8 @@ def test_the_ids_are_those_of_llama_cpp(tmp_path, name):
     if name in ("gemma-4", "llama-spm", "phi-3", "qwen35", "mpt"):
         ours.save(tmp_path / "model.json")
         assert saved_bytes(Tokenizer.load(tmp_path / "model.json"), tmp_path) == saved_bytes(ours, tmp_path)
-        exported = ours.to_huggingface()
         texts += [*real_texts(20), *AWKWARD, *texts_with_added_tokens(ours.model.vocabulary.specials.ids)]
-        assert_same_ids(ours, lambda text: exported.encode(text, add_special_tokens=False).ids, texts)
+        assert_exports_alike(ours, texts)
 
 
 @pytest.mark.parametrize(

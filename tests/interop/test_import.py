@@ -209,13 +209,6 @@ def test_gpt2_learns_hindi(tmp_path, options, most):
         assert [token.id for token in merger.tokenize(merger.id_to_token(new))] == [new]  # It is reachable.
 
 
-def test_gpt2_is_adapted_with_its_weights(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    hub_file(GPT2, "model.safetensors")
-    ctok("adapt", GPT2, data_file("corpora/hi.txt.xz"), "--add", 4000, "-o", tmp_path)
-    assert transformers.AutoModelForCausalLM.from_pretrained(tmp_path).lm_head.weight.shape == (54_257, 768)
-
-
 def test_a_missing_library_names_its_extra(monkeypatch):
     for module, call, extra in [
         ("tokenizers", "to_huggingface", "huggingface"),

@@ -13,6 +13,7 @@ import pytest
 
 from complex_tokenization import Reader, Shards, Tokenizer
 from complex_tokenization.evaluation import audit
+from complex_tokenization.text.normalizers import applied, lossy_normalizer
 from tests.interop.makers import AWKWARD
 from tests.support import (
     BERT,
@@ -200,9 +201,7 @@ def test_nllbs_kind_as_a_tokenizer_json(tmp_path):
         ],
     ],
 )
-def test_the_other_normalizers(steps, tmp_path):
-    from complex_tokenization.text.normalizers import applied, lossy_normalizer
-
+def test_the_other_normalizers(steps):
     records = [{"type": step} if isinstance(step, str) else step for step in steps]
     file = {
         "normalizer": {"type": "Sequence", "normalizers": records},

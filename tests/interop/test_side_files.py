@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -140,5 +139,5 @@ def test_bytes_with_fallback_tokens_beside_them_need_our_class(tmp_path):
         with pytest.raises(ValueError, match="fallback tokens"):
             tokenizer.export(tmp_path / name)
     tokenizer.save_pretrained(tmp_path)
-    ours = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer.from_pretrained(Path(tmp_path))
+    ours = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer.from_pretrained(tmp_path)
     assert (ours("A").input_ids, ours.decode([256]), len(ours.get_vocab())) == ([65], "A", 257)

@@ -15,7 +15,7 @@ from tests.support import ctok, hub_file, sample_lines, trained
 from tests.transformers.test_transformers import PAIRS, ROLES, TEMPLATE, TEXTS, learned
 
 transformers = pytest.importorskip("transformers")
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 ComplexTokenizer = pytest.importorskip("complex_tokenization.transformers").ComplexTokenizer
 
 WORDS = ["The", "children", "שלום", "<s>", "林x", " to"]

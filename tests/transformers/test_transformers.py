@@ -186,11 +186,6 @@ def test_a_fresh_process_loads_it_beside_any_config(tmp_path, kind, trust):
     assert {path.name for path in (tmp_path / "none-again").glob("*.py")} <= {"tokenization_complex.py"}
 
 
-def test_a_role_must_be_a_special_token(tmp_path):
-    with pytest.raises(ValueError, match="add_special_tokens"):
-        BPETokenizer().save_pretrained(tmp_path, pad_token="<pad>")
-
-
 def test_the_example_trains_and_generates(tmp_path):
     printed = subprocess.check_output([sys.executable, ROOT / "examples/tiny_korean_model.py", tmp_path]).decode()
     assert printed.startswith("저녁에 선생님이 시장")
