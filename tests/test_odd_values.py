@@ -80,12 +80,6 @@ def test_an_export_refuses_an_odd_option_or_writes_a_folder_that_loads(option, t
             assert Tokenizer.from_pretrained(folder).get_vocab() == tokenizer.get_vocab(), number
 
 
-def test_an_export_refuses_an_option_that_it_does_not_have(tmp_path):
-    with pytest.raises(TypeError, match=r"no option 'eos'.*eos_token"):
-        Tokenizer().save_pretrained(tmp_path / "folder", eos=None)
-    assert not (tmp_path / "folder").exists()
-
-
 def test_odd_logits_are_refused_or_ranked():
     for results in try_each_argument(lambda: top_logprobs):
         for result in results if isinstance(results, list) else [results]:

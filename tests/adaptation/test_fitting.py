@@ -22,7 +22,6 @@ from complex_tokenization.adaptation.windows import (
     windows_of,
 )
 from complex_tokenization.embeddings import fold
-from complex_tokenization.evaluation.ngram import NgramModel
 from complex_tokenization.text.bans import Ban
 from tests.adaptation.test_weights import tiny, torch, transformers
 from tests.support import SMOLLM, corpus, ctok, files_in, hub_file, parallel
@@ -174,15 +173,6 @@ def test_a_broken_token_counts_many_times_unless_the_text_needs_such_tokens(sour
     broken_ids = range(0x80, 0x100)
     assert loss([5, 9, 301], broken_ids) > loss([5, 9, 301], ()) + 0.01
     assert loss([5, 0x90, 301], broken_ids) == pytest.approx(loss([5, 0x90, 301], ()))
-
-
-def test_the_teachers_rows_are_the_n_gram_models_own():
-    random = np.random.default_rng(0)
-    ngrams = NgramModel(random.integers(9, size=300), [0, 100, 300], vocab_size=12, order=3)
-    candidates, documents = np.array([1, 4, 7, 11]), [[3, 1, 10, 4], [], [7, 7]]
-    expected = np.exp([ngrams.next_logprobs(ids[:at])[candidates] for ids in documents for at in range(len(ids))])
-    found = ngrams.probabilities_among(candidates, [3, 1, 10, 4, 7, 7], [0, 4, 4, 6])
-    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), rtol=1e-5)
 
 
 def test_a_seed_decides_and_the_callers_torch_is_left_alone(source, tmp_path):

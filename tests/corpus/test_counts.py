@@ -1,10 +1,30 @@
 import pickle
+from collections import Counter
 from random import Random
 
 import pytest
 
-from complex_tokenization import BoundlessBPETokenizer, BPETokenizer, Corpus, Reader, Tokenizer
-from tests.support import SAMPLE, VARIANTS, ctok, each_variant, random_texts, sample_lines, saved_bytes, trained
+from complex_tokenization import (
+    BoundlessBPETokenizer,
+    BPETokenizer,
+    Corpus,
+    Reader,
+    Tokenizer,
+)
+from complex_tokenization.base import _native
+from complex_tokenization.text.specials import PLAINLY, SpecialFinder
+from complex_tokenization.text.splitters import Pretokenizer
+from complex_tokenization.text.stages import Stages
+from tests.support import (
+    SAMPLE,
+    VARIANTS,
+    ctok,
+    each_variant,
+    random_texts,
+    sample_lines,
+    saved_bytes,
+    trained,
+)
 
 
 @each_variant
@@ -76,3 +96,24 @@ def test_large_text_and_counts_from_a_plain_web_server(tmp_path, web):
     (tmp_path / "a.txt").write_text("".join(f"{number:099}\n" for number in range(120_000)))
     Tokenizer(pretokenizer="none").count(Reader(f"{web}/a.txt", documents="line")).save(tmp_path / "a.counts")
     assert Corpus.load(f"{web}/a.counts").total_bytes == 99 * 120_000
+
+
+def test_counts_of_a_later_version_ask_for_an_upgrade(tmp_path):
+    path = tmp_path / "a.counts"
+    Tokenizer().count(["a"]).save(path)
+    path.write_bytes(path.read_bytes().replace(b'"version":3', b'"version":4'))
+    with pytest.raises(ValueError, match=r"version 4, and this release reads versions 1 to 3\. Upgrade"):
+        Corpus.load(path)
+
+
+def test_the_native_counter_matches_plain_counting():
+    random, specials, splitter = Random(0), ["<a>", "<a>b", "b<"], Pretokenizer.of("gpt4o")
+    texts = ["".join(random.choices(["a", "b", " ", "林" * 6, "<a>", "<"], k=12)) for _ in range(20000)]
+    documents = [tuple(splitter.split(piece)) for text in texts for piece in SpecialFinder(specials).cut(text)[::2]]
+    counts = _native.WordCounts(True)
+    stages = Stages(dict.fromkeys(specials, (0, PLAINLY)), None)
+    counts.add(tuple(texts), [], splitter.native(), stages.native, 3)
+    words = counts.words()
+    assert words == list(Counter(word for document in documents for word in document).items())
+    found = [(tuple(words[word][0] for word in document), count) for document, count in counts.documents()]
+    assert found == list(Counter(filter(None, documents)).items())

@@ -52,3 +52,12 @@ def test_it_is_the_definition_and_sums_to_one(order, amount):
             row = np.exp(model.next_logprobs(ids[:at]))
             assert row.sum() == pytest.approx(1)
             assert row[token] == pytest.approx(np.exp(logprob)) == pytest.approx(expected(ids[:at], token))
+
+
+def test_the_teachers_rows_are_the_n_gram_models_own():
+    random = np.random.default_rng(0)
+    ngrams = NgramModel(random.integers(9, size=300), [0, 100, 300], vocab_size=12, order=3)
+    candidates, documents = np.array([1, 4, 7, 11]), [[3, 1, 10, 4], [], [7, 7]]
+    expected = np.exp([ngrams.next_logprobs(ids[:at])[candidates] for ids in documents for at in range(len(ids))])
+    found = ngrams.probabilities_among(candidates, [3, 1, 10, 4, 7, 7], [0, 4, 4, 6])
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), rtol=1e-5)

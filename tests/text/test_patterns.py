@@ -6,7 +6,7 @@ from random import Random
 import pytest
 import regex
 
-from complex_tokenization import Corpus, Tokenizer
+from complex_tokenization import Tokenizer
 from complex_tokenization.base import _native
 from complex_tokenization.base._native import Pattern, Scanner
 from complex_tokenization.text.patterns import CATALOGUE
@@ -109,11 +109,3 @@ def test_the_form_for_tokenizers_cuts_the_same_words(name):
     splitter = _native.Splitter([entry.native])
     for text in random_texts(name, 500):
         assert [word for word, _ in theirs.pre_tokenize_str(text)] == splitter.split(text), ascii(text)
-
-
-def test_counts_of_a_later_version_ask_for_an_upgrade(tmp_path):
-    path = tmp_path / "a.counts"
-    Tokenizer().count(["a"]).save(path)
-    path.write_bytes(path.read_bytes().replace(b'"version":3', b'"version":4'))
-    with pytest.raises(ValueError, match=r"version 4, and this release reads versions 1 to 3\. Upgrade"):
-        Corpus.load(path)

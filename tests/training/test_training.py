@@ -1,6 +1,5 @@
 from collections import Counter
 from itertools import pairwise
-from random import Random
 
 import pytest
 
@@ -12,10 +11,6 @@ from complex_tokenization import (
     SuperBPETokenizer,
     Tokenizer,
 )
-from complex_tokenization.base import _native
-from complex_tokenization.text.specials import PLAINLY, SpecialFinder
-from complex_tokenization.text.splitters import Pretokenizer
-from complex_tokenization.text.stages import Stages
 from tests.support import VARIANTS, each_units, each_variant, sample_lines, saved_bytes, trained
 
 EDGE_CORPORA = [
@@ -118,19 +113,6 @@ def test_a_mapping_is_its_texts_repeated():
     assert trained(Tokenizer(connected=True), counts, 9).stats == (
         trained(Tokenizer(connected=True), Counter(counts).elements(), 9).stats
     )
-
-
-def test_the_native_counter_matches_plain_counting():
-    random, specials, splitter = Random(0), ["<a>", "<a>b", "b<"], Pretokenizer.of("gpt4o")
-    texts = ["".join(random.choices(["a", "b", " ", "林" * 6, "<a>", "<"], k=12)) for _ in range(20000)]
-    documents = [tuple(splitter.split(piece)) for text in texts for piece in SpecialFinder(specials).cut(text)[::2]]
-    counts = _native.WordCounts(True)
-    stages = Stages(dict.fromkeys(specials, (0, PLAINLY)), None)
-    counts.add(tuple(texts), [], splitter.native(), stages.native, 3)
-    words = counts.words()
-    assert words == list(Counter(word for document in documents for word in document).items())
-    found = [(tuple(words[word][0] for word in document), count) for document, count in counts.documents()]
-    assert found == list(Counter(filter(None, documents)).items())
 
 
 @each_variant
