@@ -72,7 +72,7 @@ def path_to(corpus: str, source: str) -> Path:
 
 def import_reader_of(path: Path) -> None:
     """No import is timed. The peers' readers are part of their one module."""
-    names = ["reading.reader", "model.safe_cuts", *(["reading.arrow"] if path.suffix == ".parquet" else [])]
+    names = ["reading.reader", "models.safe_cuts", *(["reading.arrow"] if path.suffix == ".parquet" else [])]
     modules = [f"complex_tokenization.{name}" for name in names]
     for module in modules + _READERS.get(path.suffix, []):
         import_module(module)
