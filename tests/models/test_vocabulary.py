@@ -17,7 +17,7 @@ def test_tokens_of_other_kinds_may_have_an_ordinary_ones_bytes():
 
 
 def test_dropping_ids_moves_kinds_and_scores_along_and_gives_the_old_ids():
-    vocabulary = Vocabulary.of([b"a", b"b", b"<s>", b"c"], special_ids=[2], scores=[-1, -2, 0, -3])
+    vocabulary = replace(Vocabulary.of([b"a", b"b", b"<s>", b"c"], special_ids=[2]), scores=(-1, -2, 0, -3))
     smaller, old_ids = vocabulary.keeping({3, 0, 2})
     assert old_ids == (0, 2, 3)
     assert smaller == Vocabulary((b"a", b"<s>", b"c"), {1: Kind.SPECIAL}, (-1, 0, -3))
