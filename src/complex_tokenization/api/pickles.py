@@ -11,7 +11,10 @@ from ..training.learner import Learner, Run
 def state_of(learner: Learner, engine: str) -> dict[str, Any]:
     settings = learner.model.settings
     units = {settings.units_name: settings.units} if callable(settings.units) else {}
-    history = [(*run[:3], list(run.frequencies), list(run.total_tokens)) for run in learner.history]
+    history = [
+        (run.merges_before, run.first_tokens, run.total_bytes, list(run.frequencies), list(run.total_tokens))
+        for run in learner.history
+    ]
     model = model_to_json(learner.model)
     scripts = handlers_of(settings.scripts)
     return {"model": model, "units": units, "scripts": scripts, "history": history, "engine": engine}
@@ -22,6 +25,8 @@ def from_state(state: Any) -> tuple[Learner, str]:
         old_learner, engine = state
         return old_learner.upgraded(), engine
     model = model_from_json(state["model"], "The pickle", state["units"], state["scripts"])
-    runs = state["history"]
-    history = [Run._make([*sizes, array("q", counts), array("q", totals)]) for *sizes, counts, totals in runs]
+    history = [
+        Run(merges_before, first_tokens, total_bytes, array("q", frequencies), array("q", total_tokens))
+        for merges_before, first_tokens, total_bytes, frequencies, total_tokens in state["history"]
+    ]
     return Learner(model, history), state["engine"]

@@ -100,10 +100,11 @@ def _costs_of_scripts(model: Model, counts: Counts, threads: int) -> defaultdict
 
 def _characters_of(scripts: list[str], words: _native.WordCounts) -> frozenset[str]:
     """With the letters go their marks and joiners, and modifiers such as Uzbek's turned comma, which have no script."""
-    own = written_in(scripts, words.pieces(clusters=False))
+    characters = words.pieces(clusters=False)
+    own = written_in(scripts, characters)
     if not own:
         return frozenset()
-    common = (each for each in words.pieces(clusters=False) if script_of(each) == COMMON)
+    common = (each for each in characters if script_of(each) == COMMON)
     firsts = own.union(each for each in common if is_mark_or_joiner(each) or unicodedata.category(each) == "Lm")
     attached = [cluster for cluster in words.pieces(clusters=True) if cluster[0] in firsts]
     return frozenset(own.union(*attached))

@@ -105,8 +105,9 @@ class NgramModel:
         counts = np.bincount(text[depth > 0], minlength=self._symbols)
         for length in range(2, order + 1):
             positions = np.flatnonzero(depth >= length - 1)
-            keys_by_position = grams[positions - 1] * self._symbols + text[positions]
-            longer_keys, numbers, longer_counts = np.unique(keys_by_position, return_inverse=True, return_counts=True)
+            longer_keys, numbers, longer_counts = np.unique(
+                grams[positions - 1] * self._symbols + text[positions], return_inverse=True, return_counts=True
+            )
             suffixes = np.empty(len(longer_keys), np.int64)
             suffixes[numbers] = grams[positions]
             # A shorter n-gram counts its distinct predecessors. One that opens a document keeps its own count.

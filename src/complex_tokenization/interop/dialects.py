@@ -12,6 +12,7 @@ from ..base import InexactError, import_extra, packaged_table
 from ..models import Vocabulary
 from ..text import HuggingFacePreTokenizer, NamedPattern, Pretokenizer, RegexPattern, SpaceCuts
 from ..text.patterns import CATALOGUE, after_digits
+from ..text.splitters import NativeSplitter
 from .portable_patterns import Dialect, code_range, pattern_refusal, portable_pattern
 
 Step = dict[str, Any]
@@ -40,7 +41,7 @@ def to_steps(pretokenizer: Pretokenizer, newer: frozenset[int] = frozenset()) ->
     return steps
 
 
-def _oniguruma_patterns(splitter: NamedPattern | SpaceCuts | RegexPattern, newer: frozenset[int]) -> list[str]:
+def _oniguruma_patterns(splitter: NativeSplitter | RegexPattern, newer: frozenset[int]) -> list[str]:
     if isinstance(splitter, NamedPattern):
         return [fitted_to(newer, entry.oniguruma or entry.regex) for entry in splitter.entry.chain]
     if isinstance(splitter, SpaceCuts):

@@ -20,7 +20,8 @@ Record = dict[str, Any]
 PRETOKENIZERS = ("WhitespaceSplit", "BertPreTokenizer", "Metaspace")
 SCHEMES = {"always": Prefix.unless_space, "first": Prefix.at_start, "never": Prefix.never}
 
-_TABLE = packaged_table("text/tokenizers_characters.json")  # tools/generate_tokenizers_characters.py writes it.
+# tools/generate_tokenizers_characters.py writes it. Every export imports this module, and few need the table.
+_table = partial(packaged_table, "text/tokenizers_characters.json")
 _MOST_STEPS = 64
 _AS_SPACES = dict.fromkeys(WHITE_SPACE.replace(" ", ""), " ")
 _HANGUL = "".join(map(chr, range(0xAC00, 0xD7A4)))
@@ -39,7 +40,7 @@ def steps_of(records: list[Record]) -> tuple[tuple[Step, ...], Prefix, tuple[Ste
                     return steps, Prefix.always, ()
             return steps, Prefix.never, ()
         case [{"type": "BertPreTokenizer"}]:
-            return steps, Prefix.never, (CharacterTable(_AS_SPACES, set_apart=_TABLE["punctuation"]), WordSpaces())
+            return steps, Prefix.never, (CharacterTable(_AS_SPACES, set_apart=_table()["punctuation"]), WordSpaces())
         case [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "prepend_scheme": "always"}]:
             return steps, Prefix.never, (CharacterTable(_AS_SPACES), WordSpaces(marker_suffices=True), MARKER_AS_SPACE)
         case [{"type": "Metaspace", "prepend_scheme": "always" | "never" as scheme}]:
@@ -58,9 +59,9 @@ def _steps_of(record: Record) -> list[Step]:
         case {"type": "NFC" | "NFD" | "NFKC" | "NFKD" as form}:
             return _form_steps(form)
         case {"type": "Lowercase"}:
-            return [CharacterTable(_TABLE["lower_case"])]
+            return [CharacterTable(_table()["lower_case"])]
         case {"type": "StripAccents"}:
-            return [CharacterTable(dropped=_TABLE["marks"])]
+            return [CharacterTable(dropped=_table()["marks"])]
         case {"type": "Strip", "strip_left": bool(left), "strip_right": bool(right)}:
             return [Stripping(left, right)]
         case {"type": "Replace", "pattern": {"String": str(old)}, "content": str(new)} if old:
@@ -93,17 +94,17 @@ class _Bert(msgspec.Struct):
 
 
 def _bert_steps(spec: _Bert) -> list[Step]:
-    han = _TABLE["han"] if spec.handle_chinese_chars else ()
-    cleaning = CharacterTable(_AS_SPACES, _TABLE["controls"], han)
+    han = _table()["han"] if spec.handle_chinese_chars else ()
+    cleaning = CharacterTable(_AS_SPACES, _table()["controls"], han)
     steps: list[Step] = [cleaning if spec.clean_text else CharacterTable(set_apart=han)]
     if spec.lowercase if spec.strip_accents is None else spec.strip_accents:
-        steps += [*_form_steps("NFD"), CharacterTable(dropped=_TABLE["nonspacing_marks"])]
-    return [*steps, CharacterTable(_TABLE["lower_case"])] if spec.lowercase else steps
+        steps += [*_form_steps("NFD"), CharacterTable(dropped=_table()["nonspacing_marks"])]
+    return [*steps, CharacterTable(_table()["lower_case"])] if spec.lowercase else steps
 
 
 def _form_steps(form: str) -> list[Step]:
     """tokenizers leaves the characters alone that are newer than its tables."""
-    known = [chr(code) for first, last in _TABLE["normalized"] for code in range(first, last + 1)]
+    known = [chr(code) for first, last in _table()["normalized"] for code in range(first, last + 1)]
     composes = form.endswith("C")
     if composes:  # Composing decomposes too, but only canonically.
         differing = [each for each in known if normalize("NFKD", each) != normalize("NFD", each)] if "K" in form else []
